@@ -1,0 +1,1 @@
+"""Token-guarded loopback doors to a live browser."""
