@@ -1,0 +1,1 @@
+"""What cloakctl keeps on disk, and the errors that every package raises."""

@@ -1,0 +1,263 @@
+"""Every failure, one class per remedy. Code, message and hint travel unchanged through every door."""
+
+import errno
+from typing import Any, ClassVar
+
+
+class CloakError(Exception):
+    """Something failed that has no more specific code; the message says what."""
+
+    code: ClassVar[str] = "internal"
+    exit_code: ClassVar[int] = 1
+    by_code: ClassVar[dict[str, type["CloakError"]]] = {}
+
+    def __init__(self, message: str, hint: str, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.details = details
+
+    def __init_subclass__(cls) -> None:
+        CloakError.by_code.setdefault(cls.code, cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_document, (self.document(),)
+
+    def copy(self) -> "CloakError":
+        """For raising one failure to several callers, each of which may add details to it."""
+        fresh = type(self).__new__(type(self))
+        CloakError.__init__(fresh, self.message, self.hint, **self.details)
+        return fresh
+
+    def document(self) -> dict[str, Any]:
+        return {"error": self.message, "code": self.code, "hint": self.hint, **self.details}
+
+
+CloakError.by_code[CloakError.code] = CloakError
+
+
+class Usage(CloakError):
+    """An argument is missing, unknown or malformed."""
+
+    code = "usage"
+    exit_code = 2
+
+
+class Interrupted(CloakError):
+    """The caller pressed Ctrl-C or cancelled the call."""
+
+    code = "interrupted"
+    exit_code = 130
+
+
+class NoProfile(CloakError):
+    """No profile has that name."""
+
+    code = "no_profile"
+
+
+class NotOpen(CloakError):
+    """The profile is closed."""
+
+    code = "not_open"
+
+
+class ProfileBusy(CloakError):
+    """Another process holds the profile."""
+
+    code = "profile_busy"
+
+
+class LowMemory(CloakError):
+    """Less RAM is free than the engine needs."""
+
+    code = "low_memory"
+
+
+class EngineMissing(CloakError):
+    """The browser binary is not installed."""
+
+    code = "engine_missing"
+
+
+class EngineMismatch(CloakError):
+    """The profile is pinned to another engine or binary."""
+
+    code = "engine_mismatch"
+
+
+class LaunchFailed(CloakError):
+    """The browser did not start."""
+
+    code = "launch_failed"
+
+
+class Crashed(CloakError):
+    """The browser, the tab or the keeper died during a call that changes nothing."""
+
+    code = "crashed"
+
+
+class Restarted(CloakError):
+    """The tab was reloaded after a restart, so the action was not performed."""
+
+    code = "restarted"
+
+
+class Unsupported(CloakError):
+    """This engine cannot do that."""
+
+    code = "unsupported"
+
+
+class Timeout(CloakError):
+    """The deadline passed and nothing was changed."""
+
+    code = "timeout"
+
+
+class OutcomeUnknown(CloakError):
+    """A call that changes things began and did not finish. It is never sent again."""
+
+    code = "outcome_unknown"
+
+
+class StaleRef(CloakError):
+    """The ref's element is gone, or no longer means what it did."""
+
+    code = "stale_ref"
+
+
+class NotFound(CloakError):
+    """No such element, tab, frame, file or entry."""
+
+    code = "not_found"
+
+
+class Ambiguous(CloakError):
+    """Several things match; the error lists them."""
+
+    code = "ambiguous"
+
+
+class NotVisible(CloakError):
+    """The element is hidden, out of reach or never stops moving."""
+
+    code = "not_visible"
+
+
+class Covered(CloakError):
+    """Another element would receive the input."""
+
+    code = "covered"
+
+
+class Disabled(CloakError):
+    """The element is disabled or read-only."""
+
+    code = "disabled"
+
+
+class NoEffect(CloakError):
+    """The page ignored or undid the input."""
+
+    code = "no_effect"
+
+
+class DialogOpen(CloakError):
+    """A dialog blocks the page."""
+
+    code = "dialog_open"
+
+
+class TabBusy(CloakError):
+    """Another caller owns the tab."""
+
+    code = "tab_busy"
+
+
+class Paused(CloakError):
+    """A person has taken over the browser."""
+
+    code = "paused"
+
+
+class NetworkPolicy(CloakError):
+    """The profile may not reach that address or scheme."""
+
+    code = "network_policy"
+
+
+class Network(CloakError):
+    """The address could not be reached."""
+
+    code = "network"
+
+
+class ScriptError(CloakError):
+    """The JavaScript that was passed in threw."""
+
+    code = "script_error"
+
+
+class NotAllowed(CloakError):
+    """The operator of this server has not allowed that."""
+
+    code = "not_allowed"
+
+
+class TooLarge(CloakError):
+    """Input or output is past a stated limit."""
+
+    code = "too_large"
+
+
+class Exists(CloakError):
+    """Something already has that name, and was left alone."""
+
+    code = "exists"
+
+
+class DiskFull(CloakError):
+    """The disk has no room. What was stored before is intact."""
+
+    code = "disk_full"
+
+
+class FileError(CloakError):
+    """A file could not be read or written."""
+
+    code = "file_error"
+
+
+class BadFormat(CloakError):
+    """A file is damaged, or was written by a newer release."""
+
+    code = "bad_format"
+
+
+def from_document(document: dict[str, Any]) -> CloakError:
+    details = dict(document)
+    kind = CloakError.by_code.get(details["code"], CloakError)
+    if kind.code == details["code"]:  # A newer peer's code stays in the details, and so in the document.
+        del details["code"]
+    return kind(details.pop("error"), details.pop("hint"), **details)
+
+
+def explain(error: BaseException) -> CloakError:
+    """Turn any exception into one that a caller can act on."""
+    if isinstance(error, CloakError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return Interrupted("Interrupted.", "Check what was done before you repeat the command.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DiskFull(
+            f"Could not write {error.filename or 'to disk'}: {error.strerror}.",
+            "Free some disk space. What was stored before is intact.",
+        )
+    if isinstance(error, OSError) and error.filename:
+        return FileError(f"{error.filename}: {error.strerror}.", "Check the path and its permissions.")
+    return CloakError(
+        f"Unexpected {type(error).__name__}: {error}",
+        "Run `cloakctl doctor`. If it finds nothing this is a bug: report it with the profile's keeper.log.",
+    )

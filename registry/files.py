@@ -1,0 +1,115 @@
+"""Owner-only files that are either whole or absent."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+
+from registry.errors import BadFormat, Exists
+
+
+def refuse_existing(path: Path) -> Exists:
+    return Exists(f"{path} already exists.", "Pass --overwrite, or choose another path.")
+
+
+@contextlib.contextmanager
+def atomic_file(path: Path, *, overwrite: bool = True, durable: bool = True) -> Iterator[BinaryIO]:
+    """Yield a file that takes the name `path` only if the block finishes."""
+    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            yield file
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        if overwrite:
+            os.replace(draft, path)
+        else:
+            os.link(draft, path)  # Unlike a rename, it fails if the name is taken.
+        if durable:
+            _sync_folder(path.parent)
+    except FileExistsError:
+        raise refuse_existing(path) from None
+    except OSError as error:
+        if error.filename in (None, draft, str(draft)):
+            error.filename = str(path)
+        raise
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_bytes(path: Path, data: bytes, *, overwrite: bool = True, durable: bool = True) -> None:
+    with atomic_file(path, overwrite=overwrite, durable=durable) as file:
+        file.write(data)
+
+
+def write_json(path: Path, value: Any, *, overwrite: bool = True, durable: bool = True) -> None:
+    data = orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    write_bytes(path, data, overwrite=overwrite, durable=durable)
+
+
+def read_json(path: Path, newest_format: int) -> dict[str, Any]:
+    """Read one of our own stored documents."""
+    try:
+        document = orjson.loads(path.read_bytes())
+    except orjson.JSONDecodeError as error:
+        raise BadFormat(f"{path} is damaged: {error}.", "Repair that file, or restore it from a backup.") from None
+    return check_format(document, path, newest_format)
+
+
+def check_format(document: Any, path: Path, newest_format: int) -> dict[str, Any]:
+    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
+        raise BadFormat(f"{path} has no format version.", "Repair that file, or restore it from a backup.")
+    if document["format"] > newest_format:
+        raise BadFormat(
+            f"{path} has format {document['format']}, and this release reads up to {newest_format}.",
+            "Upgrade cloakctl. The file was left as it is.",
+        )
+    return document
+
+
+def json_lines(data: bytes) -> Iterator[Any]:
+    """The whole records of an append-only file. A crash can tear a line; the others still count."""
+    for line in data.splitlines():
+        with contextlib.suppress(orjson.JSONDecodeError):
+            yield orjson.loads(line)
+
+
+class BoundedLog:
+    """An append-only file that keeps at most two generations of `limit` bytes."""
+
+    def __init__(self, path: Path, limit: int = 1 << 20) -> None:
+        self.path = path
+        self._limit = limit
+
+    @property
+    def _older(self) -> Path:
+        return self.path.with_name(self.path.name + ".1")
+
+    def append(self, data: bytes) -> None:
+        """Never raises: a log that cannot be written must not fail the work that it describes."""
+        try:
+            descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            try:
+                os.write(descriptor, data)
+                if os.lseek(descriptor, 0, os.SEEK_CUR) > self._limit:
+                    os.replace(self.path, self._older)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            pass
+
+    def read(self) -> bytes:
+        return b"".join(path.read_bytes() for path in (self._older, self.path) if path.exists())

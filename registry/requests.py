@@ -1,0 +1,59 @@
+"""Calls made with a request id. They are on disk, so that not even a crash lets one act twice."""
+
+import contextlib
+import hashlib
+import os
+from dataclasses import asdict
+from typing import Any
+
+from registry.errors import Exists, OutcomeUnknown, Usage
+from registry.files import read_json, write_json
+from registry.home import Home
+from registry.processes import ProcessId
+from registry.profiles import Profile
+
+FORMAT = 1
+KEPT = 1000
+
+
+class RequestRecord:
+    def __init__(self, home: Home, profile: Profile | None, request_id: str, verb: str) -> None:
+        scope = ("profiles", profile.name) if profile and profile.exists else ("runtime",)
+        self._path = home.folder(*scope, "requests") / hashlib.sha256(request_id.encode()).hexdigest()[:32]
+        self._id = request_id
+        self._verb = verb
+
+    def claim(self) -> bool:
+        """Return whether this is the first call with the id."""
+        started = {"format": FORMAT, "verb": self._verb, "by": asdict(ProcessId.of(os.getpid()))}
+        try:
+            write_json(self._path, started, overwrite=False, durable=False)
+        except Exists:
+            return False
+        self._prune()
+        return True
+
+    def finish(self, reply: dict[str, Any]) -> None:
+        with contextlib.suppress(OSError):  # The claim alone still stops a second run.
+            write_json(self._path, {"format": FORMAT, "verb": self._verb, "reply": reply}, durable=False)
+
+    def first_reply(self) -> dict[str, Any] | None:
+        """None while the first call is still running."""
+        saved = read_json(self._path, FORMAT)
+        if saved["verb"] != self._verb:
+            raise Usage(f"Request id {self._id!r} was used for `{saved['verb']}`.", "Give each call its own id.")
+        if "reply" not in saved and not ProcessId(**saved["by"]).alive:
+            saved = read_json(self._path, FORMAT)  # It may have finished just before it exited.
+            if "reply" not in saved:
+                raise OutcomeUnknown(
+                    f"The first call with request id {self._id!r} was cut off, so it may or may not have acted.",
+                    "Check what happened. To act again, use a new request id.",
+                )
+        return saved.get("reply")
+
+    def _prune(self) -> None:
+        with contextlib.suppress(FileNotFoundError):  # Another process may be pruning too.
+            records = list(self._path.parent.iterdir())
+            if len(records) > KEPT * 1.1:
+                for old in sorted(records, key=lambda path: path.stat().st_mtime)[:-KEPT]:
+                    old.unlink()
