@@ -1,0 +1,3 @@
+from cloakctl.cli.hot import main
+
+main()

@@ -1,0 +1,63 @@
+"""The CLI's full path: parse here, dispatch and print."""
+
+import os
+from collections.abc import Sequence
+
+from cloakctl import wire
+from cloakctl.cli.hot import write_all
+from cloakctl.cli.parser import Output, output_of, parse, split_verb
+from cloakctl.cli.render import STDOUT, Printout, as_data, show_error, show_result
+from cloakctl.client.connection import unanswered
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Result
+from cloakctl.core.dispatch import dispatch
+from cloakctl.core.request import Caller, Request
+from cloakctl.version import __version__
+from registry.errors import explain
+from registry.home import Home
+
+
+def run(argv: Sequence[str], hot_failure: BaseException | None = None) -> int:
+    """`hot_failure` is how the hot path's attempt ended, if it got as far as a keeper."""
+    if instruction := os.environ.get("_CLOAKCTL_COMPLETE"):
+        from cloakctl.cli.help import complete
+
+        return complete(instruction)
+    try:
+        printout = _about(argv, output_of(argv)) or _call(argv, hot_failure)
+    except (Exception, KeyboardInterrupt) as error:
+        printout = show_error(explain(error), output_of(argv))
+    write_all(printout.descriptor, printout.encode())
+    return printout.exit_code
+
+
+def _about(argv: Sequence[str], output: Output) -> Printout | None:
+    """The answer to `--version`, or to `--help` with no verb or with a group of verbs."""
+    flags, words = split_verb(argv)
+    if "--version" in flags:
+        text = f"cloakctl {__version__}" if output == "text" else as_data({"version": __version__}, output)
+        return Printout(0, STDOUT, text)
+    if {"-h", "--help"}.intersection(argv) and all(word.startswith("-") for word in words[1:]):
+        from cloakctl.cli.help import overview
+
+        if page := overview(words[0] if words else None):
+            return Printout(0, STDOUT, page)
+    return None
+
+
+def _call(argv: Sequence[str], hot_failure: BaseException | None) -> Printout:
+    if isinstance(hot_failure, KeyboardInterrupt):
+        raise hot_failure
+    parsed = parse(argv)
+    if parsed.wants_help:
+        from cloakctl.cli.help import verb_help
+
+        return Printout(0, STDOUT, verb_help(parsed.verb.name))
+    request = Request(parsed.verb.name, parsed.with_stdin().args, Caller.from_environment())
+    if isinstance(hot_failure, wire.Unanswered) and not parsed.needs_caller:
+        raise unanswered(Call(request, Home()), hot_failure)
+
+    def emit(document: Result) -> None:
+        write_all(STDOUT, show_result(parsed.verb, document, parsed.output).encode())
+
+    return show_result(parsed.verb, dispatch(request, Home(), emit), parsed.output)

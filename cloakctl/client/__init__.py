@@ -1,0 +1,1 @@
+"""Reaching a profile's keeper, and starting or ending it."""

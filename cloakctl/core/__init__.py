@@ -1,0 +1,1 @@
+"""Verb declarations, and the dispatcher that every door calls."""

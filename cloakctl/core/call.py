@@ -1,0 +1,164 @@
+"""An admitted call: checked, gated and on the clock. Both halves of the dispatcher start and end here."""
+
+import difflib
+import os
+import shlex
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cloakctl.core import catalog
+from cloakctl.core.declare import Effect, Result, Verb
+from cloakctl.core.gates import Gate
+from cloakctl.core.params import FileUse, Param
+from cloakctl.core.request import Request
+from cloakctl.core.secrets import Secrets, scrub_url
+from registry import audit
+from registry.errors import CloakError, FileError, NotFound, OutcomeUnknown, Timeout, Usage, explain
+from registry.files import refuse_existing
+from registry.home import NAME, Home
+from registry.profiles import Profile
+from registry.requests import RequestRecord
+
+PATIENCE_SECONDS = 5.0
+_REPORT_SECONDS = 0.25
+_AUDIT_VALUE_CHARS = 200
+
+
+class Call:
+    def __init__(self, request: Request, home: Home, secrets: Secrets | None = None) -> None:
+        self.home = home
+        self.caller = request.caller
+        self.gates = request.caller.gates
+        self.secrets = secrets or Secrets()
+        self.verb: Verb = catalog.require(request.verb)
+        self.args = _checked(self.verb, request.args)
+        self.timeout: float = self.args.get("timeout", self.verb.timeout)
+        self.started = time.monotonic()
+        self.began_acting = False
+        # A verb that streams hands over each document as it has it. Doors that cannot stream leave this unset.
+        self.emit: Callable[[Result], None] | None = None
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(self.home, self.args["profile"])
+
+    @property
+    def mutates(self) -> bool:
+        return self.verb.mutates(self.args)
+
+    @property
+    def request(self) -> Request:
+        return Request(self.verb.name, self.args, self.caller)
+
+    def remaining(self) -> float:
+        return self.started + self.timeout - time.monotonic()
+
+    def patience(self) -> float:
+        """How long to wait for an element, while leaving the time to say what was wrong with it."""
+        left = self.remaining() - min(_REPORT_SECONDS, self.timeout / 4)
+        return left if "timeout" in self.args else min(left, PATIENCE_SECONDS)
+
+    def admit(self) -> None:
+        self._apply_gates()
+        for key, value in self.args.items():
+            param = self.verb.params[key]
+            if use := param.arg.file:
+                self.args[key] = [str(self.path(v, use)) for v in value] if param.many else str(self.path(value, use))
+
+    def _apply_gates(self) -> None:
+        name = self.verb.name
+        if self.verb.effect is Effect.OPERATOR:
+            self.gates.require(Gate.OPERATOR, f"`{name}`")
+        if self.verb.gate:
+            self.gates.require(self.verb.gate, f"`{name}`")
+        for key, value in self.args.items():
+            param = self.verb.params[key]
+            if param.arg.gate and value is not False:
+                self.gates.require(param.arg.gate, f"`{name} {param.label}`")
+            if param.arg.env_for:
+                self.gates.require_env(value)
+                self.secrets.add(self.args.get(param.arg.env_for, ""))
+            if key == "profile":
+                for profile in value if param.many else [value]:
+                    self.gates.require_profile(profile)
+
+    def path(self, given: str, use: FileUse) -> Path:
+        """Resolve a path as the caller meant it, and refuse it now if using it would fail later."""
+        path = Path(self.caller.cwd, os.path.expanduser(given))
+        self.gates.require_path(str(path))
+        if use is FileUse.READ and not path.exists():
+            raise NotFound(f"There is no file {path}.", "Check the path; it resolves from your working folder.")
+        if use is not FileUse.FOLDER and path.is_dir():
+            raise FileError(f"{path} is a folder.", "Name a file.")
+        if use is FileUse.WRITE and not path.parent.is_dir():
+            raise NotFound(f"There is no folder {path.parent}.", f"Run `mkdir -p {shlex.quote(str(path.parent))}`.")
+        if use is FileUse.WRITE and os.path.lexists(path) and not self.args.get("overwrite"):
+            raise refuse_existing(path)
+        return path
+
+    def request_record(self) -> RequestRecord | None:
+        if "request_id" not in self.args:
+            return None
+        return RequestRecord(self.home, self._named_profile(), self.args["request_id"], self.verb.name)
+
+    def replay(self, first_reply: Result) -> Result:
+        """An earlier call's reply, as far as this caller's gates would have let it see one."""
+        self._apply_gates()
+        reply: Result = self.gates.withhold(first_reply)
+        return reply
+
+    def cut_off(self, cause: str, hint: str, harmless: type[CloakError] = Timeout) -> CloakError:
+        """The error for a call that did not finish, which depends on whether it may have acted."""
+        if self.began_acting and self.mutates:
+            return OutcomeUnknown(
+                f"{cause} `{self.verb.name}` may or may not have taken effect, and was not sent again.",
+                f"{hint} Check the result before you repeat the command.",
+            )
+        return harmless(cause, hint)
+
+    def conclude(self, outcome: Result | BaseException) -> Result:
+        """Redact and audit the outcome. Returns `{"result": …}` or `{"failure": …}`."""
+        if isinstance(outcome, BaseException):
+            error = explain(outcome)
+            self._audit(error.exit_code, error.code)
+            return {"failure": self.secrets.redact(error.document())}
+        self._audit(self.verb.exit_code_of(outcome), None)
+        return {"result": self.gates.withhold(self.secrets.redact(outcome))}
+
+    def _named_profile(self) -> Profile | None:
+        name = self.args.get("profile")
+        return self.profile if isinstance(name, str) and NAME.fullmatch(name) else None
+
+    def _audit(self, exit_code: int, code: str | None) -> None:
+        if not self.verb.hidden and (profile := self._named_profile()):
+            words = [self.verb.name]
+            for name, param in self.verb.params.items():
+                if name in self.args:
+                    words += _audit_words(param, self.secrets.redact(self.args[name]))
+            seconds = time.monotonic() - self.started
+            audit.record_command(profile, " ".join(words), exit_code, seconds, code=code, owner=self.caller.owner)
+
+
+def _audit_words(param: Param, value: Any) -> list[str]:
+    if param.kind is bool:
+        return [param.flag if value else f"{param.flag}=false"]
+    words = []
+    for item in value if param.many else [value]:
+        shown = "***" if param.arg.secret else shlex.quote(scrub_url(str(item))[:_AUDIT_VALUE_CHARS])
+        words += [shown] if param.positional else [param.flag, shown]
+    return words
+
+
+def _checked(verb: Verb, given: dict[str, Any]) -> dict[str, Any]:
+    for name in given.keys() - verb.params.keys():
+        near = difflib.get_close_matches(name, verb.params, 1)
+        hint = f"Did you mean {near[0]}?" if near else f"It takes: {', '.join(verb.params)}."
+        raise Usage(f"`{verb.name}` has no argument {name!r}.", hint, field=name)
+    args = {name: verb.params[name].check(value) for name, value in given.items() if value is not None}
+    for name, param in verb.params.items():
+        if param.required and name not in args:
+            hint = f"Add {param.label}: {param.arg.help} See `cloakctl {verb.name} --help`."
+            raise Usage(f"`{verb.name}` needs {name}.", hint, field=name)
+    return args

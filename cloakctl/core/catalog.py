@@ -1,0 +1,38 @@
+"""Every declared verb. A module in `cloakctl.verbs` is found by being there."""
+
+import difflib
+import functools
+import importlib
+import pkgutil
+
+from cloakctl.core.declare import DECLARED, Verb
+from registry.errors import Usage
+
+
+@functools.cache
+def _load() -> dict[str, Verb]:
+    package = importlib.import_module("cloakctl.verbs")
+    for module in pkgutil.walk_packages(package.__path__, "cloakctl.verbs."):
+        importlib.import_module(module.name)
+    return {name: verb for verb in DECLARED.values() for name in (verb.name, *verb.aliases)}
+
+
+def public_verbs() -> list[Verb]:
+    return sorted((verb for name, verb in _load().items() if name == verb.name and not verb.hidden), key=_name)
+
+
+def _name(verb: Verb) -> str:
+    return verb.name
+
+
+def lookup(name: str) -> Verb | None:
+    return _load().get(name)
+
+
+def require(name: str) -> Verb:
+    if found := lookup(name):
+        return found
+    names = [verb.name for verb in public_verbs()]
+    near = [known for known in names if known.startswith(f"{name} ")] or difflib.get_close_matches(name, names)
+    suggestion = f"Did you mean {', '.join(f'`{known}`' for known in near)}? " if near else ""
+    raise Usage(f"There is no verb {name[:80]!r}.", f"{suggestion}`cloakctl --help` lists the verbs.")

@@ -1,0 +1,76 @@
+"""The dispatcher's half in the calling process: run the verb here, or pass it to the profile's keeper."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from cloakctl.client.connection import KeeperClient
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Result, Scope
+from cloakctl.core.request import Request
+from registry.errors import Usage, from_document
+from registry.home import Home
+
+
+def dispatch(request: Request, home: Home, emit: Callable[[Result], None] | None = None) -> Result:
+    """Every door's way in. Returns the verb's result or raises a `CloakError`."""
+    call = Call(request, home)
+    call.emit = emit
+    try:
+        _read_environment(call)
+    except Exception as error:
+        return _unwrap(call.conclude(error))
+    return _unwrap(_run_here(call) if call.verb.scope is Scope.CALLER else _run_in_keeper(call))
+
+
+def nested(call: Call, verb: str, /, **args: Any) -> Result:
+    """Run another verb for the same caller, under the same gates and what is left of the deadline."""
+    return dispatch(Request(verb, {"timeout": max(call.remaining(), 0.001), **args}, call.caller), call.home)
+
+
+def _unwrap(reply: Result) -> Result:
+    if "failure" in reply:
+        raise from_document(reply["failure"])
+    result: Result = reply["result"]
+    return result
+
+
+def _read_environment(call: Call) -> None:
+    for param in call.verb.params.values():
+        if (target := param.arg.env_for) and (name := call.args.get(param.name)) is not None:
+            call.gates.require_env(name)
+            if target in call.args:
+                raise Usage(f"Both {param.flag} and --{target} were given.", "Pass only one of them.")
+            if name not in os.environ:
+                raise Usage(f"${name} is not set.", f"Run `export {name}=…` first.", field=param.name)
+            call.args[target] = os.environ[name]
+
+
+def _run_in_keeper(call: Call) -> Result:
+    try:
+        return KeeperClient(call.profile).send(call, call.request)
+    except Exception as error:  # The keeper concludes the calls that it answers.
+        return call.conclude(error)
+
+
+def _run_here(call: Call) -> Result:
+    record = None
+    try:
+        if (repeatable := call.request_record()) and not repeatable.claim():
+            while (first := repeatable.first_reply()) is None:
+                if call.remaining() <= 0:
+                    raise call.cut_off("The first call with this request id is still running.", "Ask again later.")
+                time.sleep(0.02)
+            return call.replay(first)
+        record = repeatable
+        call.admit()
+        supplied = dict.fromkeys(call.verb.supplied, call)
+        reply = call.conclude(call.verb.function(**supplied, **call.verb.bind(call.args)))
+    except (Exception, KeyboardInterrupt) as error:
+        reply = call.conclude(error)
+        if isinstance(error, KeyboardInterrupt):
+            raise
+    if record:
+        record.finish(reply)
+    return reply

@@ -1,0 +1,112 @@
+"""The dispatcher's half in the keeper: the preconditions that verbs share, the deadline and the checkpoint."""
+
+import asyncio
+import logging
+from typing import Any
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Result, Scope
+from cloakctl.core.untrusted import fence
+from cloakctl.driver.keeper import Keeper
+from cloakctl.driver.page import Tab, TabFeature
+from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef
+
+log = logging.getLogger(__name__)
+
+
+async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
+    """Returns `{"result": …}` or `{"failure": …}`."""
+    record = None
+    outcome: Result | BaseException
+    try:
+        if (repeatable := call.request_record()) and not repeatable.claim():
+            async with asyncio.timeout(call.remaining()):
+                while (first := repeatable.first_reply()) is None:
+                    await asyncio.sleep(0.02)
+            return call.replay(first)
+        record = repeatable
+        call.admit()
+        outcome = await _run(call, keeper)
+    except TimeoutError:
+        outcome = call.cut_off(f"No result within {call.timeout:g} s.", "Allow more time with --timeout.")
+    except Crashed as error:
+        outcome = call.cut_off(error.message, error.hint, Crashed)
+    except asyncio.CancelledError:
+        outcome = call.cut_off("The call was cancelled.", "Run it again if it is still wanted.", Interrupted)
+    except Exception as error:
+        if not isinstance(error, CloakError):
+            log.exception("%s failed", call.verb.name)
+        outcome = error
+    reply = call.conclude(outcome)
+    if record:
+        record.finish(reply)
+    return reply
+
+
+async def _run(call: Call, keeper: Keeper) -> Result:
+    if call.verb.hidden:
+        return await _invoke(call, keeper, None)
+    keeper.admit(call)
+    try:
+        result = await _attempt(call, keeper)
+    except Crashed:
+        if call.began_acting and call.mutates:
+            raise
+        result = await _attempt(call, keeper)  # Nothing was changed, so the restarted browser may answer instead.
+    return {"profile": keeper.profile.name, **result}
+
+
+async def _attempt(call: Call, keeper: Keeper) -> Result:
+    try:
+        async with asyncio.timeout(call.remaining()):
+            await keeper.ready()
+            if call.verb.scope is Scope.TAB:
+                async with keeper.tabs.hold(call) as tab:
+                    result = await _invoke_on_tab(call, keeper, tab)
+            else:
+                result = {**await _invoke(call, keeper, None), **keeper.tabs.take_restart_notice()}
+    except Crashed:
+        raise
+    except CloakError:
+        if call.began_acting:  # A call that failed may still have set cookies.
+            await keeper.checkpoint(call)
+        raise
+    await keeper.checkpoint(call)
+    return result
+
+
+async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
+    notice = tab.take_restart_notice()
+    if notice and call.verb.acts:
+        raise (StaleRef if "ref" in call.args else Restarted)(
+            f"The page was reloaded after a restart ({notice['restartReason']}), so nothing was done.",
+            f"Run `cloakctl snapshot {keeper.profile.name}` to see the page as it is now, then act again.",
+            **notice,
+        )
+    try:
+        if call.verb.queued:
+            tab.require_no_dialog()
+        result = await _invoke(call, keeper, tab)
+    except CloakError as error:
+        error.details.update(notice)
+        raise
+    result = {"tab": tab.id, **tab.take_news(), **call.secrets.redact(result), **notice}
+    fence(result, tab.url)
+    return result
+
+
+async def _invoke(call: Call, keeper: Keeper, tab: Tab | None) -> Result:
+    supplied = {name: _supply(kind, call, keeper, tab) for name, kind in call.verb.supplied.items()}
+    call.began_acting = not call.verb.acts  # An action says for itself when its first input goes out.
+    result: Result = await call.verb.function(**supplied, **call.verb.bind(call.args))
+    return result
+
+
+def _supply(kind: type, call: Call, keeper: Keeper, tab: Tab | None) -> Any:
+    if kind is Call:
+        return call
+    if kind is Keeper:
+        return keeper
+    if tab and kind is Tab:
+        return tab
+    return tab.feature(kind) if tab and issubclass(kind, TabFeature) else keeper.feature(kind)

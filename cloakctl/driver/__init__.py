@@ -1,0 +1,1 @@
+"""What verbs are written against. The keeper implements it, once for each driver."""

@@ -1,0 +1,243 @@
+"""A tab and its elements, as one call sees them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NotRequired, TypedDict, TypeVar
+
+from cloakctl.driver.target import Target
+
+LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
+Button = Literal["left", "middle", "right"]
+
+
+class Feature(ABC):
+    """Something that only some drivers can do. A verb asks for it by annotation; engines list `ability`."""
+
+    ability: ClassVar[str]
+
+
+class TabFeature(Feature):
+    """A feature of one tab. It lives as long as the tab's page."""
+
+
+AnyFeature = TypeVar("AnyFeature", bound=Feature)
+
+
+class Dialog(TypedDict):
+    type: str
+    message: str
+    defaultValue: NotRequired[str]
+    handled: NotRequired[str]
+
+
+class DownloadInfo(TypedDict):
+    name: str
+    state: str
+    path: NotRequired[str]
+    bytes: NotRequired[int]
+
+
+class Happened(TypedDict, total=False):
+    """What an input led to. Only what did happen is present, apart from `url` and `navigated`."""
+
+    url: str
+    navigated: bool
+    title: str
+    status: int
+    newTab: dict[str, str]
+    dialog: Dialog
+    download: DownloadInfo
+    changes: str
+    pending: str
+
+
+class Box(TypedDict):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class FrameInfo(TypedDict):
+    id: str
+    name: str
+    url: str
+    parent: str | None
+    selected: bool
+
+
+@dataclass(frozen=True)
+class Arrival:
+    url: str
+    status: int | None
+    retry_after: str | None = None
+
+
+@dataclass(frozen=True)
+class Outline:
+    lines: list[str]
+    omitted: int = 0  # Lines left out by `depth` or `interactive`.
+
+
+class Element(ABC):
+    """Every input first checks that the element still means what it did, and can really be reached."""
+
+    ref: str
+    role: str
+    name: str
+    row: str  # The text that tells it from its twins, if it needs any.
+
+    @abstractmethod
+    async def click(self, button: Button = "left", count: int = 1, at: tuple[float, float] | None = None) -> None: ...
+
+    @abstractmethod
+    async def hover(self, at: tuple[float, float] | None = None) -> None: ...
+
+    @abstractmethod
+    async def drag(self, to: "Element | tuple[float, float]", at: tuple[float, float] | None = None) -> None:
+        """To another element, or by an offset."""
+
+    @abstractmethod
+    async def focus(self) -> None: ...
+
+    @abstractmethod
+    async def fill(self, text: str) -> str | None:
+        """Return the value that the field ended up with, or None for a password."""
+
+    @abstractmethod
+    async def type(self, text: str) -> str | None: ...
+
+    @abstractmethod
+    async def select(self, values: list[str]) -> list[str]: ...
+
+    @abstractmethod
+    async def set_checked(self, checked: bool) -> None: ...
+
+    @abstractmethod
+    async def scroll_into_view(self) -> None: ...
+
+    @abstractmethod
+    async def scroll_by(self, dx: float, dy: float) -> dict[str, float]: ...
+
+    @abstractmethod
+    async def upload(self, files: list[Path]) -> None: ...
+
+    @abstractmethod
+    async def inspect(self, what: str, detail: str | None = None) -> Any:
+        """`text html value attr styles`, a state such as `visible`, or `facts`: what identifies it beyond its ref."""
+
+    @abstractmethod
+    async def box(self) -> Box:
+        """In the top page's viewport."""
+
+    @abstractmethod
+    async def highlight(self, label: str | None, seconds: float) -> None: ...
+
+
+class Tab(ABC):
+    id: str
+
+    @property
+    @abstractmethod
+    def url(self) -> str: ...
+
+    @abstractmethod
+    def swap_outline(self, lines: list[str]) -> list[str] | None:
+        """Remember the whole snapshot that this caller has now seen, and return the one before."""
+
+    @abstractmethod
+    async def title(self) -> str: ...
+
+    @abstractmethod
+    def feature(self, kind: type[AnyFeature]) -> AnyFeature: ...
+
+    @abstractmethod
+    def take_restart_notice(self) -> dict[str, Any]:
+        """`restarted` and `restartReason`, once after each restart."""
+
+    @abstractmethod
+    def take_news(self) -> Happened:
+        """Popups, downloads and answered dialogs that no result has mentioned yet."""
+
+    @abstractmethod
+    async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> Arrival:
+        """To a URL, or through history: -1 is back, 0 reloads and 1 is forward."""
+
+    @abstractmethod
+    def reached(self, state: LoadState) -> bool: ...
+
+    @abstractmethod
+    async def changed(self, seconds: float) -> None:
+        """Return when the page may have changed, or after that long."""
+
+    @abstractmethod
+    async def evaluate(self, code: str, arg: Any = None, *, body: bool = False) -> Any:
+        """In the page's own world. With `body`, the code is the body of an async function."""
+
+    @abstractmethod
+    async def outline(
+        self, scope: Target | None = None, *, interactive: bool = False, values: bool = True, depth: int | None = None
+    ) -> Outline: ...
+
+    @abstractmethod
+    async def content(self, form: Literal["text", "html", "visibleHtml", "links"], scope: Target | None = None) -> Any:
+        """`text` includes frames and shadow roots. `visibleHtml` is the markup of what a person can see."""
+
+    @abstractmethod
+    async def find(self, target: Target, *, hidden: bool = False) -> list[Element]:
+        """The matches now. Hidden ones count only with `hidden`, and then only where no visible one matches."""
+
+    @abstractmethod
+    async def resolve(self, target: Target) -> Element:
+        """The one match, waiting for it to appear."""
+
+    @abstractmethod
+    async def marks(self, show: bool) -> None:
+        """Draw, or remove, each visible element's ref on the page."""
+
+    @abstractmethod
+    async def perform(self, action: Callable[[], Awaitable[object]]) -> Happened:
+        """Run an input, wait for what it set off, and describe that."""
+
+    @abstractmethod
+    async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None: ...
+
+    @abstractmethod
+    async def focused(self) -> Element | None: ...
+
+    @abstractmethod
+    async def click_at(self, x: float, y: float, button: Button, count: int) -> None:
+        """With a count of 0 it only moves the pointer."""
+
+    @abstractmethod
+    async def scroll(self, x: float | None, y: float | None, *, relative: bool) -> dict[str, float]: ...
+
+    @abstractmethod
+    async def next_download(self, action: Callable[[], Awaitable[object]]) -> tuple[str, Path]:
+        """Run an input and wait for its download. Returns the suggested name and a file that the caller now owns."""
+
+    @abstractmethod
+    async def screenshot(self, form: str, quality: int | None, area: Box | Literal["page"] | None) -> bytes: ...
+
+    @property
+    @abstractmethod
+    def dialog(self) -> Dialog | None: ...
+
+    @abstractmethod
+    def require_no_dialog(self) -> None: ...
+
+    @abstractmethod
+    async def answer_dialog(self, accept: bool, text: str | None) -> Happened: ...
+
+    @abstractmethod
+    def dialog_policy(self, policy: str | None = None, text: str | None = None) -> str:
+        """Set it if given, and return it: `ask`, `accept` or `dismiss`."""
+
+    @abstractmethod
+    def frames(self) -> list[FrameInfo]: ...
+
+    @abstractmethod
+    def select_frame(self, which: str) -> None:
+        """Make it this caller's default frame in this tab."""

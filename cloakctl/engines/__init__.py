@@ -1,0 +1,1 @@
+"""Which engines exist, and whether this machine can run them."""

@@ -1,0 +1,88 @@
+"""The engines, as a caller knows them. The keeper has a launcher of the same name for each."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cloakctl.engines.discovery import find_chromium
+from registry.errors import EngineMissing, Unsupported, Usage
+from registry.home import Home
+
+# What some engine may lack. A `Feature` names one of these.
+ABILITIES = {
+    "tabs": "More than one tab",
+    "windows": "`windows`",
+    "dialogs": "`dialog`",
+    "downloads": "`download`",
+    "uploads": "`upload`",
+    "screenshot": "`screenshot`",
+    "pdf": "`pdf`",
+    "console": "`console` and `errors`",
+    "network": "`network list` and `har`",
+    "routes": "`network route`",
+    "trace": "`trace`",
+    "screencast": "`screencast`",
+    "inject": "`inject init`",
+    "emulate": "`emulate`",
+    "attach": "`attach`",
+    "handoff": "`handoff`",
+}
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    find: Callable[[Home], str | None]
+    repair: str  # The step that installs it.
+    min_memory_mb: int
+    abilities: frozenset[str]
+    aliases: tuple[str, ...] = ()
+
+    def binary(self, home: Home, chosen: str | None, cwd: str) -> str:
+        """An absolute path. Links are kept as they are: a snap or a wrapper goes by the name that it was run as."""
+        if chosen is None:
+            if found := self.find(home):
+                return found
+            raise EngineMissing(f"No {self.name} browser was found.", self.repair)
+        path = os.path.join(cwd, os.path.expanduser(chosen)) if os.sep in chosen else chosen
+        if found := shutil.which(path):
+            return os.path.abspath(found)
+        raise EngineMissing(
+            f"{chosen!r} is not a program that can be run.",
+            "Give the browser's path with `--browser PATH` (add --switch on a profile that has been opened before).",
+        )
+
+
+# In order of preference.
+ENGINES = (
+    Engine(
+        "chromium",
+        find_chromium,
+        "Run ./install.sh, install your distribution's `chromium` package, or pass `--browser PATH`.",
+        min_memory_mb=400,
+        abilities=frozenset(ABILITIES),
+        aliases=("cloakbrowser",),
+    ),
+)
+
+
+def engine_named(name: str) -> Engine:
+    for engine in ENGINES:
+        if name in (engine.name, *engine.aliases):
+            return engine
+    names = ", ".join(engine.name for engine in ENGINES)
+    raise Usage(f"There is no engine {name!r}.", f"Choose one of: {names}.", field="engine")
+
+
+def default_engine(home: Home) -> Engine:
+    if name := os.environ.get("CLOAKCTL_ENGINE"):
+        return engine_named(name)
+    return next((engine for engine in ENGINES if engine.find(home)), ENGINES[0])
+
+
+def unsupported(engine: str, ability: str) -> Unsupported:
+    able = next((other.name for other in ENGINES if ability in other.abilities), ENGINES[0].name)
+    return Unsupported(
+        f"The {engine} engine has no {ability} support.", f"Use a profile opened with `--engine {able}`."
+    )

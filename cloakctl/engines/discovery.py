@@ -1,0 +1,43 @@
+"""Where browsers are installed."""
+
+import os
+import shutil
+from pathlib import Path
+
+from registry.home import Home
+
+_CHROMIUM_NAMES = (
+    "cloakbrowser",
+    "chromium",
+    "chromium-browser",
+    "google-chrome-stable",
+    "google-chrome",
+    "brave-browser",
+    "brave",
+    "microsoft-edge-stable",
+    "microsoft-edge",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Brave Browser.app/Contents/MacOS/Brave Browser",
+    "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+    "chromium-headless-shell",
+    "chrome-headless-shell",
+)
+_PLAYWRIGHT_CACHES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
+_PLAYWRIGHT_BUILDS = ("chromium-*/chrome-linux*/chrome", "chromium-*/chrome-mac*/*.app/Contents/MacOS/*")
+
+
+def find_chromium(_home: Home) -> str | None:
+    for name in _CHROMIUM_NAMES:
+        if (found := shutil.which(name)) and not _is_snap(found):
+            return found
+    for cache in filter(None, (os.environ.get("PLAYWRIGHT_BROWSERS_PATH"), *_PLAYWRIGHT_CACHES)):
+        builds = [path for pattern in _PLAYWRIGHT_BUILDS for path in Path(cache).expanduser().glob(pattern)]
+        if builds:
+            return str(max(builds, key=lambda path: path.stat().st_mtime))
+    return None
+
+
+def _is_snap(path: str) -> bool:
+    """A snap may not enter hidden folders such as the default home. Ubuntu's `chromium-browser` is one."""
+    return path.startswith("/snap/") or (path.endswith("/chromium-browser") and os.path.exists("/snap/bin/chromium"))

@@ -1,0 +1,39 @@
+"""The names that `import cloakctl` offers."""
+
+import os
+from typing import Any, Unpack
+
+from cloakctl.sdk.generated import ClientVerbs, OpenArguments, ProfileVerbs
+from registry.errors import *  # noqa: F403
+
+
+class Profile(ProfileVerbs):
+    """One profile's verbs. Each returns what `--json` prints, or raises a `CloakError`."""
+
+    def __init__(
+        self, name: str, *, home: str | os.PathLike[str] | None = None, owner: str | None = None, tab: str | None = None
+    ) -> None:
+        super().__init__(home=home, owner=owner, tab=tab)
+        self.name = name
+        self._bound: dict[str, Any] = {"profile": name}
+
+    def __repr__(self) -> str:
+        return f"cloakctl.Profile({self.name!r})"
+
+
+class Client(ClientVerbs):
+    """The verbs that are about no one profile."""
+
+
+def open(
+    name: str,
+    *,
+    home: str | os.PathLike[str] | None = None,
+    owner: str | None = None,
+    tab: str | None = None,
+    **options: Unpack[OpenArguments],
+) -> Profile:
+    """Start the profile's browser, or attach to it. Leaving a `with` block leaves it running."""
+    profile = Profile(name, home=home, owner=owner, tab=tab)
+    profile.open(**options)
+    return profile

@@ -1,0 +1,51 @@
+"""The audit trail."""
+
+from typing import Annotated, Any, TypedDict
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, ProfileName, verb
+from cloakctl.core.params import Arg
+from registry import audit
+
+
+class Commands(TypedDict):
+    profile: str
+    commands: list[dict[str, Any]]
+    shown: int
+    total: int
+
+
+class Labelled(TypedDict):
+    profile: str
+    label: str
+    summary: str | None
+    category: str | None
+
+
+@verb("audit", Effect.READS)
+def audit_trail(
+    call: Call,
+    profile: ProfileName,
+    *,
+    limit: Annotated[int, Arg("How many of the latest to show.", min=1)] = 20,
+    query: Annotated[str | None, Arg("Only commands or session labels that hold this text.")] = None,
+) -> Commands:
+    """Show the latest commands run on a profile, oldest first. Typed text and code are masked."""
+    wanted = (query or "").casefold()
+    entries = audit.commands(call.profile.require())
+    found = [entry for entry in entries if wanted in f"{entry['cmd']} {entry.get('session', '')}".casefold()]
+    return {"profile": profile, "commands": found[-limit:], "shown": len(found[-limit:]), "total": len(found)}
+
+
+@verb("session", Effect.WRITES)
+def session(
+    call: Call,
+    profile: ProfileName,
+    label: Annotated[str, Arg("A name for the work that follows.")],
+    *,
+    summary: Annotated[str | None, Arg("What the work is.")] = None,
+    category: Annotated[str | None, Arg("What kind of work it is.")] = None,
+) -> Labelled:
+    """Label the commands that follow in the audit trail."""
+    audit.record_label(call.profile.require(), label[:200], summary and summary[:2000], category and category[:200])
+    return {"profile": profile, "label": label, "summary": summary, "category": category}

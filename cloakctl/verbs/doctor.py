@@ -1,0 +1,96 @@
+"""Checking the installation."""
+
+import contextlib
+import os
+import subprocess
+from typing import Annotated, Any, Literal, TypedDict
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, verb
+from cloakctl.core.params import Arg
+from cloakctl.engines.catalog import ENGINES, Engine, default_engine
+from cloakctl.engines.memory import available_mb
+from cloakctl.verbs.lifecycle import visible_profiles
+from cloakctl.verbs.profiles import Status, summary
+from cloakctl.version import __version__
+from registry.errors import EngineMissing
+from registry.locks import KeeperLock
+
+_VERSION_SECONDS = 10
+
+
+class Diagnosis(TypedDict):
+    version: str
+    stateDir: str
+    defaultEngine: str
+    browserBinary: str | None
+    engines: list[dict[str, Any]]
+    profiles: list[Status]
+    staleLocks: list[str]
+    fixed: list[str]
+    memory: dict[str, int]
+    problems: list[dict[str, str]]
+
+
+class Script(TypedDict):
+    script: str
+
+
+@verb("doctor", Effect.WRITES)
+def doctor(
+    call: Call, *, fix: Annotated[bool, Arg("Clear stale locks, and end the browsers that they name.")] = False
+) -> Diagnosis:
+    """Check engines, locks and memory, and say how to repair what is wrong."""
+    profiles = visible_profiles(call)
+    stale = [lock for lock in map(KeeperLock, profiles) if lock.stale]
+    fixed = [lock for lock in stale if fix and lock.acquire()]
+    for lock in fixed:
+        lock.release()
+    default = default_engine(call.home)
+    engines = {engine.name: _examine(call, engine, engine is default) for engine in ENGINES}
+    summaries = [summary(profile) for profile in profiles]
+    free = available_mb()
+    left = [lock.profile.name for lock in stale if lock not in fixed]
+    problems = [
+        (not engines[default.name]["available"], f"The {default.name} engine cannot run.", default.repair),
+        (bool(left), f"Keepers died and left locks: {', '.join(left)}.", "Run `cloakctl doctor --fix`."),
+        (free < default.min_memory_mb, f"Only {free} MB of memory is free.", "Close a profile, or free some."),
+    ]
+    return {
+        "version": __version__,
+        "stateDir": str(call.home.root),
+        "defaultEngine": default.name,
+        "browserBinary": engines[default.name]["path"],
+        "engines": list(engines.values()),
+        "profiles": summaries,
+        "staleLocks": left,
+        "fixed": [lock.profile.name for lock in fixed],
+        "memory": {"availableMB": free, "liveProfiles": sum(each["live"] for each in summaries)},
+        "problems": [{"problem": problem, "fix": remedy} for found, problem, remedy in problems if found],
+    }
+
+
+def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:
+    path = version = None
+    with contextlib.suppress(EngineMissing, OSError, subprocess.SubprocessError):
+        path = engine.binary(call.home, os.environ.get("CLOAKCTL_BROWSER") or None if is_default else None, ".")
+        asked = subprocess.run(
+            [path, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_VERSION_SECONDS, check=True
+        )
+        version = asked.stdout.decode(errors="replace").strip().partition("\n")[0]
+    works = version is not None
+    return {
+        "name": engine.name,
+        "available": works,
+        "path": path,
+        "version": version,
+        "fix": None if works else engine.repair,
+    }
+
+
+@verb("completion", Effect.OPERATOR, text=lambda result: result["script"])
+def completion(shell: Annotated[Literal["bash", "zsh", "fish"], Arg("The shell.")]) -> Script:
+    """Print the shell completion script. Load it with `eval "$(cloakctl completion bash)"`."""
+    from cloakctl.cli.help import completion_script
+
+    return {"script": completion_script(shell)}

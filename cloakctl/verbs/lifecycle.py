@@ -1,0 +1,165 @@
+"""Opening and closing a profile."""
+
+import contextlib
+from typing import Annotated, NotRequired, TypedDict, cast
+
+from cloakctl import wire
+from cloakctl.client.closing import close_profile
+from cloakctl.client.connection import KeeperClient, unanswered
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, ProfileName, Result, verb
+from cloakctl.core.dispatch import nested
+from cloakctl.core.params import Arg
+from cloakctl.driver.keeper import Keeper
+from cloakctl.engines.choice import launch_options, spelled_out
+from cloakctl.engines.display import require_display
+from cloakctl.network_rules import navigable_url
+from cloakctl.options import OpenOptions
+from registry.errors import CloakError, Usage
+from registry.profiles import Profile, all_profiles
+
+
+class Opened(TypedDict):
+    profile: str
+    pid: int
+    browserPid: int | None
+    engine: str
+    remote: bool
+    reattached: bool
+    url: NotRequired[str]
+    title: NotRequired[str]
+    status: NotRequired[int | None]
+    tab: NotRequired[str]
+    restarted: NotRequired[bool]
+    ignoredOptions: NotRequired[list[str]]
+    notice: NotRequired[str]
+
+
+class Closed(TypedDict):
+    closed: bool
+    profile: NotRequired[str]
+    profiles: NotRequired[list[str]]
+
+
+@verb("open", Effect.WRITES, timeout=60)
+def open_profile(
+    call: Call,
+    profile: ProfileName,
+    *,
+    create: Annotated[bool, Arg("Create the profile if it does not exist.")] = False,
+    url: Annotated[str | None, Arg("Go to this page.")] = None,
+    switch: Annotated[bool, Arg("Let --engine or --browser move the profile, with its login.")] = False,
+    options: OpenOptions,
+) -> Opened:
+    """Start a profile's browser, or attach to it if it is running.
+
+    The profile remembers its options. On a live profile, options that differ change nothing and the result says so.
+    """
+    stored, given = call.profile, options.tidied()
+    if url is not None:
+        navigable_url(url, allow_files=True)
+    made = not stored.exists and (create or bool(given.ephemeral))
+    pinned = OpenOptions() if made else OpenOptions.from_document(stored.options())
+    if given.ephemeral and pinned.engine and not pinned.ephemeral:
+        raise Usage(f"Profile {profile!r} exists, and --ephemeral would delete it.", "Give it a new name.")
+    given = _within_gates(call, spelled_out(stored, given, pinned, call.caller.cwd), pinned)
+    if made:
+        launch_options(stored, given, pinned, call.caller.cwd, switch)  # No profile is left by a missing browser.
+        stored.create()
+    try:
+        result = _attach(call, stored, given, switch)
+    except CloakError:
+        if made and given.ephemeral:
+            with contextlib.suppress(CloakError), KeeperClient(stored).lock:
+                stored.remove()
+        raise
+    if url is not None:
+        result = {**nested(call, "navigate", profile=profile, url=url), **result}
+    return cast(Opened, {"profile": profile, **result})
+
+
+def _within_gates(call: Call, given: OpenOptions, pinned: OpenOptions) -> OpenOptions:
+    """A profile that a server opens for the first time gets the server's network policy."""
+    if (limit := call.gates.network) and not pinned.engine:
+        confined = given.allowed_hosts or given.allowed_origins
+        given = OpenOptions(
+            allow_localhost=limit.allow_localhost,
+            allow_private_network=limit.allow_private_network,
+            allowed_hosts=None if confined else limit.allowed_hosts,
+            allowed_origins=None if confined else limit.allowed_origins,
+        ).updated(given)
+    for options in (pinned.updated(given), *([pinned] if pinned.engine else ())):
+        call.gates.require_network(call.profile.name, options.network)
+    return given
+
+
+def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> Result:
+    client = KeeperClient(profile)
+    started = False
+    while True:
+        try:
+            result = client.control(call, "keeper open", wire.patience(call.timeout), timeout=call.timeout)
+        except wire.Unanswered as error:
+            raise unanswered(call, error) from None
+        except wire.NotDelivered:
+            pinned = OpenOptions.from_document(profile.options())
+            started = client.start(call, launch_options(profile, given, pinned, call.caller.cwd, switch))
+            continue
+        live = OpenOptions.from_document(profile.options())
+        differing = live.differences(given)
+        restarts = {"headed", "engine", "browser"} if switch else {"headed"}
+        if started or restarts.isdisjoint(differing):
+            return {**result, "reattached": not started, **_ignored(profile, differing)}
+        if given.headed:
+            require_display()
+        with contextlib.suppress(wire.NotDelivered, wire.Unanswered):
+            client.control(call, "keeper stop", wire.patience(call.timeout), reason="options")
+
+
+def _ignored(profile: Profile, differing: list[str]) -> Result:
+    if not differing:
+        return {}
+    flags = ["--" + name.replace("_", "-") for name in differing]
+    return {
+        "ignoredOptions": flags,
+        "notice": f"The profile is already open, so {', '.join(flags)} changed nothing."
+        f" Run `cloakctl close {profile.name}` first.",
+    }
+
+
+@verb("keeper open", Effect.READS, hidden=True)
+async def keeper_open(keeper: Keeper) -> Result:
+    await keeper.ready()
+    described = keeper.describe()
+    del described["cookieCount"], described["jarFingerprint"]
+    return {**described, **keeper.tabs.take_restart_notice()}
+
+
+@verb("close", Effect.WRITES)
+def close(
+    call: Call,
+    profile: Annotated[str | None, Arg("The profile.")] = None,
+    *,
+    all: Annotated[bool, Arg("Close every open profile.")] = False,
+) -> Closed:
+    """Stop a profile's browser. The login stays and the tabs do not.
+
+    `closed` is false if it was not open.
+    """
+    if all == (profile is not None):
+        raise Usage("`close` takes a profile or --all.", "Run `cloakctl close NAME` or `cloakctl close --all`.")
+    if profile is not None:
+        return {"profile": profile, "closed": close_profile(call, call.profile.require())}
+    names = [each.name for each in visible_profiles(call) if close_profile(call, each)]
+    return {"closed": bool(names), "profiles": names}
+
+
+@verb("keeper stop", Effect.WRITES, hidden=True)
+async def keeper_stop(keeper: Keeper, *, reason: Annotated[str | None, Arg("Why it stays open.")] = None) -> Result:
+    await keeper.stop(reason)
+    return {}
+
+
+def visible_profiles(call: Call) -> list[Profile]:
+    allowed = call.gates.profiles
+    return [profile for profile in all_profiles(call.home) if allowed is None or profile.name in allowed]

@@ -1,0 +1,234 @@
+"""`act`: input to the page."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, cast
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, Result, verb
+from cloakctl.core.params import Arg
+from cloakctl.core.untrusted import PageResult
+from cloakctl.driver.page import Button, Element, Happened, Tab
+from cloakctl.driver.target import Target, as_ref
+from registry.errors import CloakError, Crashed, NotFound, Usage
+
+Kind = Literal[
+    "click", "dblclick", "hover", "fill", "type", "clear", "focus", "key", "keydown", "keyup", "scroll", "select",
+    "check", "uncheck", "drag",
+]  # fmt: skip
+
+_VALUE_CHARS = 200
+
+
+class Acted(PageResult, Happened, total=False):
+    clicked: str
+    hovered: str
+    filled: list[str]
+    failed: list[dict[str, str]]
+    value: str
+    values: dict[str, str]
+    typed: str
+    chars: int
+    cleared: str
+    focused: str
+    key: str
+    scrolledTo: str
+    scrolled: dict[str, float]
+    selected: list[str]
+    checked: bool
+    dragged: str
+    element: str
+
+
+@dataclass(frozen=True)
+class Input:
+    text: Annotated[str | None, Arg("fill, type: the text.", secret=True)] = None
+    text_env: Annotated[str | None, Arg("Take --text from this variable, and keep it secret.", env_for="text")] = None
+    field: Annotated[list[str] | None, Arg("fill: REF=VALUE, for several fields at once.", secret=True)] = None
+    key: Annotated[str | None, Arg("key, keydown, keyup: such as Enter or Control+a.")] = None
+    value: Annotated[list[str] | None, Arg("select: an option's value or label.", secret=True)] = None
+    x: Annotated[float | None, Arg("A point in the target or the viewport; scroll: a position.")] = None
+    y: Annotated[float | None, Arg("See --x.")] = None
+    dx: Annotated[float | None, Arg("scroll, drag: pixels to the right.")] = None
+    dy: Annotated[float | None, Arg("scroll, drag: pixels down.")] = None
+    to: Annotated[str | None, Arg("drag: a ref or CSS selector; scroll: top or bottom.")] = None
+    button: Annotated[Button | None, Arg("click: the mouse button.")] = None
+    count: Annotated[int | None, Arg("click, key: how many times.", min=1, max=1000)] = None
+
+
+@dataclass
+class Action:
+    """Each kind notes its result before it sends the input, since a dialog may cut the input short."""
+
+    tab: Tab
+    kind: str
+    target: Target
+    given: Input
+    result: Result
+
+    def need(self, name: str) -> Any:
+        if (value := getattr(self.given, name)) is None:
+            raise Usage(f"`act {self.kind}` needs --{name}.", f"Add --{name}. See `cloakctl act --help`.", field=name)
+        return value
+
+    @property
+    def point(self) -> tuple[float, float] | None:
+        return None if self.given.x is None and self.given.y is None else (self.need("x"), self.need("y"))
+
+    async def element(self, key: str | None = None) -> Element:
+        element = await self.tab.resolve(self.target)
+        self.result |= {key: element.ref} if key else {}
+        self.result["element"] = f"{element.role} {element.name!r}" if element.name else element.role
+        return element
+
+    def note_value(self, value: str | None) -> None:
+        if value is not None:
+            self.result["value"] = value if len(value) <= _VALUE_CHARS else value[:_VALUE_CHARS] + "…"
+
+
+async def _click(action: Action) -> None:
+    count = {"dblclick": 2, "hover": 0}.get(action.kind, action.given.count or 1)
+    key, button, point = "clicked" if count else "hovered", action.given.button or "left", action.point
+    if point and not action.target:
+        action.result[key] = f"{point[0]:g},{point[1]:g}"
+        await action.tab.click_at(*point, button, count)
+    elif count:
+        await (await action.element(key)).click(button, count, point)
+    else:
+        await (await action.element(key)).hover(point)
+
+
+async def _fill(action: Action) -> None:
+    given = action.given
+    if given.field:
+        return await _fill_several(action, given.field)
+    text = "".join(given.value) if given.value and given.text is None else action.need("text")
+    element = await action.element()
+    action.result |= {"filled": [element.ref], "failed": []}
+    return action.note_value(await element.fill(text))
+
+
+async def _fill_several(action: Action, pairs: list[str]) -> None:
+    if action.target or action.given.text is not None:
+        raise Usage("--field names its own fields.", "Leave out the target and --text.", field="field")
+    wanted = [(as_ref(name), value) for name, equals, value in (pair.partition("=") for pair in pairs) if equals]
+    if len(wanted) < len(pairs) or not all(ref for ref, _ in wanted):
+        raise Usage("Each --field is a ref, `=` and the value.", "Write it like --field e3=Ada.", field="field")
+    filled: list[str] = []
+    values: dict[str, str] = {}
+    errors: list[tuple[str, CloakError]] = []
+    for ref, text in wanted:
+        try:
+            value = await (await action.tab.resolve(Target(ref=ref))).fill(text)
+        except Crashed:
+            raise
+        except CloakError as error:
+            errors.append((str(ref), error))
+            continue
+        filled.append(str(ref))
+        if value not in (None, text):
+            values[str(ref)] = str(value)[:_VALUE_CHARS]
+    failed = [{"ref": ref, "code": error.code, "error": error.message} for ref, error in errors]
+    action.result |= {"filled": filled, "failed": failed, **({"values": values} if values else {})}
+    if errors:
+        errors[0][1].details |= action.result
+        raise errors[0][1]
+
+
+async def _type(action: Action) -> None:
+    text = action.need("text")
+    element = await action.element() if action.target else await action.tab.focused()
+    if not element:
+        raise NotFound("Nothing has the focus.", "Name the field with a target such as --ref.")
+    action.result |= {"typed": element.ref, "chars": len(text)}
+    action.note_value(await element.type(text))
+
+
+async def _clear(action: Action) -> None:
+    await (await action.element("cleared")).fill("")
+
+
+async def _focus(action: Action) -> None:
+    await (await action.element("focused")).focus()
+
+
+async def _key(action: Action) -> None:
+    chord = action.result["key"] = action.need("key")
+    if action.target:
+        await (await action.element()).focus()
+    for _ in range(action.given.count or 1):
+        await action.tab.press(
+            chord, "down" if action.kind == "keydown" else "up" if action.kind == "keyup" else "press"
+        )
+
+
+async def _scroll(action: Action) -> None:
+    given, tab = action.given, action.tab
+    if given.to not in (None, "top", "bottom"):
+        raise Usage("scroll's --to is top or bottom.", "To scroll to an element, pass it as the target.", field="to")
+    far = {"top": -1e9, "bottom": 1e9}.get(given.to or "")
+    by = (given.dx or 0, far or given.dy or 0)
+    if action.target and by == (0, 0):
+        await (await action.element("scrolledTo")).scroll_into_view()
+    elif action.target:
+        action.result["scrolled"] = await (await action.element()).scroll_by(*by)
+    elif given.x is not None or given.y is not None:
+        action.result["scrolled"] = await tab.scroll(given.x, given.y, relative=False)
+    else:
+        action.result["scrolled"] = await tab.scroll(*(by if any(by) else (0, action.need("dy"))), relative=True)
+
+
+async def _select(action: Action) -> None:
+    given = action.given
+    values = action.result["selected"] = [given.text] if given.text and not given.value else action.need("value")
+    action.result["selected"] = await (await action.element()).select(values)
+
+
+async def _check(action: Action) -> None:
+    checked = action.result["checked"] = action.kind == "check"
+    await (await action.element()).set_checked(checked)
+
+
+async def _drag(action: Action) -> None:
+    given = action.given
+    offset = (given.dx or 0, given.dy or 0)
+    to = offset if any(offset) and not given.to else await action.tab.resolve(Target.parse(action.need("to")))
+    await (await action.element("dragged")).drag(to, action.point)
+
+
+_TEXT = ("text", "text_env")
+_KINDS: dict[str, tuple[Callable[[Action], Awaitable[None]], tuple[str, ...]]] = {
+    "click": (_click, ("x", "y", "button", "count")),
+    "dblclick": (_click, ("x", "y", "button")),
+    "hover": (_click, ("x", "y")),
+    "fill": (_fill, (*_TEXT, "value", "field")),
+    "type": (_type, _TEXT),
+    "clear": (_clear, ()),
+    "focus": (_focus, ()),
+    "key": (_key, ("key", "count")),
+    "keydown": (_key, ("key",)),
+    "keyup": (_key, ("key",)),
+    "scroll": (_scroll, ("x", "y", "dx", "dy", "to")),
+    "select": (_select, ("value", *_TEXT)),
+    "check": (_check, ()),
+    "uncheck": (_check, ()),
+    "drag": (_drag, ("to", "dx", "dy", "x", "y")),
+}
+
+
+@verb("act", Effect.WRITES, acts=True)
+async def act(
+    call: Call, tab: Tab, kind: Annotated[Kind, Arg("What to do.")], *, target: Target, given: Input
+) -> Acted:
+    """Click, fill, type, press keys, select, check, scroll or drag, and say what that led to.
+
+    It waits up to 5 s (or --timeout) for the target to be visible, steady, enabled and uncovered. It refuses a ref
+    whose element has changed its meaning, and reads fields back.
+    """
+    run, takes = _KINDS[kind]
+    for flag in (item.name for item in fields(Input) if item.name in call.args and item.name not in takes):
+        hint = "To find an element by its text, use --has-text." if flag == "text" else "See `cloakctl act --help`."
+        raise Usage(f"`act {kind}` does not take --{flag.replace('_', '-')}.", hint, field=flag)
+    action = Action(tab, kind, target, given, {})
+    happened = await tab.perform(lambda: run(action))
+    return cast(Acted, {**action.result, **happened})

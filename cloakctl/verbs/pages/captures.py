@@ -1,0 +1,93 @@
+"""Pictures of the page."""
+
+import struct
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, verb
+from cloakctl.core.params import Arg, FileUse
+from cloakctl.core.untrusted import PageResult
+from cloakctl.driver.page import Box, Tab
+from cloakctl.driver.target import Target
+from registry.errors import Usage
+from registry.files import write_bytes
+
+Overwrite = Annotated[bool, Arg("Replace the file if it exists.")]
+_JPEG_FRAME_MARKERS = (0xC0, 0xC1, 0xC2)
+
+
+class Screenshot(PageResult):
+    path: str
+    bytes: int
+    width: int
+    height: int
+    rendering: str
+
+
+class Highlighted(PageResult):
+    highlighted: str
+
+
+def default_path(call: Call, suffix: str) -> Path:
+    """A new file in the caller's folder."""
+    now = time.time()
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(now))}-{int(now % 1 * 1000):03}"
+    return call.path(f"{call.profile.name}-{stamp}.{suffix}", FileUse.WRITE)
+
+
+@verb("screenshot", Effect.FILES)
+async def screenshot(
+    call: Call,
+    tab: Tab,
+    *,
+    out: Annotated[Path | None, Arg("The file; by default a new one here.", file=FileUse.WRITE)] = None,
+    overwrite: Overwrite = False,
+    format: Annotated[Literal["png", "jpeg", "jpg"] | None, Arg("By default, what --out ends in, or png.")] = None,
+    quality: Annotated[int | None, Arg("JPEG quality.", min=0, max=100)] = None,
+    full: Annotated[bool, Arg("The whole page, not only the viewport.", aliases=("--full-page",))] = False,
+    annotate: Annotated[bool, Arg("Draw each element's ref on the picture.")] = False,
+    target: Target,
+) -> Screenshot:
+    """Save a picture of the viewport, the whole page or one element."""
+    suffix = format or (out.suffix[1:].lower() if out else "") or ("png" if quality is None else "jpg")
+    if suffix not in ("png", "jpeg", "jpg"):
+        raise Usage(f"A screenshot cannot be .{suffix}.", "Name it .png or .jpg, or pass --format.", field="out")
+    if suffix == "png" and quality is not None:
+        raise Usage("PNG has no quality setting.", "Add --format jpeg, or leave out --quality.", field="quality")
+    path = out or default_path(call, suffix)
+    area: Box | Literal["page"] | None = "page" if full else None
+    if target:
+        element = await tab.resolve(target)
+        await element.scroll_into_view()
+        area = await element.box()
+    try:
+        if annotate:
+            await tab.marks(True)
+        image = await tab.screenshot("png" if suffix == "png" else "jpeg", quality, area)
+    finally:
+        if annotate:
+            await tab.marks(False)
+    write_bytes(path, image, overwrite=overwrite)
+    width, height = _size(image)
+    return {"path": str(path), "bytes": len(image), "width": width, "height": height, "rendering": "pixels"}
+
+
+def _size(image: bytes) -> tuple[int, ...]:
+    if image.startswith(b"\x89PNG"):
+        return struct.unpack_from(">II", image, 16)
+    at = 2
+    while image[at + 1] not in _JPEG_FRAME_MARKERS:
+        at += 2 + int.from_bytes(image[at + 2 : at + 4])
+    return struct.unpack_from(">HH", image, at + 5)[::-1]
+
+
+@verb("highlight", Effect.WRITES)
+async def highlight(
+    tab: Tab, *, target: Target, seconds: Annotated[float, Arg("How long it stays.", min=0, max=3600)] = 3
+) -> Highlighted:
+    """Outline an element, for a person who is watching or for the next screenshot."""
+    element = await tab.resolve(target)
+    await element.highlight(element.ref, seconds)
+    return {"highlighted": element.ref}

@@ -1,0 +1,139 @@
+"""Going to a page, and waiting for one."""
+
+import fnmatch
+import time
+from typing import Annotated, Any, Literal, NotRequired
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, verb
+from cloakctl.core.gates import Gate
+from cloakctl.core.params import Arg
+from cloakctl.core.untrusted import PageResult
+from cloakctl.driver.keeper import Keeper
+from cloakctl.driver.page import Arrival, Dialog, DownloadInfo, LoadState, Tab
+from cloakctl.driver.target import Target
+from cloakctl.network_rules import endpoint_of, navigable_url
+from registry.errors import DialogOpen, OutcomeUnknown, ScriptError, Timeout, Usage
+
+_RECHECK_SECONDS = 0.1
+
+
+class Navigated(PageResult):
+    url: str
+    title: str
+    status: int | None
+    httpRecovery: NotRequired[dict[str, Any]]
+    dialog: NotRequired[Dialog]
+    download: NotRequired[DownloadInfo]
+
+
+class Waited(PageResult):
+    matched: bool
+    url: str
+    waitedMs: int
+
+
+def checked_url(keeper: Keeper, text: str) -> str:
+    """Refuse what the policy rules out by name, before the tab leaves the page that it is on."""
+    url = navigable_url(text, keeper.options.allow_files)
+    if url.lower().startswith("http"):
+        keeper.options.network.check_name(keeper.profile.name, *endpoint_of(url))
+    return url
+
+
+async def go(tab: Tab, to: str | int, wait_until: LoadState | None = None) -> Navigated:
+    try:
+        arrival = await tab.navigate(to, wait_until)
+    except DialogOpen as error:
+        return {"url": tab.url, "title": await tab.title(), "status": None, "dialog": error.details["dialog"]}
+    result: Navigated = {"url": arrival.url, "title": await tab.title(), "status": arrival.status}
+    if recovery := _recovery(arrival):
+        result["httpRecovery"] = recovery
+    return result
+
+
+def _recovery(arrival: Arrival) -> dict[str, Any] | None:
+    status = arrival.status or 0
+    if status == 401:
+        kind, hint = "unauthorized", "The site wants a sign-in. Sign in, then go there again."
+    elif status == 403:
+        kind, hint = "forbidden", "The site refused this account or browser. Read the page; retrying will not help."
+    elif status == 429:
+        kind, hint = "rate_limited", "Too many requests. Wait, then go more slowly."
+    elif status >= 500:
+        kind, hint = "server_error", "The site is in trouble. Wait, then use --reload."
+    else:
+        return None
+    return {"status": status, "kind": kind, "hint": hint, "retryAfter": arrival.retry_after}
+
+
+@verb("navigate", Effect.WRITES)
+async def navigate(
+    keeper: Keeper,
+    tab: Tab,
+    url: Annotated[str | None, Arg("An http(s) URL, or about:blank.", also_flag=True)] = None,
+    *,
+    back: Annotated[bool, Arg("Go back.")] = False,
+    forward: Annotated[bool, Arg("Go forward.")] = False,
+    reload: Annotated[bool, Arg("Load the page again.")] = False,
+    wait_until: Annotated[LoadState | None, Arg("By default: the DOM, then up to 3 s for the rest.")] = None,
+) -> Navigated:
+    """Go to a URL, or back, forward or to the same page again."""
+    if (url is not None) + back + forward + reload != 1:
+        raise Usage("`navigate` takes one destination.", "Give a URL, or one of --back, --forward and --reload.")
+    return await go(tab, forward - back if url is None else checked_url(keeper, url), wait_until)
+
+
+@verb("wait", Effect.READS, timeout=15)
+async def wait(
+    call: Call,
+    tab: Tab,
+    *,
+    text: Annotated[str | None, Arg("Visible text, in any case.")] = None,
+    selector: Annotated[str | None, Arg("A CSS selector that a visible element matches.")] = None,
+    url: Annotated[str | None, Arg("Part of the URL, or a pattern for all of it with *.")] = None,
+    fn: Annotated[str | None, Arg("JavaScript that must be truthy.", gate=Gate.EVAL, secret=True)] = None,
+    load: Annotated[Literal["domcontentloaded", "load", "networkidle"] | None, Arg("A load state.")] = None,
+    gone: Annotated[bool, Arg("Wait until the conditions stop holding instead.")] = False,
+) -> Waited:
+    """Wait until every given condition holds."""
+    wanted = {"text": text, "selector": selector, "url": url, "fn": fn, "load": load}
+    if not any(wanted.values()) or "" in wanted.values():
+        raise Usage("`wait` needs a condition that is not empty.", "Add --text, --selector, --url, --fn or --load.")
+    last_error = ""
+
+    async def holds(kind: str, value: Any) -> bool:
+        nonlocal last_error
+        match kind:
+            case "text":
+                return _folded(value) in _folded(await tab.content("text"))
+            case "selector":
+                return bool(await tab.find(Target(selector=value)))
+            case "url":
+                here, pattern = tab.url.casefold(), value.casefold()
+                glob = pattern.replace("[", "[[]").replace("?", "[?]")
+                return pattern in here or fnmatch.fnmatchcase(here, glob)
+            case "load":
+                return tab.reached(value)
+        try:
+            return await tab.evaluate(value) not in (None, False, 0, "", "NaN")
+        except (ScriptError, OutcomeUnknown) as error:  # What it reads may not exist yet.
+            if error.message.startswith("SyntaxError"):
+                raise
+            last_error = f" It last threw {error.message}"
+            return gone
+
+    deadline = call.started + call.timeout - min(0.2, call.timeout / 4)
+    while unmet := [kind for kind, value in wanted.items() if value and await holds(kind, value) == gone]:
+        if time.monotonic() >= deadline:
+            raise Timeout(
+                f"After {call.timeout:g} s, --{unmet[0]} {'still' if gone else 'never'} matched.{last_error}",
+                f"See the page with `cloakctl snapshot {call.profile.name}`, or allow more time with --timeout.",
+                url=tab.url,
+            )
+        await tab.changed(min(_RECHECK_SECONDS, deadline - time.monotonic()))
+    return {"matched": True, "url": tab.url, "waitedMs": round((time.monotonic() - call.started) * 1000)}
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,24 @@
+"""Running a caller's JavaScript in the page."""
+
+from typing import Annotated, Any
+
+from cloakctl.core.declare import Effect, verb
+from cloakctl.core.gates import Gate
+from cloakctl.core.params import Arg
+from cloakctl.driver.page import Tab
+from cloakctl.verbs.pages.reading import Value, value_text
+
+Code = Annotated[str, Arg("JavaScript; `-` reads standard input.", stdin=True, secret=True)]
+Argument = Annotated[Any, Arg("JSON that the code sees as `arg`.", secret=True)]
+
+
+@verb("exec", Effect.RUNS_CODE, aliases=("eval",), gate=Gate.EVAL, text=value_text)
+async def exec_(tab: Tab, code: Code, *, arg: Argument = None) -> Value:
+    """Evaluate JavaScript among the page's globals. A function is called with `arg`."""
+    return {"value": await tab.evaluate(code, arg)}
+
+
+@verb("run", Effect.RUNS_CODE, gate=Gate.EVAL, text=value_text)
+async def run(tab: Tab, code: Code, *, arg: Argument = None) -> Value:
+    """Run JavaScript as the body of an async function, so that it may use `await` and `return`."""
+    return {"value": await tab.evaluate(code, arg, body=True)}

@@ -1,0 +1,117 @@
+"""The page as lines that an agent can read and act on."""
+
+from typing import Annotated, Literal, NotRequired, cast
+
+from cloakctl.core.call import Call
+from cloakctl.core.changes import line_changes
+from cloakctl.core.declare import Effect, verb
+from cloakctl.core.params import Arg
+from cloakctl.core.untrusted import Budget, Paged, PageResult
+from cloakctl.driver.page import Tab
+from cloakctl.driver.target import Target
+from registry.errors import Timeout
+
+_PATTERN_SECONDS = 5
+
+
+class Snapshot(Paged):
+    url: str
+    title: str
+    snapshot: str
+    refs: int
+    changedSinceLast: bool
+    omitted: NotRequired[str]
+
+
+class Diff(Paged):
+    url: str
+    changes: str
+    changeCount: int
+
+
+class Grepped(PageResult):
+    url: str
+    pattern: str
+    matches: str
+    count: int
+    truncated: bool
+
+
+@verb("snapshot", Effect.READS)
+async def snapshot(
+    call: Call,
+    tab: Tab,
+    *,
+    mode: Annotated[Literal["ax", "text"], Arg("Roles, names and refs, or only the text.")] = "ax",
+    interactive: Annotated[bool, Arg("Only what can be acted on, and alerts.", aliases=("-i",))] = False,
+    depth: Annotated[int | None, Arg("Only this many levels.", min=1)] = None,
+    no_values: Annotated[bool, Arg("Leave out what fields hold.")] = False,
+    selector: Annotated[str | None, Arg("Only the element with this CSS selector or ref.")] = None,
+    budget: Budget,
+) -> Snapshot:
+    """Show the page as an outline, with a ref on everything that can be acted on."""
+    scope = None if selector is None else Target.parse(selector)
+    seen = await tab.outline(scope, interactive=interactive, values=not no_values, depth=depth)
+    is_whole = not (scope or seen.omitted or interactive or no_values)
+    whole = seen.lines if is_whole else (await tab.outline()).lines
+    text = await tab.content("text", scope) if mode == "text" else "\n".join(seen.lines)
+    page, paging = budget.cut(call.secrets.redact(text))
+    result = {
+        "url": tab.url,
+        "title": await tab.title(),
+        "snapshot": page,
+        "refs": page.count(" [ref=e") if mode == "ax" else 0,
+        "changedSinceLast": tab.swap_outline(whole) != whole,
+        **paging,
+    }
+    if seen.omitted and mode == "ax":
+        result["omitted"] = f"{seen.omitted} lines are left out by --interactive or --depth."
+    return cast(Snapshot, result)
+
+
+@verb("diff", Effect.READS)
+async def diff(call: Call, tab: Tab, *, budget: Budget) -> Diff:
+    """Show the lines that came (+), left (-) or moved (~) since the last snapshot or diff."""
+    lines = (await tab.outline()).lines
+    before = tab.swap_outline(lines)
+    changes = line_changes(before or [], lines)
+    page, paging = budget.cut(call.secrets.redact("\n".join(changes)))
+    if paging["truncated"]:  # The next page must be of the same comparison.
+        tab.swap_outline(before or [])
+    return cast(Diff, {"url": tab.url, "changes": page, "changeCount": len(changes), **paging})
+
+
+@verb("grep", Effect.READS)
+async def grep(
+    call: Call,
+    tab: Tab,
+    pattern: Annotated[str, Arg("A regular expression; case is ignored.")],
+    *,
+    over: Annotated[Literal["ax", "text"], Arg("Search the snapshot's lines or the page's text.")] = "ax",
+    limit: Annotated[int, Arg("Most lines to show.", min=1, max=5000)] = 30,
+) -> Grepped:
+    """Search the whole page, however long it is. A row that matches brings its controls along."""
+    import asyncio
+
+    from cloakctl.workers.run import in_worker
+
+    text = "\n".join((await tab.outline()).lines) if over == "ax" else await tab.content("text")
+    lines = call.secrets.redact(text).splitlines()
+    try:
+        found = await asyncio.wait_for(in_worker("grep", pattern=pattern, lines=lines), _PATTERN_SECONDS)
+    except TimeoutError:
+        hint = "Simplify it: nested repeats such as (a+)+ can take for ever."
+        raise Timeout(f"The pattern was stopped after {_PATTERN_SECONDS} s.", hint) from None
+    shown = {index: line.strip() for index, line in found[:limit]}
+    for index in [index for index, line in shown.items() if over == "ax" and line.startswith("- row ")]:
+        indent = lines[index][: lines[index].index("-")] + "  "
+        while (index := index + 1) < len(lines) and lines[index].startswith(indent):
+            shown[index] = lines[index][len(indent) - 2 :]
+    matches = "\n".join(shown[index] for index in sorted(shown))
+    return {
+        "url": tab.url,
+        "pattern": pattern,
+        "matches": matches,
+        "count": len(found),
+        "truncated": len(found) > limit,
+    }

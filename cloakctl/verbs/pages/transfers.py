@@ -1,0 +1,97 @@
+"""Files to and from the page."""
+
+import itertools
+import re
+import shutil
+from pathlib import Path
+from typing import Annotated, cast
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, verb
+from cloakctl.core.params import Arg, FileUse
+from cloakctl.core.untrusted import PageResult, clip
+from cloakctl.driver.page import Happened, Tab
+from cloakctl.driver.target import Target
+from registry.errors import Exists, TooLarge, Usage
+from registry.files import atomic_file
+
+MAX_UPLOAD_BYTES = 50 << 20
+_NAME_BYTES = 200
+
+
+class Downloaded(PageResult):
+    path: str
+    name: str
+    bytes: int
+    sha256: str
+
+
+class Uploaded(PageResult, Happened):
+    uploaded: int
+    files: list[str]
+
+
+def safe_name(suggested: str) -> str:
+    """One plain, visible file name, whatever a server sent."""
+    name = re.sub(r"[\x00-\x1f\x7f-\x9f]", "", re.split(r"[/\\]", suggested)[-1]).strip(". ")
+    stem, suffix = Path(name or "download").stem, clip(Path(name).suffix, 20)
+    return clip(stem, _NAME_BYTES) + suffix
+
+
+@verb("download", Effect.WRITES, acts=True, timeout=60)
+async def download(
+    call: Call,
+    tab: Tab,
+    *,
+    target: Target,
+    out_dir: Annotated[Path | None, Arg("The folder; by default this one.", file=FileUse.FOLDER)] = None,
+    overwrite: Annotated[bool, Arg("Replace a file of the same name, instead of numbering the new one.")] = False,
+) -> Downloaded:
+    """Click a target, and save the file that it downloads."""
+    import asyncio
+
+    folder = out_dir or call.path(".", FileUse.FOLDER)
+    if folder.exists() and not folder.is_dir():
+        raise Usage(f"{folder} is not a folder.", "Pass a folder as --out-dir.", field="out_dir")
+    element = await tab.resolve(target)
+    folder.mkdir(parents=True, exist_ok=True)
+    name, fetched = await tab.next_download(element.click)
+    return await asyncio.to_thread(_keep, fetched, folder / safe_name(name), overwrite)
+
+
+def _keep(fetched: Path, wanted: Path, overwrite: bool) -> Downloaded:
+    import hashlib
+
+    for number in itertools.count():
+        path = wanted.with_stem(f"{wanted.stem} ({number})") if number else wanted
+        if overwrite or not path.exists():
+            try:
+                with fetched.open("rb") as source, atomic_file(path, overwrite=overwrite) as copy:
+                    shutil.copyfileobj(source, copy)
+                break
+            except Exists:
+                continue
+    fetched.unlink()
+    with path.open("rb") as saved:
+        digest = hashlib.file_digest(saved, "sha256").hexdigest()
+    return {"path": str(path), "name": path.name, "bytes": path.stat().st_size, "sha256": digest}
+
+
+@verb("upload", Effect.WRITES, acts=True)
+async def upload(
+    tab: Tab, *, target: Target, file: Annotated[list[Path], Arg("A file to attach.", file=FileUse.READ)]
+) -> Uploaded:
+    """Attach files to a file field, or through the button that opens a file chooser."""
+    if not file:
+        raise Usage("`upload` needs a file.", "Add --file PATH.", field="file")
+    for path in file:
+        if not path.is_file():
+            raise Usage(f"{path} is not an ordinary file.", "Save its contents to a file first.", field="file")
+        path.open("rb").close()  # The browser would attach a file that it cannot read, and send it empty.
+    if sum(path.stat().st_size for path in file) > MAX_UPLOAD_BYTES:
+        raise TooLarge(f"An upload may hold {MAX_UPLOAD_BYTES >> 20} MiB.", "Send fewer or smaller files.")
+
+    async def attach() -> None:
+        await (await tab.resolve(target)).upload(file)
+
+    return cast(Uploaded, {"uploaded": len(file), "files": list(map(str, file)), **await tab.perform(attach)})

@@ -1,0 +1,150 @@
+"""The profiles in this home, and the state that each is in."""
+
+import contextlib
+from typing import Annotated, NotRequired, TypedDict, cast
+
+from cloakctl import wire
+from cloakctl.client.closing import close_profile
+from cloakctl.client.connection import KeeperClient
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, ProfileName, Result, verb
+from cloakctl.core.layout import table
+from cloakctl.core.params import Arg
+from cloakctl.driver.keeper import Keeper
+from cloakctl.verbs.lifecycle import visible_profiles
+from cloakctl.version import __version__
+from registry.errors import BadFormat, ProfileBusy
+from registry.locks import KeeperLock
+from registry.profiles import Profile
+
+_STATUS_SECONDS = 2.0
+
+
+class Status(TypedDict, total=False):
+    profile: str
+    exists: bool
+    live: bool
+    state: str  # live, unresponsive, asleep, crashed, closed or damaged.
+    created: str
+    lastUsed: str | None
+    engine: str | None
+    remote: bool
+    pid: int
+    browserPid: int | None
+    cookieCount: int
+    jarFingerprint: str
+    memoryMB: int
+    profiles: list["Status"]
+
+
+class Profiles(TypedDict):
+    profiles: list[Status]
+    version: NotRequired[str]
+    next: NotRequired[list[str]]
+
+
+class Created(TypedDict):
+    profile: str
+    created: bool
+    path: str
+
+
+class Removed(TypedDict):
+    profile: str
+    removed: bool
+    existed: bool
+
+
+def summary(profile: Profile) -> Status:
+    """From the disk alone."""
+    if not profile.exists:
+        return {"profile": profile.name, "exists": False, "live": False}
+    holder, session = KeeperLock(profile).holder(), profile.state()
+    state = "live" if holder else "closed" if not session.open else "asleep" if session.stopped_for else "crashed"
+    found: Status = {"profile": profile.name, "exists": True, "live": bool(holder), "state": state}
+    try:
+        record = profile.record()
+    except BadFormat:
+        return {**found, "state": "damaged"}
+    found |= {"engine": record["options"].get("engine"), "created": record["created"], "lastUsed": profile.last_used()}
+    return {**found, "pid": holder.keeper.pid} if holder else found
+
+
+@verb("status", Effect.READS)
+def status(call: Call, profile: Annotated[str | None, Arg("The profile; without it, all.")] = None) -> Status:
+    """Say whether a profile is running. It never wakes one."""
+    if profile is None:
+        return {"profiles": [summary(each) for each in visible_profiles(call)]}
+    client = KeeperClient(call.profile)
+    found = summary(client.profile)
+    try:
+        found |= cast(Status, client.control(call, "keeper status", _STATUS_SECONDS))
+    except wire.Unanswered:
+        found["state"] = "unresponsive"
+    except wire.NotDelivered:
+        return summary(client.profile)
+    if holder := client.lock.holder():
+        found["memoryMB"] = holder.keeper.tree_memory_mb()
+    return found
+
+
+@verb("keeper status", Effect.READS, hidden=True)
+async def keeper_status(keeper: Keeper) -> Result:
+    return keeper.describe()
+
+
+def _profile_table(result: Profiles) -> str:
+    columns = ("profile", "state", "engine", "lastUsed")
+    rows = [{name: row.get(name) for name in columns} for row in result["profiles"]]
+    return "\n".join(table(rows)) if rows else "No profiles yet."
+
+
+def _home_text(result: Profiles) -> str:
+    steps = "\n".join(f"  {step}" for step in result["next"])
+    return (
+        f"cloakctl {result['version']}: one persistent browser per profile\n\n{_profile_table(result)}\n\nTry:\n{steps}"
+    )
+
+
+@verb("home", Effect.READS, text=_home_text)
+def home(call: Call) -> Profiles:
+    """Show the profiles and what to try next. It is what `cloakctl` alone runs."""
+    found = [summary(each) for each in visible_profiles(call)]
+    usable = [each["profile"] for each in found if each["state"] not in ("closed", "damaged")]
+    if usable:
+        steps = [f"snapshot {usable[0]}", f"navigate {usable[0]} https://example.com", f"close {usable[0]}"]
+    elif found:
+        steps = [f"open {found[0]['profile']}"]
+    else:
+        steps = ["demo", "open work --create --url https://example.com"]
+    return {"version": __version__, "profiles": found, "next": [f"cloakctl {step}" for step in (*steps, "--help")]}
+
+
+@verb("profiles list", Effect.READS, aliases=("profiles",), text=_profile_table)
+def list_profiles(call: Call) -> Profiles:
+    """List the profiles."""
+    return {"profiles": [summary(each) for each in visible_profiles(call)]}
+
+
+@verb("profiles create", Effect.WRITES)
+def create_profile(call: Call, profile: ProfileName) -> Created:
+    """Create an empty profile. One that exists is left as it is."""
+    return {"profile": profile, "created": call.profile.create(), "path": str(call.profile.path)}
+
+
+@verb("profiles rm", Effect.WRITES)
+def remove_profile(
+    call: Call, profile: ProfileName, *, force: Annotated[bool, Arg("Close it first if it is running.")] = False
+) -> Removed:
+    """Delete a profile and its login."""
+    stored = call.profile
+    if not stored.exists:
+        return {"profile": profile, "removed": False, "existed": False}
+    lock = KeeperLock(stored)
+    if lock.holder():
+        if not force:
+            raise ProfileBusy(f"Profile {profile!r} is running.", f"Run `cloakctl profiles rm {profile} --force`.")
+        close_profile(call, stored)
+    with lock, contextlib.suppress(FileNotFoundError):  # Closing an ephemeral profile has removed it.
+        stored.remove()
+    return {"profile": profile, "removed": True, "existed": True}
