@@ -1,0 +1,1 @@
+"""The process that keeps one profile's browser alive."""

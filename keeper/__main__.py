@@ -1,0 +1,3 @@
+from keeper.boot import main
+
+main()

@@ -1,0 +1,76 @@
+"""A keeper's first moments: take the lock and start the browser, before anything slow is imported.
+
+The starter writes its order to standard input and reads one report from standard output.
+"""
+
+import contextlib
+import logging
+import os
+import sys
+from typing import Any
+
+import orjson
+
+from cloakctl.options import OpenOptions
+from keeper import logs
+from keeper.engines.launch import LaunchSpec, launch
+from keeper.sockets import listen_on_loopback
+from registry.errors import CloakError, explain
+from registry.home import Home
+from registry.locks import KeeperLock
+from registry.profiles import Profile
+
+
+def main() -> None:
+    if os.fork():  # Our starter reaps this first process; an SDK caller is then left with no child to reap.
+        os._exit(0)
+    os.chdir("/")
+    os.umask(0o077)
+    order = orjson.loads(sys.stdin.buffer.read())
+    lock = KeeperLock(Profile(Home(), sys.argv[1]))
+    outcome: dict[str, Any] = {"started": False}
+    try:
+        if lock.acquire():
+            try:
+                _keep(lock, order)
+            finally:
+                lock.release()
+    except Exception as error:
+        if not isinstance(error, CloakError):
+            logging.exception("the keeper failed")
+        outcome = {"failure": explain(error).document()}
+    report(outcome)
+    os._exit(0)  # A thread may be stuck in a name lookup.
+
+
+def _keep(lock: KeeperLock, order: dict[str, Any]) -> None:
+    profile = lock.profile.require()
+    reviving = order["options"] is None
+    if reviving and not profile.state().open:
+        raise profile.not_open()
+    options = OpenOptions.from_document(profile.options() if reviving else order["options"])
+    secrets = logs.start(profile)
+    lock.publish(None)
+    egress = listen_on_loopback()
+    spec = LaunchSpec(profile, options, egress.getsockname()[1])
+    with contextlib.closing(launch(spec)) as first:
+        lock.publish(first.pid)
+
+        import asyncio
+
+        from keeper.daemon import Daemon
+
+        daemon = Daemon(lock, spec, egress, secrets)
+        asyncio.new_event_loop().run_until_complete(
+            daemon.run(first, order["seconds"], on_ready=lambda: report({"started": True}))
+        )
+
+
+def report(outcome: dict[str, Any]) -> None:
+    """Answer the starter, and let go of its pipes. Only the first report is heard."""
+    with contextlib.suppress(BrokenPipeError):
+        os.write(1, orjson.dumps(outcome))
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.close(nowhere)

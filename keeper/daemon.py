@@ -1,0 +1,138 @@
+"""A running keeper: it ties the browser, the tabs, the journal and the doors together, and decides when to leave."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from cloakctl.core import catalog
+from cloakctl.core.call import Call
+from cloakctl.core.secrets import Secrets
+from cloakctl.driver.keeper import Keeper
+from cloakctl.driver.page import AnyFeature
+from keeper.drivers.base import Driver
+from keeper.egress.proxy import EgressProxy
+from keeper.engines.launch import Launch, LaunchSpec
+from keeper.logins import Logins
+from keeper.server import CallServer
+from keeper.signals import background
+from keeper.sockets import listen_for_callers
+from keeper.supervisor import Supervisor
+from keeper.tabs.book import TabBook
+from registry.journal import Journal, Storage, jar_fingerprint
+from registry.locks import KeeperLock
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.5
+_DRAIN_SECONDS = 20.0  # What calls under way get to finish before a restart.
+_REPLY_SECONDS = 0.3
+
+
+class Daemon(Keeper):
+    tabs: TabBook
+
+    def __init__(self, lock: KeeperLock, spec: LaunchSpec, egress: socket.socket, secrets: Secrets) -> None:
+        self.profile = spec.profile
+        self.options = spec.options
+        self._lock = lock
+        self._secrets = secrets
+        self._egress = EgressProxy(egress, spec)
+        self._logins = Logins(Journal(self.profile.path / "logins.jsonl"))
+        self.tabs = TabBook(spec, self._egress.explain)
+        self._supervisor = Supervisor(spec, lock, self._logins, self.tabs)
+        self._stopping: asyncio.Task[None] | None = None
+        self._stop_reason: str | None = None
+
+    async def run(self, first: Launch, seconds: float, on_ready: Callable[[], None]) -> None:
+        loop = asyncio.get_running_loop()
+        self._server = CallServer(self, self._secrets, on_outdated=lambda: self._begin_stop("upgrade"))
+        catalog.public_verbs()  # Imported while the browser starts.
+        await self._egress.start()
+        await self._supervisor.start(first, seconds)
+        self.profile.remember(self.options.document())
+        self.tabs.save()
+        self._server.start(listen_for_callers(self._lock.socket_path))
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            loop.add_signal_handler(number, self._begin_stop, "signal")
+        on_ready()
+        log.info("keeping %s with %s", self.profile.name, self.options.browser)
+        self._server.last_call_ended = loop.time()
+        while not self._stopping:
+            await self._server.changed.until(lambda: self._stopping, _TICK_SECONDS)
+            self._look_after_self()
+        await self._stopping
+        await self._server.changed.until(lambda: not self._server.calls, _REPLY_SECONDS)
+
+    def _look_after_self(self) -> None:
+        quiet_for = asyncio.get_running_loop().time() - self._server.last_call_ended
+        if self._stopping:
+            return
+        if self._supervisor.ended:
+            self._begin_stop(self._supervisor.ended)
+        elif not self._lock.socket_path.exists():  # Nobody could reach us again, not even to close us.
+            self._begin_stop("crash")
+        elif self.options.idle and quiet_for >= self.options.idle and not self._server.working:
+            self._begin_stop("idle")
+        with contextlib.suppress(OSError):  # The next call reports it.
+            self.tabs.save()
+
+    @property
+    def browser(self) -> Driver:
+        return self._supervisor.driver
+
+    def feature(self, kind: type[AnyFeature]) -> AnyFeature:
+        return self.browser.feature(kind)
+
+    def admit(self, call: Call) -> None:
+        call.gates.require_network(self.profile.name, self.options.network)
+
+    def stored_storage(self) -> Storage:
+        return {key: dict(items) for key, items in self._logins.journal.storage.items() if items}
+
+    async def ready(self) -> None:
+        await self._supervisor.ready()
+
+    async def checkpoint(self, call: Call) -> None:
+        await self._logins.checkpoint(call, self.tabs.frames_used_by(call))
+        self.tabs.save()
+
+    def describe(self) -> dict[str, Any]:
+        cookies = self._logins.journal.cookies.values()
+        return {
+            "pid": os.getpid(),
+            "browserPid": self._supervisor.browser_pid,
+            "engine": self.options.engine,
+            "remote": False,
+            "cookieCount": len(cookies),
+            "jarFingerprint": jar_fingerprint(cookies),
+        }
+
+    async def stop(self, reason: str | None) -> None:
+        await asyncio.shield(self._begin_stop(reason))
+
+    def _begin_stop(self, reason: str | None) -> asyncio.Task[None]:
+        if self._stopping is None or reason is None:  # A close overrules a restart that is still draining.
+            self._stop_reason = reason
+        self._server.accepting = False
+        self._stopping = self._stopping or background(self._stop())
+        self._server.changed.fire()
+        return self._stopping
+
+    async def _stop(self) -> None:
+        server = self._server
+        await server.changed.until(lambda: not server.working or self._stop_reason in (None, "signal"), _DRAIN_SECONDS)
+        log.info("stopping: %s", self._stop_reason or "closed")
+        for task in server.working:
+            task.cancel()
+        try:
+            await self._supervisor.stop()
+        finally:
+            with contextlib.suppress(OSError):
+                self.tabs.save_for_good(self._stop_reason)
+            if self._stop_reason is None:
+                self.profile.mark_closed()

@@ -1,0 +1,1 @@
+"""Drivers: the few primitives that differ by protocol. `keeper.page` builds everything else on them."""

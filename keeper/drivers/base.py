@@ -1,0 +1,271 @@
+"""What a driver supplies. It keeps the plain attributes here up to date and fires `changed` when it has."""
+
+import asyncio
+import contextlib
+import itertools
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol, cast
+from urllib.parse import urlsplit
+
+from cloakctl.driver.keeper import Browser
+from cloakctl.driver.page import AnyFeature, Box, Button, Dialog, Feature
+from cloakctl.engines.catalog import unsupported
+from keeper.engines.launch import LaunchSpec
+from keeper.signals import Signal, background
+from registry.errors import CloakError, DialogOpen, NotFound
+from registry.journal import Cookie
+
+# Orders events across pages: whatever carries a later tick than an input may be its effect.
+tick = itertools.count(1).__next__
+
+_UNREPORTED = 20
+
+
+class DocumentGone(NotFound):
+    """The frame navigated or was removed under a call."""
+
+    def __init__(self) -> None:
+        super().__init__("The page navigated during the call.", "Look at the new page, and call again if need be.")
+
+
+class World(ABC):
+    """The in-page helper of one document, in an isolated world where the page can neither see nor break it."""
+
+    def __init__(self, frame: "Frame") -> None:
+        self.frame = frame
+        self.gone = False
+
+    @abstractmethod
+    async def call(self, method: str, *args: Any) -> Any:
+        """Call one of the helper's methods with JSON. Raises `DocumentGone`."""
+
+    @abstractmethod
+    async def reveal(self, listeners: bool) -> None:
+        """Show the helper what script cannot find: child frames' ids, closed shadow roots and click listeners."""
+
+    async def storage_key(self) -> str | None:
+        return self.frame.origin
+
+
+class Frame(ABC):
+    def __init__(self, page: "Page", frame_id: str, parent: "Frame | None") -> None:
+        self.page = page
+        self.id = frame_id
+        self.parent = parent
+        self.name = ""
+        self.url = "about:blank"
+        self.committed_at = 0  # The tick at which its document arrived.
+        self.reached: set[str] = set()  # `domcontentloaded`, `load`, `networkidle`.
+        self.requested_at = 0  # The tick at which a navigation was asked for; 0 once it has begun or come to nothing.
+        self.loading_since = 0  # The tick at which a document was requested; 0 once it has arrived or failed.
+        self.status: int | None = None
+        self.retry_after: str | None = None
+        self.failure: tuple[str, str] | None = None  # The URL that would not load, and the browser's reason.
+        self.current_world: World | None = None
+
+    @property
+    def origin(self) -> str | None:
+        parts = urlsplit(self.url)
+        web = parts.scheme in ("http", "https") and not self.failure
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if web else None
+
+    @abstractmethod
+    async def world(self) -> World: ...
+
+    @abstractmethod
+    async def evaluate(self, function: str, *args: Any) -> Any:
+        """Call a function, given as source, in the page's own world."""
+
+    def leave_document(self) -> None:
+        if self.current_world:
+            self.current_world.gone = True
+            self.current_world = None
+        for child in [frame for frame in self.page.frames.values() if frame.parent is self]:
+            child.remove()
+
+    def remove(self) -> None:
+        self.leave_document()
+        self.loading_since = self.requested_at = 0
+        self.page.frames.pop(self.id, None)
+
+
+@dataclass
+class Download:
+    name: str
+    path: Path
+    began_at: int = field(default_factory=tick)
+    state: Literal["inProgress", "completed", "canceled"] = "inProgress"
+    cancel: Callable[[], None] = lambda: None
+
+
+class Input(ABC):
+    """Real input events. Points are in the top page's viewport; keys have the names that `keeper.page.keys` gives."""
+
+    @abstractmethod
+    async def move(self, x: float, y: float) -> None: ...
+
+    @abstractmethod
+    async def button(self, button: Button, down: bool, count: int = 1) -> None: ...
+
+    @abstractmethod
+    async def wheel(self, dx: float, dy: float) -> None: ...
+
+    @abstractmethod
+    async def key(self, name: str, down: bool) -> None: ...
+
+    @abstractmethod
+    async def insert_text(self, text: str) -> None: ...
+
+
+class HasFeatures:
+    spec: LaunchSpec
+    feature_makers: Mapping[type[Feature], Callable[[Any], Feature]] = {}
+    _features: dict[type[Feature], Feature]
+
+    def feature(self, kind: type[AnyFeature]) -> AnyFeature:
+        if kind not in self._features:
+            if kind not in self.feature_makers:
+                raise unsupported(self.spec.engine.name, kind.ability)
+            self.require(kind.ability)
+            self._features[kind] = self.feature_makers[kind](self)
+        return cast(AnyFeature, self._features[kind])
+
+    def require(self, ability: str) -> None:
+        if ability not in self.spec.engine.abilities:
+            raise unsupported(self.spec.engine.name, ability)
+
+
+class Page(HasFeatures, ABC):
+    main: Frame
+    input: Input
+
+    def __init__(self, spec: LaunchSpec, target_id: str) -> None:
+        self.spec = spec
+        self._features = {}
+        self.target_id = target_id
+        self.title = ""
+        self.frames: dict[str, Frame] = {}
+        self.changed = Signal()
+        self.ended: CloakError | None = None  # Why it can no longer be used.
+        self.fetches: dict[str, int] = {}  # Unfinished script requests, and the tick at which each began.
+        self.popup_asked_at = 0
+        self.dialog: Dialog | None = None
+        self.dialog_captured = False
+        self.dialog_policy: tuple[str, str | None] = ("ask", None)
+        # What no result has mentioned yet.
+        self.popups: deque[Page] = deque(maxlen=_UNREPORTED)
+        self.downloads: deque[Download] = deque(maxlen=_UNREPORTED)
+        self.answered: deque[Dialog] = deque(maxlen=1)
+
+    def dialog_opened(self, dialog: Dialog) -> None:
+        policy, text = self.dialog_policy
+        if policy == "ask":
+            self.dialog, self.dialog_captured = dialog, False
+            self.interrupt(self.dialog_error())
+        else:
+            self.answered.append({**dialog, "handled": policy})
+            background(self.answer_dialog(policy == "accept", dialog.get("defaultValue") if text is None else text))
+        self.changed.fire()
+
+    def dialog_error(self) -> DialogOpen:
+        name = self.spec.profile.name
+        return DialogOpen(
+            "A dialog is open, and blocks the page.",
+            f"Run `cloakctl dialog {name} accept` or `cloakctl dialog {name} dismiss`.",
+            dialog=self.dialog,
+        )
+
+    def require_usable(self) -> None:
+        if self.ended:
+            raise self.ended.copy()
+        if self.dialog:
+            raise self.dialog_error()
+
+    def end(self, reason: CloakError) -> None:
+        self.ended = self.ended or reason
+        self.dialog = None
+        self.main.leave_document()
+        self.interrupt(self.ended)
+        self.changed.fire()
+
+    async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        """Like `Signal.until`, but a dialog or the page's end raises."""
+        met = await self.changed.until(lambda: self.ended or self.dialog or condition(), seconds)
+        self.require_usable()
+        return met
+
+    @abstractmethod
+    def interrupt(self, error: CloakError) -> None:
+        """Fail every call that is waiting on the page."""
+
+    @abstractmethod
+    async def goto(self, to: str | int) -> None:
+        """Start loading a URL, or a step through history (0 reloads). Returns once it has begun, or later."""
+
+    @abstractmethod
+    async def recover(self, stop_loading: bool) -> None:
+        """After a call timed out: stop a script that never yields."""
+
+    @abstractmethod
+    async def answer_dialog(self, accept: bool, text: str | None) -> None: ...
+
+    @abstractmethod
+    async def cookies(self) -> list[Cookie]:
+        """Those of its frames' URLs."""
+
+    @abstractmethod
+    async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
+        """`clip` is in the top document's coordinates, and may lie outside the viewport."""
+
+    @abstractmethod
+    async def set_files(self, world: World, element: int, files: list[Path]) -> None: ...
+
+    @abstractmethod
+    def choosing_files(self, files: list[Path]) -> contextlib.AbstractAsyncContextManager["asyncio.Future[None]"]:
+        """While inside, answer a file chooser with these. The future is done once one has been answered."""
+
+    @abstractmethod
+    async def activate(self) -> None: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    def walk_frames(self, frame: Frame | None = None) -> Iterator[Frame]:
+        frame = frame or self.main
+        yield frame
+        for child in [other for other in self.frames.values() if other.parent is frame]:
+            yield from self.walk_frames(child)
+
+
+class StorageListener(Protocol):
+    def __call__(self, key: str, changes: Mapping[str, str | None], *, whole: bool = False) -> None: ...
+
+
+class Driver(HasFeatures, Browser):
+    def __init__(self, spec: LaunchSpec) -> None:
+        self.spec = spec
+        self._features = {}
+        self.gone = asyncio.Event()
+        self.responses = 0  # Rises whenever a response may have set a cookie.
+        self.on_storage: StorageListener = lambda key, changes, *, whole=False: None
+        # A page that `new_page` did not make, and its opener.
+        self.on_page: Callable[[Page, Page | None], None] = lambda page, opener: None
+        self.on_page_ended: Callable[[Page], None] = lambda page: None
+
+    @abstractmethod
+    async def first_pages(self) -> list[Page]:
+        """The pages that the browser already has."""
+
+    @abstractmethod
+    async def new_page(self, *, window: bool = False, background: bool = False) -> Page: ...
+
+    @abstractmethod
+    async def ping(self) -> None: ...
+
+    @abstractmethod
+    def quit(self) -> None:
+        """Ask the browser to flush and exit."""

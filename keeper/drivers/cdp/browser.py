@@ -1,0 +1,147 @@
+"""A browser over CDP, and the one owner of its targets: each new page is paused until it is set up."""
+
+import logging
+from collections.abc import Callable
+from typing import Self
+
+from keeper.drivers.base import Driver, Page
+from keeper.drivers.cdp import cookies, scratch
+from keeper.drivers.cdp.downloads import Downloads
+from keeper.drivers.cdp.features import BROWSER_FEATURES, load_features
+from keeper.drivers.cdp.link import CdpLink, CdpSession, Message, browser_gone
+from keeper.drivers.cdp.page import CdpPage
+from keeper.engines.launch import LaunchSpec
+from keeper.signals import Signal, background
+from registry.errors import Crashed, NotFound
+from registry.journal import Cookie, Storage
+
+log = logging.getLogger(__name__)
+
+_FIRST_PAGE_SECONDS = 2
+
+
+class CdpBrowser(Driver):
+    feature_makers = BROWSER_FEATURES
+
+    def __init__(self, link: CdpLink, spec: LaunchSpec) -> None:
+        super().__init__(spec)
+        load_features()
+        self.link = link
+        self.root = link.root
+        self.gone = link.closed
+        self.pages: dict[str, CdpPage] = {}
+        self.default_context: str | None = None
+        # Called with each page's or frame's session while its target is still paused.
+        self.session_hooks: list[Callable[[CdpSession], None]] = []
+        self._changed = Signal()
+        # A page attaches before `createTarget` says which one it made, so none is announced while one is being made.
+        self._creating = 1  # The first pages are held back in the same way.
+        self._unannounced: dict[str, Page | None] = {}
+        self.root.on("Target.attachedToTarget", self._attached)
+        self.root.on("Target.detachedFromTarget", self._detached)
+        self.root.on("Target.targetCrashed", self._crashed)
+        self.root.on("Target.targetInfoChanged", self._retitled)
+        self.downloads = Downloads(self)
+
+    async def start(self) -> Self:
+        """Attach to the pages. Add session hooks before this."""
+        background(self._end_with_link())
+        only_pages = [{"type": "page"}]
+        self.root.post("Target.setDiscoverTargets", discover=True, filter=only_pages)
+        self.downloads.enable()
+        await self.root.send(
+            "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=only_pages
+        )
+        return self
+
+    async def _end_with_link(self) -> None:
+        await self.gone.wait()
+        for page in self.pages.values():
+            page.end(browser_gone())
+        self._changed.fire()
+
+    def _attached(self, event: Message) -> None:
+        info = event["targetInfo"]
+        if info["type"] != "page" or info["targetId"] in self.pages:
+            return
+        self.pages[info["targetId"]] = CdpPage(self, self.link.session(event["sessionId"]), info)
+        self._unannounced[info["targetId"]] = self.pages.get(info.get("openerId"))
+        self._announce()
+
+    def _announce(self) -> None:
+        while self._unannounced and not self._creating:
+            page = self.pages[next(iter(self._unannounced))]
+            opener = self._unannounced.pop(page.target_id)
+            if page.in_profile:
+                self.on_page(page, opener)
+        self._changed.fire()
+
+    def _detached(self, event: Message) -> None:
+        page = self.pages.get(event.get("targetId", ""))
+        if page and page.session.id == event["sessionId"]:
+            del self.pages[page.target_id]
+            self._unannounced.pop(page.target_id, None)
+            name = self.spec.profile.name
+            page.end(NotFound("The tab was closed.", f"`cloakctl tabs {name} list` shows the open ones."))
+            self.on_page_ended(page)
+            self._changed.fire()
+
+    def _crashed(self, event: Message) -> None:
+        if page := self.pages.get(event["targetId"]):
+            log.warning("a tab crashed: %s (%s)", event.get("status"), event.get("errorCode"))
+            page.end(Crashed("The tab crashed.", "The next call loads its page again."))
+            self.on_page_ended(page)
+
+    def _retitled(self, event: Message) -> None:
+        if page := self.pages.get(event["targetInfo"]["targetId"]):
+            page.title = event["targetInfo"]["title"]
+
+    async def first_pages(self) -> list[Page]:
+        await self._changed.until(lambda: self._unannounced or self.gone.is_set(), _FIRST_PAGE_SECONDS)
+        found = [self.pages[target_id] for target_id in self._unannounced]
+        self.default_context = self.default_context or next((page.context_id for page in found), None)
+        self._unannounced.clear()
+        self._creating -= 1
+        return list(found)
+
+    async def new_page(self, *, window: bool = False, background: bool = False) -> CdpPage:
+        self._creating += 1
+        try:
+            made = await self.root.send(
+                "Target.createTarget", url="about:blank", newWindow=window or None, background=background
+            )
+            await self._changed.until(lambda: made["targetId"] in self.pages or self.gone.is_set())
+            if self.gone.is_set():
+                raise browser_gone()
+            del self._unannounced[made["targetId"]]
+            self.default_context = self.pages[made["targetId"]].context_id
+            return self.pages[made["targetId"]]
+        finally:
+            self._creating -= 1
+            self._announce()
+
+    async def close_page(self, page: CdpPage) -> None:
+        await self.root.send("Target.closeTarget", targetId=page.target_id)
+        await self._changed.until(lambda: page.target_id not in self.pages or self.gone.is_set())
+
+    async def ping(self) -> None:
+        await self.root.send("Browser.getVersion")
+
+    def quit(self) -> None:
+        self.root.post("Browser.close")
+
+    async def cookies(self) -> list[Cookie]:
+        return cookies.tidy(await self.root.send("Storage.getCookies"))
+
+    async def set_cookies(self, jar: list[Cookie]) -> None:
+        await cookies.write(self.root, jar)
+
+    async def delete_cookies(self, jar: list[Cookie]) -> None:
+        await cookies.write(self.root, [{**cookie, "expires": 1} for cookie in jar])
+
+    async def read_storage(self, keys: list[str]) -> Storage:
+        return await scratch.visit(self, dict.fromkeys(keys))
+
+    async def write_storage(self, storage: Storage) -> None:
+        for key, items in (await scratch.visit(self, storage)).items():
+            self.on_storage(key, items, whole=True)  # The tab closes before its events have all come.

@@ -1,0 +1,180 @@
+"""Turns a page's CDP events into the state that `keeper.drivers.base` describes."""
+
+import asyncio
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
+
+from cloakctl.driver.page import Dialog
+from keeper.drivers.base import tick
+from keeper.drivers.cdp.frame import CdpFrame, storage_key
+from keeper.drivers.cdp.link import CdpSession, Message
+from keeper.signals import background
+
+if TYPE_CHECKING:
+    from keeper.drivers.cdp.page import CdpPage
+
+_LIFECYCLE = {"DOMContentLoaded": "domcontentloaded", "load": "load", "networkIdle": "networkidle"}
+_AWAITED_REQUESTS = ("XHR", "Fetch", "Script")
+_TRACKED_REQUESTS = 500
+_DIALOG_CHARS = 2000
+
+
+@dataclass
+class _DocumentRequest:
+    id: str
+    url: str
+    status: int | None = None
+    retry_after: str | None = None
+    error: str = "The page could not be loaded"
+
+
+class PageEvents:
+    def __init__(self, page: "CdpPage") -> None:
+        self._page = page
+        self._documents: dict[str, _DocumentRequest] = {}  # By frame, until it commits.
+
+    def follow(self, session: CdpSession) -> None:
+        handlers: dict[str, Callable[[Message], object]] = {
+            "Page.frameAttached": lambda event: self.place(session, event["frameId"], event["parentFrameId"]),
+            "Page.frameNavigated": lambda event: self._committed(session, event["frame"]),
+            "Page.frameDetached": self._detached,
+            "Page.navigatedWithinDocument": self._moved_within,
+            "Page.frameRequestedNavigation": self._requested,
+            "Page.frameStartedLoading": self._requested,
+            "Page.frameStoppedLoading": self._stopped,
+            "Page.lifecycleEvent": self._lifecycle,
+            "Page.windowOpen": self._popup_asked,
+            "Page.javascriptDialogOpening": self._dialog_opened,
+            "Page.javascriptDialogClosed": self._dialog_closed,
+            "Network.requestWillBeSent": self._request_began,
+            "Network.responseReceived": self._response,
+            "Network.loadingFinished": self._request_ended,
+            "Network.loadingFailed": self._request_ended,
+        }
+        for name, handler in handlers.items():
+            session.on(name, functools.partial(self._apply, handler))
+        for change in ("ItemAdded", "ItemUpdated", "ItemRemoved", "ItemsCleared"):
+            session.on(f"DOMStorage.domStorage{change}", self._storage_changed)
+        background(self._catch_up(session, session.send("Page.getFrameTree")))
+
+    def _apply(self, handler: Callable[[Message], object], event: Message) -> None:
+        handler(event)
+        self._page.changed.fire()
+
+    async def _catch_up(self, session: CdpSession, asked: asyncio.Future[Message]) -> None:
+        """Frames that loaded before we attached. Events that came in the meantime are newer, and win."""
+        waiting = [(await asked)["frameTree"]]
+        for node in waiting:
+            known = self._page.frames.get(node["frame"]["id"])
+            if known and known.committed_at:
+                continue
+            frame = self.place(session, node["frame"]["id"], node["frame"].get("parentId"))
+            if frame and node["frame"]["url"] not in ("", ":", "about:blank"):
+                self._describe(frame, node["frame"])
+            waiting += node.get("childFrames", ())
+        self._page.changed.fire()
+
+    def place(self, session: CdpSession, frame_id: str, parent_id: str | None) -> CdpFrame | None:
+        """A frame moves to another session when it changes process."""
+        frames = self._page.frames
+        if frame_id not in frames and parent_id in frames:
+            frames[frame_id] = CdpFrame(self._page, frame_id, frames[parent_id], session)
+        frame = cast(CdpFrame | None, frames.get(frame_id))
+        if frame and frame.session is not session:
+            frame.leave_document()
+            frame.session = session
+        return frame
+
+    def _describe(self, frame: CdpFrame, described: Message) -> None:
+        frame.url = described.get("unreachableUrl") or described["url"] + described.get("urlFragment", "")
+        frame.name = described.get("name", "")
+        frame.committed_at = tick()
+
+    def _committed(self, session: CdpSession, described: Message) -> None:
+        if not (frame := self.place(session, described["id"], described.get("parentId"))):
+            return
+        frame.leave_document()
+        self._describe(frame, described)
+        request = self._documents.pop(frame.id, None) or _DocumentRequest("", frame.url)
+        frame.status, frame.retry_after = request.status, request.retry_after
+        # An error status with no body also gets the browser's error page, but the site did answer.
+        failed = "unreachableUrl" in described and (request.status or 0) < 400
+        frame.failure = (frame.url, request.error) if failed else None
+        frame.reached = set()
+        frame.requested_at = frame.loading_since = 0
+        if frame is self._page.main:
+            self._page.fetches.clear()
+
+    def _detached(self, event: Message) -> None:
+        if event.get("reason") != "swap" and (frame := self._page.frames.get(event["frameId"])):
+            frame.remove()
+            self._documents.pop(frame.id, None)
+
+    def _moved_within(self, event: Message) -> None:
+        if frame := self._page.frames.get(event["frameId"]):
+            frame.url = event["url"]
+            frame.requested_at = 0
+
+    def _requested(self, event: Message) -> None:
+        frame = self._page.frames.get(event["frameId"])
+        if event.get("disposition", "currentTab") != "currentTab":
+            self._page.popup_asked_at = tick()
+        elif frame and not frame.loading_since:
+            frame.requested_at = tick()
+
+    def _stopped(self, event: Message) -> None:
+        if frame := self._page.frames.get(event["frameId"]):
+            frame.requested_at = frame.loading_since = 0
+            frame.reached.update(("domcontentloaded", "load"))
+
+    def _lifecycle(self, event: Message) -> None:
+        if (state := _LIFECYCLE.get(event["name"])) and (frame := self._page.frames.get(event["frameId"])):
+            frame.reached.add(state)
+
+    def _popup_asked(self, _event: Message) -> None:
+        self._page.popup_asked_at = tick()
+
+    def _dialog_opened(self, event: Message) -> None:
+        dialog: Dialog = {"type": event["type"], "message": event["message"][:_DIALOG_CHARS]}
+        if event["type"] == "prompt":
+            dialog["defaultValue"] = event.get("defaultPrompt", "")[:_DIALOG_CHARS]
+        self._page.dialog_opened(dialog)
+
+    def _dialog_closed(self, event: Message) -> None:
+        dialog, self._page.dialog = self._page.dialog, None
+        if dialog and dialog["type"] == "beforeunload":
+            self._page.main.requested_at = tick() if event["result"] else 0
+
+    def _request_began(self, event: Message) -> None:
+        kind, fetches = event.get("type"), self._page.fetches
+        if kind == "Document" and (frame := self._page.frames.get(event.get("frameId", ""))):
+            self._documents[frame.id] = _DocumentRequest(event["requestId"], event["request"]["url"])
+            frame.requested_at, frame.loading_since = 0, tick()
+        elif kind in _AWAITED_REQUESTS:
+            fetches[event["requestId"]] = tick()
+            if len(fetches) > _TRACKED_REQUESTS:
+                del fetches[next(iter(fetches))]
+
+    def _response(self, event: Message) -> None:
+        self._page.browser.responses += 1
+        request = self._documents.get(event.get("frameId", ""))
+        if request and request.id == event["requestId"]:
+            headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
+            request.status, request.retry_after = event["response"]["status"], headers.get("retry-after")
+
+    def _request_ended(self, event: Message) -> None:
+        self._page.fetches.pop(event["requestId"], None)
+        for frame_id, request in self._documents.items():
+            if request.id == event["requestId"] and "errorText" in event:
+                request.error = event["errorText"]
+                if event.get("canceled") and (frame := self._page.frames.get(frame_id)):
+                    frame.loading_since = 0
+
+    def _storage_changed(self, event: Message) -> None:
+        area = event["storageId"]
+        key = storage_key(area.get("storageKey") or area.get("securityOrigin", ""))
+        if key and area["isLocalStorage"] and self._page.in_profile:
+            changes = {event["key"]: event.get("newValue")} if "key" in event else {}
+            self._page.browser.on_storage(key, changes, whole=not changes)

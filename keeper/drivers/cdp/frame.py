@@ -1,0 +1,224 @@
+"""A frame over CDP, and the helper inside its document."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import AsyncIterator, Iterator
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from keeper.drivers.base import DocumentGone, Frame, World
+from keeper.drivers.cdp.link import CdpError, CdpSession, Message
+from keeper.page.scripts import helper_source
+from registry.errors import CloakError
+
+if TYPE_CHECKING:
+    from keeper.drivers.cdp.page import CdpPage
+
+_KEY = re.compile(r"(https?://[^/^]+)/?(\^0https?://[^/^]+)?")
+_CALL = "function (method, args) { return this.call(method, args) }"
+_POINTER_EVENTS = frozenset(
+    {"click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup", "mouseenter", "mouseover"}
+    | {"dragstart", "dragover", "drop"}
+)
+_FRAMEWORK_ROOT_LISTENERS = 25  # React listens for every event at its root, which says nothing about the root.
+_CLOSED_ROOT = 'shadowrootmode="closed"'
+_BATCH = 2000
+
+
+def storage_key(serialized: str) -> str | None:
+    """The journal's form of one of Chromium's keys. None for storage that ends with its frame."""
+    found = _KEY.fullmatch(serialized)
+    return found and found[1] + (found[2] or "")
+
+
+class CdpFrame(Frame):
+    page: "CdpPage"
+
+    def __init__(self, page: "CdpPage", frame_id: str, parent: Frame | None, session: CdpSession) -> None:
+        super().__init__(page, frame_id, parent)
+        self.session = session
+        self._making_world = asyncio.Lock()
+
+    async def send(self, method: str, /, **params: Any) -> Message:
+        """For commands about this frame's document, which the browser refuses only if that has gone."""
+        self.page.require_usable()
+        try:
+            return await self.session.send(method, **params)
+        except CdpError:
+            raise DocumentGone from None
+
+    async def world(self) -> "CdpWorld":
+        async with self._making_world:
+            if not isinstance(self.current_world, CdpWorld) or self.current_world.gone:
+                made = await self.send("Page.createIsolatedWorld", frameId=self.id, worldName="cloakctl")
+                committed_at, context = self.committed_at, made["executionContextId"]
+                helper = await self.send("Runtime.evaluate", expression=helper_source(), contextId=context)
+                if committed_at != self.committed_at:
+                    raise DocumentGone
+                self.current_world = CdpWorld(self, context, _result(helper)["objectId"])
+            return self.current_world
+
+    async def evaluate(self, function: str, *args: Any) -> Any:
+        options = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
+        if self.parent is None:
+            call = f"({function})(...JSON.parse({orjson.dumps(orjson.dumps(args).decode()).decode()}))"
+            return _result(await self.send("Runtime.evaluate", expression=call, **options)).get("value")
+        # Without Runtime enabled, a child frame's own world is reached through one of its nodes.
+        document = await (await self.world()).document_node()
+        anchor = (await self.send("DOM.resolveNode", backendNodeId=document))["object"]["objectId"]
+        try:
+            answer = await self.send(
+                "Runtime.callFunctionOn",
+                objectId=anchor,
+                functionDeclaration=function,
+                arguments=[{"value": arg} for arg in args],
+                **options,
+            )
+            return _result(answer).get("value")
+        finally:
+            self.session.post("Runtime.releaseObject", objectId=anchor)
+
+
+class CdpWorld(World):
+    """Calls go to the helper's object id. A context id could name another document's world after a process swap."""
+
+    frame: CdpFrame
+
+    def __init__(self, frame: CdpFrame, context: int, helper: str) -> None:
+        super().__init__(frame)
+        self._context = context
+        self._helper = helper
+        self._document: str | None = None
+        self._storage_key: list[str | None] = []
+        self._known_frames: set[str] = set()
+        self._known_listeners: dict[int, frozenset[str]] = {}
+
+    async def send(self, method: str, /, **params: Any) -> Message:
+        if self.gone:
+            self.frame.page.require_usable()
+            raise DocumentGone
+        return await self.frame.send(method, **params)
+
+    async def _on_helper(self, function: str, arguments: list[Message], by_value: bool = True) -> Message:
+        try:
+            answer = await self.send(
+                "Runtime.callFunctionOn",
+                objectId=self._helper,
+                functionDeclaration=function,
+                arguments=arguments,
+                awaitPromise=True,
+                returnByValue=by_value,
+            )
+        except DocumentGone:
+            self.gone = True
+            raise
+        return _result(answer)
+
+    async def call(self, method: str, *args: Any) -> Any:
+        # JSON text crosses the protocol several times faster than a structure does.
+        arguments = [{"value": method}, {"value": orjson.dumps(args).decode()}]
+        return orjson.loads((await self._on_helper(_CALL, arguments))["value"])
+
+    @contextlib.asynccontextmanager
+    async def handle(self, element: int) -> AsyncIterator[str]:
+        found = await self._on_helper("function (id) { return this.node(id) }", [{"value": element}], by_value=False)
+        if "objectId" not in found:
+            raise DocumentGone
+        try:
+            yield found["objectId"]
+        finally:
+            self.frame.session.post("Runtime.releaseObject", objectId=found["objectId"])
+
+    async def _document_object(self) -> str:
+        if self._document is None:
+            self._document = (await self._on_helper("() => document", [], by_value=False))["objectId"]
+        return self._document
+
+    async def document_node(self) -> int:
+        described = await self.send("DOM.describeNode", objectId=await self._document_object())
+        return int(described["node"]["backendNodeId"])
+
+    async def storage_key(self) -> str | None:
+        if self.frame.parent is None:
+            return self.frame.origin
+        if not self._storage_key:
+            try:
+                found = await self.send("Storage.getStorageKeyForFrame", frameId=self.frame.id)
+            except DocumentGone:  # An opaque origin has none.
+                found = {"storageKey": ""}
+            self._storage_key.append(storage_key(found["storageKey"]))
+        return self._storage_key[0]
+
+    async def reveal(self, listeners: bool) -> None:
+        document = await self._document_object()
+        steps = [self._reveal_frames(), self._reveal_closed_roots(document)]
+        await asyncio.gather(*steps, *([self._reveal_listeners(document)] if listeners else ()))
+        self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._helper)
+
+    async def _reveal_frames(self) -> None:
+        children = {child.id for child in self.frame.page.frames.values() if child.parent is self.frame}
+        owners = {}
+        for frame_id in children - self._known_frames:
+            with contextlib.suppress(DocumentGone):
+                owners[(await self.send("DOM.getFrameOwner", frameId=frame_id))["backendNodeId"]] = frame_id
+        await self._hand_over("frame", owners)
+        self._known_frames = children
+
+    async def _reveal_closed_roots(self, document: str) -> None:
+        """Listing the whole tree is slow. Its markup is not, and says whether there is a root that we lack."""
+        markup = await self.send("DOM.getOuterHTML", objectId=document, includeShadowDOM=True)
+        count = markup["outerHTML"].count(_CLOSED_ROOT)
+        if count and count != await self.call("closedRootCount"):
+            tree = await self.send("DOM.describeNode", objectId=document, depth=-1, pierce=True)
+            await self._hand_over("root", dict.fromkeys(_closed_roots(tree["node"])))
+
+    async def _reveal_listeners(self, document: str) -> None:
+        found = await self.send("DOMDebugger.getEventListeners", objectId=document, depth=-1, pierce=True)
+        by_node: dict[int, set[str]] = {}
+        for listener in found["listeners"]:
+            by_node.setdefault(listener.get("backendNodeId", 0), set()).add(listener["type"])
+        now = {
+            node: _POINTER_EVENTS.intersection(types)
+            for node, types in by_node.items()
+            if node and len(types) < _FRAMEWORK_ROOT_LISTENERS and not _POINTER_EVENTS.isdisjoint(types)
+        }
+        before = self._known_listeners
+        changed = (node for node in now.keys() | before.keys() if now.get(node) != before.get(node))
+        await self._hand_over("listeners", {node: sorted(now.get(node, ())) for node in changed})
+        self._known_listeners = now
+
+    async def _hand_over(self, kind: str, facts: dict[int, Any]) -> None:
+        nodes = list(facts)
+        for start in range(0, len(nodes), _BATCH):
+            batch = nodes[start : start + _BATCH]
+            where = {"executionContextId": self._context, "objectGroup": self._helper}
+            asked = [self.frame.session.send("DOM.resolveNode", backendNodeId=node, **where) for node in batch]
+            answers = await asyncio.gather(*asked, return_exceptions=True)
+            # A node that has gone, or that belongs to another frame, does not resolve.
+            found = {
+                node: answer["object"]["objectId"]
+                for node, answer in zip(batch, answers, strict=True)
+                if isinstance(answer, dict) and "objectId" in answer["object"]
+            }
+            arguments: list[Message] = [{"value": kind}, {"value": [facts[node] for node in found]}]
+            handles = [{"objectId": object_id} for object_id in found.values()]
+            await self._on_helper("function (...all) { this.learn(...all) }", arguments + handles)
+
+
+def _closed_roots(document: Message) -> Iterator[int]:
+    waiting = [document]
+    while waiting:
+        node = waiting.pop()
+        if node.get("shadowRootType") == "closed":
+            yield node["backendNodeId"]
+        waiting += (*node.get("children", ()), *node.get("shadowRoots", ()))
+
+
+def _result(answer: Message) -> Message:
+    if details := answer.get("exceptionDetails"):
+        reason = details.get("exception", {}).get("description") or details["text"]
+        raise CloakError(f"A script of cloakctl's failed in the page: {reason[:500]}", "Reload the page and try again.")
+    result: Message = answer["result"]
+    return result

@@ -1,0 +1,93 @@
+"""Mouse and keyboard over CDP."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from cloakctl.driver.page import Button
+from keeper.drivers.base import Input
+from keeper.drivers.cdp.link import Message
+from keeper.page.keys import describe_key
+
+if TYPE_CHECKING:
+    from keeper.drivers.cdp.page import CdpPage
+
+_MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
+_BUTTONS = {"left": 1, "right": 2, "middle": 4}
+# On macOS these shortcuts belong to the menu, not to the page.
+_MAC_COMMANDS = {"a": "selectAll", "c": "copy", "v": "paste", "x": "cut", "z": "undo"}
+
+
+class CdpInput(Input):
+    def __init__(self, page: "CdpPage") -> None:
+        self._page = page
+        self._x = self._y = 0.0
+        self._modifiers = 0
+        self._held: Button | None = None
+        self._dragged: Message | None = None  # The data of a native drag, which takes the place of mouse events.
+        self._entered = False
+        page.session.on("Input.dragIntercepted", self._drag_began)
+
+    def _drag_began(self, event: Message) -> None:
+        self._dragged, self._entered = event["data"], False
+
+    async def _mouse(self, kind: str, **fields: object) -> None:
+        buttons = _BUTTONS[self._held] if self._held else 0
+        where = {"x": self._x, "y": self._y, "modifiers": self._modifiers}
+        await self._page.send(
+            "Input.dispatchMouseEvent", type=kind, buttons=buttons, force=0.5 * bool(buttons), **where, **fields
+        )
+
+    async def _drag(self, kind: str) -> None:
+        for step in (kind,) if self._entered else ("dragEnter", "dragOver", kind):
+            await self._page.send("Input.dispatchDragEvent", type=step, x=self._x, y=self._y, data=self._dragged)
+        self._entered = True
+
+    async def move(self, x: float, y: float) -> None:
+        self._x, self._y = x, y
+        if self._dragged:
+            await self._drag("dragOver")
+            return
+        if self._held:
+            self._page.session.post("Input.setInterceptDrags", enabled=True)
+        await self._mouse("mouseMoved", button=self._held or "none")
+
+    async def button(self, button: Button, down: bool, count: int = 1) -> None:
+        self._held = button if down else None
+        try:
+            if self._dragged and not down:
+                await self._drag("drop")
+            else:
+                await self._mouse("mousePressed" if down else "mouseReleased", button=button, clickCount=count)
+        except BaseException:
+            self._held = None  # A dialog took the press, and there will be no release.
+            raise
+        finally:
+            if not self._held:
+                self._dragged = None
+                self._page.session.post("Input.setInterceptDrags", enabled=False)
+
+    async def wheel(self, dx: float, dy: float) -> None:
+        await self._mouse("mouseWheel", deltaX=dx, deltaY=dy)
+
+    async def key(self, name: str, down: bool) -> None:
+        bit = _MODIFIERS.get(name, 0)
+        self._modifiers = self._modifiers | bit if down else self._modifiers & ~bit
+        key = describe_key(name, shifted=bool(self._modifiers & _MODIFIERS["Shift"]))
+        text = key.text if down and not self._modifiers & ~_MODIFIERS["Shift"] else ""
+        command = (
+            sys.platform == "darwin" and down and self._modifiers == _MODIFIERS["Meta"] and _MAC_COMMANDS.get(name)
+        )
+        await self._page.send(
+            "Input.dispatchKeyEvent",
+            type="keyDown" if text else "rawKeyDown" if down else "keyUp",
+            modifiers=self._modifiers | _MODIFIERS["Shift"] * key.needs_shift,
+            key=key.key,
+            code=key.code,
+            windowsVirtualKeyCode=key.key_code,
+            text=text,
+            unmodifiedText=text,
+            commands=[command] if command else None,
+        )
+
+    async def insert_text(self, text: str) -> None:
+        await self._page.send("Input.insertText", text=text)

@@ -1,0 +1,207 @@
+"""A tab over CDP: its sessions (one more for each out-of-process frame) and the commands that act on all of it."""
+
+import asyncio
+import base64
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cloakctl.driver.page import Box
+from keeper.drivers.base import DocumentGone, Page, World, tick
+from keeper.drivers.cdp import cookies
+from keeper.drivers.cdp.events import PageEvents
+from keeper.drivers.cdp.features import EAGER_PAGE_FEATURES, PAGE_FEATURES
+from keeper.drivers.cdp.frame import CdpFrame, CdpWorld
+from keeper.drivers.cdp.input import CdpInput
+from keeper.drivers.cdp.link import CdpError, CdpSession, Message
+from keeper.signals import background
+from registry.errors import CloakError, NotFound, Usage
+from registry.journal import Cookie
+
+if TYPE_CHECKING:
+    from keeper.drivers.cdp.browser import CdpBrowser
+
+_RESPONSIVE_SECONDS = 0.5
+_STARTING_SECONDS = 10
+# The browser keeps response bodies for whoever enables Network; its default is 200 MB a process.
+_BODY_BUFFER = {"maxTotalBufferSize": 20 << 20, "maxResourceBufferSize": 5 << 20, "maxPostDataSize": 1 << 16}
+
+
+class CdpPage(Page):
+    main: CdpFrame
+    feature_makers = PAGE_FEATURES
+
+    def __init__(self, browser: "CdpBrowser", session: CdpSession, info: Message) -> None:
+        super().__init__(browser.spec, info["targetId"])
+        self.browser = browser
+        self.session = session
+        self.sessions: list[CdpSession] = []
+        self.opener = browser.pages.get(info.get("openerId", ""))
+        self.title = info.get("title", "")
+        self.context_id = info.get("browserContextId")
+        self.frames[self.target_id] = self.main = CdpFrame(self, self.target_id, None, session)
+        self.input = CdpInput(self)
+        self._session_hooks: list[Callable[[CdpSession], None]] = []
+        self._events = PageEvents(self)
+        for kind in EAGER_PAGE_FEATURES:
+            if kind.ability in self.spec.engine.abilities:
+                self.feature(kind)
+        # Tabs in the background then draw frames and keep focus like the one in front.
+        session.post("Emulation.setFocusEmulationEnabled", enabled=True)
+        self._set_up(session)
+        self._answering = background(self._first_answer())
+
+    async def _first_answer(self) -> None:
+        await self.session.send("Page.getFrameTree")
+
+    @property
+    def in_profile(self) -> bool:
+        """False in a private context, whose storage is no part of the profile's login."""
+        return self.browser.default_context in (None, self.context_id)
+
+    def for_each_session(self, hook: Callable[[CdpSession], None]) -> Callable[[], None]:
+        """Call the hook with each session, and with later ones while they are paused. Returns how to stop."""
+        self._session_hooks.append(hook)
+        for session in self.sessions:
+            hook(session)
+        return lambda: self._session_hooks.remove(hook)
+
+    def _set_up(self, session: CdpSession) -> None:
+        """Runtime is never enabled: pages can tell when it is."""
+        self.sessions.append(session)
+        session.on("Target.attachedToTarget", self._frame_attached)
+        session.on("Target.detachedFromTarget", self._frame_detached)
+        session.post("Page.enable")
+        self._events.follow(session)
+        session.post("Page.setLifecycleEventsEnabled", enabled=True)
+        session.post("Network.enable", **_BODY_BUFFER)
+        session.post("DOMStorage.enable")
+        frames = [{"type": "iframe"}]
+        session.post("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=frames)
+        for hook in (*self.browser.session_hooks, *self._session_hooks):
+            hook(session)
+        session.post("Runtime.runIfWaitingForDebugger")
+
+    def _frame_attached(self, event: Message) -> None:
+        session = self.session.link.session(event["sessionId"])
+        info = event["targetInfo"]
+        self._events.place(session, info["targetId"], info.get("parentFrameId", self.main.id))
+        session.on("Inspector.targetCrashed", lambda _: session.interrupt(DocumentGone()))
+        self._set_up(session)
+
+    def _frame_detached(self, event: Message) -> None:
+        if session := self.session.link.sessions.get(event["sessionId"]):
+            self.sessions.remove(session)
+            session.end(DocumentGone())
+
+    def send(self, method: str, /, **params: Any) -> asyncio.Future[Message]:
+        self.require_usable()
+        return self.session.send(method, **params)
+
+    def interrupt(self, error: CloakError) -> None:
+        for session in self.sessions:
+            if self.ended:
+                session.end(error)
+            else:
+                session.interrupt(error)
+
+    async def goto(self, to: str | int) -> None:
+        # A renderer that is still starting crashes if it gets its set-up and a navigation together.
+        if not self._answering.done():
+            await asyncio.wait([self._answering], timeout=_STARTING_SECONDS)
+        if isinstance(to, int) and to:
+            history = await self._when_attached("Page.getNavigationHistory")
+            index = history["currentIndex"] + to
+            if not 0 <= index < len(history["entries"]):
+                raise NotFound(f"There is no page to go {'back' if to < 0 else 'forward'} to.", "Navigate to a URL.")
+            self.main.requested_at = tick()
+            await self.send("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
+            return
+        self.main.requested_at = tick()
+        try:
+            await (self.send("Page.navigate", url=to) if to else self._when_attached("Page.reload"))
+        except CdpError as error:
+            self.main.requested_at = 0
+            raise Usage(f"The browser would not load that: {error.reason}.", "Check the URL.") from None
+
+    async def _when_attached(self, method: str, **params: Any) -> Message:
+        """Just after a commit, the browser may still be swapping the page's process and refuse the command."""
+        while True:
+            try:
+                return await self.send(method, **params)
+            except CdpError as error:
+                if "active page" not in error.reason:
+                    raise
+            await self.until(lambda: False, 0.01)
+
+    async def recover(self, stop_loading: bool) -> None:
+        if stop_loading and self.main.loading_since:
+            self.session.post("Page.stopLoading")
+        elif not self.main.loading_since and not self.dialog:
+            await asyncio.gather(*map(_stop_if_spinning, self.sessions))
+
+    async def answer_dialog(self, accept: bool, text: str | None) -> None:
+        with contextlib.suppress(CdpError):  # Someone else answered first.
+            await self.session.send("Page.handleJavaScriptDialog", accept=accept, promptText=text)
+
+    async def cookies(self) -> list[Cookie]:
+        urls = [frame.url for frame in self.frames.values() if frame.origin]
+        return cookies.tidy(await self.send("Network.getCookies", urls=urls))
+
+    async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
+        shot = await self._when_attached(
+            "Page.captureScreenshot",
+            format=form,
+            quality=quality,
+            clip=clip and {**clip, "scale": 1},
+            captureBeyondViewport=clip is not None,
+        )
+        return base64.b64decode(shot["data"])
+
+    async def set_files(self, world: World, element: int, files: list[Path]) -> None:
+        assert isinstance(world, CdpWorld)
+        async with world.handle(element) as object_id:
+            await world.send("DOM.setFileInputFiles", objectId=object_id, files=list(map(str, files)))
+
+    @contextlib.asynccontextmanager
+    async def choosing_files(self, files: list[Path]) -> AsyncIterator[asyncio.Future[None]]:
+        chosen: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+        async def choose(session: CdpSession, event: Message) -> None:
+            try:
+                if len(files) > 1 and event["mode"] == "selectSingle":
+                    raise Usage("This field takes one file.", "Pass one --file.")
+                await session.send("DOM.setFileInputFiles", backendNodeId=event["backendNodeId"], files=paths)
+                chosen.set_result(None)
+            except CloakError as error:
+                chosen.set_exception(error)
+
+        paths = list(map(str, files))
+        with contextlib.ExitStack() as undo:
+            for session in tuple(self.sessions):
+
+                def opened(event: Message, session: CdpSession = session) -> None:
+                    background(choose(session, event))
+
+                session.on("Page.fileChooserOpened", opened)
+                undo.callback(session.off, "Page.fileChooserOpened", opened)
+                undo.callback(session.post, "Page.setInterceptFileChooserDialog", enabled=False)
+                await session.send("Page.setInterceptFileChooserDialog", enabled=True)
+            yield chosen
+
+    async def activate(self) -> None:
+        await self.browser.root.send("Target.activateTarget", targetId=self.target_id)
+
+    async def close(self) -> None:
+        with contextlib.suppress(CdpError):  # It closed first.
+            await self.browser.close_page(self)
+
+
+async def _stop_if_spinning(session: CdpSession) -> None:
+    """With no script running, a termination would hit the next one instead."""
+    with contextlib.suppress(CloakError):
+        try:
+            await asyncio.wait_for(session.send("Page.getFrameTree"), _RESPONSIVE_SECONDS)
+        except TimeoutError:
+            session.post("Runtime.terminateExecution")

@@ -1,0 +1,62 @@
+"""Connect to a destination if the profile may. The rules see the very address that is dialled."""
+
+import asyncio
+import ipaddress
+import os
+import socket
+
+from cloakctl.network_rules import host_matches
+from keeper.engines.launch import LaunchSpec
+from registry.errors import Network, NetworkPolicy
+
+Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+_NEXT_ADDRESS_SECONDS = 3
+_LAST_ADDRESS_SECONDS = 25
+
+
+class Dialer:
+    def __init__(self, spec: LaunchSpec) -> None:
+        self._spec = spec
+        self._rules = spec.options.network
+
+    async def connect(self, host: str, port: int) -> Stream:
+        self._rules.check_name(self._spec.profile.name, host, port)
+        addresses = self._permitted(host, port, await _resolve(host))
+        for address in addresses:
+            seconds = _LAST_ADDRESS_SECONDS if address == addresses[-1] else _NEXT_ADDRESS_SECONDS
+            try:
+                return await asyncio.wait_for(asyncio.open_connection(address, port), seconds)
+            except OSError as error:
+                cause = os.strerror(error.errno) if error.errno else "No answer"
+        raise Network(f"Could not connect to {host}:{port}: {cause}.", "Check the URL, and that the server is up.")
+
+    def _permitted(self, host: str, port: int, addresses: list[str]) -> list[str]:
+        permitted = []
+        for address in addresses:
+            parsed = ipaddress.ip_address(address)
+            try:
+                self._rules.check_address(self._spec.profile.name, host, parsed)
+                local = getattr(parsed, "ipv4_mapped", None) or parsed
+                if port in self._spec.own_ports and (local.is_loopback or local.is_unspecified):
+                    raise NetworkPolicy(f"Port {port} belongs to this profile's keeper.", "Use another address.")
+                permitted.append(address)
+            except NetworkPolicy as error:
+                refusal = error
+        if not permitted:
+            raise refusal
+        return permitted
+
+
+async def _resolve(host: str) -> list[str]:
+    if host_matches(host, "localhost"):  # Browsers never ask a resolver for these.
+        return ["127.0.0.1", "::1"]
+    try:
+        return [str(ipaddress.ip_address(host))]
+    except ValueError:
+        pass
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise Network(f"The name {host} could not be resolved.", "Check the URL and this machine's DNS.") from None
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))

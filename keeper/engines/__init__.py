@@ -1,0 +1,1 @@
+"""One launcher for each engine. They load before asyncio does, so that the browser starts first."""

@@ -1,0 +1,135 @@
+"""Any Chromium-family browser, on a pipe: it has no debugging port."""
+
+import os
+from typing import TYPE_CHECKING
+
+from cloakctl.engines.display import require_display
+from keeper.engines.guard import Guarded
+from keeper.engines.launch import Launch, LaunchSpec
+from registry.locks import clear_singleton_files
+
+if TYPE_CHECKING:
+    from keeper.drivers.base import Driver
+
+# Chromium wants its pipe on descriptors 3 and 4.
+_MOVE_PIPE = 'exec "$@" 3<&0 4>&1 </dev/null >&2'
+
+_FLAGS = (
+    "--remote-debugging-pipe",
+    "--disable-blink-features=AutomationControlled",  # The pipe alone would set navigator.webdriver.
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--hide-crash-restore-bubble",
+    "--disable-search-engine-choice-screen",
+    "--window-size=1280,900",
+    # The same cookie key in every session, with or without a desktop keyring.
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--enable-aggressive-domstorage-flushing",
+    # Everything goes through the egress proxy.
+    "--proxy-bypass-list=<-loopback>",
+    "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    # No traffic of the browser's own. Its account service has no switch, so it is given a port that it refuses to use.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-client-side-phishing-detection",
+    "--disable-sync",
+    "--disable-auto-reload",
+    "--gaia-url=http://127.0.0.1:9",
+    "--gcm-checkin-url=http://127.0.0.1:9",
+    "--component-updater=url-source=http://127.0.0.1:9",
+    # Tabs in the background are worked in too.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-hang-monitor",
+    "--disable-prompt-on-repost",
+    # Memory.
+    "--disable-extensions",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-breakpad",
+)
+_FEATURES = {
+    # In a process of its own, a crash of the network service would drop the session cookies and look like a logout.
+    "--enable-features": ("NetworkServiceInProcess2",),
+    "--disable-features": (
+        "Translate",
+        "MediaRouter",
+        "OptimizationHints",
+        "AutofillServerCommunication",
+        "NetworkTimeServiceQuerying",
+        "PreconnectToSearch",
+        "AimEnabled",
+        "HttpsUpgrades",
+        "Prerender2",
+        "BackForwardCache",
+        "SpareRendererForSitePerProcess",
+        "WebUIOmniboxPopup",
+        "WebUIOmniboxAimPopup",
+        "PreloadTopChromeWebUI",
+        "InitialWebUI",
+        "WebUIReloadButton",
+    ),
+}
+
+
+class ChromiumLaunch(Launch):
+    def __init__(self, spec: LaunchSpec) -> None:
+        super().__init__(spec)
+        if spec.options.headed:
+            require_display()
+        data_dir = spec.profile.home.folder("profiles", spec.profile.name, "chromium")
+        clear_singleton_files(data_dir)
+        self.store = f"chromium:{spec.binary}"
+        argv = [spec.binary, f"--user-data-dir={data_dir}", *_flags(spec), "about:blank"]
+        its_input, self._to_browser = os.pipe()
+        self._from_browser, its_output = os.pipe()
+        try:
+            self.process = Guarded(
+                ["/bin/sh", "-c", _MOVE_PIPE, "sh", *argv], stdin=its_input, stdout=its_output, leaves_by_itself=True
+            )
+        finally:
+            os.close(its_input)
+            os.close(its_output)
+
+    async def connect(self) -> "Driver":
+        from keeper.drivers.cdp.browser import CdpBrowser
+        from keeper.drivers.cdp.pipe import open_pipe
+
+        self.process.listen()
+        return await CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec).start()
+
+    def launch_hint(self) -> str:
+        if "sandbox" in self.last_words().lower():
+            return (
+                "This system denies the browser its sandbox. Install the `chromium-sandbox` package or allow user"
+                " namespaces; in a container that is itself the sandbox, pass --browser-arg=--no-sandbox."
+            )
+        return super().launch_hint()
+
+
+def _flags(spec: LaunchSpec) -> list[str]:
+    features = {name: list(values) for name, values in _FEATURES.items()}
+    extra = []
+    for flag in spec.options.engine_flags:
+        name, _, value = flag.partition("=")
+        if name in features:  # Chromium reads only the last of these, which would drop ours.
+            features[name].append(value)
+        else:
+            extra.append(flag)
+    return [
+        *_FLAGS,
+        *(f"{name}={','.join(values)}" for name, values in features.items()),
+        f"--proxy-server=socks5://127.0.0.1:{spec.proxy_port}",
+        *(() if spec.options.headed else ("--headless",)),
+        *(("--no-sandbox",) if os.geteuid() == 0 else ()),  # Chromium refuses to sandbox root.
+        *extra,
+    ]
+
+
+def start(spec: LaunchSpec) -> Launch:
+    return ChromiumLaunch(spec)

@@ -1,0 +1,101 @@
+"""Keeps the journal level with the browser, and a new browser level with the journal."""
+
+import asyncio
+import contextlib
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect
+from keeper.drivers.base import DocumentGone, Driver, Frame
+from keeper.signals import background
+from registry.errors import CloakError, DialogOpen
+from registry.journal import Cookie, Journal, cookie_key
+
+_SMALL_JAR = 30  # Up to here, reading every cookie is as quick as reading a page's.
+_PAGE_SECONDS = 2.0
+_JAR_SECONDS = 15.0
+_SAME_COOKIE = ("value", "httpOnly", "secure", "sameSite")
+
+
+class Logins:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self._reads_begun = self._read_applied = 0
+        self._responses_seen = 0
+
+    async def sign_in(self, driver: Driver, store: str | None) -> None:
+        """Nothing is captured until this has finished, so an empty browser can never overwrite the journal."""
+        self._driver = driver
+        plan = self.journal.plan_restore(store)
+        present = {cookie_key(cookie): cookie for cookie in await driver.cookies()}
+        wanted = {cookie_key(cookie): cookie for cookie in plan.cookies}
+        if plan.replace_jar:
+            await driver.delete_cookies([cookie for key, cookie in present.items() if key not in wanted])
+        await driver.set_cookies(
+            [c for key, c in wanted.items() if key not in present or (plan.replace_jar and _differ(c, present[key]))]
+        )
+        await driver.write_storage(plan.storage)
+        self.journal.begin(store, plan)
+        driver.on_storage = self.journal.note_items
+        await self.sweep()
+
+    async def sweep(self) -> None:
+        await self._read_jar()
+        self.journal.commit()
+        if self.journal.unsynced:
+            background(asyncio.to_thread(self.journal.sync))
+
+    async def checkpoint(self, call: Call, frames: list[Frame]) -> None:
+        """The whole jar is slow to read, so calls that seldom change it first compare their own pages' cookies."""
+        whole = (
+            len(self.journal.cookies) <= _SMALL_JAR
+            or self._driver.responses != self._responses_seen
+            or (call.mutates and (call.verb.effect is not Effect.RUNS_CODE or "cookie" in call.args.get("code", "")))
+        )
+        async with asyncio.timeout(_JAR_SECONDS):
+            jar = self._read_jar() if whole else self._compare(frames)
+            if any(await asyncio.gather(jar, *map(self._read_frame, frames))):
+                await self._read_jar()
+        self.journal.commit()
+
+    async def _read_jar(self) -> bool:
+        self._reads_begun = mine = self._reads_begun + 1
+        self._responses_seen = self._driver.responses
+        cookies = await self._driver.cookies()
+        if mine > self._read_applied:  # A slow read must not undo a later one.
+            self._read_applied = mine
+            self.journal.note_jar(cookies)
+        return False
+
+    async def _compare(self, frames: list[Frame]) -> bool:
+        known = self.journal.cookies
+        with contextlib.suppress(DocumentGone, DialogOpen):
+            return any(known.get(cookie_key(c)) != c for c in (await frames[0].page.cookies() if frames else ()))
+        return True
+
+    async def _read_frame(self, frame: Frame) -> bool:
+        """Storage events trail a verb's reply, so ask the page. Returns whether its script cookies changed."""
+        try:
+            async with asyncio.timeout(_PAGE_SECONDS):
+                world = await frame.world()
+                key, seen = await asyncio.gather(world.storage_key(), world.call("loginChanges"))
+        except DialogOpen:
+            await self._read_behind_dialog(frame)
+            return True
+        except (DocumentGone, TimeoutError):
+            return True
+        if key and seen["items"] is not None:
+            self.journal.note_items(key, seen["items"], whole=seen["whole"])
+        return bool(seen["cookiesChanged"])
+
+    async def _read_behind_dialog(self, frame: Frame) -> None:
+        """A dialog holds back the page's storage events too, but another tab can still read what it wrote."""
+        if frame.parent or not (origin := frame.origin) or frame.page.dialog_captured:
+            return
+        frame.page.dialog_captured = True
+        with contextlib.suppress(CloakError, TimeoutError, KeyError):
+            stored = await asyncio.wait_for(self._driver.read_storage([origin]), _PAGE_SECONDS)
+            self.journal.note_items(origin, stored[origin], whole=True)
+
+
+def _differ(one: Cookie, other: Cookie) -> bool:
+    return any(one.get(name) != other.get(name) for name in _SAME_COOKIE) or abs(one["expires"] - other["expires"]) > 1

@@ -1,0 +1,1 @@
+"""Snapshots, refs and actions, the same on every driver."""

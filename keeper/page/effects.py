@@ -1,0 +1,101 @@
+"""Run an input, and say briefly what it led to."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from cloakctl.core.changes import line_changes
+from cloakctl.core.untrusted import clip
+from cloakctl.driver.page import DownloadInfo, Happened
+from keeper.drivers.base import Download, Page, tick
+from keeper.page import loading
+from keeper.page.survey import TooBig
+from registry.errors import CloakError, Crashed, DialogOpen, NotFound
+
+if TYPE_CHECKING:
+    from keeper.page.tab import PageTab
+
+_COMPARED_ELEMENTS = 20_000
+_CHANGES_BYTES = 1500
+_POPUP_SECONDS = 3.0
+_DOWNLOAD_SECONDS = 3.0
+
+
+async def perform(tab: "PageTab", action: Callable[[], Awaitable[object]], compare: bool = True) -> Happened:
+    page = tab.page
+    url_before = page.main.url
+    before = await _lines(tab) if compare else None
+    happened: Happened = {}
+    since = tick()
+    try:
+        await action()
+        if not await loading.settle(page, tab.acted_in, since):
+            happened["pending"] = "Requests that the action started are still under way; use `wait`."
+        await _await_offspring(tab)
+        if page.main.committed_at > since:
+            if failure := loading.load_failure(page.main, tab.slot.explain):
+                failure.details["acted"] = True
+                raise failure
+            happened["title"] = await tab.title()
+            if page.main.status:
+                happened["status"] = page.main.status
+        elif before is not None and (after := await _lines(tab)) is not None:
+            happened |= _changes(before, after)
+        elif compare:
+            happened["pending"] = "The page is too large to compare after each action; use `diff` or `grep`."
+    except DialogOpen as error:
+        if not tab.call.began_acting or not page.dialog or "failed" in error.details:
+            raise
+        happened["dialog"] = page.dialog
+    except NotFound:
+        if not (page.ended and tab.call.began_acting) or isinstance(page.ended, Crashed):
+            raise
+        happened["pending"] = "The tab closed itself."
+    navigated = page.main.committed_at > since or page.main.url != url_before
+    return {"url": page.main.url, "navigated": navigated, **tab.take_news(), **happened}
+
+
+async def _lines(tab: "PageTab") -> list[str] | None:
+    with contextlib.suppress(TooBig):
+        return [line.text for line in await tab.survey.lines(tab.page.main, None, True, _COMPARED_ELEMENTS)]
+    return None
+
+
+def _changes(before: list[str], after: list[str]) -> Happened:
+    changes = line_changes(before, after)
+    if not changes:
+        return {}
+    text = "\n".join(changes)
+    if len(text.encode()) > _CHANGES_BYTES:
+        # What appeared is worth more to an agent than what left.
+        text = clip("\n".join(sorted(changes, key=lambda line: line[0] == "-")), _CHANGES_BYTES)
+        text = text.rpartition("\n")[0] or text
+        text += f"\n({len(changes) - text.count(chr(10)) - 1} more changed lines; take a snapshot)"
+    return {"changes": text}
+
+
+async def _await_offspring(tab: "PageTab") -> None:
+    """Give a new tab the time to get its URL, and a small download the time to finish."""
+    page = tab.page
+    for popup in tuple(page.popups):
+        with contextlib.suppress(CloakError, TimeoutError):
+            async with asyncio.timeout(_POPUP_SECONDS):
+                await _first_document(popup)
+    await page.until(lambda: all(item.state != "inProgress" for item in page.downloads), _DOWNLOAD_SECONDS)
+
+
+async def _first_document(popup: Page) -> None:
+    main = popup.main
+    await popup.until(lambda: main.committed_at or main.loading_since, 0.3)
+    await loading.arrive(main, "domcontentloaded")
+
+
+def describe_download(download: Download) -> DownloadInfo:
+    info: DownloadInfo = {"name": download.name, "state": download.state}
+    if download.state != "canceled":
+        info["path"] = str(download.path)
+    if download.state == "completed":
+        with contextlib.suppress(OSError):
+            info["bytes"] = download.path.stat().st_size
+    return info

@@ -1,0 +1,186 @@
+"""An element that input can be sent to: the pointer, the focus, and what can be read of it."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cloakctl.driver.page import Box, Button, Element
+from keeper.drivers.base import DocumentGone, World
+from keeper.page import fields, refusals
+from registry.errors import CloakError, DialogOpen
+
+if TYPE_CHECKING:
+    from keeper.page.tab import PageTab
+
+Value = TypeVar("Value")
+Point = tuple[float, float]
+
+_RETRY_SECONDS = 0.1
+_DRAG_STEPS = 8
+
+
+class PageElement(Element):
+    def __init__(self, tab: "PageTab", world: World, described: dict[str, Any]) -> None:
+        self.tab = tab
+        self.page = tab.page
+        self.world = world
+        self.local_id: int = described["id"]
+        self.ref = tab.refs.ref_for(world, self.local_id)
+        self.role = described["role"]
+        self.name = described["name"]
+        self.row = described.get("row", "")
+
+    def __str__(self) -> str:
+        return f"{refusals.label({'role': self.role, 'name': self.name})} ({self.ref})"
+
+    def refusal(self, refusal: dict[str, Any]) -> CloakError:
+        return refusals.as_error(refusal, self.ref, str(self), self.tab.profile)
+
+    async def ask(self, method: str, *args: Any) -> Any:
+        """Call the helper about this element."""
+        return await self._ask(self.world, method, self.local_id, *args)
+
+    async def _ask(self, world: World, method: str, *args: Any) -> Any:
+        try:
+            answer = await world.call(method, *args)
+        except DocumentGone:
+            raise refusals.stale(self.ref, self.tab.profile, "belongs to a page that has since navigated") from None
+        if isinstance(answer, dict) and "refusal" in answer:
+            raise self.refusal(answer["refusal"])
+        return answer
+
+    async def patiently(self, attempt: Callable[[], Awaitable[Value]]) -> Value:
+        """Repeat while the element is hidden, moving, covered or disabled. The attempt must then have done nothing."""
+        while True:
+            try:
+                return await attempt()
+            except refusals.PASSING:
+                if self.tab.patience() <= 0:
+                    raise
+            await self.tab.changed(_RETRY_SECONDS, self.world.frame)
+
+    async def aim(self, at: Point | None = None, *, enabled: bool = True, steady: bool = False) -> Point:
+        """A point in the top page's viewport at which input reaches it, through every frame on the way."""
+        point = await self.ask("aim", {"enabled": enabled, "offset": at, "steady": steady})
+        frame = self.world.frame
+        while frame.parent:
+            point = await self._ask(await frame.parent.world(), "liftPoint", frame.id, point["x"], point["y"])
+            frame = frame.parent
+        return point["x"], point["y"]
+
+    async def _approach(self, at: Point | None) -> Point:
+        point = await self.aim(at)
+        await self.page.input.move(*point)
+        # The browser may route input by where a frame was before it scrolled; hovering proves that it has caught up.
+        await self.ask("arm", self.world.frame.parent is not None)
+        return point
+
+    async def _verdict(self) -> None:
+        with contextlib.suppress(DocumentGone):  # The click navigated, so it landed.
+            if refusal := await self.world.call("disarm"):
+                raise self.refusal(refusal)
+
+    async def click(self, button: Button = "left", count: int = 1, at: Point | None = None) -> None:
+        async def attempt() -> None:
+            await self._approach(at)
+            try:
+                await self.tab.press_button(button, count)
+            except DialogOpen:
+                self.tab.slot.after_dialog = self._verdict
+                raise
+            await self._verdict()
+
+        await self.patiently(attempt)
+
+    async def hover(self, at: Point | None = None) -> None:
+        point = await self.patiently(lambda: self.aim(at, enabled=False, steady=True))
+        self.tab.begin_input()
+        await self.page.input.move(*point)
+
+    async def drag(self, to: Element | Point, at: Point | None = None) -> None:
+        if isinstance(to, PageElement):  # Refuse a bad destination before anything is picked up.
+            await to.patiently(lambda: to.aim(enabled=False))
+        mouse = self.page.input
+
+        async def pick_up() -> Point:
+            start = await self._approach(at)
+            self.tab.begin_input()
+            await mouse.button("left", True)
+            try:
+                await self._verdict()
+            except CloakError:
+                await mouse.button("left", False)
+                raise
+            return start
+
+        x, y = await self.patiently(pick_up)
+        try:
+            if isinstance(to, tuple):
+                end = x + to[0], y + to[1]
+            else:
+                assert isinstance(to, PageElement)
+                end = await to._drop_point(lambda: mouse.move(x + 6, y + 6))
+            for step in range(1, _DRAG_STEPS + 1):
+                await mouse.move(x + (end[0] - x) * step / _DRAG_STEPS, y + (end[1] - y) * step / _DRAG_STEPS)
+            await mouse.move(*end)  # Some libraries act on the move after the one that arrives.
+        finally:
+            await mouse.button("left", False)
+
+    async def _drop_point(self, begin_drag: Callable[[], Awaitable[None]]) -> Point:
+        """No hit test here: what is being dragged may well cover it."""
+        box = await self.box()
+        if not await self.ask("inView"):
+            await begin_drag()
+            await self.scroll_into_view()
+            box = await self.box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    async def focus(self) -> None:
+        self.tab.begin_input()
+        await self.patiently(lambda: self.ask("focusField", None))
+
+    async def fill(self, text: str) -> str | None:
+        return await fields.fill(self, text)
+
+    async def type(self, text: str) -> str | None:
+        return await fields.type_into(self, text)
+
+    async def select(self, values: list[str]) -> list[str]:
+        return await fields.select(self, values)
+
+    async def set_checked(self, checked: bool) -> None:
+        await fields.set_checked(self, checked)
+
+    async def upload(self, files: list[Path]) -> None:
+        await fields.upload(self, files)
+
+    async def scroll_into_view(self) -> None:
+        if not await self.inspect("visible"):
+            raise self.refusal({"problem": "hidden"})
+        await self.ask("scrollIntoView")
+
+    async def scroll_by(self, dx: float, dy: float) -> dict[str, float]:
+        position: dict[str, float] = await self.ask("scrollPage", dx, dy, True)
+        return position
+
+    async def inspect(self, what: str, detail: str | None = None) -> Any:
+        value = await self.ask("inspect", what, detail)
+        frame = self.world.frame
+        if what == "facts":
+            value["frame"] = {"name": frame.name, "url": frame.url} if frame.parent else None
+        return value
+
+    async def box(self) -> Box:
+        box: Box = await self.ask("boxOf")
+        frame = self.world.frame
+        while frame.parent:
+            offset = await self._ask(await frame.parent.world(), "frameOffset", frame.id)
+            scale = offset["scale"]
+            x, y = offset["left"] + box["x"] * scale, offset["top"] + box["y"] * scale
+            box = {"x": x, "y": y, "width": box["width"] * scale, "height": box["height"] * scale}
+            frame = frame.parent
+        return box
+
+    async def highlight(self, label: str | None, seconds: float) -> None:
+        await self.ask("highlight", label, seconds)

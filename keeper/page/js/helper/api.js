@@ -1,0 +1,97 @@
+// What Python calls.
+
+let lastItems = null;
+let lastCookies = null;
+
+// What changed in localStorage since the last call. Reading document.cookie also waits for earlier writes to it.
+function loginChanges() {
+  try {
+    const cookies = document.cookie;
+    const names = Array.from({ length: localStorage.length }, (_, index) => localStorage.key(index));
+    const now = new Map(names.map((name) => [name, localStorage.getItem(name)]));
+    const changed = [...now].filter(([name, value]) => lastItems?.get(name) !== value);
+    const removed = [...(lastItems?.keys() ?? [])].filter((name) => !now.has(name)).map((name) => [name, null]);
+    const seen = { items: Object.fromEntries([...changed, ...removed]), whole: !lastItems, cookiesChanged: cookies !== (lastCookies ?? '') };
+    [lastItems, lastCookies] = [now, cookies];
+    return seen;
+  } catch {
+    return { items: null, cookiesChanged: false }; // This document may have no storage.
+  }
+}
+
+function pageChange(ms) {
+  return new Promise((resolve) => {
+    const done = () => {
+      observer.disconnect();
+      setTimeout(resolve, 10); // One change seldom comes alone.
+    };
+    const observer = new MutationObserver(done);
+    observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+    setTimeout(done, ms);
+  });
+}
+
+function boxOf(id) {
+  const element = trusted(id);
+  const { x, y, width, height } = (surfacesOf(element)[0] ?? element).getBoundingClientRect();
+  return { x, y, width, height };
+}
+
+const isInView = ({ x, y, width, height }) => !!elementAt(x + width / 2, y + height / 2);
+
+function viewport() {
+  const page = document.scrollingElement ?? document.documentElement;
+  return { x: scrollX, y: scrollY, width: Math.max(page.scrollWidth, innerWidth), height: Math.max(page.scrollHeight, innerHeight) };
+}
+
+function focused() {
+  const element = focusedElement();
+  if (element && isFrame(element)) return { frame: frameIds.get(element) };
+  return element && (element !== document.body || element.isContentEditable) ? identify([element])[0] : null;
+}
+
+const METHODS = {
+  outline, locate, aim, arm, disarm, liftPoint, settle, scrollPage, fieldState, focusField, hasFocus, setValue,
+  selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, boxOf, viewport, focused, acted,
+  confirm: (id) => ({ ...describe(trusted(id)), row: records.get(id).rowText }),
+  successor: (id) => identify([records.get(id).element.deref()])[0],
+  scrollIntoView: (id) => trusted(id).scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' }),
+  frameOffset: (frameId) => frameOffset(frameElement(frameId)),
+  shownFrames: () => select('iframe, frame').filter(isVisible).map((element) => frameIds.get(element)),
+  closedRootCount: () => allRoots().filter((root) => root.mode === 'closed').length,
+  inView: (id) => isInView(boxOf(id)),
+  isChosen: (id) => ['aria-selected', 'aria-checked'].some((name) => fieldOf(id).getAttribute(name) === 'true'),
+  elementCount: () => document.getElementsByTagName('*').length,
+  isOnScreen: (x, y) => !!elementAt(x, y),
+  title: () => document.title,
+};
+
+// Half a surrogate pair cannot be written as UTF-8.
+const LONE_SURROGATE = /(?<!\\)((?:\\\\)*)\\ud[89a-f][0-9a-f]{2}/g;
+
+const helper = {
+  async call(method, argsJson) {
+    newPass();
+    let result;
+    try {
+      result = await METHODS[method](...JSON.parse(argsJson));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      result = error;
+    }
+    const json = JSON.stringify(result ?? null);
+    newPass();
+    return json.includes('\\ud') ? json.replace(LONE_SURROGATE, '$1\ufffd') : json;
+  },
+  node(id) {
+    newPass();
+    return fieldOf(id);
+  },
+  // Facts that only the driver can see, one for each node.
+  learn(kind, facts, ...nodes) {
+    nodes.forEach((node, index) => {
+      if (kind === 'root') closedRoots.set(node.host, node);
+      else (kind === 'frame' ? frameIds : listeners).set(node, facts[index]);
+    });
+  },
+};

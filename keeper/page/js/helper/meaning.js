@@ -1,0 +1,203 @@
+// What a ref stands for: an element, its role and name, and the text of the row that tells it from its twins.
+// An id is only ever valid for that meaning. When the element comes to mean something else, it gets a new id.
+
+const records = new Map();
+const latestId = new WeakMap();
+let nextId = 1;
+
+const ROW_ROLES = words('row listitem article option treeitem dialog alertdialog');
+const ROW_PIECES = 60;
+const TICKING = new RegExp(
+  '\\b\\d{1,2}:\\d\\d:\\d\\d(\\.\\d+)?(\\s?[ap]m)?|\\b(just now|moments? ago)\\b|' +
+  '\\b(\\d+|an?|a few)\\s?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)\\s(ago|left|remaining)\\b|^\\d+\\s?[smh]$', 'gi');
+const QUANTITY = /^(\d{1,3}|\p{Sc}\s?[\d.,]+|[\d.,]+\s?[\p{Sc}%])$/u;
+
+const withoutClocks = (text) => text.replace(TICKING, '⏱');
+const isRow = (element) => ROW_ROLES.has(roleOf(element)) || /\bcard\b/.test(element.getAttribute('class') ?? '');
+
+// A row's text, in order. `weak` pieces change in ordinary use, and count only where nothing else tells rows apart.
+function piecesOf(nodes) {
+  const pieces = [];
+  const add = (text, weak, from) => text && pieces.push({ text: shorten(text, 200), weak, from });
+  const collect = (node, weak) => {
+    if (pieces.length >= ROW_PIECES) return;
+    if (isText(node)) {
+      const text = tidy(node.data);
+      return add(text, weak || !/[\p{L}\p{N}]/u.test(withoutClocks(text)), node);
+    }
+    if (!isElement(node) || !isRendered(node)) return;
+    const role = roleOf(node);
+    if (role === 'img') add(tidy(node.getAttribute('alt') ?? ''), weak, node);
+    if (role === 'img' || role === 'link') add(node.getAttribute('href') ?? node.getAttribute('src'), true, node);
+    if (FIELD_TAGS.has(node.localName) || node.isContentEditable) {
+      return add(isPassword(node) ? '' : tidy(valueOf(node)), true, node);
+    }
+    const passing = /^(button|alert|status|timer)$/.test(role) || node.hasAttribute('aria-live');
+    for (const child of childrenOf(node)) collect(child, weak || (passing && !nodes.includes(node)));
+  };
+  for (const node of nodes) collect(node, false);
+  return pieces;
+}
+
+// `flat` rows have no element of their own: they are the siblings since the previous twin.
+function rowPieces(row, flat) {
+  if (!flat) return pass.pieces.get(row) ?? pass.pieces.set(row, piecesOf([row])).get(row);
+  const nodes = [];
+  for (let at = row.previousSibling; at && nodes.length < ROW_PIECES; at = at.previousSibling) {
+    if (isElement(at) && at.localName === row.localName && sameLabel(describe(at), describe(row))) break;
+    nodes.unshift(at);
+  }
+  return piecesOf(nodes);
+}
+
+const sameLabel = (one, other) => one.role === other.role && one.name === other.name;
+
+function ordinalOf(row) {
+  const siblings = row.parentNode?.children ?? [];
+  pass.ordinals ??= new Map();
+  if (!pass.ordinals.has(row)) {
+    let count = 0;
+    for (const sibling of siblings) pass.ordinals.set(sibling, sibling.querySelector(':scope > th + th') ? 0 : ++count);
+  }
+  return pass.ordinals.get(row);
+}
+
+// For each twin, the largest part of the page that holds it and no other, up to a row with something to say.
+function rowsOf(twins) {
+  const held = new Map();
+  for (const twin of twins) {
+    for (let at = twin; at; at = parentOf(at)) {
+      held.set(at, (held.get(at) ?? 0) + 1);
+      if (held.get(at) > 2) break;
+    }
+  }
+  return twins.map((twin) => {
+    let row = twin;
+    const says = () => rowPieces(row).some((piece) => !piece.weak && !contains(twin, piece.from));
+    while (held.get(parentOf(row)) === 1 && !(row !== twin && isRow(row) && says())) row = parentOf(row);
+    return { row, flat: row === twin || !rowPieces(row).some((piece) => !contains(twin, piece.from)) };
+  });
+}
+
+const keyOf = (piece) => (piece.weak ? piece.text : withoutClocks(piece.text));
+
+// The pieces that must stay, for each of a set of twins.
+function contextsOf(twins) {
+  const rows = rowsOf(twins);
+  const kinds = tally(rows.map(({ row }) => row.localName));
+  const all = rows.map(({ row, flat }, index) => rowPieces(row, flat).filter((p) => !contains(twins[index], p.from) || p.from === twins[index] && roleOf(p.from) === 'link'));
+  const firm = all.map((pieces) => pieces.filter((piece) => !piece.weak));
+  const signature = (pieces) => pieces.map(keyOf).join('\n');
+  const wordy = (pieces) => pieces.filter((piece, at) => !at || !QUANTITY.test(piece.text));
+  const signatures = tally(firm.map(signature));
+  const wordySignatures = tally(firm.map((pieces) => signature(wordy(pieces))));
+  const shared = tally(firm.flatMap((pieces) => pieces.map((piece, at) => `${at} ${keyOf(piece)}`)));
+  return rows.map(({ row, flat }, index) => {
+    // Twins that are not repeats of one structure, such as a link in both header and footer, have no rows.
+    if (kinds.get(row.localName) === 1 || (!isRow(row) && firm[index].length > ROW_PIECES / 2)) return loneContext(twins[index]);
+    const unique = signatures.get(signature(firm[index])) === 1;
+    const telling = firm[index].filter((piece, at) => !at || shared.get(`${at} ${keyOf(piece)}`) < twins.length);
+    const needs = (unique ? telling : all[index]).map((piece, at) => ({
+      text: unique ? keyOf(piece) : piece.text,
+      ordinal: unique && !at && telling.length > 1 && parseInt(piece.text.replace('#', '')) === ordinalOf(row) && /^#?\d+\.?$/.test(piece.text),
+      quantity: unique && at > 0 && QUANTITY.test(piece.text) && wordySignatures.get(signature(wordy(firm[index]))) === 1,
+    }));
+    return { row, flat, needs };
+  });
+}
+
+// With no twin, only the title of an evident row, card or dialog has to stay.
+function loneContext(element) {
+  const row = ancestor(parentOf(element), isRow);
+  const title = row && rowPieces(row).find((piece) => !piece.weak && /\p{L}|\d{3}/u.test(piece.text) && !contains(element, piece.from));
+  return { row, flat: false, needs: title ? [{ text: keyOf(title) }] : [] };
+}
+
+function tally(keys) {
+  const counts = new Map();
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
+}
+
+function currentRow(record, element) {
+  const row = record.row?.deref();
+  return row && contains(row, element) ? row : ancestor(parentOf(element), isRow) ?? parentOf(element);
+}
+
+// Null while the record holds, else how it has stopped holding.
+function changeOf(record) {
+  const element = record?.element.deref();
+  if (!element?.isConnected) return { gone: true };
+  const now = describe(element);
+  const sameName = record.ticks ? withoutClocks(now.name) === withoutClocks(record.name) : now.name === record.name;
+  if (now.role !== record.role || !sameName) return now;
+  if (!record.needs.length) return null;
+  const row = currentRow(record, element);
+  const pieces = rowPieces(row, record.flat);
+  let found = 0;
+  for (const piece of pieces) {
+    const need = record.needs[found];
+    const renumbered = need?.ordinal && parseInt(piece.text.replace('#', '')) === ordinalOf(row);
+    if (need && (renumbered || need.text === piece.text || need.text === keyOf(piece))) found++;
+  }
+  return found === record.needs.length ? null : { ...now, row: rowText(pieces, element) };
+}
+
+const rowText = (pieces, element) =>
+  shorten(pieces.filter((piece) => !piece.weak && !contains(element, piece.from)).map((piece) => piece.text).join(' | '), 200);
+
+const validId = (element) => (latestId.has(element) && !changeOf(records.get(latestId.get(element))) ? latestId.get(element) : 0);
+
+// Ids for `wanted`, which are among `all`: every element of the page that can have one.
+function issueIds(all, wanted = all) {
+  const ids = new Map(wanted.map((element) => [element, validId(element)]));
+  const families = new Map();
+  for (const element of all) {
+    const { role, name } = describe(element);
+    const key = `${role} ${withoutClocks(name)}`;
+    (families.get(key) ?? families.set(key, []).get(key)).push(element);
+  }
+  for (const family of families.values()) {
+    // An element that had no twin when it got its id is told apart afresh once it has one.
+    const due = (element) => ids.get(element) === 0 || (family.length > 1 && records.get(ids.get(element))?.lone);
+    if (!family.some(due)) continue;
+    const contexts = family.length > 1 ? contextsOf(family) : [loneContext(family[0])];
+    family.forEach((element, index) => {
+      if (!due(element)) return;
+      const { row, flat, needs } = contexts[index];
+      const id = ids.get(element) || nextId++;
+      const lone = family.length === 1;
+      const described = describe(element);
+      records.set(id, {
+        ...described, element: new WeakRef(element), row: row && new WeakRef(row), flat, needs, lone,
+        ticks: lone && /\p{L}/u.test(withoutClocks(described.name)),
+        rowText: needs.length ? rowText(rowPieces(row, flat), element) : '',
+      });
+      latestId.set(element, id);
+      ids.set(element, id);
+    });
+  }
+  if (records.size > all.length * 2 + 5000) {
+    for (const [id, record] of records) if (!record.element.deref()?.isConnected) records.delete(id);
+  }
+  return ids;
+}
+
+// The counts and sums in a row are what its own buttons change, so using one must not make its ref stale.
+function acted(id) {
+  const record = records.get(id);
+  if (record) record.needs = record.needs.filter((need) => !need.quantity);
+}
+
+class Refusal {
+  constructor(problem, details = {}) {
+    this.refusal = { problem, ...details };
+  }
+}
+
+function trusted(id) {
+  const record = records.get(id);
+  const change = changeOf(record);
+  if (!change) return record.element.deref();
+  throw new Refusal('stale', { was: record && { role: record.role, name: record.name, row: record.rowText }, now: change });
+}

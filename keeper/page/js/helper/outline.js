@@ -1,0 +1,158 @@
+// The walk's tree as snapshot lines: [depth, 'role name', id or 0, what follows the ref, child frame's id].
+
+const LISTED_OPTIONS = 50;
+const VALUE_CHARS = 300;
+const CELL_CONTROLS = 8; // A cell with more than this is page layout, not data.
+
+// Joins runs of text into lines.
+function gathered(items) {
+  const out = [];
+  let run = '';
+  const flush = () => {
+    if (run && (run = tidy(run))) out.push(run);
+    run = '';
+  };
+  for (const item of items) {
+    if (typeof item === 'string' && item !== BREAK) run += item;
+    else {
+      flush();
+      if (item !== BREAK) out.push(item);
+    }
+  }
+  flush();
+  return out;
+}
+
+// The text under a node, and the nodes under it that need lines of their own.
+function flatten(node, found = { text: '', own: [], layout: false }) {
+  for (const child of node.children) {
+    if (typeof child === 'string') found.text += child;
+    else if (child.acts || child.role === 'iframe' || child.role === 'alert') {
+      found.own.push(child);
+      found.text += /^(link|generic)$/.test(child.role) ? describe(child.element).name : ' ';
+    } else {
+      found.layout ||= child.role === 'table' || child.role === 'heading';
+      found.text += child.role === 'img' ? ` ${nameOf(child.element, 'img')} ` : ' ';
+      flatten(child, found);
+      found.text += ' ';
+    }
+  }
+  return found;
+}
+
+function statesOf(node) {
+  const { element, role } = node;
+  const is = (name) => element.getAttribute(name) === 'true';
+  const states = [];
+  if (role === 'heading') states.push(`level=${parseInt(element.getAttribute('aria-level') ?? element.localName[1]) || 2}`);
+  if (!node.acts) return states;
+  const checked = checkedState(element);
+  if (checked) states.push(checked === 'mixed' ? 'checked=mixed' : element.hasAttribute('aria-pressed') ? 'pressed' : 'checked');
+  if (element.matches(':disabled') || is('aria-disabled')) states.push('disabled');
+  if (is('aria-expanded') || (element.localName === 'summary' && element.parentElement?.open)) states.push('expanded');
+  if (is('aria-selected')) states.push('selected');
+  if (is('aria-invalid')) states.push('invalid');
+  if (element.localName === 'input' && /^(password|file|date|time|datetime-local|month|week|color)$/.test(element.type)) {
+    states.push(`type=${element.type}`);
+  }
+  if (element.readOnly === true) states.push('readonly');
+  if (element.getAttribute('draggable') === 'true') states.push('draggable');
+  if (node.acts === 'scrolls') states.push('scrollable');
+  return states;
+}
+
+// For a control with no name, the words that its author gave it.
+function hintOf(element) {
+  const source = element.getAttribute('src')?.startsWith('data:') ? '' : element.getAttribute('src');
+  const hint = element.getAttribute('data-testid') || element.getAttribute('name') || element.getAttribute('id') ||
+    element.getAttribute('class') || element.getAttribute('href') || source || element.localName;
+  return ` (hint=${quote(shorten(tidy(hint), 40))})`;
+}
+
+class Outline {
+  lines = [];
+  secrets = [];
+
+  constructor(ids, values) {
+    this.ids = ids;
+    this.values = values;
+  }
+
+  list(items, depth) {
+    for (const item of items) {
+      if (typeof item === 'string') this.lines.push([depth, `text ${quote(item)}`, 0, '']);
+      else this.node(item, depth);
+    }
+  }
+
+  node(node, depth) {
+    const { element, role } = node;
+    let [name, children] = role === 'row' ? this.row(node) : this.nameAndChildren(node);
+    if (!node.acts && role !== 'iframe') {
+      const wrapper = role === 'listitem' && children.length === 1;
+      if (!name && (wrapper || CELL_ROLES.has(role) || !children.length) && !valueOf(element)) return this.list(children, depth);
+    }
+    const tail = statesOf(node).map((state) => ` [${state}]`).join('') + this.value(element) +
+      (node.acts && !name && !children.length ? hintOf(element) : '');
+    const line = [depth, name ? `${role} ${quote(name)}` : role, this.ids.get(element) ?? 0, tail];
+    if (role === 'iframe') line.push(frameIds.get(element) ?? '');
+    this.lines.push(line);
+    if (element.localName === 'select') this.options(element, depth + 1);
+    this.list(children, depth + 1);
+  }
+
+  nameAndChildren(node) {
+    const { element, role } = node;
+    const children = gathered(node.children);
+    if (CELL_ROLES.has(role) && !node.acts) return ['', children];
+    // A heading's name may hold text that is there for screen readers only; show what a person sees.
+    const name = node.acts ? describe(element).name : role === 'heading' ? tidy(flatten(node).text) : nameOf(element, role);
+    if (!name) return children.length === 1 && typeof children[0] === 'string' && !node.acts ? [children[0], []] : ['', children];
+    const squeezed = name.replaceAll(' ', '');
+    const repeats = (text) => squeezed.includes(text.replaceAll(' ', ''));
+    const inside = flatten(node);
+    if (!inside.layout && repeats(tidy(inside.text))) return [name, inside.own];
+    return [name, children.filter((child) => typeof child !== 'string' || !repeats(child))];
+  }
+
+  row(node) {
+    const cells = gathered(node.children);
+    const flat = cells.map((cell) => (typeof cell === 'string' ? { text: cell, own: [] } : flatten(cell)));
+    if (flat.some((cell) => cell.layout || cell.own.length > CELL_CONTROLS)) return ['', cells];
+    const texts = flat.map((cell) => tidy(cell.text).replaceAll('|', '¦'));
+    while (texts.length && !texts.at(-1)) texts.pop();
+    return [texts.join(' | ').trim(), cells.flatMap((cell, index) => (cell.acts ? [cell] : flat[index].own))];
+  }
+
+  value(element) {
+    const value = valueOf(element);
+    if (value && isPassword(element)) this.secrets.push(value);
+    if (!value || !this.values) return '';
+    return ` (value=${quote(isPassword(element) ? '••••••••' : shorten(tidy(value), VALUE_CHARS))})`;
+  }
+
+  options(select, depth) {
+    const options = [...select.options].filter((option) => !option.hidden);
+    for (const option of options.slice(0, LISTED_OPTIONS)) {
+      const states = (option.selected && this.values ? ' [selected]' : '') + (option.disabled ? ' [disabled]' : '');
+      this.lines.push([depth, `option ${quote(tidy(option.label))}`, 0, states]);
+    }
+    if (options.length > LISTED_OPTIONS) this.lines.push([depth, `(${options.length - LISTED_OPTIONS} more options)`, 0, '']);
+  }
+}
+
+function outline(scope, values) {
+  const top = document.body ?? document.documentElement;
+  if (!top) return { lines: [], secrets: [] };
+  const whole = new Walk();
+  let tree = whole.run(top);
+  const ids = issueIds(whole.acting);
+  if (scope) {
+    const part = new Walk();
+    part.delegated = whole.delegated;
+    tree = part.run(trusted(scope));
+  }
+  const made = new Outline(ids, values);
+  made.list(gathered(tree), 0);
+  return { lines: made.lines, secrets: made.secrets };
+}

@@ -1,0 +1,89 @@
+"""Waiting for a page: after a navigation that was asked for, and after an input that may have started one."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+
+from cloakctl.driver.page import LoadState
+from keeper.drivers.base import DocumentGone, Frame, Page
+from registry.errors import CloakError, Network, NetworkPolicy
+
+Explain = Callable[[str], CloakError | None]
+
+_BEGIN_SECONDS = 1.0  # A navigation that was asked for and has not begun by now never will: mailto:, or blocked.
+_LOAD_SECONDS = 3.0  # Once the DOM is ready, what images and the like get before the page counts as usable.
+_EFFECT_SECONDS = 3.0  # What the requests and popups that an input started get to finish.
+
+
+async def arrive(frame: Frame, wait_until: LoadState | None = None) -> None:
+    """Return once the frame is not navigating and its document is usable, through any redirects by script."""
+    page = frame.page
+
+    def moving() -> bool:
+        return bool(frame.requested_at or frame.loading_since)
+
+    while frame.id in page.frames:
+        if frame.requested_at and not await page.until(lambda: not frame.requested_at, _BEGIN_SECONDS):
+            frame.requested_at = 0
+        await page.until(lambda: not frame.loading_since)
+        if wait_until == "commit" or not frame.committed_at:
+            return
+        needed = wait_until or "domcontentloaded"
+        await page.until(lambda: moving() or needed in frame.reached or frame.id not in page.frames)  # noqa: B023
+        if wait_until is None:
+            await page.until(lambda: moving() or "load" in frame.reached, _LOAD_SECONDS)
+        if not moving():
+            return
+
+
+def load_failure(frame: Frame, explain: Explain) -> CloakError | None:
+    if not frame.failure:
+        return None
+    url, reason = frame.failure
+    if "UNSAFE_PORT" in reason:
+        return NetworkPolicy("Browsers refuse that port.", "Serve it on another port.", url=url)
+    hint = "Check the site's certificate and this machine's clock." if "CERT" in reason else "Check the URL, and retry."
+    error = explain(url) or Network(f"The page did not load: {reason}.", hint)
+    error.details["url"] = url
+    return error
+
+
+async def settle(page: Page, acted_in: Frame, since: int) -> bool:
+    """Wait out what an input set off. Returns False if some of its requests are still under way."""
+    deadline = time.monotonic() + _EFFECT_SECONDS
+
+    def left() -> float:
+        return max(0, deadline - time.monotonic())
+
+    def fetching() -> bool:
+        return any(began > since for began in page.fetches.values())
+
+    def popup_due() -> bool:
+        return page.popup_asked_at > since and not page.popups and not page.downloads
+
+    def navigating() -> list[Frame]:
+        return [frame for frame in page.frames.values() if max(frame.requested_at, frame.loading_since) > since]
+
+    seen_commit = since
+    while True:
+        frame = acted_in if acted_in.id in page.frames else page.main
+        with contextlib.suppress(DocumentGone):
+            if not frame.loading_since:
+                await (await frame.world()).call("settle")
+        own = [f for f in dict.fromkeys((page.main, frame)) if f in navigating() or f.committed_at > seen_commit]
+        if own:
+            await arrive(own[0])
+            seen_commit = max(seen_commit, own[0].committed_at)
+            if not fetching() and not navigating():
+                return True
+        elif left() and (others := navigating()):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(arrive(others[0]), left())
+        elif left() and popup_due():
+            await page.until(lambda: not popup_due(), min(left(), _BEGIN_SECONDS))
+            page.popup_asked_at = 0
+        elif left() and fetching():
+            await page.until(lambda: not fetching() or navigating(), left())
+        else:
+            return not fetching()

@@ -1,0 +1,61 @@
+"""The helper's reasons for refusing, as errors."""
+
+from typing import Any
+
+from registry.errors import Ambiguous, CloakError, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage
+
+_VALUE_FORMS = {
+    "date": "2026-12-31",
+    "time": "23:59",
+    "datetime-local": "2026-12-31T23:59",
+    "month": "2026-12",
+    "week": "2026-W52",
+    "color": "#ff8800",
+}
+# These may pass by themselves, so an action waits them out.
+PASSING = (NotVisible, Covered, Disabled)
+
+
+def label(described: dict[str, Any]) -> str:
+    name = f" {described['name']!r}" if described.get("name") else ""
+    row = f" in {described['row']!r}" if described.get("row") else ""
+    return f"{described['role']}{name}{row}"
+
+
+def stale(ref: str, profile: str, why: str, **details: Any) -> StaleRef:
+    hint = f"Run `cloakctl snapshot {profile}`, and use a ref from it."
+    return StaleRef(f"{ref} {why}. Nothing was done with it.", hint, **details)
+
+
+def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str) -> CloakError:
+    look = f"`cloakctl snapshot {profile}`"
+    match refusal["problem"]:
+        case "stale":
+            was = f"was {label(refusal['was'])}, and " if refusal.get("was") else ""
+            now = refusal["now"]
+            if now.get("gone"):
+                return stale(ref, profile, f"{was}has left the page")
+            return stale(ref, profile, f"{was}is now {label(now)}", now=now)
+        case "hidden":
+            return NotVisible(f"{subject} is not visible.", f"Open or hover over what holds it; {look} shows the page.")
+        case "moving":
+            return NotVisible(f"{subject} does not stop moving.", "Wait for the page to settle, or raise --timeout.")
+        case "disabled":
+            return Disabled(f"{subject} is disabled.", f"Do first what the page asks for; {look} shows it.")
+        case "covered":
+            hint = f"Close or dismiss what covers it; {look} shows its controls."
+            return Covered(f"{subject} is covered by {refusal['by']}.", hint, coveredBy=refusal["by"])
+        case "unfocusable":
+            return NoEffect(f"{subject} does not take the focus.", "Click it instead, or name the field inside it.")
+        case "noOption":
+            message = f"{subject} has no option {refusal['wanted']!r}."
+            return NotFound(message, "Pass one of its values or labels.", options=refusal["options"])
+        case "twinOptions":
+            message = f"{subject} has several options {refusal['wanted']!r}."
+            return Ambiguous(message, "Pass the value of the one that you mean.", options=refusal["options"])
+        case "badValue":
+            span = f"a number from {refusal['min'] or 0} to {refusal['max'] or 100}, in steps of {refusal['step'] or 1}"
+            form = f"like {_VALUE_FORMS[refusal['type']]}" if refusal["type"] in _VALUE_FORMS else f"as {span}"
+            return Usage(f"{subject} is a {refusal['type']} field, and cannot hold that.", f"Write it {form}.")
+        case _:
+            return Usage(f"{subject} is not a valid CSS selector.", "For text, use --has-text or --role with --name.")

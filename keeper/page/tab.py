@@ -1,0 +1,290 @@
+"""A tab for the length of one call: the call's deadline and frame, over the tab's page and refs."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import orjson
+
+from cloakctl.core.call import Call
+from cloakctl.driver.page import (
+    AnyFeature,
+    Arrival,
+    Box,
+    Button,
+    Dialog,
+    Element,
+    FrameInfo,
+    Happened,
+    LoadState,
+    Outline,
+    Tab,
+)
+from cloakctl.driver.target import Target
+from keeper.drivers.base import DocumentGone, Frame, Page, tick
+from keeper.page import effects, frames, loading
+from keeper.page.element import PageElement
+from keeper.page.keys import parse_chord
+from keeper.page.scripts import script
+from keeper.page.survey import Survey
+from registry.errors import CloakError, DialogOpen, Network, NotFound, OutcomeUnknown, ScriptError, TooLarge, Usage
+
+if TYPE_CHECKING:
+    from keeper.tabs.slot import Slot
+
+MAX_VALUE_CHARS = 20 << 20
+_MAX_SCREENSHOT_PIXELS = 60_000_000
+
+
+class PageTab(Tab):
+    def __init__(self, slot: "Slot", page: Page, call: Call) -> None:
+        self.id = slot.id
+        self.slot = slot
+        self.page = page
+        self.call = call
+        self.refs = slot.refs
+        self.profile = page.spec.profile.name
+        self.survey = Survey(self)
+        self.acted_in = page.main
+        self._patient_until = time.monotonic() + call.patience()
+
+    def patience(self) -> float:
+        return self._patient_until - time.monotonic()
+
+    def begin_input(self) -> None:
+        """From here on, a call that is cut off may have acted."""
+        self.call.began_acting = True
+
+    @property
+    def frame(self) -> Frame:
+        return frames.choose(self.page, self.call.args.get("frame") or self.slot.chosen_frame(self.call))
+
+    @property
+    def url(self) -> str:
+        return self.page.main.url
+
+    def swap_outline(self, lines: list[str]) -> list[str] | None:
+        before, self.slot.last_outline = self.slot.last_outline, lines
+        return before
+
+    async def title(self) -> str:
+        with contextlib.suppress(DialogOpen):
+            self.page.title = await self.survey.in_frame(self.page.main, lambda world: world.call("title"))
+        return self.page.title[:500]
+
+    def feature(self, kind: type[AnyFeature]) -> AnyFeature:
+        return self.page.feature(kind)
+
+    def take_restart_notice(self) -> dict[str, Any]:
+        return self.slot.take_restart_notice()
+
+    def take_news(self) -> Happened:
+        news: Happened = {}
+        page = self.page
+        while page.popups and "newTab" not in news:
+            if (popup := page.popups.popleft()) and (tab_id := self.slot.id_of(popup)):
+                news["newTab"] = {"id": tab_id, "targetId": popup.target_id, "url": popup.main.url}
+        if page.downloads:
+            news["download"] = effects.describe_download(page.downloads[0])
+            if page.downloads[0].state != "inProgress":
+                page.downloads.popleft()
+            else:  # It is mentioned again once it has ended.
+                page.downloads.rotate(-1)
+        if page.answered:
+            news["dialog"] = page.answered.pop()
+        return news
+
+    async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> Arrival:
+        main, since = self.page.main, tick()
+        try:
+            await self.page.goto(to)
+            await loading.arrive(main, wait_until)
+        except asyncio.CancelledError:
+            await self.page.recover(stop_loading=True)  # A load that never commits would block every later call.
+            raise
+        if main.committed_at > since and (failure := loading.load_failure(main, self.slot.explain)):
+            raise failure
+        if isinstance(to, str) and main.committed_at < since and main.url.partition("#")[0] != to.partition("#")[0]:
+            if not await self.page.until(lambda: self.page.downloads or main.committed_at > since, 0.5):
+                raise Network("The server sent no page, so the tab stays where it was.", "Check the URL.", url=to)
+            await self.page.until(lambda: all(item.state != "inProgress" for item in self.page.downloads), 3)
+        return Arrival(main.url, main.status, main.retry_after)
+
+    def reached(self, state: LoadState) -> bool:
+        frame = self.frame
+        return not frame.loading_since and (state == "commit" or state in frame.reached or not frame.committed_at)
+
+    async def changed(self, seconds: float, frame: Frame | None = None) -> None:
+        try:
+            await (await (frame or self.frame).world()).call("pageChange", seconds * 1000)
+        except DocumentGone:
+            await self.page.until(lambda: False, 0.01)
+
+    async def evaluate(self, code: str, arg: Any = None, *, body: bool = False) -> Any:
+        frame = self.frame
+        try:
+            answer = await frame.evaluate(
+                script("evaluate.js"), code, body, orjson.dumps(arg).decode(), MAX_VALUE_CHARS
+            )
+        except DocumentGone:
+            raise OutcomeUnknown(
+                "The page navigated before the code returned.", "Its effects stand. Look at the new page."
+            ) from None
+        if frame.requested_at or frame.loading_since:
+            await loading.arrive(frame)
+        if "error" in answer:
+            awaits = not body and ("await" in answer["error"] or "Illegal return" in answer["error"])
+            raise ScriptError(answer["error"], "Use `run` for await and return." if awaits else "Fix the JavaScript.")
+        if "tooLarge" in answer:
+            raise TooLarge(f"The value is over {MAX_VALUE_CHARS >> 20} MiB of JSON.", "Return less of it.")
+        return orjson.loads(answer["json"])
+
+    async def outline(
+        self, scope: Target | None = None, *, interactive: bool = False, values: bool = True, depth: int | None = None
+    ) -> Outline:
+        lines = await self.survey.lines(self.frame, await self.resolve(scope) if scope else None, values)
+        shown = [line for line in lines if depth is None or line.depth < depth]
+        if interactive:
+            shown = [line for line in shown if line.acts or line.text.startswith(("- alert", "- status", "- dialog"))]
+        texts = [line.text if interactive else "  " * line.depth + line.text for line in shown]
+        return Outline(texts, len(lines) - len(shown))
+
+    async def content(self, form: Literal["text", "html", "visibleHtml", "links"], scope: Target | None = None) -> Any:
+        if not scope:
+            return await self.survey.content(self.frame, form, None)
+        elements = await self.survey.find(scope, hidden=False) or [await self.resolve(scope)]
+        parts = [await self.survey.content(self.frame, form, element) for element in elements]
+        return [link for part in parts for link in part] if form == "links" else "\n".join(parts)
+
+    async def find(self, target: Target, *, hidden: bool = False) -> list[Element]:
+        return list(await self.survey.find(target, hidden))
+
+    async def resolve(self, target: Target) -> PageElement:
+        element = await self.survey.resolve(target)
+        self.acted_in = element.world.frame
+        return element
+
+    async def marks(self, show: bool) -> None:
+        lines = "\n".join((await self.outline(interactive=True)).lines) if show else ""
+        for world, refs in self.refs.by_world().items():
+            with contextlib.suppress(DocumentGone):
+                await world.call("drawMarks", [pair for pair in refs.items() if f"[ref={pair[1]}]" in lines])
+
+    async def perform(self, action: Callable[[], Awaitable[object]]) -> Happened:
+        return await effects.perform(self, action)
+
+    async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None:
+        await self.press_keys(parse_chord(chord), phase)
+
+    async def press_keys(self, names: list[str], phase: str = "press") -> None:
+        self.begin_input()
+        try:
+            for name in names if phase != "up" else ():
+                await self.page.input.key(name, True)
+        finally:  # Even behind a dialog the driver must learn that the modifiers are up again.
+            for name in reversed(names) if phase != "down" else ():
+                with contextlib.suppress(DialogOpen, NotFound):
+                    await self.page.input.key(name, False)
+        self.page.require_usable()
+
+    async def press_button(self, button: Button, count: int) -> None:
+        self.begin_input()
+        for nth in range(1, count + 1):
+            await self.page.input.button(button, True, nth)
+            await self.page.input.button(button, False, nth)
+
+    async def focused(self) -> Element | None:
+        frame: Frame | None = self.page.main
+        while frame:
+            world = await frame.world()
+            await world.reveal(listeners=False)
+            found = await world.call("focused")
+            if found and "id" in found:
+                self.acted_in = frame
+                return PageElement(self, world, found)
+            frame = self.page.frames.get(found.get("frame")) if found else None
+        return None
+
+    async def click_at(self, x: float, y: float, button: Button, count: int) -> None:
+        if not await (await self.page.main.world()).call("isOnScreen", x, y):
+            raise Usage(f"The point {x:g},{y:g} is outside the viewport.", "Scroll first, or pass a target.")
+        self.begin_input()
+        await self.page.input.move(x, y)
+        await self.press_button(button, count)
+
+    async def scroll(self, x: float | None, y: float | None, *, relative: bool) -> dict[str, float]:
+        self.begin_input()
+        position: dict[str, float] = await (await self.frame.world()).call("scrollPage", 0, x, y, relative)
+        return position
+
+    async def next_download(self, action: Callable[[], Awaitable[object]]) -> tuple[str, Path]:
+        page = self.page
+        page.require("downloads")
+        since = tick()
+        await action()
+        await page.until(lambda: any(item.began_at > since for item in page.downloads), self.call.remaining() - 0.5)
+        download = next((item for item in page.downloads if item.began_at > since), None)
+        if not download:
+            raise NotFound("The click started no download.", "Check the target, or allow more time with --timeout.")
+        page.downloads.remove(download)
+        try:
+            await page.until(lambda: download.state != "inProgress")
+        except (CloakError, asyncio.CancelledError):
+            download.cancel()
+            raise
+        if download.state != "completed":
+            raise Network(f"The download of {download.name!r} failed or was cut off.", "Try again.")
+        return download.name, download.path
+
+    async def screenshot(self, form: str, quality: int | None, area: Box | Literal["page"] | None) -> bytes:
+        self.page.require("screenshot")
+        clip: Box | None = None
+        if area:
+            whole = await self.survey.in_frame(self.page.main, lambda world: world.call("viewport"))
+            if area == "page":
+                clip = {"x": 0, "y": 0, "width": whole["width"], "height": whole["height"]}
+            else:
+                clip = {**area, "x": area["x"] + whole["x"], "y": area["y"] + whole["y"]}
+            if clip["width"] * clip["height"] > _MAX_SCREENSHOT_PIXELS:
+                raise TooLarge(
+                    f"That is {clip['width']:.0f} by {clip['height']:.0f} pixels, past the limit of 60 million.",
+                    "Leave out --full, take one element, or use `pdf`.",
+                )
+        return await self.page.screenshot(form, quality, clip)
+
+    @property
+    def dialog(self) -> Dialog | None:
+        return self.page.dialog
+
+    def require_no_dialog(self) -> None:
+        self.page.require_usable()
+
+    async def answer_dialog(self, accept: bool, text: str | None) -> Happened:
+        page = self.page
+        page.require("dialogs")
+        if not (dialog := page.dialog):
+            raise NotFound("No dialog is open.", f"`cloakctl dialog {self.profile} status` says when one is.")
+
+        async def answer() -> None:
+            await page.answer_dialog(accept, dialog.get("defaultValue") if text is None else text)
+            await page.changed.until(lambda: page.dialog is not dialog or page.ended)
+            finish, self.slot.after_dialog = self.slot.after_dialog, None
+            with contextlib.suppress(CloakError):
+                await finish() if finish else None
+
+        return await effects.perform(self, answer, compare=False)
+
+    def dialog_policy(self, policy: str | None = None, text: str | None = None) -> str:
+        if policy:
+            self.page.dialog_policy = self.slot.dialog_policy = policy, text
+        return self.page.dialog_policy[0]
+
+    def frames(self) -> list[FrameInfo]:
+        return frames.listing(self.page, self.call.args.get("frame") or self.slot.chosen_frame(self.call))
+
+    def select_frame(self, which: str) -> None:
+        frame = frames.choose(self.page, which)
+        self.slot.choose_frame(self.call, frame.id if frame.parent else None)

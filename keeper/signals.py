@@ -1,0 +1,57 @@
+"""Waiting on conditions, and work that nobody awaits."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from registry.errors import CloakError
+
+log = logging.getLogger(__name__)
+_running: set[asyncio.Task[Any]] = set()
+
+
+def background(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    task = asyncio.get_running_loop().create_task(work)
+    _running.add(task)
+    task.add_done_callback(_finished)
+    return task
+
+
+def _finished(task: asyncio.Task[Any]) -> None:
+    _running.discard(task)
+    if not task.cancelled() and (error := task.exception()):
+        if isinstance(error, CloakError):
+            log.debug("background work ended: %s", error)
+        else:
+            log.error("background work failed", exc_info=error)
+
+
+class Signal:
+    """Fired whenever some state changes."""
+
+    def __init__(self) -> None:
+        self._waiters: set[asyncio.Future[None]] = set()
+
+    def fire(self) -> None:
+        for waiter in self._waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+
+    async def next(self) -> None:
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.add(waiter)
+        try:
+            await waiter
+        finally:
+            self._waiters.discard(waiter)
+
+    async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        """Return whether the condition came true in time."""
+        try:
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    await self.next()
+        except TimeoutError:
+            return False
+        return True

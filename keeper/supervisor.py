@@ -1,0 +1,137 @@
+"""Keeps one signed-in browser running: starts it, notices its death and starts another."""
+
+import asyncio
+import contextlib
+import logging
+import time
+
+from keeper.drivers.base import Driver
+from keeper.engines.launch import Launch, LaunchSpec, launch
+from keeper.logins import Logins
+from keeper.signals import Signal, background
+from keeper.tabs.book import TabBook
+from registry.errors import CloakError, Crashed, LaunchFailed, explain
+from registry.locks import KeeperLock
+
+log = logging.getLogger(__name__)
+
+_BACKOFF_SECONDS = (0, 0.25, 0.5, 1, 2, 4)
+_STEADY_SECONDS = 20  # A browser that lived this long starts the backoff afresh.
+_LAUNCH_ATTEMPTS = 3
+_LAUNCH_SECONDS = 60
+_SWEEP_SECONDS = 0.75
+_FROZEN_SECONDS = 20
+_LAST_CAPTURE_SECONDS = 0.6
+_QUIT_SECONDS = 1.4
+
+
+class Supervisor:
+    driver: Driver
+
+    def __init__(self, spec: LaunchSpec, lock: KeeperLock, logins: Logins, tabs: TabBook) -> None:
+        self.ended: str | None = None  # Why there will be no other browser.
+        self._spec = spec
+        self._lock = lock
+        self._logins = logins
+        self._tabs = tabs
+        self._up = False
+        self._failure: CloakError | None = None
+        self._changed = Signal()
+
+    @property
+    def browser_pid(self) -> int | None:
+        return self._launch.pid if self._up else None
+
+    async def start(self, first: Launch, seconds: float) -> None:
+        await self._bring_up(first, seconds)
+        self._watching = background(self._watch())
+
+    async def ready(self) -> None:
+        """Returns only once the browser has answered, so that a call is never spent on one that has just died."""
+        while True:
+            await self._changed.until(lambda: self.ended or (self._up and not self.driver.gone.is_set()))
+            if self.ended:
+                name = self._spec.profile.name
+                raise self._failure or Crashed("The browser has exited.", f"Run `cloakctl open {name}`.")
+            driver = self.driver
+            try:
+                return await driver.ping()
+            except Crashed:
+                await driver.gone.wait()
+
+    async def _bring_up(self, started: Launch, seconds: float) -> None:
+        self._launch = started
+        try:
+            async with asyncio.timeout(seconds):
+                self.driver = await started.connect()
+                await self._logins.sign_in(self.driver, started.store)
+                await self._tabs.attach(self.driver)
+        except (TimeoutError, Crashed) as error:
+            status = await started.exit_status(0.5 if isinstance(error, Crashed) else 0)
+            what = f"was not ready within {seconds:.0f} s" if status is None else f"exited with status {status}"
+            raise LaunchFailed(
+                f"{self._spec.options.browser} {what}. {started.last_words()}".strip(), started.launch_hint()
+            ) from None
+        self._up = True
+        self._changed.fire()
+
+    async def _watch(self) -> None:
+        quick_deaths = 0
+        while not self.ended:
+            born = time.monotonic()
+            await self._sweep_until_gone()
+            self._up = False
+            status = await self._launch.exit_status(0.2)
+            log.warning("the browser is gone (status %s)", status)
+            self._launch.close()
+            self._tabs.detach("crash")
+            quick_deaths = quick_deaths + 1 if time.monotonic() - born < _STEADY_SECONDS else 1
+            if status == 0 and self._spec.options.headed:  # A person closed the window; do not reopen it at them.
+                self.ended = "window closed"
+            else:
+                await self._relaunch(quick_deaths - 1)
+        self._changed.fire()
+
+    async def _sweep_until_gone(self) -> None:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.driver.gone.wait(), _SWEEP_SECONDS)
+                return
+            try:
+                await asyncio.wait_for(self._logins.sweep(), _FROZEN_SECONDS)
+            except TimeoutError:
+                log.warning("the browser has not answered for %s s", _FROZEN_SECONDS)
+                return
+            except (CloakError, OSError) as error:  # A full disk is the next call's error.
+                log.debug("sweep failed: %s", error)
+
+    async def _relaunch(self, step: int) -> None:
+        for attempt in range(_LAUNCH_ATTEMPTS):
+            await asyncio.sleep(_BACKOFF_SECONDS[min(step + attempt, len(_BACKOFF_SECONDS) - 1)])
+            try:
+                self._launch = launch(self._spec)
+                self._lock.publish(self._launch.pid)
+                return await self._bring_up(self._launch, _LAUNCH_SECONDS)
+            except Exception as error:
+                log.warning("relaunch failed: %s", error)
+                self._failure = explain(error)
+                self._launch.close()
+                self._tabs.detach("crash")
+        self.ended = "crash"
+        return None
+
+    async def stop(self) -> None:
+        """Capture, ask the browser to quit, then kill what is left. Only a good exit marks the journal clean."""
+        self._watching.cancel()
+        was_up, self._up = self._up, False
+        try:
+            if was_up:
+                with contextlib.suppress(CloakError, OSError, TimeoutError):
+                    await asyncio.wait_for(self._logins.sweep(), _LAST_CAPTURE_SECONDS)
+                self._tabs.detach("stop")
+                self.driver.quit()
+                if await self._launch.exit_status(_QUIT_SECONDS) == 0:
+                    with contextlib.suppress(OSError):
+                        self._logins.journal.end()
+        finally:
+            self._launch.close()

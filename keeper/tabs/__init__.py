@@ -1,0 +1,1 @@
+"""The profile's tabs, which outlive both their pages and the keeper."""

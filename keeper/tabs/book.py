@@ -1,0 +1,283 @@
+"""Which tabs there are, which one a call means, and bringing one back after a restart."""
+
+import asyncio
+import contextlib
+import os
+import time
+import weakref
+from collections import deque
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any
+
+from cloakctl.core.call import Call
+from cloakctl.driver.keeper import TabInfo, Tabs
+from cloakctl.network_rules import navigable_url
+from keeper.drivers.base import Driver, Frame, Page
+from keeper.engines.launch import LaunchSpec
+from keeper.page.loading import Explain
+from keeper.page.refs import RefCounter
+from keeper.page.tab import PageTab
+from keeper.signals import background
+from keeper.tabs.slot import Slot
+from registry.errors import Ambiguous, CloakError, Crashed, DialogOpen, NotFound, TooLarge, Usage
+from registry.profiles import SavedTab, SessionState
+
+MAX_TABS = 200
+_REMEMBERED_OWNERS = 1000
+_DYING_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; those were not closed on purpose.
+
+
+class TabBook(Tabs):
+    _driver: Driver
+
+    def __init__(self, spec: LaunchSpec, explain: Explain) -> None:
+        self.profile = spec.profile
+        self.explain = explain
+        self._spec = spec
+        state = self._stored = self.profile.state()
+        self.counter = RefCounter(state.next_ref)
+        self.slots = {saved.id: Slot(self, replace(saved)) for saved in state.tabs}
+        self._active = state.active
+        self._last_tabs = dict(state.last_tabs)
+        self._restart_reason = (state.stopped_for or "crash") if state.open else None
+        for slot in self.slots.values():
+            slot.restart_reason = self._restart_reason
+        self._just_closed: deque[tuple[float, Slot]] = deque(maxlen=MAX_TABS)
+        self._used: weakref.WeakKeyDictionary[Call, list[Page]] = weakref.WeakKeyDictionary()
+
+    # The browser's comings and goings.
+
+    async def attach(self, driver: Driver) -> None:
+        self._driver = driver
+        driver.on_page, driver.on_page_ended = self._adopt, self._page_ended
+        waiting = self.slots.get(self._active or "")
+        for page in await driver.first_pages():
+            if waiting and not waiting.page and page.main.url == "about:blank":
+                waiting.show(page)
+            else:
+                slot = self._add(page)
+                self._active = self._active or slot.id
+
+    def detach(self, reason: str) -> None:
+        self._driver.on_page, self._driver.on_page_ended = lambda page, opener: None, lambda page: None
+        self.slots.update(
+            (slot.id, slot) for when, slot in self._just_closed if time.monotonic() - when < _DYING_SECONDS
+        )
+        self._restart_reason = reason
+        for slot in self.slots.values():
+            slot.lose_page(reason)
+
+    def _add(self, page: Page | None) -> Slot:
+        slot = Slot(self, SavedTab(os.urandom(4).hex()))
+        self.slots[slot.id] = slot
+        if page:
+            slot.show(page)
+        return slot
+
+    def _adopt(self, page: Page, opener: Page | None) -> None:
+        slot = self._add(page)
+        if opener and (parent := self.slot_of(opener)):
+            slot.own(parent.owner, parent.saved.ttl)
+            opener.popups.append(page)
+            opener.changed.fire()
+
+    def _page_ended(self, page: Page) -> None:
+        if not (slot := self.slot_of(page)):
+            return
+        if isinstance(page.ended, Crashed):
+            slot.lose_page("crash")
+            background(self._replace_crashed(slot, page))
+        else:
+            self._just_closed.append((time.monotonic(), self.slots.pop(slot.id)))
+
+    async def _replace_crashed(self, slot: Slot, crashed: Page) -> None:
+        async with slot.queue:  # Closing a browser's last tab would end it.
+            await self._page_for(slot)
+        await crashed.close()
+
+    def slot_of(self, page: Page) -> Slot | None:
+        return next((slot for slot in self.slots.values() if slot.page is page), None)
+
+    # What outlives the keeper.
+
+    def _state(self) -> SessionState:
+        tabs = [replace(slot.sync()) for slot in self.slots.values()]
+        return SessionState(True, None, self.counter.ceiling, tabs, self._active, dict(self._last_tabs))
+
+    def save(self) -> None:
+        if (state := self._state()) != self._stored:
+            self.profile.save_state(state)
+            self._stored = state
+
+    def save_for_good(self, stopped_for: str | None) -> None:
+        self.profile.save_state(replace(self._state(), stopped_for=stopped_for, next_ref=self.counter.next))
+
+    def take_restart_notice(self) -> dict[str, Any]:
+        reason, self._restart_reason = self._restart_reason, None
+        return {"restarted": True, "restartReason": reason} if reason else {}
+
+    def frames_used_by(self, call: Call) -> list[Frame]:
+        """Those that the call may have run script in. Other frames report their storage through events."""
+        pages = [page for page in self._used.get(call, ()) if not page.ended and (call.verb.queued or call.mutates)]
+        return [f for page in pages for f in page.walk_frames() if f.origin and (f is page.main or f.current_world)]
+
+    # Choosing a tab.
+
+    def _choose(self, call: Call, which: str | None) -> Slot:
+        which = which or call.args.get("tab") or call.caller.tab
+        if which not in (None, "active"):
+            return self._named(str(which))
+        owner = call.caller.owner
+        if which is None and owner in self._last_tabs:
+            return self._named(self._last_tabs[owner])
+        if self._active and self._active not in self.slots:
+            closed, self._active = self._active, None  # Said once, so that the next call knows that it moves on.
+            raise self._closed(closed)
+        active = self.slots.get(self._active or "")
+        if not active or active.owner not in (None, owner):
+            active = next((slot for slot in reversed(self.slots.values()) if not slot.owner), None) or self._add(None)
+            self._active = active.id
+        return active
+
+    def _named(self, which: str) -> Slot:
+        slots = self.slots.values()
+        found = [slot for slot in slots if slot.id.startswith(which)] or [
+            slot for slot in slots if slot.page and slot.page.target_id.startswith(which)
+        ]
+        if len(found) > 1:
+            raise Ambiguous(
+                f"{len(found)} tabs start with {which!r}.", "Give more of the id.", tabs=[s.id for s in found]
+            )
+        if not found:
+            raise self._closed(which)
+        return found[0]
+
+    def _closed(self, which: str) -> NotFound:
+        name = self.profile.name
+        return NotFound(
+            f"Tab {which} is not open.",
+            f"`cloakctl tabs {name} list` shows the open ones; `cloakctl tabs {name} activate ID` or `new` picks one.",
+        )
+
+    def _remember(self, call: Call, slot: Slot) -> None:
+        if (owner := call.caller.owner) and self._last_tabs.get(owner) != slot.id:
+            self._last_tabs.pop(owner, None)
+            self._last_tabs[owner] = slot.id
+            if len(self._last_tabs) > _REMEMBERED_OWNERS:
+                del self._last_tabs[next(iter(self._last_tabs))]
+
+    def current(self, call: Call, which: str | None = None) -> TabInfo:
+        slot = self._choose(call, which)
+        return slot.info(slot.id == self._active)
+
+    # Using one.
+
+    @contextlib.asynccontextmanager
+    async def hold(self, call: Call, which: str | None = None) -> AsyncIterator[PageTab]:
+        slot = self._choose(call, which)
+        slot.require_access(call)
+        if which is None:
+            self._remember(call, slot)
+        async with slot.queue if call.verb.queued or not slot.page else contextlib.nullcontext():
+            if slot.id not in self.slots:
+                raise self._closed(slot.id)
+            slot.require_access(call)
+            tab = PageTab(slot, await self._page_for(slot), call)
+            self._used.setdefault(call, []).append(tab.page)
+            try:
+                if slot.needs_load and call.verb.queued and not _leaves_page(call):
+                    await self._reload(tab)
+                yield tab
+            except asyncio.CancelledError:
+                if call.remaining() <= 0 or call.mutates:
+                    await tab.page.recover(stop_loading=False)
+                raise
+            finally:
+                if slot.saved.owner:
+                    slot.own(slot.saved.owner, slot.saved.ttl)
+
+    async def _page_for(self, slot: Slot) -> Page:
+        if not slot.page:
+            slot.show(await self._driver.new_page(background=slot.id != self._active))
+        assert slot.page
+        return slot.page
+
+    async def _reload(self, tab: PageTab) -> None:
+        """By GET, so that a form is never sent again. If it fails, the tab shows why."""
+        saved = tab.slot.saved
+        url, saved.url = saved.url, "about:blank"
+        try:
+            await tab.navigate(navigable_url(url, self._spec.options.allow_files))
+        except (Crashed, asyncio.CancelledError):
+            saved.url = url
+            raise
+        except DialogOpen:
+            pass
+        except CloakError:
+            if tab.page.main.committed_at:
+                raise
+
+    async def listing(self) -> list[TabInfo]:
+        return [slot.info(slot.id == self._active) for slot in self.slots.values()]
+
+    async def new(self, call: Call, *, background: bool, window: bool = False, ttl: float | None = None) -> str:
+        self._driver.require("windows" if window else "tabs")
+        _require_owner(call, ttl)
+        if len(self.slots) >= MAX_TABS:
+            raise TooLarge(f"A profile may have {MAX_TABS} tabs.", f"Close some: `cloakctl tabs {self.profile.name}`.")
+        slot = self._add(await self._driver.new_page(window=window, background=background))
+        if ttl:
+            slot.own(call.caller.owner, ttl)
+        elif not background:
+            self._active = slot.id
+        if ttl or not background:
+            self._remember(call, slot)
+        return slot.id
+
+    async def close(self, call: Call, which: str | None, *, take_over: bool = False) -> str:
+        slot = self._choose(call, which)
+        if not take_over:
+            slot.require_access(call)
+        if slot.page and not any(other.page for other in self.slots.values() if other is not slot):
+            spare = next((other for other in self.slots.values() if other is not slot), None) or self._add(None)
+            await self._page_for(spare)  # Closing a browser's last tab would end it.
+        self.slots.pop(slot.id, None)
+        if self._active == slot.id:
+            self._active = None
+        if self._last_tabs.get(call.caller.owner or "") == slot.id:
+            del self._last_tabs[call.caller.owner or ""]
+        if slot.page:
+            await slot.page.close()
+        return slot.id
+
+    async def activate(
+        self, call: Call, which: str | None, *, take_over: bool = False, ttl: float | None = None
+    ) -> str:
+        slot = self._choose(call, which)
+        _require_owner(call, ttl)
+        if not take_over:
+            slot.require_access(call)
+        if ttl or (take_over and slot.owner):
+            slot.own(call.caller.owner, (ttl or slot.saved.ttl) if call.caller.owner else None)
+        if not slot.owner:
+            self._active = slot.id
+        self._remember(call, slot)
+        if slot.page:
+            await slot.page.activate()
+        return slot.id
+
+    def set_group(self, call: Call, which: str | None, label: str | None) -> None:
+        slot = self._choose(call, which)
+        slot.require_access(call)
+        slot.saved.group = label
+
+
+def _require_owner(call: Call, ttl: float | None) -> None:
+    if ttl and not call.caller.owner:
+        raise Usage("An owned tab needs an owner.", "Set CLOAKCTL_OWNER to a name for this caller.", field="own")
+
+
+def _leaves_page(call: Call) -> bool:
+    """A restored page need not be fetched just to be left."""
+    return call.verb.name == "navigate" and "url" in call.args
