@@ -1,0 +1,91 @@
+"""Real keepers, real browsers and loopback pages. Every home is checked for leftover processes and logged bugs."""
+
+import contextlib
+import os
+
+import pytest
+from hypothesis import settings
+
+import cloakctl
+from tests.support.processes import assert_none_left
+from tests.support.shell import Shell
+from tests.support.site import Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+for _name in [name for name in os.environ if name.startswith("CLOAKCTL_")]:
+    del os.environ[_name]
+
+
+@contextlib.contextmanager
+def checked_home(path):
+    try:
+        yield path
+    finally:
+        try:
+            cloakctl.Client(home=path).close(all=True)
+        finally:
+            assert_none_left(path)
+    for log in path.glob("profiles/*/keeper.log"):
+        assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@pytest.fixture
+def site():
+    with contextlib.closing(Site()) as made:
+        yield made
+
+
+@pytest.fixture
+def home(tmp_path):
+    """An empty home of this test's own, for tests that open, kill or close."""
+    with checked_home(tmp_path / "home") as path:
+        yield path
+
+
+@pytest.fixture
+def cli(home, tmp_path):
+    return Shell(home, tmp_path)
+
+
+@pytest.fixture
+def work(home):
+    """A new, open profile named `work` in this test's own home."""
+    return cloakctl.open("work", home=home, create=True, allow_localhost=True)
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    with checked_home(tmp_path_factory.mktemp("shared") / "home") as path:
+        cloakctl.open("shared", home=path, create=True, allow_localhost=True)
+        yield path
+
+
+@pytest.fixture
+def page(shared_home):
+    """A new tab in a browser that many tests share, which is much quicker than `work`. Cookies are shared too."""
+    profile = cloakctl.Profile("shared", home=shared_home)
+    before = {tab["id"] for tab in profile.tabs("list")["tabs"]}
+    profile.tabs("new")
+    yield profile
+    for tab in profile.tabs("list")["tabs"]:
+        if tab["id"] not in before:
+            with contextlib.suppress(cloakctl.NotFound):
+                profile.tabs("close", tab["id"], take_over=True)
+
+
+@pytest.fixture
+def page_cli(page, shared_home, tmp_path):
+    """The CLI, in the home of `page`, whose profile is named `shared`."""
+    return Shell(shared_home, tmp_path)
+
+
+@pytest.fixture
+def show(page, site):
+    """Load some HTML in `page`. Its scripts can call `note(x)`, and `page.exec("notes")` reads what they noted."""
+
+    def load(body, **options):
+        page.navigate(site.page(f"<script>notes = []; note = (x) => notes.push(x)</script>{body}", **options))
+        return page
+
+    return load
