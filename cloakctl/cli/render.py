@@ -28,6 +28,8 @@ class Printout:
 
 
 def show_result(verb: Verb, result: Result, output: Output) -> Printout:
+    if result.keys() == {"progress"}:  # Commentary for people; a program gets only the result.
+        return Printout(0, STDOUT, _plain(result["progress"]) if output == "text" else "")
     text = _plain((verb.text or layout)(result)) if output == "text" else as_data(result, output)
     return Printout(verb.exit_code_of(result), STDOUT, text)
 

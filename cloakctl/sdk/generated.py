@@ -10,6 +10,7 @@ from cloakctl.sdk.base import Door
 
 if TYPE_CHECKING:
     import cloakctl.verbs.audit
+    import cloakctl.verbs.demo
     import cloakctl.verbs.doctor
     import cloakctl.verbs.lifecycle
     import cloakctl.verbs.pages.actions
@@ -290,6 +291,12 @@ class ClientVerbs(Door):
     ) -> cloakctl.verbs.doctor.Script:
         """Print the shell completion script. Load it with `eval "$(cloakctl completion bash)"`."""
         return cast("cloakctl.verbs.doctor.Script", self._call("completion", locals()))
+
+    def demo(
+        self, *, engine: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.demo.Demonstrated:
+        """Sign in to a bundled site, kill the keeper, and show that the login is still there."""
+        return cast("cloakctl.verbs.demo.Demonstrated", self._call("demo", locals()))
 
     def doctor(
         self, *, fix: bool | None = None, timeout: float | None = None, request_id: str | None = None,

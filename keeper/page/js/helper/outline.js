@@ -89,7 +89,9 @@ class Outline {
     const { element, role } = node;
     let [name, children] = role === 'row' ? this.row(node) : this.nameAndChildren(node);
     if (!node.acts && role !== 'iframe') {
-      const wrapper = role === 'listitem' && children.length === 1;
+      // Rows say that they are a table; its own line is needed only to part it from the one before.
+      const followsRows = () => this.lines.findLast((line) => line[0] <= depth)?.[1].startsWith('row');
+      const wrapper = role === 'table' ? !followsRows() : role === 'listitem' && children.length === 1;
       if (!name && (wrapper || CELL_ROLES.has(role) || !children.length) && !valueOf(element)) return this.list(children, depth);
     }
     const tail = statesOf(node).map((state) => ` [${state}]`).join('') + this.value(element) +
@@ -121,7 +123,7 @@ class Outline {
     if (flat.some((cell) => cell.layout || cell.own.length > CELL_CONTROLS)) return ['', cells];
     const texts = flat.map((cell) => tidy(cell.text).replaceAll('|', '¦'));
     while (texts.length && !texts.at(-1)) texts.pop();
-    return [texts.join(' | ').trim(), cells.flatMap((cell, index) => (cell.acts ? [cell] : flat[index].own))];
+    return [texts.join('|'), cells.flatMap((cell, index) => (cell.acts ? [cell] : flat[index].own))];
   }
 
   value(element) {

@@ -1,0 +1,1 @@
+"""`cloakctl demo`: a small sign-in site, and the commands that are played against it."""

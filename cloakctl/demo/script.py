@@ -1,0 +1,80 @@
+"""The demo's commands, run as a shell would run them."""
+
+import re
+import shlex
+import signal
+import tempfile
+import textwrap
+from collections.abc import Callable
+from dataclasses import replace
+
+from cloakctl.cli.parser import parse
+from cloakctl.cli.render import show_result
+from cloakctl.client.closing import close_profile
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Result
+from cloakctl.core.dispatch import dispatch
+from cloakctl.core.request import Request
+from cloakctl.demo.site import serve
+from registry.errors import CloakError
+from registry.home import Home
+from registry.locks import KeeperLock
+from registry.profiles import Profile
+
+_IDLE_SECONDS = "60"  # If the demo is killed, its browser still leaves.
+_DYING_SECONDS = 5
+
+
+class _Shell:
+    def __init__(self, call: Call, home: Home, say: Callable[[str], None]) -> None:
+        self.commands: list[str] = []
+        self._caller = replace(call.caller, owner=None, tab=None)
+        self._home = home
+        self._say = say
+
+    def announce(self, command: str) -> None:
+        self.commands.append(command)
+        self._say(f"$ {command}")
+
+    def run(self, *argv: str) -> Result:
+        self.announce(shlex.join(("cloakctl", *argv)))
+        parsed = parse(argv)
+        result = dispatch(Request(parsed.verb.name, parsed.args, self._caller), self._home)
+        self._say(textwrap.indent(show_result(parsed.verb, result, "text").text, "  ") + "\n")
+        return result
+
+
+def play(call: Call, say: Callable[[str], None], open_flags: list[str]) -> list[str]:
+    """Returns the commands that it ran."""
+    with tempfile.TemporaryDirectory(prefix="cloakctl-demo-") as folder, serve() as url:
+        profile = Profile(Home(folder), "demo")
+        shell = _Shell(call, profile.home, say)
+        try:
+            shell.run(
+                "open", "demo", "--create", "--allow-localhost", "--idle", _IDLE_SECONDS, *open_flags, "--url", url
+            )
+            _sign_in(shell)
+            _kill_keeper(shell, profile)
+            shell.run("open", "demo")
+            seen = shell.run("snapshot", "demo")["snapshot"]
+            if "Signed in as Ada" not in seen or "Visit number 2" not in seen:
+                raise CloakError("The login did not survive the kill.", "Run `cloakctl doctor`, and report this.")
+            shell.run("close", "demo")
+        finally:
+            if profile.exists:
+                close_profile(call, profile)
+    return shell.commands
+
+
+def _sign_in(shell: _Shell) -> None:
+    name, password, button = re.findall(r"\[ref=(e\d+)\]", shell.run("snapshot", "demo")["snapshot"])
+    shell.run("act", "demo", "fill", "--ref", name, "--text", "Ada")
+    shell.run("act", "demo", "fill", "--ref", password, "--text", "correct-horse")
+    shell.run("act", "demo", "click", "--ref", button)
+
+
+def _kill_keeper(shell: _Shell, profile: Profile) -> None:
+    if holder := KeeperLock(profile).holder():
+        shell.announce(f"kill -KILL {holder.keeper.pid}  # the keeper")
+        holder.keeper.send(signal.SIGKILL)
+        holder.keeper.wait(_DYING_SECONDS)

@@ -1,0 +1,45 @@
+"""The demo, which is also the smoke test of an installation."""
+
+from typing import Annotated, TypedDict
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, verb
+from cloakctl.core.params import Arg
+
+
+class Demonstrated(TypedDict):
+    signedIn: bool
+    commands: list[str]
+
+
+def _last_words(_result: Demonstrated) -> str:
+    return (
+        "Still signed in: the session cookie and localStorage outlived the kill.\n"
+        "Next: cloakctl open work --create --url https://example.com"
+    )
+
+
+@verb("demo", Effect.OPERATOR, timeout=180, text=_last_words)
+def demo(call: Call, *, engine: Annotated[str | None, Arg("The engine to show it on.")] = None) -> Demonstrated:
+    """Sign in to a bundled site, kill the keeper, and show that the login is still there.
+
+    It uses a temporary home and needs no network.
+    """
+    from cloakctl.demo.script import play
+    from cloakctl.engines.choice import launch_options
+    from cloakctl.options import OpenOptions
+    from registry.profiles import Profile
+
+    # An engine that `cloakctl install` fetched is in the real home, where the temporary one would not look.
+    chosen = launch_options(
+        Profile(call.home, "demo"), OpenOptions(engine=engine), OpenOptions(), call.caller.cwd, False
+    )
+    flags = ["--engine", str(chosen.engine)] * bool(engine)
+    if str(chosen.browser).startswith(str(call.home.root)):
+        flags = ["--engine", str(chosen.engine), "--browser", str(chosen.browser)]
+
+    def say(line: str) -> None:
+        if call.emit:
+            call.emit({"progress": line})
+
+    return {"signedIn": True, "commands": play(call, say, flags)}
