@@ -15,7 +15,7 @@ from cloakctl.options import OpenOptions
 from keeper import logs
 from keeper.engines.launch import LaunchSpec, launch
 from keeper.sockets import listen_on_loopback
-from registry.errors import CloakError, explain
+from registry.errors import explain, is_bug
 from registry.home import Home
 from registry.locks import KeeperLock
 from registry.profiles import Profile
@@ -36,7 +36,7 @@ def main() -> None:
             finally:
                 lock.release()
     except Exception as error:
-        if not isinstance(error, CloakError):
+        if is_bug(error):
             logging.exception("the keeper failed")
         outcome = {"failure": explain(error).document()}
     report(outcome)

@@ -244,6 +244,11 @@ def from_document(document: dict[str, Any]) -> CloakError:
     return kind(details.pop("error"), details.pop("hint"), **details)
 
 
+def is_bug(error: BaseException) -> bool:
+    """Whether its traceback is worth a place in the log."""
+    return not isinstance(error, CloakError) and type(explain(error)) is CloakError
+
+
 def explain(error: BaseException) -> CloakError:
     """Turn any exception into one that a caller can act on."""
     if isinstance(error, CloakError):

@@ -9,7 +9,7 @@ from cloakctl.core.declare import Result, Scope
 from cloakctl.core.untrusted import fence
 from cloakctl.driver.keeper import Keeper
 from cloakctl.driver.page import Tab, TabFeature
-from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef
+from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, is_bug
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
     except asyncio.CancelledError:
         outcome = call.cut_off("The call was cancelled.", "Run it again if it is still wanted.", Interrupted)
     except Exception as error:
-        if not isinstance(error, CloakError):
+        if is_bug(error):
             log.exception("%s failed", call.verb.name)
         outcome = error
     reply = call.conclude(outcome)
