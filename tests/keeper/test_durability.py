@@ -1,0 +1,159 @@
+"""A login is never lost, and a logout never comes back."""
+
+import json
+import resource
+
+import psutil
+import pytest
+
+import cloakctl
+from tests.support.processes import kill, tree
+from tests.support.site import Response, redirect
+from tests.support.waiting import until
+
+COOKIES = {
+    "session": "session=1; HttpOnly; Path=/",
+    "lasting": "lasting=1; HttpOnly; Max-Age=86400; Path=/",
+    "parted": "parted=1; Secure; SameSite=None; Partitioned; Max-Age=86400; Path=/",
+    "deep": "deep=1; Path=/deep",
+}
+
+
+def crash(profile, victims):
+    status = profile.status()
+    pids = {
+        "keeper": [status["pid"]],
+        "browser": [status["browserPid"]],
+        "everything": [process.pid for process in tree(status["pid"])],
+    }
+    kill(*pids[victims])
+
+
+def login_seen(profile, site):
+    """The cookies that the site is sent, and the localStorage that its page finds."""
+    profile.navigate(site.route("/deep/check", "<p>check</p>"))
+    return set(site.hits("/deep/check")[-1].cookies), profile.exec("({...localStorage})")["value"]
+
+
+@pytest.mark.parametrize("victims", ["keeper", "browser", "everything"])
+def test_login_and_then_logout_survive_a_kill(work, site, victims):
+    site.route("/in", Response("ok", headers=[("Set-Cookie", cookie) for cookie in COOKIES.values()]))
+    script = "await fetch('/in'); localStorage.token = 'ünï ✓'; document.cookie = 'scripted=1; path=/'"
+    work.navigate(site.page(f'<button onclick="(async () => {{ {script} }})()">In</button>'))
+    work.act("click", role="button", name="In")
+    crash(work, victims)
+    assert login_seen(work, site) == ({*COOKIES, "scripted"}, {"token": "ünï ✓"})
+
+    work.close()  # The browser's own store now holds the login too, and could bring it back.
+    work.open()
+    gone = [("Set-Cookie", cookie.replace("Max-Age=86400; ", "") + "; Max-Age=0") for cookie in COOKIES.values()]
+    work.navigate(site.route("/out", Response("<script>localStorage.clear()</script>", headers=gone)))
+    crash(work, victims)
+    assert login_seen(work, site) == ({"scripted"}, {})
+
+
+def test_close_at_once_keeps_every_kind_and_reopens_no_tab(work, site):
+    headers = [("Set-Cookie", cookie) for cookie in COOKIES.values()]
+    work.navigate(site.route("/in", Response("<script>localStorage.token = 't'</script>", headers=headers)))
+    work.close()
+    work.open()
+    assert [tab["url"] for tab in work.tabs()["tabs"]] == ["about:blank"]
+    assert login_seen(work, site) == (set(COOKIES), {"token": "t"})
+    assert len(site.hits("/in")) == 1
+
+
+def test_storage_of_frames_passed_pages_and_dialogs_survives(work, site):
+    framed = site.page("<script>document.title = localStorage.inner ?? ''; localStorage.inner = 'framed'</script>")
+    passed = site.page(f"<script>localStorage.top = 'passed'; location = '{site.other_origin}/outer'</script>")
+    site.route(
+        "/outer", f"<iframe name=f src={framed}></iframe><button onclick='localStorage.x = 1; alert()'>A</button>"
+    )
+    work.navigate(passed)
+    assert work.act("click", role="button", name="A")["dialog"]["type"] == "alert"
+    crash(work, "everything")
+    assert work.exec("document.title", frame="f")["value"] == "framed"
+    assert work.exec("({...localStorage})")["value"] == {"x": "1"}
+    assert login_seen(work, site)[1] == {"top": "passed"}
+
+
+def test_a_large_jar_still_catches_each_change(work, site):
+    work.navigate(site.page("<script>signIn = () => { document.cookie = 'late=1; path=/' }</script>"))
+    work.exec("for (let n = 0; n < 100; n++) document.cookie = `c${n}=1; path=/elsewhere`")
+    site.route("/hop", redirect("/whoami", ("Set-Cookie", COOKIES["deep"])))
+    work.run("await fetch('/hop')")
+    work.exec("signIn()")
+    crash(work, "everything")
+    assert login_seen(work, site)[0] == {"deep", "late"}
+    assert work.status()["cookieCount"] == 102
+
+
+def test_changes_in_the_background_are_journalled_with_no_call(work, site, home):
+    site.route("/later", lambda _: site.release.wait() and Response("", headers=[("Set-Cookie", COOKIES["session"])]))
+    work.navigate(site.page("<script>fetch('/later').then(() => localStorage.unasked = 'yes')</script>"))
+    site.release.set()
+    journal = home / "profiles/work/logins.jsonl"
+    until(lambda: b'"unasked"' in journal.read_bytes() and b'"session"' in journal.read_bytes())
+    crash(work, "everything")
+    assert login_seen(work, site) == ({"session"}, {"unasked": "yes"})
+
+
+def test_restoring_asks_neither_the_site_nor_its_service_worker(work, site):
+    worker = "onfetch = (e) => { if (e.request.url.includes('cloakctl')) e.respondWith(fetch('/leak')) }"
+    site.route("/sw.js", Response(worker, type="text/javascript"))
+    work.navigate(site.page(""))
+    work.run("await navigator.serviceWorker.register('/sw.js'); await navigator.serviceWorker.ready")
+    work.close()
+    work.open(url=site.page("<script>localStorage.token = 't'</script>"))
+    crash(work, "everything")
+    site.requests.clear()
+    work.open()
+    assert [request.path for request in site.requests if request.path != "/sw.js"] == []
+    assert login_seen(work, site)[1] == {"token": "t"}
+
+
+def test_close_after_the_browser_died_keeps_the_login(work, site):
+    work.navigate(f"{site.origin}/login?session")
+    work.exec("localStorage.token = 't'")
+    crash(work, "browser")
+    work.close()
+    work.open()
+    assert login_seen(work, site) == ({"sid"}, {"token": "t"})
+
+
+def test_a_full_disk_is_an_error_and_leaves_the_last_good_journal(work, site, home):
+    work.navigate(f"{site.origin}/login?session")
+    journal = home / "profiles/work/logins.jsonl"
+    good = journal.read_bytes()
+    # A file size limit fails writes as a full disk does, part-way through included.
+    psutil.Process(work.status()["pid"]).rlimit(resource.RLIMIT_FSIZE, (len(good) + 1000, resource.RLIM_INFINITY))
+    with pytest.raises(cloakctl.DiskFull, match=r"logins\.jsonl"):
+        work.exec("localStorage.big = 'x'.repeat(50000)")
+    until(lambda: journal.read_bytes() == good)
+    psutil.Process(work.status()["pid"]).rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    work.exec("1")
+    crash(work, "everything")
+    assert login_seen(work, site) == ({"sid"}, {"big": "x" * 50000})
+
+
+def test_a_torn_journal_opens_and_a_newer_one_is_left_alone(work, site, home):
+    work.navigate(f"{site.origin}/login?session")
+    crash(work, "everything")
+    journal = home / "profiles/work/logins.jsonl"
+    journal.write_bytes(journal.read_bytes() + b'{"cookies":[{"name":"half')
+    assert login_seen(work, site)[0] == {"sid"}
+    work.close()
+    header, rest = journal.read_text().split("\n", 1)
+    assert json.loads(header) == {"format": 1}
+    journal.write_text(newer := '{"format":99}\n' + rest)
+    with pytest.raises(cloakctl.BadFormat, match="format 99"):
+        work.open()
+    assert journal.read_text() == newer
+
+
+def test_the_journal_stays_bounded(work, site, home):
+    work.navigate(site.page(""))
+    for round_number in range(40):
+        work.exec(f"localStorage.big = '{round_number:02}'.repeat(25000), 0")
+    assert (home / "profiles/work/logins.jsonl").stat().st_size < 600_000
+    crash(work, "everything")
+    assert login_seen(work, site)[1] == {"big": "39" * 25000}
