@@ -1,0 +1,177 @@
+#!/bin/sh
+# Installs cloakctl from this checkout, finds or installs a browser, and proves that it works. Safe to run again.
+set -eu
+
+usage() {
+  cat <<'TEXT'
+usage: ./install.sh [--engine NAME] [--uninstall]
+
+  --engine NAME  chromium (the default), camoufox, lightpanda or obscura
+  --uninstall    remove cloakctl; profiles and their logins stay
+
+It uses uv or pipx where there is one, and else a venv of its own. The command goes into ~/.local/bin.
+TEXT
+}
+
+say() { printf '%s\n' "$*"; }
+fail() { printf 'error: %s\nhelp: %s\n' "$1" "$2" >&2; exit "${3:-1}"; }
+has() { command -v "$1" >/dev/null 2>&1; }
+
+source_dir=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+bin_dir=${XDG_BIN_HOME:-$HOME/.local/bin}
+venv=${XDG_DATA_HOME:-$HOME/.local/share}/cloakctl/venv
+cloakctl=$bin_dir/cloakctl
+export UV_TOOL_BIN_DIR="$bin_dir" PIPX_BIN_DIR="$bin_dir"
+engine=chromium
+uninstall=
+
+while [ $# -gt 0 ]; do
+  case $1 in
+    --engine) [ $# -gt 1 ] || fail "--engine needs a name." "See ./install.sh --help." 2; engine=$2; shift ;;
+    --engine=*) engine=${1#*=} ;;
+    --uninstall) uninstall=yes ;;
+    -h | --help) usage; exit 0 ;;
+    *) fail "Unknown argument: $1" "See ./install.sh --help." 2 ;;
+  esac
+  shift
+done
+case $engine in
+  cloakbrowser) engine=chromium ;;
+  chromium | camoufox | lightpanda | obscura) ;;
+  *) fail "There is no engine '$engine'." "Choose chromium, camoufox, lightpanda or obscura." 2 ;;
+esac
+
+remove_own_venv() {
+  for name in cloakctl cloakctl-mcp; do
+    [ "$(readlink "$bin_dir/$name" || true)" != "$venv/bin/$name" ] || rm -f "$bin_dir/$name"
+  done
+  rm -rf "$venv"
+  rmdir "$(dirname "$venv")" 2>/dev/null || true
+}
+
+find_python() {
+  for candidate in python3 python3.14 python3.13 python3.12 python3.11; do
+    if has "$candidate" && "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      command -v "$candidate"
+      return
+    fi
+  done
+  fail "Python 3.11 or later was not found." "Install it, or install uv, which fetches one."
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"
+  elif has sudo && { [ -t 0 ] || sudo -n true 2>/dev/null; }; then sudo "$@"
+  else return 1
+  fi
+}
+
+# $1 is empty, or extras such as "[light]".
+install_package() {
+  if has uv; then
+    say "Installing cloakctl with uv."
+    uv tool install --quiet --force --reinstall-package cloakctl --compile-bytecode "$source_dir$1" && remove_own_venv
+  elif has pipx; then
+    say "Installing cloakctl with pipx."
+    python=$(find_python) || exit
+    pipx install --force --python "$python" "$source_dir$1" >/dev/null && remove_own_venv
+  else
+    say "Installing cloakctl into $venv."
+    if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
+      python=$(find_python) || exit
+      "$python" -m venv --clear "$venv" >/dev/null 2>&1 ||
+        { has apt-get && install_from_distribution python3-venv && "$python" -m venv --clear "$venv"; } ||
+        fail "Python cannot make a venv." "Install your distribution's python3-venv package, or uv."
+    fi
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$source_dir$1" || return
+    mkdir -p "$bin_dir"
+    for name in cloakctl cloakctl-mcp; do
+      [ ! -e "$venv/bin/$name" ] || ln -sf "$venv/bin/$name" "$bin_dir/$name"
+    done
+  fi
+}
+
+install_from_distribution() {
+  if has apt-get; then as_root apt-get update -qq && as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
+  elif has dnf; then as_root dnf install -y -q "$@"
+  elif has pacman; then as_root pacman -S --needed --noconfirm "$@"
+  elif has zypper; then as_root zypper --non-interactive install "$@"
+  elif has apk; then as_root apk add "$@"
+  else return 1
+  fi
+}
+
+# The interpreter that the installed command runs on.
+own_python() {
+  script=$cloakctl
+  [ ! -L "$script" ] || script=$(readlink "$script")
+  "$(dirname "$script")/python" "$@"
+}
+
+engine_works() {
+  "$cloakctl" doctor --json | own_python -c '
+import json, sys
+sys.exit(not any(found["available"] for found in json.load(sys.stdin)["engines"] if found["name"] == sys.argv[1]))' "$1"
+}
+
+get_chromium() {
+  engine_works chromium && return
+  # Ubuntu's package is a snap, which may not enter the folder that profiles are kept in.
+  if ! grep -qs '^ID=ubuntu' /etc/os-release; then
+    say "No Chromium-family browser was found; installing your distribution's."
+    install_from_distribution chromium && engine_works chromium && return
+  fi
+  say "Downloading Playwright's Chromium."
+  own_python -m playwright install --no-shell chromium || return
+  engine_works chromium || { own_python -m playwright install-deps chromium && engine_works chromium; }
+}
+
+get_engine() {
+  engine_works "$1" && return
+  [ "$1" != lightpanda ] || install_package "[light]" || true # Its wheel needs glibc 2.35; else its release is fetched.
+  engine_works "$1" || "$cloakctl" install "$1"
+}
+
+offer_agent_setup() {
+  found=$("$cloakctl" setup --dry-run --json 2>/dev/null |
+    own_python -c 'import json, sys; print(", ".join(json.load(sys.stdin).get("targets", [])))' 2>/dev/null) || return 0
+  [ -n "$found" ] || return 0
+  if [ -t 0 ]; then
+    printf 'Set cloakctl up for these agents: %s? [y/N] ' "$found"
+    read -r answer || return 0
+    case $answer in y | Y | yes) "$cloakctl" setup --yes || say "That failed; run 'cloakctl setup' to try again." ;; esac
+  else
+    say "Agents found: $found. Run 'cloakctl setup' to give them cloakctl."
+  fi
+}
+
+if [ -n "$uninstall" ]; then
+  [ ! -x "$cloakctl" ] || "$cloakctl" close --all >/dev/null || true
+  ! has uv || uv tool uninstall cloakctl >/dev/null 2>&1 || true
+  ! has pipx || pipx uninstall cloakctl >/dev/null 2>&1 || true
+  remove_own_venv
+  say "cloakctl is removed. Your profiles are still in ${CLOAKCTL_HOME:-$HOME/.cloakctl}."
+  exit 0
+fi
+
+# A reinstall must not take away the engine that existing profiles run on.
+extras=
+if [ -x "$cloakctl" ] && own_python -c 'import lightpanda' 2>/dev/null; then extras="[light]"; fi
+install_package "$extras" || fail "The package could not be installed." "Read the messages above; it needs to reach PyPI."
+
+if [ "$engine" != chromium ]; then
+  get_engine "$engine" || fail "The $engine engine could not be installed." "Run 'cloakctl install $engine' to see why."
+elif ! get_chromium; then
+  say "No Chromium could be had, so Lightpanda is installed instead. It is small, but has one tab and no stealth."
+  engine=lightpanda
+  get_engine "$engine" || fail "No browser could be installed." "Install Chromium or Chrome, then run this again."
+fi
+
+say "Checking it with 'cloakctl demo'."
+"$cloakctl" demo --engine "$engine" >/dev/null || fail "cloakctl is installed, but its demo failed." "Run '$cloakctl doctor'."
+offer_agent_setup
+say "Installed $("$cloakctl" --version) as $cloakctl."
+case ":$PATH:" in
+  *":$bin_dir:"*) ;;
+  *) say "Put it on your PATH with: export PATH=\"$bin_dir:\$PATH\"" ;;
+esac

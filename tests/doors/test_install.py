@@ -1,0 +1,42 @@
+"""install.sh, into a home of its own. It reaches the package index that pip is set up for."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+INSTALL = Path(__file__).parents[2] / "install.sh"
+
+
+@pytest.mark.timeout(600)
+def test_install_twice_and_uninstall_keeps_profiles(home, tmp_path):
+    tools = tmp_path / "tools"  # No uv and no pipx, so that it takes the path that every machine has.
+    tools.mkdir()
+    (tools / "python3").symlink_to(os.path.realpath(sys.executable))
+    for name in ("uv", "pipx"):
+        if shutil.which(name, path="/usr/bin:/bin"):
+            pytest.skip(f"{name} is installed for the whole system")
+    places = {"XDG_BIN_HOME": tmp_path / "bin", "XDG_DATA_HOME": tmp_path / "data", "CLOAKCTL_HOME": home}
+    env = {**os.environ, **places, "PATH": f"{tools}:/usr/bin:/bin"}
+
+    def run(*argv):
+        done = subprocess.run(argv, env=env, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    assert "Installed cloakctl" in run(INSTALL)
+    run(tmp_path / "bin/cloakctl", "open", "work", "--create")
+    assert "Installed cloakctl" in run(INSTALL)
+    assert "restartReason: upgrade" in run(tmp_path / "bin/cloakctl", "snapshot", "work")
+    run(INSTALL, "--uninstall")
+    assert not any((tmp_path / "bin").iterdir()) and not any((tmp_path / "data").iterdir())
+    assert (home / "profiles/work/logins.jsonl").exists()
+
+
+def test_bad_arguments_change_nothing():
+    for argv in (["--engine", "netscape"], ["--engine"], ["--what"]):
+        done = subprocess.run([INSTALL, *argv], capture_output=True, text=True)
+        assert (done.returncode, done.stdout) == (2, "") and "help:" in done.stderr
