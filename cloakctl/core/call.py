@@ -4,13 +4,15 @@ import difflib
 import os
 import shlex
 import time
+import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cloakctl.core import catalog
 from cloakctl.core.declare import Effect, Result, Verb
-from cloakctl.core.gates import Gate
+from cloakctl.core.gates import UNGATED, Gate
 from cloakctl.core.params import FileUse, Param
 from cloakctl.core.request import Request
 from cloakctl.core.secrets import Secrets, scrub_url
@@ -78,16 +80,29 @@ class Call:
             if param.arg.gate and value is not False:
                 self.gates.require(param.arg.gate, f"`{name} {param.label}`")
             if param.arg.env_for:
-                self.gates.require_env(value)
+                self._require_variable(value)
                 self.secrets.add(self.args.get(param.arg.env_for, ""))
             if key == "profile":
                 for profile in value if param.many else [value]:
                     self.gates.require_profile(profile)
 
+    def _require_variable(self, name: str) -> None:
+        if name not in self.caller.variables:
+            self.gates.require_env(name)
+
+    def variable(self, name: str) -> str:
+        """The value of an environment variable that the caller named. Only the calling process can read one."""
+        self._require_variable(name)
+        if (value := self.caller.variables.get(name, os.environ.get(name))) is None:
+            raise Usage(f"${name} is not set.", f"Run `export {name}=…` first.")
+        return value
+
     def path(self, given: str, use: FileUse) -> Path:
         """Resolve a path as the caller meant it, and refuse it now if using it would fail later."""
         path = Path(self.caller.cwd, os.path.expanduser(given))
-        self.gates.require_path(str(path))
+        if (root := self.caller.root) and not path.is_relative_to(root):
+            path = Path(root, *path.parts[1:])
+        self.gates.require_path(str(path), self.home)
         if use is FileUse.READ and not path.exists():
             raise NotFound(f"There is no file {path}.", "Check the path; it resolves from your working folder.")
         if use is not FileUse.FOLDER and path.is_dir():
@@ -101,7 +116,10 @@ class Call:
     def request_record(self) -> RequestRecord | None:
         if "request_id" not in self.args:
             return None
-        return RequestRecord(self.home, self._named_profile(), self.args["request_id"], self.verb.name)
+        request_id = self.args["request_id"]
+        if self.gates != UNGATED:  # Or a guessed id would fetch the reply to a call that had wider gates.
+            request_id += f"@{zlib.crc32(repr(replace(self.gates, files_dir=None)).encode()):08x}"
+        return RequestRecord(self.home, self._named_profile(), request_id, self.verb.name)
 
     def replay(self, first_reply: Result) -> Result:
         """An earlier call's reply, as far as this caller's gates would have let it see one."""
@@ -123,7 +141,7 @@ class Call:
         if isinstance(outcome, BaseException):
             error = explain(outcome)
             self._audit(error.exit_code, error.code)
-            return {"failure": self.secrets.redact(error.document())}
+            return {"failure": self.gates.withhold(self.secrets.redact(error.document()))}
         self._audit(self.verb.exit_code_of(outcome), None)
         return {"result": self.gates.withhold(self.secrets.redact(outcome))}
 

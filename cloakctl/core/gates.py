@@ -2,11 +2,12 @@
 
 import enum
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from cloakctl.network_rules import NetworkRules
 from registry.errors import NotAllowed
+from registry.home import Home
 
 
 class Gate(enum.StrEnum):
@@ -14,12 +15,13 @@ class Gate(enum.StrEnum):
     CODE = "code"  # Saving workflow code.
     IMPORT = "import"  # Bringing a login in.
     EXPORT = "export"  # Carrying a login out.
+    ATTACH = "attach"  # Raw CDP, which goes around every other gate.
     LAUNCH = "launch"  # Choosing the binary, its arguments, a proxy or an endpoint.
     OPERATOR = "operator"  # Verbs for the person at the machine.
 
 
 # Result fields that a closed gate removes, at any depth.
-GATED_FIELDS = {Gate.EXPORT: ("wsEndpoint",)}
+GATED_FIELDS = {Gate.ATTACH: ("wsEndpoint",)}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Gates:
     files_dir: str | None = None
     profiles: list[str] | None = None
     network: NetworkRules | None = None
+    max_live: int | None = None
 
     def document(self) -> dict[str, Any]:
         return asdict(self)
@@ -39,6 +42,10 @@ class Gates:
     def from_document(cls, document: dict[str, Any]) -> "Gates":
         network = document["network"] and NetworkRules(**document["network"])
         return cls(**{**document, "network": network})
+
+    def opened(self, gate: Gate) -> "Gates":
+        """For code that the operator wrote or approved."""
+        return replace(self, closed={name: hint for name, hint in self.closed.items() if name != gate})
 
     def require(self, gate: Gate, what: str) -> None:
         if gate in self.closed:
@@ -52,26 +59,39 @@ class Gates:
         if self.profiles is not None and name not in self.profiles:
             raise NotAllowed(f"This server may not use profile {name!r}.", "Add it to the server's `--profiles`.")
 
-    def require_path(self, path: str) -> None:
-        if self.files_dir is None:
+    def require_path(self, path: str, home: Home) -> None:
+        if (folder := self.files_dir) is None:
             return
-        folder = os.path.realpath(self.files_dir)
-        if os.path.commonpath((folder, os.path.realpath(path))) != folder:
+        # A write replaces a link rather than follow it, so the link's own place counts as well as its target.
+        places = [path, os.path.dirname(path)] if os.path.islink(path) else [path]
+        if not all(is_inside(place, folder) for place in places):
             raise NotAllowed(
                 f"{path} is outside this server's files folder.",
-                f"Use a path inside {self.files_dir}, or start the server with another `--files-dir`.",
+                f"Use a path inside {folder}, or start the server with another `--files-dir`.",
             )
+        for stored in (home.root, home.root / "profiles", home.root / "workflows"):
+            if any(is_inside(place, stored) for place in places) and not is_inside(folder, stored):
+                raise NotAllowed(
+                    f"{path} is among the stored profiles, which no `--files-dir` opens.",
+                    f"Use another path inside {folder}.",
+                )
 
     def require_network(self, profile: str, rules: NetworkRules) -> None:
         if self.network and (flag := rules.wider_than(self.network)):
+            remedy = f"No server allows `{flag}`" if "file" in flag else f"Change the server's `{flag}`"
             raise NotAllowed(
-                f"Profile {profile!r} may reach more of the network than this server allows.",
-                f"Use another profile, or change the server's `{flag}`.",
+                f"Profile {profile!r} may reach more than this server allows.", f"{remedy}. Or use another profile."
             )
 
     def withhold(self, value: Any) -> Any:
         names = {name for gate, fields in GATED_FIELDS.items() if gate in self.closed for name in fields}
         return _without(value, names) if names else value
+
+
+def is_inside(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> bool:
+    """Whether it is the folder or below it, once links are followed."""
+    real = os.path.realpath(folder)
+    return os.path.commonpath((real, os.path.realpath(path))) == real
 
 
 def _without(value: Any, names: set[str]) -> Any:

@@ -23,6 +23,9 @@ class Caller:
     owner: str | None = None
     tab: str | None = None
     gates: Gates = UNGATED
+    # For a caller on another machine: the folder that stands for its `/`, and the variables that it sent.
+    root: str | None = None
+    variables: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def from_environment(cls) -> "Caller":
