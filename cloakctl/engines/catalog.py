@@ -11,7 +11,8 @@ from registry.home import Home
 
 # What some engine may lack. A `Feature` names one of these.
 ABILITIES = {
-    "tabs": "More than one tab",
+    "tabs": "More than one tab, and popups",
+    "layout": "Real geometry: `covered`, drags, points, scrolling, boxes and true screenshots",
     "windows": "`windows`",
     "dialogs": "`dialog`",
     "downloads": "`download`",
@@ -27,6 +28,10 @@ ABILITIES = {
     "emulate": "`emulate`",
     "attach": "`attach`",
     "handoff": "`handoff`",
+    "headed": "`--headed`",
+    "stealth": "`--stealth`",
+    "locale": "`--locale`",
+    "fingerprint": "`--os`, `--humanize` and `--geoip`",
 }
 
 
@@ -61,7 +66,7 @@ ENGINES = (
         find_chromium,
         "Run ./install.sh, install your distribution's `chromium` package, or pass `--browser PATH`.",
         min_memory_mb=400,
-        abilities=frozenset(ABILITIES),
+        abilities=frozenset(ABILITIES) - {"fingerprint"},
         aliases=("cloakbrowser",),
     ),
 )

@@ -263,6 +263,9 @@ class Driver(HasFeatures, Browser):
     @abstractmethod
     async def new_page(self, *, window: bool = False, background: bool = False) -> Page: ...
 
+    async def report_storage(self) -> None:
+        """Tell `on_storage` of changes that no event has. It is called before each read of the whole jar."""
+
     @abstractmethod
     async def ping(self) -> None: ...
 
