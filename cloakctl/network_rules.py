@@ -1,7 +1,9 @@
 """Which addresses a profile may reach. Pure: nothing here resolves a name or connects."""
 
+import contextlib
 import ipaddress
 import re
+import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -34,13 +36,23 @@ def classify(address: Address) -> str:
     return "public" if address.is_global else "private"
 
 
-def _plain(host: str) -> str:
+def plain_host(host: str) -> str:
     return host.lower().rstrip(".").strip("[]")
+
+
+def literal_address(host: str) -> Address | None:
+    """The address that a host stands for without a lookup, in any spelling that a resolver would take."""
+    name = plain_host(host)
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address("127.0.0.1" if host_matches(name, "localhost") else name)
+    with contextlib.suppress(OSError, ValueError):
+        return ipaddress.IPv4Address(socket.inet_aton(name))  # 127.1, 0x7f000001 and 2130706433.
+    return None
 
 
 def host_matches(host: str, pattern: str) -> bool:
     """`example.com` covers its subdomains, and `*.example.com` covers only them."""
-    host, pattern = _plain(host), _plain(pattern)
+    host, pattern = plain_host(host), plain_host(pattern)
     return host.endswith(pattern[1:]) if pattern.startswith("*.") else f".{host}".endswith(f".{pattern}")
 
 
@@ -48,7 +60,7 @@ def endpoint_of(origin: str) -> tuple[str, int]:
     try:
         parts = urlsplit(origin)
         if parts.hostname and parts.scheme in _DEFAULT_PORTS:
-            return _plain(parts.hostname), parts.port or _DEFAULT_PORTS[parts.scheme]
+            return plain_host(parts.hostname), parts.port or _DEFAULT_PORTS[parts.scheme]
     except ValueError:
         pass
     raise Usage(f"{origin[:200]!r} is not an http(s) URL.", "Write it like https://example.com:8443.")
@@ -60,10 +72,11 @@ class NetworkRules:
     allow_private_network: bool = False
     allowed_hosts: list[str] = field(default_factory=list)
     allowed_origins: list[str] = field(default_factory=list)
+    allow_files: bool = False
 
     def check_name(self, profile: str, host: str, port: int) -> None:
         """What can be told from the name alone, before any lookup."""
-        name = _plain(host)
+        name = plain_host(host)
         if name in _METADATA_NAMES:
             raise _never(host)
         if (self.allowed_hosts or self.allowed_origins) and not self._lists(name, port):
@@ -71,11 +84,8 @@ class NetworkRules:
                 f"{host}:{port} is not among this profile's allowed hosts and origins.",
                 f"Run `cloakctl close {profile}`, then open it with `--allowed-hosts` that include {host}.",
             )
-        try:
-            literal = ipaddress.ip_address("127.0.0.1" if host_matches(name, "localhost") else name)
-        except ValueError:
-            return
-        self.check_address(profile, host, literal)
+        if literal := literal_address(name):
+            self.check_address(profile, host, literal)
 
     def check_address(self, profile: str, host: str, address: Address) -> None:
         kind = classify(address)
@@ -96,6 +106,8 @@ class NetworkRules:
 
     def wider_than(self, limit: "NetworkRules") -> str | None:
         """The flag by which these rules reach something that `limit` does not."""
+        if self.allow_files and not limit.allow_files:
+            return "--allow-file-access"
         if self.allow_private_network and not limit.allow_private_network:
             return "--allow-private-network"
         if self.allow_localhost and not (limit.allow_localhost or limit.allow_private_network):

@@ -1,12 +1,14 @@
 """The options of `open`, which a profile remembers. None means not given."""
 
 import functools
+import re
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Annotated, Any, Literal
 
 from cloakctl.core.gates import Gate
 from cloakctl.core.params import Arg
 from cloakctl.network_rules import NetworkRules, endpoint_of
+from cloakctl.proxy_url import Proxy
 from registry.errors import Usage
 
 # `--browser-arg` values that cloakctl carries out itself, on every engine.
@@ -28,6 +30,10 @@ _RESERVED_FLAGS = (
     "guest",
     "temp-profile",
 )
+_NAME = r"[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?"
+_IPV6 = r"[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*"
+_HOST_PATTERN = re.compile(rf"(\*\.)?{_NAME}|\[?{_IPV6}\]?")
+_ORIGIN = re.compile(rf"(http|ws)s?://({_NAME}|\[{_IPV6}\])(:\d+)?/?")
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,10 @@ class OpenOptions:
     os: Annotated[Literal["windows", "macos", "linux"] | None, Arg("Camoufox: the system to present.")] = None
     humanize: Annotated[bool | None, Arg("Camoufox: move the pointer as a person does.")] = None
     geoip: Annotated[bool | None, Arg("Camoufox: take place, locale and time zone from the exit address.")] = None
-    proxy: Annotated[str | None, Arg("An http or socks5 proxy URL; '' forgets it.", gate=Gate.LAUNCH)] = None
+    proxy: Annotated[
+        str | None, Arg("An http, https or socks5 proxy URL; '' forgets it.", gate=Gate.LAUNCH, secret=True)
+    ] = None
+    proxy_env: Annotated[str | None, Arg("Take --proxy from this variable.", gate=Gate.LAUNCH, env_for="proxy")] = None
     endpoint: Annotated[str | None, Arg("Drive a remote browser at this CDP URL.", gate=Gate.LAUNCH, secret=True)] = (
         None
     )
@@ -70,6 +79,7 @@ class OpenOptions:
             browser_arg=self.browser_arg and [flag for flag in self.browser_arg if flag],
             allowed_hosts=_split(self.allowed_hosts),
             allowed_origins=_split(self.allowed_origins),
+            proxy_env=None,  # The dispatcher has read it into `proxy`.
         )
         for flag in tidy.browser_arg or ():
             if not flag.startswith("-") or flag == "--" or flag.lstrip("-").lower().startswith(_RESERVED_FLAGS):
@@ -79,11 +89,18 @@ class OpenOptions:
                     field="browser_arg",
                 )
         for host in tidy.allowed_hosts or ():
-            if "/" in host or host.count(":") == 1 or "*" in host.removeprefix("*.") or not host.isascii():
+            if not _HOST_PATTERN.fullmatch(host):
                 hint = "Write it like example.com (punycode for other scripts). For one port, use --allowed-origins."
                 raise Usage(f"{host!r} is not a host name.", hint, field="allowed_hosts")
         for origin in tidy.allowed_origins or ():
+            if not _ORIGIN.fullmatch(origin):  # A path would look like a limit, and be none.
+                hint = "Write it like https://example.com:8443, with no path or wildcard (punycode for other scripts)."
+                raise Usage(f"{origin[:200]!r} is not an origin.", hint, field="allowed_origins")
             endpoint_of(origin)
+        if tidy.proxy:
+            Proxy.parse(tidy.proxy)
+            if tidy.endpoint:
+                raise Usage("--proxy cannot apply to a remote browser.", "Set the proxy where that browser is started.")
         return tidy
 
     def updated(self, given: "OpenOptions") -> "OpenOptions":
@@ -96,7 +113,8 @@ class OpenOptions:
     @functools.cached_property
     def network(self) -> NetworkRules:
         private = bool(self.allow_private_network) or ALLOW_PRIVATE_NETWORK in (self.browser_arg or ())
-        return NetworkRules(bool(self.allow_localhost), private, self.allowed_hosts or [], self.allowed_origins or [])
+        hosts, origins = self.allowed_hosts or [], self.allowed_origins or []
+        return NetworkRules(bool(self.allow_localhost), private, hosts, origins, self.allow_files)
 
     @property
     def allow_files(self) -> bool:

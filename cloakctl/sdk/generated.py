@@ -44,6 +44,7 @@ class OpenArguments(TypedDict, total=False):
     humanize: bool
     geoip: bool
     proxy: str
+    proxy_env: str
     endpoint: str
     endpoint_header: builtins.list[str]
     ephemeral: bool
@@ -188,9 +189,9 @@ class ProfileVerbs(Door):
         allow_private_network: bool | None = None, allowed_hosts: builtins.list[str] | None = None,
         allowed_origins: builtins.list[str] | None = None, idle: float | None = None, stealth: bool | None = None,
         locale: str | None = None, timezone: str | None = None, os: Literal['windows', 'macos', 'linux'] | None = None,
-        humanize: bool | None = None, geoip: bool | None = None, proxy: str | None = None, endpoint: str | None = None,
-        endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        humanize: bool | None = None, geoip: bool | None = None, proxy: str | None = None, proxy_env: str | None = None,
+        endpoint: str | None = None, endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.lifecycle.Opened:
         """Start a profile's browser, or attach to it if it is running."""
         return cast("cloakctl.verbs.lifecycle.Opened", self._call("open", locals()))

@@ -2,14 +2,15 @@
 
 import asyncio
 import ipaddress
-import os
 import socket
 
-from cloakctl.network_rules import host_matches
+from cloakctl.network_rules import Address, classify, host_matches, literal_address
+from cloakctl.proxy_url import Proxy
+from keeper.egress.http import MAX_HEAD_BYTES
+from keeper.egress.streams import Stream, cause_of
+from keeper.egress.upstream import NoTunnel, Upstream
 from keeper.engines.launch import LaunchSpec
 from registry.errors import Network, NetworkPolicy
-
-Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _NEXT_ADDRESS_SECONDS = 3
 _LAST_ADDRESS_SECONDS = 25
@@ -19,16 +20,21 @@ class Dialer:
     def __init__(self, spec: LaunchSpec) -> None:
         self._spec = spec
         self._rules = spec.options.network
+        self._upstream = Upstream(Proxy.parse(spec.options.proxy), spec.profile.name) if spec.options.proxy else None
 
-    async def connect(self, host: str, port: int) -> Stream:
+    async def connect(self, host: str, port: int) -> Stream | NoTunnel:
         self._rules.check_name(self._spec.profile.name, host, port)
+        if self._upstream:
+            if literal := literal_address(host):
+                self._spare_own_ports(literal, port)
+            return await self._upstream.connect(host, port)
         addresses = self._permitted(host, port, await _resolve(host))
         for address in addresses:
             seconds = _LAST_ADDRESS_SECONDS if address == addresses[-1] else _NEXT_ADDRESS_SECONDS
             try:
-                return await asyncio.wait_for(asyncio.open_connection(address, port), seconds)
+                return await asyncio.wait_for(asyncio.open_connection(address, port, limit=MAX_HEAD_BYTES), seconds)
             except OSError as error:
-                cause = os.strerror(error.errno) if error.errno else "No answer"
+                cause = cause_of(error)
         raise Network(f"Could not connect to {host}:{port}: {cause}.", "Check the URL, and that the server is up.")
 
     def _permitted(self, host: str, port: int, addresses: list[str]) -> list[str]:
@@ -37,9 +43,7 @@ class Dialer:
             parsed = ipaddress.ip_address(address)
             try:
                 self._rules.check_address(self._spec.profile.name, host, parsed)
-                local = getattr(parsed, "ipv4_mapped", None) or parsed
-                if port in self._spec.own_ports and (local.is_loopback or local.is_unspecified):
-                    raise NetworkPolicy(f"Port {port} belongs to this profile's keeper.", "Use another address.")
+                self._spare_own_ports(parsed, port)
                 permitted.append(address)
             except NetworkPolicy as error:
                 refusal = error
@@ -47,14 +51,16 @@ class Dialer:
             raise refusal
         return permitted
 
+    def _spare_own_ports(self, address: Address, port: int) -> None:
+        if port in self._spec.own_ports and classify(address) == "loopback":
+            raise NetworkPolicy(f"Port {port} belongs to this profile's keeper.", "Use another address.")
+
 
 async def _resolve(host: str) -> list[str]:
     if host_matches(host, "localhost"):  # Browsers never ask a resolver for these.
         return ["127.0.0.1", "::1"]
-    try:
-        return [str(ipaddress.ip_address(host))]
-    except ValueError:
-        pass
+    if literal := literal_address(host):
+        return [str(literal)]
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):

@@ -1,27 +1,45 @@
-"""The browser's SOCKS5 proxy. Every connection passes it, so redirects, workers and WebSockets need no special case."""
+"""The browser's proxy. Every connection passes it, so redirects, workers and WebSockets need no special case.
+
+It speaks SOCKS5 and HTTP on one port; the first byte tells them apart.
+"""
 
 import asyncio
 import contextlib
 import logging
+import re
 import socket
 import time
 from collections import OrderedDict
+from dataclasses import dataclass
 
-from cloakctl.network_rules import endpoint_of
-from keeper.egress.dial import Dialer, Stream
+from cloakctl.network_rules import endpoint_of, plain_host
+from keeper.egress import socks
+from keeper.egress.dial import Dialer
+from keeper.egress.http import MAX_HEAD_BYTES, Head, exchange
+from keeper.egress.streams import BROKEN, Stream, relay
+from keeper.egress.upstream import NoTunnel
 from keeper.engines.launch import LaunchSpec
 from keeper.sockets import is_own_user
 from registry.errors import CloakError, NetworkPolicy, Usage
 
 log = logging.getLogger(__name__)
 
-_VERSION, _CONNECT = 5, 1
-_IPV4, _NAME, _IPV6 = 1, 3, 4
-_SUCCEEDED, _NOT_ALLOWED, _UNREACHABLE = 0, 2, 4
 _HANDSHAKE_SECONDS = 10
 _REMEMBERED_FAILURES = 256
 _FAILURE_SECONDS = 60
-_CHUNK = 1 << 16
+_HOST = re.compile(r"[a-z0-9_.:~*+-]{1,255}")  # Nothing that could end a line or a host in an upstream's request.
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """What the browser wants, and the bytes that answer it."""
+
+    destination: tuple[str, int]
+    granted: bytes = b""
+    forbidden: bytes = b""
+    unreachable: bytes = b""
+    # Plain HTTP sent without a tunnel. It is refused by hanging up: any response would pass for the site's own page.
+    request: Head | None = None
 
 
 class EgressProxy:
@@ -31,7 +49,7 @@ class EgressProxy:
         self._failures: OrderedDict[tuple[str, int], tuple[float, CloakError]] = OrderedDict()
 
     async def start(self) -> None:
-        self._server = await asyncio.start_server(self._serve, sock=self._listener)
+        self._server = await asyncio.start_server(self._serve, sock=self._listener, limit=MAX_HEAD_BYTES)
 
     def explain(self, url: str) -> CloakError | None:
         """Why the last connection for this URL failed. The browser only learns that it did."""
@@ -42,58 +60,56 @@ class EgressProxy:
         return None
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, UnicodeError):
+        with contextlib.closing(writer), contextlib.suppress(*BROKEN, Usage):
             peer = writer.get_extra_info("peername")
             if not peer or not is_own_user(peer, self._listener.getsockname()):
                 return
-            destination = await asyncio.wait_for(_handshake(reader, writer), _HANDSHAKE_SECONDS)
-            try:
-                far = await self._dialer.connect(*destination)
-            except CloakError as error:
-                log.debug("no connection to %s:%s: %s", *destination, error.code)
-                self._failures.pop(destination, None)
-                self._failures[destination] = time.monotonic(), error
-                if len(self._failures) > _REMEMBERED_FAILURES:
-                    self._failures.popitem(last=False)
-                writer.write(_reply(_NOT_ALLOWED if isinstance(error, NetworkPolicy) else _UNREACHABLE))
+            asked = await asyncio.wait_for(_listen((reader, writer)), _HANDSHAKE_SECONDS)
+            if not _HOST.fullmatch(asked.destination[0]):
                 return
-            self._failures.pop(destination, None)
-            writer.write(_reply(_SUCCEEDED))
-            await _relay((reader, writer), far)
+            try:
+                await self._carry(asked, (reader, writer))
+            except CloakError as error:
+                self._remember(asked.destination, error)
+
+    async def _carry(self, asked: _Asked, near: Stream) -> None:
+        try:
+            far = await self._dialer.connect(*asked.destination)
+        except CloakError as error:
+            near[1].write(asked.forbidden if isinstance(error, NetworkPolicy) else asked.unreachable)
+            raise
+        near[1].write(asked.granted)
+        if isinstance(far, NoTunnel):
+            await far.carry(near, asked.request)
+            return
+        self._failures.pop(asked.destination, None)
+        with contextlib.closing(far[1]):
+            if asked.request:
+                await exchange(asked.request.aimed_at("").for_one_exchange(), near, far)
+            else:
+                await relay(near, far)
+
+    def _remember(self, destination: tuple[str, int], error: CloakError) -> None:
+        log.debug("no connection to %s:%s: %s", *destination, error.message)
+        self._failures.pop(destination, None)
+        self._failures[destination] = time.monotonic(), error.copy()  # The copy holds no frames.
+        if len(self._failures) > _REMEMBERED_FAILURES:
+            self._failures.popitem(last=False)
 
 
-async def _handshake(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[str, int]:
-    version, methods = await reader.readexactly(2)
-    if version != _VERSION:
-        raise ConnectionAbortedError
-    await reader.readexactly(methods)
-    writer.write(bytes((_VERSION, 0)))
-    _, command, _, form = await reader.readexactly(4)
-    if command != _CONNECT or form not in (_IPV4, _NAME, _IPV6):
-        raise ConnectionAbortedError
-    if form == _NAME:
-        host = (await reader.readexactly((await reader.readexactly(1))[0])).decode("ascii")
-    else:
-        family, size = (socket.AF_INET, 4) if form == _IPV4 else (socket.AF_INET6, 16)
-        host = socket.inet_ntop(family, await reader.readexactly(size))
-    return host.lower().rstrip(".").strip("[]"), int.from_bytes(await reader.readexactly(2))
-
-
-def _reply(status: int) -> bytes:
-    return bytes((_VERSION, status, 0, _IPV4)) + bytes(6)
-
-
-async def _relay(near: Stream, far: Stream) -> None:
-    await asyncio.gather(_copy(near[0], far[1]), _copy(far[0], near[1]))
-
-
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    """Browsers never half-close, so either side's end is the end of both."""
-    try:
-        while chunk := await reader.read(_CHUNK):
-            writer.write(chunk)
-            await writer.drain()
-    except OSError:
-        writer.transport.abort()
-    finally:
-        writer.close()
+async def _listen(client: Stream) -> _Asked:
+    begun = await client[0].readexactly(1)
+    if begun[0] == socks.VERSION:
+        host, port = await socks.accept(client)
+        statuses = (socks.SUCCEEDED, socks.NOT_ALLOWED, socks.UNREACHABLE)
+        granted, forbidden, unreachable = map(socks.reply, statuses)
+        return _Asked((plain_host(host), port), granted, forbidden, unreachable)
+    request = await Head.read(client[0], begun)
+    if request.first != "CONNECT":
+        return _Asked(endpoint_of(request.second), request=request)
+    return _Asked(
+        endpoint_of(f"https://{request.second}"),
+        granted=b"HTTP/1.1 200 Connection established\r\n\r\n",
+        forbidden=b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n",
+        unreachable=b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n",
+    )
