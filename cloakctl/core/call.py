@@ -34,6 +34,8 @@ class Call:
         self.caller = request.caller
         self.gates = request.caller.gates
         self.secrets = secrets or Secrets()
+        for secret in request.caller.secrets:
+            self.secrets.add(secret)
         self.verb: Verb = catalog.require(request.verb)
         self.args = _checked(self.verb, request.args)
         self.timeout: float = self.args.get("timeout", self.verb.timeout)
@@ -109,7 +111,11 @@ class Call:
             raise FileError(f"{path} is a folder.", "Name a file.")
         if use is FileUse.WRITE and not path.parent.is_dir():
             raise NotFound(f"There is no folder {path.parent}.", f"Run `mkdir -p {shlex.quote(str(path.parent))}`.")
-        if use is FileUse.WRITE and os.path.lexists(path) and not self.args.get("overwrite"):
+        if (
+            use is FileUse.WRITE
+            and os.path.lexists(path)
+            and not (self.args.get("overwrite") or self.args.get("resume"))
+        ):
             raise refuse_existing(path)
         return path
 

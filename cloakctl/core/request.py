@@ -23,6 +23,7 @@ class Caller:
     owner: str | None = None
     tab: str | None = None
     gates: Gates = UNGATED
+    secrets: list[str] = field(default_factory=list, repr=False)  # Kept out of the result and the audit trail.
     # For a caller on another machine: the folder that stands for its `/`, and the variables that it sent.
     root: str | None = None
     variables: dict[str, str] = field(default_factory=dict, repr=False)
