@@ -1,11 +1,13 @@
 """Any Chromium-family browser, on a pipe: it has no debugging port."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cloakctl.engines.display import require_display
 from keeper.engines.guard import Guarded
 from keeper.engines.launch import Launch, LaunchSpec
+from registry.files import write_json
 from registry.locks import clear_singleton_files
 
 if TYPE_CHECKING:
@@ -84,6 +86,7 @@ class ChromiumLaunch(Launch):
             require_display()
         data_dir = spec.profile.home.folder("profiles", spec.profile.name, "chromium")
         clear_singleton_files(data_dir)
+        _seed_preferences(data_dir / "Default" / "Preferences")
         self.store = f"chromium:{spec.binary}"
         argv = [spec.binary, f"--user-data-dir={data_dir}", *_flags(spec), "about:blank"]
         its_input, self._to_browser = os.pipe()
@@ -110,6 +113,13 @@ class ChromiumLaunch(Launch):
                 " namespaces; in a container that is itself the sandbox, pass --browser-arg=--no-sandbox."
             )
         return super().launch_hint()
+
+
+def _seed_preferences(path: Path) -> None:
+    """No flag stops Chromium from asking Google about each password that is typed, or from offering to save it."""
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        write_json(path, {"credentials_enable_service": False, "profile": {"password_manager_leak_detection": False}})
 
 
 def _flags(spec: LaunchSpec) -> list[str]:
