@@ -7,22 +7,25 @@ import os
 import signal
 import socket
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from cloakctl.core import catalog
 from cloakctl.core.call import Call
 from cloakctl.core.secrets import Secrets
 from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.page import AnyFeature
+from cloakctl.driver.page import AnyFeature, Feature
+from cloakctl.driver.recorders import HarRecorder, ScreenRecorder, TraceRecorder
 from keeper.drivers.base import Driver
 from keeper.egress.proxy import EgressProxy
 from keeper.engines.launch import Launch, LaunchSpec
 from keeper.logins import Logins
+from keeper.recording.shelf import Shelf
 from keeper.server import CallServer
 from keeper.signals import background
 from keeper.sockets import listen_for_callers
 from keeper.supervisor import Supervisor
 from keeper.tabs.book import TabBook
+from keeper.tabs.visits import Visits
 from registry.journal import Journal, Storage, jar_fingerprint
 from registry.locks import KeeperLock
 
@@ -40,17 +43,20 @@ class Daemon(Keeper):
         self.profile = spec.profile
         self.options = spec.options
         self._lock = lock
-        self._secrets = secrets
+        self.secrets = secrets
         self._egress = EgressProxy(egress, spec)
         self._logins = Logins(Journal(self.profile.path / "logins.jsonl"))
         self.tabs = TabBook(spec, self._egress.explain)
         self._supervisor = Supervisor(spec, lock, self._logins, self.tabs)
+        self._visits = Visits(self.profile, secrets)
+        self._shelves = {kind: Shelf(self, kind.verb) for kind in (HarRecorder, ScreenRecorder, TraceRecorder)}
+        self._services: dict[type[Feature], Feature] = dict(self._shelves.items())
         self._stopping: asyncio.Task[None] | None = None
         self._stop_reason: str | None = None
 
     async def run(self, first: Launch, seconds: float, on_ready: Callable[[], None]) -> None:
         loop = asyncio.get_running_loop()
-        self._server = CallServer(self, self._secrets, on_outdated=lambda: self._begin_stop("upgrade"))
+        self._server = CallServer(self, self.secrets, on_outdated=lambda: self._begin_stop("upgrade"))
         catalog.public_verbs()  # Imported while the browser starts.
         await self._egress.start()
         await self._supervisor.start(first, seconds)
@@ -76,17 +82,25 @@ class Daemon(Keeper):
             self._begin_stop(self._supervisor.ended)
         elif not self._lock.socket_path.exists():  # Nobody could reach us again, not even to close us.
             self._begin_stop("crash")
-        elif self.options.idle and quiet_for >= self.options.idle and not self._server.working:
+        elif self.options.idle and quiet_for >= self.options.idle and not self._in_use:
             self._begin_stop("idle")
+        self._visits.note(self.tabs.slots.values())
         with contextlib.suppress(OSError):  # The next call reports it.
             self.tabs.save()
+
+    @property
+    def _in_use(self) -> bool:
+        return bool(self._server.working) or any(shelf.busy for shelf in self._shelves.values())
 
     @property
     def browser(self) -> Driver:
         return self._supervisor.driver
 
     def feature(self, kind: type[AnyFeature]) -> AnyFeature:
-        return self.browser.feature(kind)
+        if kind not in self._services:
+            return self.browser.feature(kind)
+        self.browser.require(kind.ability)
+        return cast(AnyFeature, self._services[kind])
 
     def admit(self, call: Call) -> None:
         call.gates.require_network(self.profile.name, self.options.network)
@@ -100,6 +114,9 @@ class Daemon(Keeper):
     async def checkpoint(self, call: Call) -> None:
         await self._logins.checkpoint(call, self.tabs.frames_used_by(call))
         self.tabs.save()
+        self._visits.note(self.tabs.slots.values())
+        for shelf in self._shelves.values():
+            await shelf.after_call(call)
 
     def describe(self) -> dict[str, Any]:
         cookies = self._logins.journal.cookies.values()
@@ -130,6 +147,7 @@ class Daemon(Keeper):
         for task in server.working:
             task.cancel()
         try:
+            await asyncio.gather(*(shelf.close() for shelf in self._shelves.values()))
             await self._supervisor.stop()
         finally:
             with contextlib.suppress(OSError):

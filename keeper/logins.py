@@ -58,6 +58,7 @@ class Logins:
         self.journal.commit()
 
     async def _read_jar(self) -> bool:
+        await self._driver.report_storage()
         self._reads_begun = mine = self._reads_begun + 1
         self._responses_seen = self._driver.responses
         cookies = await self._driver.cookies()

@@ -27,6 +27,7 @@ class SavedTab:
     owner: str | None = None
     ttl: float | None = None
     expires: float | None = None
+    target: str | None = None  # The browser's id for the page that last showed it.
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Command lines to requests, with click commands built from the verb declarations. It never prints or exits."""
 
 import functools
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,13 +15,14 @@ from click.shell_completion import CompletionItem
 
 from cloakctl.core import catalog
 from cloakctl.core.declare import Scope, Verb
+from cloakctl.core.one_shot import SUFFIX
 from cloakctl.core.params import Json, Param
-from registry.errors import TooLarge, Usage
-from registry.home import Home
+from cloakctl.core.text_files import read_stream
+from registry.errors import Usage
+from registry.home import NAME, Home
 from registry.profiles import all_profiles
 
 Output = Literal["text", "json", "toon"]
-MAX_STDIN_BYTES = 20 << 20
 _LEADING_WITH_VALUE = ("--timeout", "--request-id")
 
 
@@ -33,26 +35,21 @@ class Parsed:
 
     @property
     def stdin_params(self) -> list[str]:
-        return [name for name, value in self.args.items() if value == "-" and self.verb.params[name].arg.stdin]
+        return [name for name, p in self.verb.params.items() if p.arg.stdin and self.args.get(name, p.default) == "-"]
 
     @property
     def needs_caller(self) -> bool:
         """Whether a keeper that is handed this command line must decline it."""
         reads_environment = any(self.verb.params[name].arg.env_for for name in self.args)
-        return self.verb.scope is Scope.CALLER or self.wants_help or reads_environment or bool(self.stdin_params)
+        in_caller = self.verb.scope is Scope.CALLER or self.verb.in_caller or self.stdin_params
+        return bool(in_caller or self.wants_help or reads_environment)
 
     def with_stdin(self) -> "Parsed":
         return replace(self, args={**self.args, **{name: read_stdin() for name in self.stdin_params}})
 
 
 def read_stdin() -> str:
-    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
-    if len(data) > MAX_STDIN_BYTES:
-        raise TooLarge(f"Standard input may hold {MAX_STDIN_BYTES >> 20} MiB.", "Send it in smaller parts.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Usage("Standard input is not UTF-8 text.", "Save it as UTF-8.") from None
+    return read_stream(sys.stdin.buffer, "Standard input")
 
 
 def output_of(argv: Sequence[str]) -> Output:
@@ -72,14 +69,17 @@ def parse(argv: Sequence[str]) -> Parsed:
     flags, words = split_verb(argv)
     name = words.pop(0) if words else "home"
     inner_flags, rest = split_verb(words)
-    if rest and (verb := catalog.lookup(f"{name} {rest[0]}")) and not verb.hidden:
+    if rest and rest[0] != "URL" and (verb := catalog.lookup(f"{name} {rest[0]}")) and not verb.hidden:
         words = [*inner_flags, *rest[1:]]
     else:
         verb = catalog.require(name if not rest or catalog.lookup(name) else _unknown(name, rest[0]))
+    if verb.hidden:
+        raise Usage(f"There is no verb {name!r}.", "`cloakctl --help` lists the verbs.")
+    verb = _url_form(verb, words) or verb
     try:
         context = command_for(verb.name).make_context(verb.name, [*flags, *words])
     except click.UsageError as error:
-        raise Usage(error.format_message(), f"See `cloakctl {verb.name} --help`.") from None
+        raise Usage(error.format_message(), f"See `cloakctl {verb.name.removesuffix(SUFFIX)} --help`.") from None
     given = {
         key: value
         for key, value in context.params.items()
@@ -89,6 +89,18 @@ def parse(argv: Sequence[str]) -> Parsed:
         raise Usage("Both --json and --toon were given.", "Pass only one of them.")
     output: Output = "json" if "_json" in given else "toon" if "_toon" in given else "text"
     return Parsed(verb, _arguments(verb, given), output, "_help" in given)
+
+
+def _url_form(verb: Verb, words: list[str]) -> Verb | None:
+    """The verb's one-shot form, if a URL stands where the profile would."""
+    if (
+        not any("://" in word for word in words)
+        or NAME.fullmatch(words[0])
+        or not (once := catalog.url_form(verb.name))
+    ):
+        return None
+    page = command_for(once.name).make_context(once.name, [*words], resilient_parsing=True).params.get("page")
+    return once if "://" in (words[0] + str(page)) else None
 
 
 def _unknown(name: str, second: str) -> str:
@@ -115,7 +127,7 @@ def _arguments(verb: Verb, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _decoded(param: Param, value: Any) -> Any:
-    if param.kind is not Json:
+    if param.kind is not Json or (param.arg.stdin and value == "-"):
         return value
     try:
         return orjson.loads(value)
@@ -142,10 +154,20 @@ def command_for(name: str) -> click.Command:
     return click.Command(name, params=params, help=text, short_help=verb.summary, add_help_option=False)
 
 
+class _Size(click.types.IntParamType):
+    name = "bytes"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if found := re.fullmatch(r"(\d{1,15}) ?([KMG])(i?B)?", str(value), re.IGNORECASE):
+            return int(found[1]) << 10 * (1 + "KMG".index(found[2].upper()))
+        return super().convert(value, param, ctx)
+
+
 def _click_params(verb: Verb, param: Param) -> list[click.Parameter]:
     """Nothing is required or defaulted here: the dispatcher does that alike for every door."""
     kinds: dict[type, Any] = {int: click.INT, float: click.FLOAT, Path: click.Path(readable=False)}
     kind = click.Choice(param.choices) if param.choices else kinds.get(param.kind, click.STRING)
+    kind = _Size() if param.arg.size else kind
     complete = _profile_names if param.name == "profile" else None
     default = verb.timeout if param.name == "timeout" else param.default
     shows_default = not param.required and default is not None and param.kind is not bool

@@ -28,8 +28,11 @@ class Printout:
 
 
 def show_result(verb: Verb, result: Result, output: Output) -> Printout:
-    if result.keys() == {"progress"}:  # Commentary for people; a program gets only the result.
-        return Printout(0, STDOUT, _plain(result["progress"]) if output == "text" else "")
+    if result.keys() == {"progress"}:  # Commentary for people, which a program must not take for the result.
+        return Printout(0, STDOUT if output == "text" else STDERR, _plain(result["progress"]))
+    if verb.lines:
+        documents = (as_data(line, "toon" if output == "toon" else "json") for line in result[verb.lines])
+        return Printout(verb.exit_code_of(result), STDOUT, ("\n\n" if output == "toon" else "\n").join(documents))
     text = _plain((verb.text or layout)(result)) if output == "text" else as_data(result, output)
     return Printout(verb.exit_code_of(result), STDOUT, text)
 

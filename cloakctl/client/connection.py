@@ -67,6 +67,7 @@ class KeeperClient:
 
     def start(self, call: Call, options: OpenOptions | None) -> bool:
         """Start a keeper, or pause while another process starts or ends one. Returns whether this call started it."""
+        from cloakctl.client.room import room_for
         from cloakctl.client.spawn import spawn_keeper
 
         holder = self.lock.holder()
@@ -76,7 +77,9 @@ class KeeperClient:
                 f"The keeper of {name!r} was not ready within {call.timeout:g} s.",
                 f"Allow more time with --timeout, or run `cloakctl close {name}` and open it again.",
             )
-        if not holder and spawn_keeper(self.profile, options, call.remaining()):
-            return True
+        if not holder:
+            with room_for(call, self.profile):
+                if spawn_keeper(self.profile, options, call.remaining()):
+                    return True
         time.sleep(_POLL_SECONDS)
         return False

@@ -5,7 +5,8 @@ import functools
 import importlib
 import pkgutil
 
-from cloakctl.core.declare import DECLARED, Verb
+from cloakctl.core.declare import DECLARED, Scope, Verb
+from cloakctl.core.one_shot import SUFFIX, OneShot
 from registry.errors import Usage
 
 
@@ -26,7 +27,13 @@ def _name(verb: Verb) -> str:
 
 
 def lookup(name: str) -> Verb | None:
-    return _load().get(name)
+    return url_form(name.removesuffix(SUFFIX)) if name.endswith(SUFFIX) else _load().get(name)
+
+
+def url_form(name: str) -> Verb | None:
+    """The page verb of that name as it is with a URL in place of the profile."""
+    inner = _load().get(name)
+    return OneShot(inner) if inner and inner.scope is Scope.TAB and inner.queued and not inner.hidden else None
 
 
 def require(name: str) -> Verb:

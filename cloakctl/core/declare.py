@@ -66,7 +66,9 @@ class Verb:
     queued: bool = True  # False: it neither waits for the tab nor minds a dialog.
     acts: bool = False  # It sends input to the page, so it fails rather than act on a restarted tab.
     text: Callable[[Any], str] | None = None  # How people see the result, where the general layout will not do.
+    lines: str | None = None  # A list in its result, which the CLI prints instead: one document a line.
     exit_code: Callable[[Any], int] | None = None
+    in_caller: Callable[[Any], None] | None = None  # Gets the `Call` before it is sent to the keeper.
     supplied: dict[str, type] = field(init=False, default_factory=dict)
     groups: dict[str, type] = field(init=False, default_factory=dict)
     own_params: list[Param] = field(init=False, default_factory=list)

@@ -1,24 +1,27 @@
 """The dispatcher's half in the calling process: run the verb here, or pass it to the profile's keeper."""
 
-import os
 import time
 from collections.abc import Callable
 from typing import Any
 
 from cloakctl.client.connection import KeeperClient
+from cloakctl.core import catalog
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Result, Scope
 from cloakctl.core.request import Request
-from registry.errors import Usage, from_document
+from cloakctl.core.variables import read_variables
+from registry.errors import from_document
 from registry.home import Home
 
 
 def dispatch(request: Request, home: Home, emit: Callable[[Result], None] | None = None) -> Result:
     """Every door's way in. Returns the verb's result or raises a `CloakError`."""
-    call = Call(request, home)
+    call = Call(_with_url_form(request), home)
     call.emit = emit
     try:
-        _read_environment(call)
+        read_variables(call)
+        if call.verb.in_caller:
+            call.verb.in_caller(call)
     except Exception as error:
         return _unwrap(call.conclude(error))
     return _unwrap(_run_here(call) if call.verb.scope is Scope.CALLER else _run_in_keeper(call))
@@ -29,22 +32,18 @@ def nested(call: Call, verb: str, /, **args: Any) -> Result:
     return dispatch(Request(verb, {"timeout": max(call.remaining(), 0.001), **args}, call.caller), call.home)
 
 
+def _with_url_form(request: Request) -> Request:
+    page = request.args.get("profile")
+    if isinstance(page, str) and "://" in page and (once := catalog.url_form(request.verb)):
+        return Request(once.name, {**request.args, "profile": None, "page": page}, request.caller)
+    return request
+
+
 def _unwrap(reply: Result) -> Result:
     if "failure" in reply:
         raise from_document(reply["failure"])
     result: Result = reply["result"]
     return result
-
-
-def _read_environment(call: Call) -> None:
-    for param in call.verb.params.values():
-        if (target := param.arg.env_for) and (name := call.args.get(param.name)) is not None:
-            call.gates.require_env(name)
-            if target in call.args:
-                raise Usage(f"Both {param.flag} and --{target} were given.", "Pass only one of them.")
-            if name not in os.environ:
-                raise Usage(f"${name} is not set.", f"Run `export {name}=…` first.", field=param.name)
-            call.args[target] = os.environ[name]
 
 
 def _run_in_keeper(call: Call) -> Result:

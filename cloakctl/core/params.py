@@ -33,6 +33,8 @@ class Arg:
     secret: bool = False  # Kept out of the audit trail.
     env_for: str | None = None  # Names an environment variable whose value becomes that other parameter.
     file: FileUse | None = None  # Required on a Path; it resolves from the caller's folder.
+    file_in_pair: bool = False  # It is NAME=PATH, where the verb reads PATH.
+    size: bool = False  # A number of bytes, which the command line also takes as 512K or 50M.
     gate: Gate | None = None  # Needed in order to set it.
     min: float | None = None
     max: float | None = None

@@ -53,9 +53,14 @@ def clip(text: str, max_bytes: int) -> str:
     return text.encode()[:max_bytes].decode(errors="ignore")
 
 
+def shorten(text: str, max_bytes: int) -> str:
+    """Like `clip`, with a mark where it was cut."""
+    return text if len(text.encode()) <= max_bytes else clip(text, max_bytes) + "…"
+
+
 @dataclass(frozen=True)
 class Budget:
-    max_bytes: Annotated[int, Arg("Most bytes of page text to return; 0 returns all.", min=0)] = 20000
+    max_bytes: Annotated[int, Arg("Most bytes of page text to return; 0 returns all.", min=0, size=True)] = 20000
     offset: Annotated[int, Arg("Continue from an earlier result's nextOffset.", min=0)] = 0
 
     def cut(self, text: str) -> tuple[str, dict[str, Any]]:

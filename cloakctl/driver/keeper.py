@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from cloakctl.core.call import Call
 
 
+MAX_TABS = 200
+
+
 class TabInfo(TypedDict):
     id: str
     targetId: str | None  # None until a tab that came back from a restart is first used.

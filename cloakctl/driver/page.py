@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NotRequired, TypedDict, TypeVar
 
+from cloakctl.driver.http import HttpRequest, HttpResponse
 from cloakctl.driver.target import Target
 
 LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
@@ -154,6 +156,9 @@ class Tab(ABC):
     def feature(self, kind: type[AnyFeature]) -> AnyFeature: ...
 
     @abstractmethod
+    def can(self, ability: str) -> bool: ...
+
+    @abstractmethod
     def take_restart_notice(self) -> dict[str, Any]:
         """`restarted` and `restartReason`, once after each restart."""
 
@@ -175,6 +180,21 @@ class Tab(ABC):
     @abstractmethod
     async def evaluate(self, code: str, arg: Any = None, *, body: bool = False) -> Any:
         """In the page's own world. With `body`, the code is the body of an async function."""
+
+    @abstractmethod
+    async def run_script(self, source: str) -> None:
+        """As a `<script>` would run it."""
+
+    @abstractmethod
+    async def add_style(self, css: str) -> int:
+        """Returns how many rules it holds."""
+
+    @abstractmethod
+    async def timings(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def fetch(self, request: HttpRequest, *, from_page: bool) -> AbstractAsyncContextManager[HttpResponse]:
+        """`from_page` sends it as this page even if the URL is another origin's."""
 
     @abstractmethod
     async def outline(

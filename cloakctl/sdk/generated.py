@@ -10,17 +10,25 @@ from cloakctl.sdk.base import Door
 
 if TYPE_CHECKING:
     import cloakctl.verbs.audit
+    import cloakctl.verbs.batch
+    import cloakctl.verbs.context
     import cloakctl.verbs.demo
     import cloakctl.verbs.doctor
     import cloakctl.verbs.lifecycle
     import cloakctl.verbs.pages.actions
     import cloakctl.verbs.pages.captures
+    import cloakctl.verbs.pages.console
     import cloakctl.verbs.pages.dialogs
+    import cloakctl.verbs.pages.fetching
     import cloakctl.verbs.pages.navigation
+    import cloakctl.verbs.pages.network
     import cloakctl.verbs.pages.reading
+    import cloakctl.verbs.pages.recordings
     import cloakctl.verbs.pages.snapshots
     import cloakctl.verbs.pages.transfers
+    import cloakctl.verbs.pages.tuning
     import cloakctl.verbs.profiles
+    import cloakctl.verbs.record
     import cloakctl.verbs.tabs
 
 
@@ -74,11 +82,31 @@ class ProfileVerbs(Door):
         """Show the latest commands run on a profile, oldest first. Typed text and code are masked."""
         return cast("cloakctl.verbs.audit.Commands", self._call("audit", locals()))
 
+    def batch(
+        self, commands: Any | None = None, *, keep_going: bool | None = None, tab: str | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.batch.Batched:
+        """Run page verbs in order, and print one result a line. All are checked before the first runs."""
+        return cast("cloakctl.verbs.batch.Batched", self._call("batch", locals()))
+
+    def capabilities(
+        self, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.context.Capabilities:
+        """Say what the engine can do, which promises hold on it, what this caller is allowed, and the limits."""
+        return cast("cloakctl.verbs.context.Capabilities", self._call("capabilities", locals()))
+
     def close(
         self, *, all: bool | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.lifecycle.Closed:
         """Stop a profile's browser. The login stays and the tabs do not."""
         return cast("cloakctl.verbs.lifecycle.Closed", self._call("close", locals()))
+
+    def console(
+        self, *, clear: bool | None = None, limit: int | None = None, tab: str | None = None, frame: str | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.console.Logged:
+        """List what the present page and its frames have logged or thrown since they loaded."""
+        return cast("cloakctl.verbs.pages.console.Logged", self._call("console", locals()))
 
     def dialog(
         self, action: Literal['accept', 'dismiss', 'status', 'policy'] | None = None,
@@ -105,6 +133,21 @@ class ProfileVerbs(Door):
         """Click a target, and save the file that it downloads."""
         return cast("cloakctl.verbs.pages.transfers.Downloaded", self._call("download", locals()))
 
+    def emulate(
+        self, *, viewport: str | None = None, device: str | None = None, geo: str | None = None,
+        offline: bool | None = None, color_scheme: Literal['light', 'dark'] | None = None, reset: bool | None = None,
+        tab: str | None = None, frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.tuning.Emulating:
+        """Change the tab's size, device, place, connection or colour scheme, until a restart. Settings add up."""
+        return cast("cloakctl.verbs.pages.tuning.Emulating", self._call("emulate", locals()))
+
+    def errors(
+        self, *, clear: bool | None = None, limit: int | None = None, tab: str | None = None, frame: str | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.console.Logged:
+        """List the present page's uncaught exceptions, console errors and failed loads."""
+        return cast("cloakctl.verbs.pages.console.Logged", self._call("errors", locals()))
+
     def exec(
         self, code: str, *, arg: Any | None = None, tab: str | None = None, frame: str | None = None,
         timeout: float | None = None, request_id: str | None = None,
@@ -113,6 +156,17 @@ class ProfileVerbs(Door):
         return cast("cloakctl.verbs.pages.reading.Value", self._call("exec", locals()))
 
     eval = exec
+
+    def fetch(
+        self, url: str, *, method: str | None = None, header: builtins.list[str] | None = None, data: str | None = None,
+        data_file: str | Path | None = None, form: builtins.list[str] | None = None,
+        form_file: builtins.list[str] | None = None, navigate_first: str | None = None, out: str | Path | None = None,
+        overwrite: bool | None = None, max_bytes: int | None = None, max_file_bytes: int | None = None,
+        values: bool | None = None, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.fetching.Fetched:
+        """Send an HTTP request from the browser, with the profile's cookies. Any status is a result."""
+        return cast("cloakctl.verbs.pages.fetching.Fetched", self._call("fetch", locals()))
 
     def find(
         self, *, ref: str | None = None, selector: str | None = None, role: str | None = None, name: str | None = None,
@@ -145,6 +199,14 @@ class ProfileVerbs(Door):
         """Label tabs. `ungroup LABEL` dissolves a whole group."""
         return cast("cloakctl.verbs.tabs.Groups", self._call("groups", locals()))
 
+    def har(
+        self, action: Literal['start', 'stop'], *, out: str | Path | None = None, overwrite: bool | None = None,
+        capture: Literal['metadata', 'full'] | None = None, url_filter: str | None = None, all_tabs: bool | None = None,
+        tab: str | None = None, frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.recordings.Recorded:
+        """Record the requests of the tab and its popups as a HAR file, up to 20,000 entries or 200 MiB."""
+        return cast("cloakctl.verbs.pages.recordings.Recorded", self._call("har", locals()))
+
     def highlight(
         self, *, ref: str | None = None, selector: str | None = None, role: str | None = None, name: str | None = None,
         label: str | None = None, placeholder: str | None = None, testid: str | None = None,
@@ -153,6 +215,28 @@ class ProfileVerbs(Door):
     ) -> cloakctl.verbs.pages.captures.Highlighted:
         """Outline an element, for a person who is watching or for the next screenshot."""
         return cast("cloakctl.verbs.pages.captures.Highlighted", self._call("highlight", locals()))
+
+    def history(
+        self, *, limit: int | None = None, query: str | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.audit.History:
+        """List the pages that a profile has been to, the latest first. It need not be open."""
+        return cast("cloakctl.verbs.audit.History", self._call("history", locals()))
+
+    def identify(
+        self, *, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.context.Identity:
+        """Say which profile, window, tab and frame this caller's verbs go to."""
+        return cast("cloakctl.verbs.context.Identity", self._call("identify", locals()))
+
+    def inject(
+        self, kind: Literal['script', 'init', 'style', 'clear'], code: str | None = None, *,
+        file: str | Path | None = None, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.tuning.Injected:
+        """Add a `script` or a `style` to the present page, or an `init` script to each later page of the tab."""
+        return cast("cloakctl.verbs.pages.tuning.Injected", self._call("inject", locals()))
 
     def inspect(
         self, what: Literal['text', 'html', 'value', 'attr', 'title', 'url', 'count', 'box', 'styles'],
@@ -182,6 +266,15 @@ class ProfileVerbs(Door):
         """Go to a URL, or back, forward or to the same page again."""
         return cast("cloakctl.verbs.pages.navigation.Navigated", self._call("navigate", locals()))
 
+    def network(
+        self, action: Literal['list', 'show', 'route', 'unroute'] | None = None, which: str | None = None, *,
+        filter: str | None = None, limit: int | None = None, clear: bool | None = None, values: bool | None = None,
+        abort: bool | None = None, body: str | None = None, status: int | None = None, content_type: str | None = None,
+        tab: str | None = None, frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.network.NetworkResult:
+        """List the tab's last 500 requests or show one, or abort or answer those that match."""
+        return cast("cloakctl.verbs.pages.network.NetworkResult", self._call("network", locals()))
+
     def open(
         self, *, create: bool | None = None, url: str | None = None, switch: bool | None = None,
         engine: str | None = None, browser: str | None = None, headed: bool | None = None,
@@ -196,15 +289,45 @@ class ProfileVerbs(Door):
         """Start a profile's browser, or attach to it if it is running."""
         return cast("cloakctl.verbs.lifecycle.Opened", self._call("open", locals()))
 
+    def pdf(
+        self, *, out: str | Path | None = None, overwrite: bool | None = None, landscape: bool | None = None,
+        background: bool | None = None, paper: Literal['letter', 'a4'] | None = None, tab: str | None = None,
+        frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.captures.Saved:
+        """Print the page to a PDF file."""
+        return cast("cloakctl.verbs.pages.captures.Saved", self._call("pdf", locals()))
+
+    def perf(
+        self, *, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.tuning.Timings:
+        """Report the page's navigation timing, web vitals and resource counts. What it has not yet had is null."""
+        return cast("cloakctl.verbs.pages.tuning.Timings", self._call("perf", locals()))
+
     def read(
-        self, *, format: Literal['markdown', 'text', 'html', 'links'] | None = None, selector: str | None = None,
-        max_bytes: int | None = None, offset: int | None = None, tab: str | None = None, frame: str | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        self, *, format: Literal['markdown', 'text', 'html', 'links', 'console'] | None = None,
+        selector: str | None = None, max_bytes: int | None = None, offset: int | None = None, tab: str | None = None,
+        frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.pages.reading.Content:
         """Read the page. Markdown of a page of prose is its article; `--selector body` gives all of it."""
         return cast("cloakctl.verbs.pages.reading.Content", self._call("read", locals()))
 
     get = read
+
+    def record(
+        self, url: str, *, out: str | Path, overwrite: bool | None = None,
+        capture: Literal['metadata', 'full'] | None = None, url_filter: str | None = None, engine: str | None = None,
+        browser: str | None = None, headed: bool | None = None, browser_arg: builtins.list[str] | None = None,
+        allow_localhost: bool | None = None, allow_private_network: bool | None = None,
+        allowed_hosts: builtins.list[str] | None = None, allowed_origins: builtins.list[str] | None = None,
+        idle: float | None = None, stealth: bool | None = None, locale: str | None = None, timezone: str | None = None,
+        os: Literal['windows', 'macos', 'linux'] | None = None, humanize: bool | None = None, geoip: bool | None = None,
+        proxy: str | None = None, proxy_env: str | None = None, endpoint: str | None = None,
+        endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.record.Captured:
+        """Open a window, and record its requests until it is closed. Ctrl-C or --timeout also ends it and saves."""
+        return cast("cloakctl.verbs.record.Captured", self._call("record", locals()))
 
     def run(
         self, code: str, *, arg: Any | None = None, tab: str | None = None, frame: str | None = None,
@@ -212,6 +335,13 @@ class ProfileVerbs(Door):
     ) -> cloakctl.verbs.pages.reading.Value:
         """Run JavaScript as the body of an async function, so that it may use `await` and `return`."""
         return cast("cloakctl.verbs.pages.reading.Value", self._call("run", locals()))
+
+    def screencast(
+        self, action: Literal['start', 'stop'], *, out: str | Path | None = None, overwrite: bool | None = None,
+        tab: str | None = None, frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.recordings.Recorded:
+        """Record a video of the tab, up to an hour or 500 MiB: .avi, or where ffmpeg is installed .mp4 or .webm."""
+        return cast("cloakctl.verbs.pages.recordings.Recorded", self._call("screencast", locals()))
 
     def screenshot(
         self, *, out: str | Path | None = None, overwrite: bool | None = None,
@@ -254,6 +384,13 @@ class ProfileVerbs(Door):
         """List, open, close or switch tabs."""
         return cast("cloakctl.verbs.tabs.TabsResult", self._call("tabs", locals()))
 
+    def trace(
+        self, action: Literal['start', 'stop'], *, out: str | Path | None = None, overwrite: bool | None = None,
+        tab: str | None = None, frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.recordings.Recorded:
+        """Record the tab for `playwright show-trace`: each verb with the page after it, requests and the console."""
+        return cast("cloakctl.verbs.pages.recordings.Recorded", self._call("trace", locals()))
+
     def upload(
         self, *, ref: str | None = None, selector: str | None = None, role: str | None = None, name: str | None = None,
         label: str | None = None, placeholder: str | None = None, testid: str | None = None,
@@ -280,6 +417,12 @@ class ProfileVerbs(Door):
 
 
 class ClientVerbs(Door):
+    def capabilities(
+        self, profile: str | None = None, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.context.Capabilities:
+        """Say what the engine can do, which promises hold on it, what this caller is allowed, and the limits."""
+        return cast("cloakctl.verbs.context.Capabilities", self._call("capabilities", locals()))
+
     def close(
         self, profile: str | None = None, *, all: bool | None = None, timeout: float | None = None,
         request_id: str | None = None,
@@ -328,6 +471,21 @@ class ClientVerbs(Door):
     ) -> cloakctl.verbs.profiles.Removed:
         """Delete a profile and its login."""
         return cast("cloakctl.verbs.profiles.Removed", self._call("profiles rm", locals()))
+
+    def record(
+        self, url: str, *, out: str | Path, overwrite: bool | None = None,
+        capture: Literal['metadata', 'full'] | None = None, url_filter: str | None = None, profile: str | None = None,
+        engine: str | None = None, browser: str | None = None, headed: bool | None = None,
+        browser_arg: builtins.list[str] | None = None, allow_localhost: bool | None = None,
+        allow_private_network: bool | None = None, allowed_hosts: builtins.list[str] | None = None,
+        allowed_origins: builtins.list[str] | None = None, idle: float | None = None, stealth: bool | None = None,
+        locale: str | None = None, timezone: str | None = None, os: Literal['windows', 'macos', 'linux'] | None = None,
+        humanize: bool | None = None, geoip: bool | None = None, proxy: str | None = None, proxy_env: str | None = None,
+        endpoint: str | None = None, endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.record.Captured:
+        """Open a window, and record its requests until it is closed. Ctrl-C or --timeout also ends it and saves."""
+        return cast("cloakctl.verbs.record.Captured", self._call("record", locals()))
 
     def status(
         self, profile: str | None = None, *, timeout: float | None = None, request_id: str | None = None,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypedDict
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect, ProfileName, verb
 from cloakctl.core.params import Arg
-from registry import audit
+from registry import audit, history
 
 
 class Commands(TypedDict):
@@ -49,3 +49,33 @@ def session(
     """Label the commands that follow in the audit trail."""
     audit.record_label(call.profile.require(), label[:200], summary and summary[:2000], category and category[:200])
     return {"profile": profile, "label": label, "summary": summary, "category": category}
+
+
+class History(TypedDict):
+    profile: str
+    entries: list[dict[str, Any]]
+    count: int
+    truncated: bool
+    provenance: dict[str, str]
+
+
+@verb("history", Effect.READS)
+def visited(
+    call: Call,
+    profile: ProfileName,
+    *,
+    limit: Annotated[int, Arg("Most pages to show.", min=1)] = 20,
+    query: Annotated[str, Arg("Only pages with this in their URL or title.")] = "",
+) -> History:
+    """List the pages that a profile has been to, the latest first. It need not be open."""
+    pages = history.pages(call.profile.require())
+    found = [page for page in pages if query.casefold() in f"{page['url']}\n{page['title']}".casefold()]
+    shown = found[:limit]
+    untrusted = {"trust": "untrusted"}
+    return {
+        "profile": profile,
+        "entries": shown,
+        "count": len(shown),
+        "truncated": shown != found,
+        "provenance": untrusted,
+    }

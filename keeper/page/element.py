@@ -99,6 +99,7 @@ class PageElement(Element):
         await self.page.input.move(*point)
 
     async def drag(self, to: Element | Point, at: Point | None = None) -> None:
+        self.page.require("layout")
         if isinstance(to, PageElement):  # Refuse a bad destination before anything is picked up.
             await to.patiently(lambda: to.aim(enabled=False))
         mouse = self.page.input

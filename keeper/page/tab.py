@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import orjson
 
 from cloakctl.core.call import Call
+from cloakctl.driver.http import HttpRequest, HttpResponse
 from cloakctl.driver.page import (
     AnyFeature,
     Arrival,
@@ -25,7 +26,7 @@ from cloakctl.driver.page import (
 )
 from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
-from keeper.page import effects, frames, loading
+from keeper.page import effects, fetching, frames, loading
 from keeper.page.element import PageElement
 from keeper.page.keys import parse_chord
 from keeper.page.scripts import script
@@ -77,6 +78,9 @@ class PageTab(Tab):
 
     def feature(self, kind: type[AnyFeature]) -> AnyFeature:
         return self.page.feature(kind)
+
+    def can(self, ability: str) -> bool:
+        return ability in self.page.spec.engine.abilities
 
     def take_restart_notice(self) -> dict[str, Any]:
         return self.slot.take_restart_notice()
@@ -141,6 +145,18 @@ class PageTab(Tab):
         if "tooLarge" in answer:
             raise TooLarge(f"The value is over {MAX_VALUE_CHARS >> 20} MiB of JSON.", "Return less of it.")
         return orjson.loads(answer["json"])
+
+    async def run_script(self, source: str) -> None:
+        await self.evaluate("void (0, eval)(arg)", source)
+
+    async def add_style(self, css: str) -> int:
+        return int(await (await self.frame.world()).call("addStyle", css))
+
+    async def timings(self) -> dict[str, Any]:
+        return dict(await self.survey.in_frame(self.frame, lambda world: world.call("timings")))
+
+    def fetch(self, request: HttpRequest, *, from_page: bool) -> contextlib.AbstractAsyncContextManager[HttpResponse]:
+        return fetching.fetch(self, request, from_page)
 
     async def outline(
         self, scope: Target | None = None, *, interactive: bool = False, values: bool = True, depth: int | None = None
@@ -279,6 +295,7 @@ class PageTab(Tab):
 
     def dialog_policy(self, policy: str | None = None, text: str | None = None) -> str:
         if policy:
+            self.page.require("dialogs")
             self.page.dialog_policy = self.slot.dialog_policy = policy, text
         return self.page.dialog_policy[0]
 

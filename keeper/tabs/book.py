@@ -6,12 +6,12 @@ import os
 import time
 import weakref
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from typing import Any
 
 from cloakctl.core.call import Call
-from cloakctl.driver.keeper import TabInfo, Tabs
+from cloakctl.driver.keeper import MAX_TABS, TabInfo, Tabs
 from cloakctl.network_rules import navigable_url
 from keeper.drivers.base import Driver, Frame, Page
 from keeper.engines.launch import LaunchSpec
@@ -23,7 +23,6 @@ from keeper.tabs.slot import Slot
 from registry.errors import Ambiguous, CloakError, Crashed, DialogOpen, NotFound, TooLarge, Usage
 from registry.profiles import SavedTab, SessionState
 
-MAX_TABS = 200
 _REMEMBERED_OWNERS = 1000
 _DYING_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; those were not closed on purpose.
 
@@ -35,6 +34,7 @@ class TabBook(Tabs):
         self.profile = spec.profile
         self.explain = explain
         self._spec = spec
+        self._remote = bool(spec.options.endpoint)
         state = self._stored = self.profile.state()
         self.counter = RefCounter(state.next_ref)
         self.slots = {saved.id: Slot(self, replace(saved)) for saved in state.tabs}
@@ -44,20 +44,25 @@ class TabBook(Tabs):
         for slot in self.slots.values():
             slot.restart_reason = self._restart_reason
         self._just_closed: deque[tuple[float, Slot]] = deque(maxlen=MAX_TABS)
+        self.on_shown: list[Callable[[Slot, Slot | None], None]] = []  # A tab has a new page; and its opener.
         self._used: weakref.WeakKeyDictionary[Call, list[Page]] = weakref.WeakKeyDictionary()
 
     # The browser's comings and goings.
 
     async def attach(self, driver: Driver) -> None:
+        if "tabs" not in self._spec.engine.abilities:  # It came from an engine with more tabs than this one has.
+            self._active = self._active if self._active in self.slots else next(iter(self.slots), None)
+            self.slots = {key: slot for key, slot in self.slots.items() if key == self._active}
         self._driver = driver
         driver.on_page, driver.on_page_ended = self._adopt, self._page_ended
         waiting = self.slots.get(self._active or "")
         for page in await driver.first_pages():
-            if waiting and not waiting.page and page.main.url == "about:blank":
-                waiting.show(page)
-            else:
-                slot = self._add(page)
-                self._active = self._active or slot.id
+            # A remote browser still has the very pages that it had before the link dropped.
+            slot = next((slot for slot in self.slots.values() if slot.saved.target == page.target_id), None)
+            if not slot and waiting and not waiting.page and page.main.url == "about:blank" and not self._remote:
+                slot = waiting
+            slot = self._show(slot or self._add(), page)
+            self._active = self._active or slot.id
 
     def detach(self, reason: str) -> None:
         self._driver.on_page, self._driver.on_page_ended = lambda page, opener: None, lambda page: None
@@ -68,19 +73,24 @@ class TabBook(Tabs):
         for slot in self.slots.values():
             slot.lose_page(reason)
 
-    def _add(self, page: Page | None) -> Slot:
+    def _add(self) -> Slot:
         slot = Slot(self, SavedTab(os.urandom(4).hex()))
         self.slots[slot.id] = slot
-        if page:
-            slot.show(page)
+        return slot
+
+    def _show(self, slot: Slot, page: Page, opener: Slot | None = None) -> Slot:
+        slot.show(page)
+        for listener in tuple(self.on_shown):
+            listener(slot, opener)
         return slot
 
     def _adopt(self, page: Page, opener: Page | None) -> None:
-        slot = self._add(page)
-        if opener and (parent := self.slot_of(opener)):
+        slot, parent = self._add(), self.slot_of(opener) if opener else None
+        if opener and parent:
             slot.own(parent.owner, parent.saved.ttl)
             opener.popups.append(page)
             opener.changed.fire()
+        self._show(slot, page, parent)
 
     def _page_ended(self, page: Page) -> None:
         if not (slot := self.slot_of(page)):
@@ -117,9 +127,12 @@ class TabBook(Tabs):
         reason, self._restart_reason = self._restart_reason, None
         return {"restarted": True, "restartReason": reason} if reason else {}
 
+    def pages_used_by(self, call: Call) -> list[Page]:
+        return [page for page in self._used.get(call, ()) if not page.ended]
+
     def frames_used_by(self, call: Call) -> list[Frame]:
         """Those that the call may have run script in. Other frames report their storage through events."""
-        pages = [page for page in self._used.get(call, ()) if not page.ended and (call.verb.queued or call.mutates)]
+        pages = self.pages_used_by(call) if call.verb.queued or call.mutates else []
         return [f for page in pages for f in page.walk_frames() if f.origin and (f is page.main or f.current_world)]
 
     # Choosing a tab.
@@ -136,7 +149,7 @@ class TabBook(Tabs):
             raise self._closed(closed)
         active = self.slots.get(self._active or "")
         if not active or active.owner not in (None, owner):
-            active = next((slot for slot in reversed(self.slots.values()) if not slot.owner), None) or self._add(None)
+            active = next((slot for slot in reversed(self.slots.values()) if not slot.owner), None) or self._add()
             self._active = active.id
         return active
 
@@ -199,7 +212,7 @@ class TabBook(Tabs):
 
     async def _page_for(self, slot: Slot) -> Page:
         if not slot.page:
-            slot.show(await self._driver.new_page(background=slot.id != self._active))
+            self._show(slot, await self._driver.new_page(background=slot.id != self._active))
         assert slot.page
         return slot.page
 
@@ -226,11 +239,13 @@ class TabBook(Tabs):
         _require_owner(call, ttl)
         if len(self.slots) >= MAX_TABS:
             raise TooLarge(f"A profile may have {MAX_TABS} tabs.", f"Close some: `cloakctl tabs {self.profile.name}`.")
-        slot = self._add(await self._driver.new_page(window=window, background=background))
+        page = await self._driver.new_page(window=window, background=background)
+        slot = self._add()
         if ttl:
             slot.own(call.caller.owner, ttl)
         elif not background:
             self._active = slot.id
+        self._show(slot, page)
         if ttl or not background:
             self._remember(call, slot)
         return slot.id
@@ -240,7 +255,8 @@ class TabBook(Tabs):
         if not take_over:
             slot.require_access(call)
         if slot.page and not any(other.page for other in self.slots.values() if other is not slot):
-            spare = next((other for other in self.slots.values() if other is not slot), None) or self._add(None)
+            self._driver.require("tabs")
+            spare = next((other for other in self.slots.values() if other is not slot), None) or self._add()
             await self._page_for(spare)  # Closing a browser's last tab would end it.
         self.slots.pop(slot.id, None)
         if self._active == slot.id:

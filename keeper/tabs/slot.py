@@ -33,7 +33,7 @@ class Slot:
         self._frames: dict[str | None, str] = {}
 
     def show(self, page: Page) -> None:
-        self.page = page
+        self.page, self.saved.target = page, page.target_id
         page.dialog_policy = self.dialog_policy
 
     def lose_page(self, reason: str) -> None:

@@ -82,7 +82,7 @@ class Action:
         return element
 
     def note_value(self, value: str | None) -> None:
-        if value is not None:
+        if value is not None and not self.given.text_env:
             self.result["value"] = value if len(value) <= _VALUE_CHARS else value[:_VALUE_CHARS] + "…"
 
 

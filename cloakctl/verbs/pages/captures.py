@@ -1,26 +1,30 @@
 """Pictures of the page."""
 
-import struct
 import time
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect, verb
+from cloakctl.core.images import image_size
 from cloakctl.core.params import Arg, FileUse
 from cloakctl.core.untrusted import PageResult
+from cloakctl.driver.instruments import Printer
 from cloakctl.driver.page import Box, Tab
 from cloakctl.driver.target import Target
 from registry.errors import Usage
 from registry.files import write_bytes
 
 Overwrite = Annotated[bool, Arg("Replace the file if it exists.")]
-_JPEG_FRAME_MARKERS = (0xC0, 0xC1, 0xC2)
+OutFile = Annotated[Path | None, Arg("The file; by default a new one here.", file=FileUse.WRITE)]
 
 
-class Screenshot(PageResult):
+class Saved(PageResult):
     path: str
     bytes: int
+
+
+class Screenshot(Saved):
     width: int
     height: int
     rendering: str
@@ -42,7 +46,7 @@ async def screenshot(
     call: Call,
     tab: Tab,
     *,
-    out: Annotated[Path | None, Arg("The file; by default a new one here.", file=FileUse.WRITE)] = None,
+    out: OutFile = None,
     overwrite: Overwrite = False,
     format: Annotated[Literal["png", "jpeg", "jpg"] | None, Arg("By default, what --out ends in, or png.")] = None,
     quality: Annotated[int | None, Arg("JPEG quality.", min=0, max=100)] = None,
@@ -70,17 +74,27 @@ async def screenshot(
         if annotate:
             await tab.marks(False)
     write_bytes(path, image, overwrite=overwrite)
-    width, height = _size(image)
-    return {"path": str(path), "bytes": len(image), "width": width, "height": height, "rendering": "pixels"}
+    width, height = image_size(image)
+    rendering = "pixels" if tab.can("layout") else "text"
+    return {"path": str(path), "bytes": len(image), "width": width, "height": height, "rendering": rendering}
 
 
-def _size(image: bytes) -> tuple[int, ...]:
-    if image.startswith(b"\x89PNG"):
-        return struct.unpack_from(">II", image, 16)
-    at = 2
-    while image[at + 1] not in _JPEG_FRAME_MARKERS:
-        at += 2 + int.from_bytes(image[at + 2 : at + 4])
-    return struct.unpack_from(">HH", image, at + 5)[::-1]
+@verb("pdf", Effect.FILES, timeout=60)
+async def pdf(
+    call: Call,
+    printer: Printer,
+    *,
+    out: OutFile = None,
+    overwrite: Overwrite = False,
+    landscape: Annotated[bool, Arg("Turn the paper.")] = False,
+    background: Annotated[bool, Arg("Print background colours and images.")] = False,
+    paper: Annotated[Literal["letter", "a4"], Arg("The paper's size.")] = "letter",
+) -> Saved:
+    """Print the page to a PDF file."""
+    path = out or default_path(call, "pdf")
+    data = await printer.pdf(landscape=landscape, background=background, paper=paper)
+    write_bytes(path, data, overwrite=overwrite)
+    return {"path": str(path), "bytes": len(data)}
 
 
 @verb("highlight", Effect.WRITES)

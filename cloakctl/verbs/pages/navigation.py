@@ -1,6 +1,5 @@
 """Going to a page, and waiting for one."""
 
-import fnmatch
 import time
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -9,6 +8,7 @@ from cloakctl.core.declare import Effect, verb
 from cloakctl.core.gates import Gate
 from cloakctl.core.params import Arg
 from cloakctl.core.untrusted import PageResult
+from cloakctl.driver.instruments import url_matches
 from cloakctl.driver.keeper import Keeper
 from cloakctl.driver.page import Arrival, Dialog, DownloadInfo, LoadState, Tab
 from cloakctl.driver.target import Target
@@ -110,9 +110,7 @@ async def wait(
             case "selector":
                 return bool(await tab.find(Target(selector=value)))
             case "url":
-                here, pattern = tab.url.casefold(), value.casefold()
-                glob = pattern.replace("[", "[[]").replace("?", "[?]")
-                return pattern in here or fnmatch.fnmatchcase(here, glob)
+                return url_matches(tab.url, value)
             case "load":
                 return tab.reached(value)
         try:

@@ -8,11 +8,14 @@ from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect, verb
 from cloakctl.core.params import Arg
 from cloakctl.core.untrusted import Budget, Paged, PageResult, clip
+from cloakctl.driver.instruments import Console, ConsoleEntry
 from cloakctl.driver.page import Tab
 from cloakctl.driver.target import Target
+from cloakctl.verbs.pages.console import logged
 from registry.errors import StaleRef, Usage
 
 _VALUE_BYTES = 1 << 20
+_ENTRIES, _ERRORS = 1000, 20
 
 
 class Content(Paged):
@@ -22,6 +25,7 @@ class Content(Paged):
     content: str
     extractionMethod: str
     links: NotRequired[list[dict[str, str]]]
+    errors: NotRequired[list[ConsoleEntry]]
 
 
 class Matches(PageResult):
@@ -47,7 +51,8 @@ async def read(
     tab: Tab,
     *,
     format: Annotated[
-        Literal["markdown", "text", "html", "links"], Arg("What to read it as.", shortcuts=("markdown", "text"))
+        Literal["markdown", "text", "html", "links", "console"],
+        Arg("What to read it as.", shortcuts=("markdown", "text", "html")),
     ] = "markdown",
     selector: Annotated[str | None, Arg("Only the elements with this CSS selector or ref.")] = None,
     budget: Budget,
@@ -60,6 +65,10 @@ async def read(
         from cloakctl.workers.run import in_worker
 
         text, method = await in_worker("markdown", html=await tab.content("visibleHtml", scope), whole_page=not scope)
+    elif format == "console":
+        entries = (await logged(call, tab.feature(Console), errors_only=False, clear=False, limit=_ENTRIES))["entries"]
+        errors = [entry for entry in entries if entry["level"] == "error"]
+        text, method = "\n".join(f"{entry['level']}: {entry['text']}" for entry in entries), "console"
     elif format == "links":
         links = await tab.content("links", scope)
         text = "\n".join(f"{link['text']}\t{link['href']}" for link in links)
@@ -76,6 +85,8 @@ async def read(
         "extractionMethod": method,
         **paging,
     }
+    if format == "console":
+        result["errors"] = errors[-_ERRORS:]
     if format == "links":
         first = text.encode()[: budget.offset].count(b"\n")
         result["links"] = links[first : first + len(page.splitlines())]

@@ -15,7 +15,7 @@ from cloakctl.driver.target import Target
 from registry.errors import Exists, TooLarge, Usage
 from registry.files import atomic_file
 
-MAX_UPLOAD_BYTES = 50 << 20
+MAX_TRANSFER_BYTES = 50 << 20
 _NAME_BYTES = 200
 
 
@@ -36,6 +36,15 @@ def safe_name(suggested: str) -> str:
     name = re.sub(r"[\x00-\x1f\x7f-\x9f]", "", re.split(r"[/\\]", suggested)[-1]).strip(". ")
     stem, suffix = Path(name or "download").stem, clip(Path(name).suffix, 20)
     return clip(stem, _NAME_BYTES) + suffix
+
+
+def require_sendable(files: list[Path], other_bytes: int = 0) -> None:
+    for path in files:
+        if not path.is_file():
+            raise Usage(f"{path} is not an ordinary file.", "Save its contents to a file first.", field="file")
+        path.open("rb").close()  # The browser would attach a file that it cannot read, and send it empty.
+    if other_bytes + sum(path.stat().st_size for path in files) > MAX_TRANSFER_BYTES:
+        raise TooLarge(f"An upload may hold {MAX_TRANSFER_BYTES >> 20} MiB.", "Send fewer or smaller files.")
 
 
 @verb("download", Effect.WRITES, acts=True, timeout=60)
@@ -84,12 +93,7 @@ async def upload(
     """Attach files to a file field, or through the button that opens a file chooser."""
     if not file:
         raise Usage("`upload` needs a file.", "Add --file PATH.", field="file")
-    for path in file:
-        if not path.is_file():
-            raise Usage(f"{path} is not an ordinary file.", "Save its contents to a file first.", field="file")
-        path.open("rb").close()  # The browser would attach a file that it cannot read, and send it empty.
-    if sum(path.stat().st_size for path in file) > MAX_UPLOAD_BYTES:
-        raise TooLarge(f"An upload may hold {MAX_UPLOAD_BYTES >> 20} MiB.", "Send fewer or smaller files.")
+    require_sendable(file)
 
     async def attach() -> None:
         await (await tab.resolve(target)).upload(file)

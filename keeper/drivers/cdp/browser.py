@@ -12,7 +12,7 @@ from keeper.drivers.cdp.link import CdpLink, CdpSession, Message, browser_gone
 from keeper.drivers.cdp.page import CdpPage
 from keeper.engines.launch import LaunchSpec
 from keeper.signals import Signal, background
-from registry.errors import Crashed, NotFound
+from registry.errors import CloakError, Crashed, NotFound
 from registry.journal import Cookie, Storage
 
 log = logging.getLogger(__name__)
@@ -53,6 +53,19 @@ class CdpBrowser(Driver):
             "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=only_pages
         )
         return self
+
+    def prepare(self, session: CdpSession) -> None:
+        for hook in self.session_hooks:
+            hook(session)
+
+    async def attach(self, target_id: str) -> CdpSession:
+        """One more session on a target, with settings of its own."""
+        attached = await self.root.send("Target.attachToTarget", targetId=target_id, flatten=True)
+        return self.link.session(attached["sessionId"])
+
+    def detach(self, session: CdpSession, reason: CloakError) -> None:
+        self.root.post("Target.detachFromTarget", sessionId=session.id)
+        session.end(reason)
 
     async def _end_with_link(self) -> None:
         await self.gone.wait()

@@ -5,7 +5,7 @@ import base64
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from cloakctl.driver.page import Box
 from keeper.drivers.base import DocumentGone, Page, World, tick
@@ -77,27 +77,42 @@ class CdpPage(Page):
         session.post("Page.setLifecycleEventsEnabled", enabled=True)
         session.post("Network.enable", **_BODY_BUFFER)
         session.post("DOMStorage.enable")
-        frames = [{"type": "iframe"}]
+        # Chromium pauses a page's workers even if the filter leaves them out, so they are attached to be resumed.
+        frames = [{"type": "iframe"}, {"type": "worker"}, {"type": "worklet"}]
         session.post("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=frames)
-        for hook in (*self.browser.session_hooks, *self._session_hooks):
+        self.browser.prepare(session)
+        for hook in self._session_hooks:
             hook(session)
         session.post("Runtime.runIfWaitingForDebugger")
 
     def _frame_attached(self, event: Message) -> None:
         session = self.session.link.session(event["sessionId"])
         info = event["targetInfo"]
+        if info["type"] != "iframe":
+            session.post("Runtime.runIfWaitingForDebugger")
+            return
         self._events.place(session, info["targetId"], info.get("parentFrameId", self.main.id))
         session.on("Inspector.targetCrashed", lambda _: session.interrupt(DocumentGone()))
         self._set_up(session)
 
     def _frame_detached(self, event: Message) -> None:
         if session := self.session.link.sessions.get(event["sessionId"]):
-            self.sessions.remove(session)
+            if session in self.sessions:  # Workers are not.
+                self.sessions.remove(session)
             session.end(DocumentGone())
 
     def send(self, method: str, /, **params: Any) -> asyncio.Future[Message]:
         self.require_usable()
         return self.session.send(method, **params)
+
+    async def caught_up(self) -> None:
+        """Return once the page has carried out all that was posted to it."""
+        await self.send("Page.getFrameTree")
+
+    def target_ids(self) -> list[str]:
+        """Its own, and those of its frames in other processes."""
+        frames = cast(list[CdpFrame], list(self.walk_frames()))
+        return list({frame.session: frame.id for frame in reversed(frames)}.values())
 
     def interrupt(self, error: CloakError) -> None:
         for session in self.sessions:

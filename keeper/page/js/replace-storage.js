@@ -2,8 +2,10 @@
 (pairs) => {
   try {
     if (pairs) {
-      localStorage.clear();
-      for (const [name, value] of pairs) localStorage.setItem(name, value);
+      // Not clear(), which the site's open tabs would read as a logout.
+      const wanted = new Map(pairs);
+      for (const name of Object.keys(localStorage)) if (!wanted.has(name)) localStorage.removeItem(name);
+      for (const [name, value] of wanted) try { localStorage.setItem(name, value); } catch {} // Over quota: the caller reads back.
     }
     const names = Array.from({ length: localStorage.length }, (_, index) => localStorage.key(index));
     return names.map((name) => [name, localStorage.getItem(name)]);

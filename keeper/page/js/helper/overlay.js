@@ -34,3 +34,11 @@ function drawMarks(labels) {
   const items = labels.map(([id, label]) => [records.get(id)?.element.deref(), label]).filter(([element]) => element?.isConnected);
   marksLayer = items.length ? drawLayer(items) : null;
 }
+
+// A constructed sheet, which a Content Security Policy allows. Returns how many rules it has.
+function addStyle(css) {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(css);
+  document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+  return sheet.cssRules.length;
+}

@@ -1,0 +1,80 @@
+"""Many verbs in one call."""
+
+from dataclasses import replace
+from typing import Annotated, Any, NotRequired, TypedDict
+
+import orjson
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, Result, verb
+from cloakctl.core.params import Arg
+from cloakctl.core.request import Request
+from cloakctl.core.variables import read_variables
+from cloakctl.driver.keeper import Keeper
+from registry.errors import CloakError, TooLarge
+
+_MAX_RESULT_BYTES = 50 << 20
+
+
+class Batched(TypedDict):
+    ok: bool
+    completed: int
+    results: list[Result]
+    failedIndex: NotRequired[int]
+
+
+def _bring_variables(call: Call) -> None:
+    """The keeper has not the caller's environment."""
+    from cloakctl.core.steps import parse_steps, variables_named
+
+    commands = call.args.get("commands", "")
+    if "-env" in str(commands):
+        named = {name: call.variable(name) for name in variables_named(parse_steps(commands, call.args["profile"]))}
+        call.caller = replace(call.caller, variables={**call.caller.variables, **named})
+
+
+@verb("batch", Effect.WRITES, timeout=3600, lines="results", in_caller=_bring_variables)
+async def batch(
+    call: Call,
+    keeper: Keeper,
+    commands: Annotated[
+        Any,
+        Arg('Argv arrays without the profile, such as [["exec", "1"]]; `-` reads one a line.', stdin=True, secret=True),
+    ] = "-",
+    *,
+    keep_going: Annotated[bool, Arg("Go on after a command fails.")] = False,
+    tab: Annotated[str | None, Arg("The tab for commands that name none.")] = None,
+) -> Batched:
+    """Run page verbs in order, and print one result a line. All are checked before the first runs.
+
+    A failure's line is its error, with `failedIndex` (from 0) and `completed`. Each command has its own timeout.
+    """
+    import asyncio
+
+    from cloakctl.core.keeper_dispatch import dispatch_in_keeper
+    from cloakctl.core.steps import parse_steps
+
+    caller = replace(call.caller, tab=tab or call.caller.tab)
+    requests = [Request(step.verb.name, step.args, caller) for step in parse_steps(commands, keeper.profile.name)]
+    done: Batched = {"ok": True, "completed": 0, "results": []}
+    task, size = asyncio.current_task(), 0
+    for index, request in enumerate(requests):
+        try:
+            if size > _MAX_RESULT_BYTES:
+                raise TooLarge(f"A batch's results may hold {_MAX_RESULT_BYTES >> 20} MiB.", "Run the rest anew.")
+            step = Call(request, call.home, call.secrets)
+            read_variables(step)
+            reply = await dispatch_in_keeper(step, keeper)
+        except CloakError as error:
+            reply = {"failure": error.document()}
+        if "result" in reply:
+            done["completed"] += 1
+            done["results"].append(reply["result"])
+            size += len(orjson.dumps(reply))
+            continue
+        done["ok"] = False
+        done.setdefault("failedIndex", index)
+        done["results"].append({**reply["failure"], "failedIndex": index, "completed": done["completed"]})
+        if not keep_going or size > _MAX_RESULT_BYTES or (task and task.cancelling()):
+            break
+    return done

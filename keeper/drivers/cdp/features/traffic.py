@@ -1,0 +1,112 @@
+"""A tab's requests, from its Network events."""
+
+import base64
+import contextlib
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from cloakctl.driver.instruments import KEPT_EXCHANGES, Exchange, Traffic
+from keeper.drivers.cdp.features import provides
+from keeper.drivers.cdp.link import CdpSession, Message
+from registry.errors import CloakError
+
+if TYPE_CHECKING:
+    from keeper.drivers.cdp.page import CdpPage
+
+_URL_CHARS = 4000
+
+
+@dataclass
+class _Chain:
+    """The hops of one request. The headers on the wire, cookies among them, come apart from them and in any order."""
+
+    hops: list[Exchange] = field(default_factory=list)
+    sent: list[dict[str, str]] = field(default_factory=list)
+    received: list[dict[str, str]] = field(default_factory=list)
+    began: float = 0
+    session: CdpSession | None = None
+
+    def match_up(self) -> None:
+        for hop, headers in zip(self.hops, self.sent, strict=False):
+            hop.request_headers = headers
+        for hop, headers in zip(self.hops, self.received, strict=False):
+            hop.response_headers = headers
+
+
+@provides(Traffic, eager=True)
+class CdpTraffic(Traffic):
+    def __init__(self, page: "CdpPage") -> None:
+        super().__init__()
+        self._chains: dict[str, _Chain] = {}
+        page.for_each_session(self._follow)
+
+    def _follow(self, session: CdpSession) -> None:
+        session.on("Network.requestWillBeSent", self._began)
+        session.on("Network.requestWillBeSentExtraInfo", self._sent)
+        session.on("Network.responseReceivedExtraInfo", self._received)
+        session.on("Network.responseReceived", self._answered)
+        session.on("Network.loadingFinished", lambda event: self._ended(session, event))
+        session.on("Network.loadingFailed", lambda event: self._ended(session, event))
+
+    def _chain(self, event: Message) -> _Chain:
+        if len(self._chains) > KEPT_EXCHANGES:
+            del self._chains[next(iter(self._chains))]
+        return self._chains.setdefault(event["requestId"], _Chain())
+
+    def _began(self, event: Message) -> None:
+        request = event["request"]
+        if request["url"].startswith("data:"):
+            return
+        chain = self._chain(event)
+        if chain.hops and "redirectResponse" in event:
+            _note_response(chain.hops[-1], event["redirectResponse"])
+            self._finish(chain, event)
+        self.seen += 1
+        url, kind = request["url"][:_URL_CHARS], event.get("type", "Other").lower()
+        hop = Exchange(
+            self.seen, request["method"], url, kind, event["wallTime"], request["headers"], request.get("postData")
+        )
+        chain.hops.append(hop)
+        chain.began = event["timestamp"]
+        chain.match_up()
+        self.exchanges.append(hop)
+
+    def _sent(self, event: Message) -> None:
+        chain = self._chain(event)
+        chain.sent.append(event["headers"])
+        chain.match_up()
+
+    def _received(self, event: Message) -> None:
+        chain = self._chain(event)
+        chain.received.append(event["headers"])
+        chain.match_up()
+
+    def _answered(self, event: Message) -> None:
+        if (chain := self._chains.get(event["requestId"])) and chain.hops:
+            _note_response(chain.hops[-1], event["response"])
+
+    def _ended(self, session: CdpSession, event: Message) -> None:
+        if (chain := self._chains.get(event["requestId"])) and chain.hops and chain.hops[-1].ms is None:
+            chain.session = session
+            chain.hops[-1].size, chain.hops[-1].failure = event.get("encodedDataLength"), event.get("errorText")
+            self._finish(chain, event)
+
+    def _finish(self, chain: _Chain, event: Message) -> None:
+        chain.hops[-1].ms = max(0, round((event["timestamp"] - chain.began) * 1000, 1))
+        for listener in self.on_ended:
+            listener(chain.hops[-1])
+
+    async def body(self, exchange: Exchange) -> bytes | None:
+        for request_id, chain in self._chains.items():
+            if chain.session and chain.hops[-1] is exchange:
+                with contextlib.suppress(CloakError):
+                    found = await chain.session.send("Network.getResponseBody", requestId=request_id)
+                    return base64.b64decode(found["body"]) if found["base64Encoded"] else str(found["body"]).encode()
+                break
+        return None
+
+
+def _note_response(hop: Exchange, response: Message) -> None:
+    hop.status, hop.status_text = response["status"], response.get("statusText", "")
+    hop.mime, hop.protocol = response.get("mimeType", ""), response.get("protocol", "")
+    hop.response_headers = hop.response_headers or response["headers"]

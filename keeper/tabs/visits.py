@@ -1,0 +1,25 @@
+"""Notices where the tabs have gone, for the profile's history."""
+
+import weakref
+from collections.abc import Iterable
+
+from cloakctl.core.secrets import Secrets
+from keeper.drivers.base import Page
+from keeper.tabs.slot import Slot
+from registry import history
+from registry.profiles import Profile
+
+
+class Visits:
+    def __init__(self, profile: Profile, secrets: Secrets) -> None:
+        self._profile = profile
+        self._secrets = secrets
+        self._noted: weakref.WeakKeyDictionary[Page, tuple[tuple[int, str], str]] = weakref.WeakKeyDictionary()
+
+    def note(self, slots: Iterable[Slot]) -> None:
+        for page in (slot.page for slot in slots if slot.page):
+            place, before = (page.main.committed_at, page.main.url), self._noted.get(page)
+            if before != (place, page.title) and page.main.origin:
+                self._noted[page] = place, page.title
+                url, title = self._secrets.redact([page.main.url, page.title[:200]])
+                history.record(self._profile, url, title, visit=not before or before[0] != place)
