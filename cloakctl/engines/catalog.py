@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cloakctl.engines.discovery import find_chromium
+from cloakctl.engines.discovery import find_chromium, find_lightpanda, find_obscura
 from registry.errors import EngineMissing, Unsupported, Usage
 from registry.home import Home
 
@@ -43,6 +43,8 @@ class Engine:
     min_memory_mb: int
     abilities: frozenset[str]
     aliases: tuple[str, ...] = ()
+    version_args: tuple[str, ...] = ("--version",)
+    fallback: bool = True  # Whether it may become the default by being the first one installed.
 
     def binary(self, home: Home, chosen: str | None, cwd: str) -> str:
         """An absolute path. Links are kept as they are: a snap or a wrapper goes by the name that it was run as."""
@@ -64,10 +66,25 @@ ENGINES = (
     Engine(
         "chromium",
         find_chromium,
-        "Run ./install.sh, install your distribution's `chromium` package, or pass `--browser PATH`.",
+        "Run `cloakctl install chromium`, install your distribution's `chromium` package, or pass `--browser PATH`.",
         min_memory_mb=400,
         abilities=frozenset(ABILITIES) - {"fingerprint"},
         aliases=("cloakbrowser",),
+    ),
+    Engine(
+        "obscura",
+        find_obscura,
+        "Run `cloakctl install obscura`.",
+        min_memory_mb=100,
+        abilities=frozenset({"stealth"}),
+    ),
+    Engine(
+        "lightpanda",
+        find_lightpanda,
+        "Run `cloakctl install lightpanda`.",
+        min_memory_mb=100,
+        abilities=frozenset({"uploads", "screenshot", "locale"}),
+        version_args=("version",),
     ),
 )
 
@@ -83,11 +100,13 @@ def engine_named(name: str) -> Engine:
 def default_engine(home: Home) -> Engine:
     if name := os.environ.get("CLOAKCTL_ENGINE"):
         return engine_named(name)
-    return next((engine for engine in ENGINES if engine.find(home)), ENGINES[0])
+    return next((engine for engine in ENGINES if engine.fallback and engine.find(home)), ENGINES[0])
 
 
 def unsupported(engine: str, ability: str) -> Unsupported:
     able = next((other.name for other in ENGINES if ability in other.abilities), ENGINES[0].name)
     return Unsupported(
-        f"The {engine} engine has no {ability} support.", f"Use a profile opened with `--engine {able}`."
+        f"The {engine} engine has no {ability} support.",
+        f"Use a profile opened with `--engine {able}`; adding --switch moves this one there with its login.",
+        ability=ability,
     )

@@ -3,16 +3,28 @@
 import os
 from dataclasses import replace
 
-from cloakctl.engines.catalog import default_engine, engine_named
+from cloakctl.engines.catalog import Engine, default_engine, engine_named, unsupported
 from cloakctl.options import OpenOptions
 from registry.errors import EngineMismatch
 from registry.profiles import Profile
+
+# The options of `open` that need an ability.
+_NEEDS = {
+    "headed": "headed",
+    "stealth": "stealth",
+    "locale": "locale",
+    "os": "fingerprint",
+    "humanize": "fingerprint",
+    "geoip": "fingerprint",
+}
 
 
 def spelled_out(profile: Profile, given: OpenOptions, pinned: OpenOptions, cwd: str) -> OpenOptions:
     """The given options, with the engine's true name and the binary's absolute path."""
     name = given.engine or pinned.engine
     engine = engine_named(name) if name else default_engine(profile.home)
+    for option in _beyond(engine, given):
+        raise unsupported(engine.name, _NEEDS[option])
     browser = None if given.browser is None else engine.binary(profile.home, given.browser, cwd)
     if browser and pinned.browser and os.path.realpath(browser) == os.path.realpath(pinned.browser):
         browser = pinned.browser
@@ -29,7 +41,22 @@ def launch_options(profile: Profile, given: OpenOptions, pinned: OpenOptions, cw
         )
     if switch:
         pinned = replace(pinned, browser=None)
+    if "engine" in changed:
+        pinned = _carried_over(pinned, engine_named(str(given.engine)))
     options = pinned.updated(given)
     engine = engine_named(options.engine) if options.engine else default_engine(profile.home)
     chosen = options.browser or (None if pinned.engine else os.environ.get("CLOAKCTL_BROWSER"))
     return replace(options, engine=engine.name, browser=engine.binary(profile.home, chosen, cwd))
+
+
+def _beyond(engine: Engine, options: OpenOptions) -> list[str]:
+    return [
+        option for option, ability in _NEEDS.items() if getattr(options, option) and ability not in engine.abilities
+    ]
+
+
+def _carried_over(pinned: OpenOptions, engine: Engine) -> OpenOptions:
+    """One browser's flags mean nothing to another, and an option that the new engine lacks would be a false promise."""
+    ours = [flag for flag in pinned.browser_arg or () if flag not in pinned.engine_flags]
+    kept = {name: value for name, value in pinned.document().items() if name not in _beyond(engine, pinned)}
+    return replace(OpenOptions.from_document(kept), browser_arg=ours or None)

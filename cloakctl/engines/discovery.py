@@ -1,5 +1,6 @@
 """Where browsers are installed."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -27,7 +28,25 @@ _PLAYWRIGHT_CACHES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright"
 _PLAYWRIGHT_BUILDS = ("chromium-*/chrome-linux*/chrome", "chromium-*/chrome-mac*/*.app/Contents/MacOS/*")
 
 
-def find_chromium(_home: Home) -> str | None:
+def _installed(home: Home, engine: str) -> str | None:
+    """Where `cloakctl install` puts it. The path stays the same through upgrades, so they move no profile."""
+    return shutil.which(str(home.root / "engines" / engine / "current" / engine))
+
+
+def find_obscura(home: Home) -> str | None:
+    return _installed(home, "obscura") or shutil.which("obscura")
+
+
+def find_lightpanda(home: Home) -> str | None:
+    """The wheel's binary comes before PATH, where the wheel puts a Python wrapper around it."""
+    wheel = importlib.util.find_spec("lightpanda")
+    bundled = shutil.which(str(Path(wheel.origin).with_name("lightpanda"))) if wheel and wheel.origin else None
+    return _installed(home, "lightpanda") or bundled or shutil.which("lightpanda")
+
+
+def find_chromium(home: Home) -> str | None:
+    if found := _installed(home, "chromium"):
+        return found
     for name in _CHROMIUM_NAMES:
         if (found := shutil.which(name)) and not _is_snap(found):
             return found

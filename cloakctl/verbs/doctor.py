@@ -75,7 +75,11 @@ def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:
     with contextlib.suppress(EngineMissing, OSError, subprocess.SubprocessError):
         path = engine.binary(call.home, os.environ.get("CLOAKCTL_BROWSER") or None if is_default else None, ".")
         asked = subprocess.run(
-            [path, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_VERSION_SECONDS, check=True
+            [path, *engine.version_args],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_VERSION_SECONDS,
+            check=True,
         )
         version = asked.stdout.decode(errors="replace").strip().partition("\n")[0]
     works = version is not None

@@ -142,6 +142,7 @@ class HasFeatures:
 class Page(HasFeatures, ABC):
     main: Frame
     input: Input
+    world_kind: type[World] | None = None  # For an engine on which its driver's usual one will not do.
 
     def __init__(self, spec: LaunchSpec, target_id: str) -> None:
         self.spec = spec

@@ -86,6 +86,9 @@ class Guarded:
                     await asyncio.sleep(_POLL_SECONDS)
         return self._child.returncode
 
+    def terminate(self) -> None:
+        self._child.terminate()
+
     def kill(self) -> None:
         if self._stderr.closed:
             return

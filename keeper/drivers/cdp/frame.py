@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import re
 from collections.abc import AsyncIterator, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import orjson
 
@@ -52,19 +52,14 @@ class CdpFrame(Frame):
     async def world(self) -> "CdpWorld":
         async with self._making_world:
             if not isinstance(self.current_world, CdpWorld) or self.current_world.gone:
-                made = await self.send("Page.createIsolatedWorld", frameId=self.id, worldName="cloakctl")
-                committed_at, context = self.committed_at, made["executionContextId"]
-                helper = await self.send("Runtime.evaluate", expression=helper_source(), contextId=context)
-                if committed_at != self.committed_at:
-                    raise DocumentGone
-                self.current_world = CdpWorld(self, context, _result(helper)["objectId"])
+                self.current_world = await cast(type[CdpWorld], self.page.world_kind or CdpWorld).create(self)
             return self.current_world
 
     async def evaluate(self, function: str, *args: Any) -> Any:
         options = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
         if self.parent is None:
             call = f"({function})(...JSON.parse({orjson.dumps(orjson.dumps(args).decode()).decode()}))"
-            return _result(await self.send("Runtime.evaluate", expression=call, **options)).get("value")
+            return script_result(await self.send("Runtime.evaluate", expression=call, **options)).get("value")
         # Without Runtime enabled, a child frame's own world is reached through one of its nodes.
         document = await (await self.world()).document_node()
         anchor = (await self.send("DOM.resolveNode", backendNodeId=document))["object"]["objectId"]
@@ -76,7 +71,7 @@ class CdpFrame(Frame):
                 arguments=[{"value": arg} for arg in args],
                 **options,
             )
-            return _result(answer).get("value")
+            return script_result(answer).get("value")
         finally:
             self.session.post("Runtime.releaseObject", objectId=anchor)
 
@@ -86,7 +81,7 @@ class CdpWorld(World):
 
     frame: CdpFrame
 
-    def __init__(self, frame: CdpFrame, context: int, helper: str) -> None:
+    def __init__(self, frame: CdpFrame, context: int | None, helper: str) -> None:
         super().__init__(frame)
         self._context = context
         self._helper = helper
@@ -94,6 +89,15 @@ class CdpWorld(World):
         self._storage_key: list[str | None] = []
         self._known_frames: set[str] = set()
         self._known_listeners: dict[int, frozenset[str]] = {}
+
+    @classmethod
+    async def create(cls, frame: CdpFrame) -> Self:
+        made = await frame.send("Page.createIsolatedWorld", frameId=frame.id, worldName="cloakctl")
+        committed_at, context = frame.committed_at, made["executionContextId"]
+        helper = await frame.send("Runtime.evaluate", expression=helper_source(), contextId=context)
+        if committed_at != frame.committed_at:
+            raise DocumentGone
+        return cls(frame, context, script_result(helper)["objectId"])
 
     async def send(self, method: str, /, **params: Any) -> Message:
         if self.gone:
@@ -114,7 +118,7 @@ class CdpWorld(World):
         except DocumentGone:
             self.gone = True
             raise
-        return _result(answer)
+        return script_result(answer)
 
     async def call(self, method: str, *args: Any) -> Any:
         # JSON text crosses the protocol several times faster than a structure does.
@@ -216,7 +220,7 @@ def _closed_roots(document: Message) -> Iterator[int]:
         waiting += (*node.get("children", ()), *node.get("shadowRoots", ()))
 
 
-def _result(answer: Message) -> Message:
+def script_result(answer: Message) -> Message:
     if details := answer.get("exceptionDetails"):
         reason = details.get("exception", {}).get("description") or details["text"]
         raise CloakError(f"A script of cloakctl's failed in the page: {reason[:500]}", "Reload the page and try again.")

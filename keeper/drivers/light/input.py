@@ -1,0 +1,47 @@
+"""Input on a light engine: the engine's own where that is sure to reach the element, and else the helper's."""
+
+from typing import TYPE_CHECKING
+
+from cloakctl.driver.page import Button
+from keeper.drivers.base import World
+from keeper.drivers.cdp.input import CdpInput
+from keeper.page.keys import describe_key
+
+if TYPE_CHECKING:
+    from keeper.drivers.light.page import LightPage
+
+
+class LightInput(CdpInput):
+    _page: "LightPage"
+    aimed_in: World | None = None  # Where the element under the pointer is, if the engine would miss it.
+    focused_in: World | None = None
+
+    async def move(self, x: float, y: float) -> None:
+        await (self.aimed_in.call("pointAt") if self.aimed_in else super().move(x, y))
+
+    async def button(self, button: Button, down: bool, count: int = 1) -> None:
+        if not self.aimed_in:
+            self.focused_in = None
+            await super().button(button, down, count)
+        elif not self.aimed_in.gone:
+            self.focused_in = self.aimed_in
+            await self.aimed_in.call("pressButton", button, down, count)
+
+    @property
+    def _focused_frame(self) -> World | None:
+        """The engine sends keys to the top document, wherever the focus is."""
+        world = self.focused_in
+        return world if world and world.frame.parent and not world.gone else None
+
+    async def key(self, name: str, down: bool) -> None:
+        if world := self._focused_frame:
+            key = describe_key(name, shifted=False)
+            await world.call("pressKey", key.key, key.code, key.text, down)
+        else:
+            await super().key(name, down)
+
+    async def insert_text(self, text: str) -> None:
+        if self._page.inserts_text and not self._focused_frame:
+            await super().insert_text(text)
+        else:
+            await (self._focused_frame or await self._page.main.world()).call("insertText", text)

@@ -1,0 +1,70 @@
+"""The one page of a light engine."""
+
+from typing import TYPE_CHECKING
+
+from cloakctl.driver.page import Dialog
+from keeper.drivers.cdp.link import CdpSession, Message
+from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.light.input import LightInput
+from keeper.drivers.light.world import LightWorld
+from keeper.signals import background
+from registry.errors import NotFound
+
+if TYPE_CHECKING:
+    from keeper.drivers.light.browser import LightBrowser
+
+_HISTORY = 100
+
+
+class LightPage(CdpPage):
+    browser: "LightBrowser"
+    input: LightInput
+    world_kind: type[LightWorld] = LightWorld
+    inserts_text = True  # Whether the engine has `Input.insertText`.
+
+    def __init__(self, browser: "LightBrowser", session: CdpSession, info: Message) -> None:
+        # The engines' own history is empty or holds the frames' pages too, so the keeper has its own.
+        self._history: list[str] = []
+        self._position = -1
+        self._stepping_to: int | None = None
+        session.on("Page.frameNavigated", self._before_commit)
+        session.on("Page.navigatedWithinDocument", self._moved_within)
+        super().__init__(browser, session, info)
+        self.input = LightInput(self)
+
+    def _before_commit(self, event: Message) -> None:
+        if event["frame"]["id"] == self.main.id:
+            self.browser.note_left(self.main.origin)
+            self._arrived(event["frame"]["url"])
+        elif not event["frame"].get("name"):
+            background(self._name_frame(event["frame"]["id"]))
+
+    async def _name_frame(self, frame_id: str) -> None:
+        owner = await self.send("DOM.getFrameOwner", frameId=frame_id)
+        flat = (await self.send("DOM.describeNode", backendNodeId=owner["backendNodeId"]))["node"].get("attributes", [])
+        if frame := self.frames.get(frame_id):
+            frame.name = dict(zip(flat[::2], flat[1::2], strict=True)).get("name", "")
+
+    def _moved_within(self, event: Message) -> None:
+        if event["frameId"] == self.main.id:
+            self._arrived(event["url"])
+
+    def _arrived(self, url: str) -> None:
+        if self._stepping_to is not None:
+            self._position, self._stepping_to = self._stepping_to, None
+        elif self._history[self._position : self._position + 1] != [url]:
+            self._history = [*self._history[: self._position + 1], url][-_HISTORY:]
+            self._position = len(self._history) - 1
+
+    async def goto(self, to: str | int) -> None:
+        self._stepping_to = None
+        if isinstance(to, int) and to:
+            if not 0 <= self._position + to < len(self._history):
+                raise NotFound(f"There is no page to go {'back' if to < 0 else 'forward'} to.", "Navigate to a URL.")
+            self._stepping_to = self._position + to
+            to = self._history[self._stepping_to]
+        await super().goto(to)
+
+    def dialog_opened(self, dialog: Dialog) -> None:
+        """The engine has already dismissed it."""
+        self.answered.append({**dialog, "handled": "dismiss"})

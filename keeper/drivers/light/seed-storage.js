@@ -1,0 +1,7 @@
+// Runs before each document's own scripts. `stored` is [origin, pairs, replace] for every origin that has a login.
+(stored) => {
+  const [, pairs, replace] = stored.find(([origin]) => origin === location.origin) ?? [];
+  if (!pairs || (localStorage.length && !replace)) return;
+  localStorage.clear();
+  for (const [name, value] of pairs) localStorage.setItem(name, value);
+}

@@ -1,0 +1,71 @@
+"""The in-page helper, on an engine whose geometry is made up."""
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from cloakctl.engines.catalog import unsupported
+from keeper.drivers.base import DocumentGone
+from keeper.drivers.cdp.frame import CdpFrame, CdpWorld, script_result
+from keeper.page.scripts import helper_source
+
+if TYPE_CHECKING:
+    from keeper.drivers.light.page import LightPage
+
+_NEED_LAYOUT = frozenset({"boxOf", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"})
+
+
+@functools.cache
+def script(name: str) -> str:
+    return Path(__file__).with_name(name).read_text()
+
+
+class LightWorld(CdpWorld):
+    """It lives in the page's own world, though under no name: events sent from any other break the page's handlers."""
+
+    @classmethod
+    async def create(cls, frame: CdpFrame) -> Self:
+        head, end, tail = helper_source().rpartition("return helper;")
+        source, committed_at = f"{head}{script('without-layout.js')}\n{end}{tail}", frame.committed_at
+        if frame.parent:
+            anchor = await _document_of(frame)
+            helper = await frame.send("Runtime.callFunctionOn", objectId=anchor, functionDeclaration=f"() => {source}")
+        else:
+            helper = await frame.send("Runtime.evaluate", expression=source)
+        if committed_at != frame.committed_at:
+            raise DocumentGone
+        return cls(frame, None, script_result(helper)["objectId"])
+
+    async def call(self, method: str, *args: Any) -> Any:
+        page = cast("LightPage", self.frame.page)
+        if method in _NEED_LAYOUT or (method == "aim" and args[1]["offset"]):
+            page.require("layout")
+        answer = await super().call(method, *args)
+        if method == "aim" and "refusal" not in answer:
+            page.input.aimed_in = self if answer["direct"] else None
+        elif method == "arm" and answer and "opens" in answer:
+            error = unsupported(page.spec.engine.name, "tabs")
+            error.message = f"That link opens a new tab. {error.message}"
+            error.hint = f"Navigate to its `url` instead. {error.hint}"
+            error.details["url"] = answer["opens"]
+            raise error
+        elif method == "focusField":
+            page.input.focused_in = self
+        return answer
+
+    async def storage_key(self) -> str | None:
+        return self.frame.origin  # Storage is not partitioned.
+
+    async def reveal(self, listeners: bool) -> None:
+        """Neither listeners nor closed shadow roots can be asked for."""
+        await self._reveal_frames()
+
+
+async def _document_of(frame: CdpFrame) -> str:
+    """Without Runtime enabled, a child frame's own world is reached through one of its nodes."""
+    context = (await frame.send("Page.createIsolatedWorld", frameId=frame.id, worldName="cloakctl"))[
+        "executionContextId"
+    ]
+    document = script_result(await frame.send("Runtime.evaluate", expression="document", contextId=context))
+    node = (await frame.send("DOM.describeNode", objectId=document["objectId"]))["node"]
+    return str((await frame.send("DOM.resolveNode", backendNodeId=node["backendNodeId"]))["object"]["objectId"])

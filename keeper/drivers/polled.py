@@ -1,0 +1,95 @@
+"""Following the login on an engine that sends no storage events and holds no partitioned cookies."""
+
+import asyncio
+import contextlib
+from abc import abstractmethod
+from collections.abc import Iterable
+
+from keeper.drivers.base import Driver, Frame, Page
+from keeper.signals import background
+from registry.errors import CloakError
+from registry.journal import Cookie, cookie_key
+
+STORAGE_PATH = "/.cloakctl-storage"  # A page at this path is made up by the keeper, and never asked of the site.
+_ANSWER_SECONDS = 0.3
+_VISIT_SECONDS = 3.0
+
+
+class PolledDriver(Driver):
+    """It asks each open page what it has stored, and looks once more at an origin that a page has left."""
+
+    _asking: dict[Frame, asyncio.Task[None]]
+    _left: set[str]
+    _visiting: asyncio.Task[None] | None
+    _set_aside: dict[str, Cookie]
+
+    def begin_polling(self) -> None:
+        self._asking, self._left, self._visiting, self._set_aside = {}, set(), None, {}
+
+    @abstractmethod
+    def open_pages(self) -> Iterable[Page]: ...
+
+    @abstractmethod
+    async def read_jar(self) -> list[Cookie]: ...
+
+    @abstractmethod
+    async def write_jar(self, jar: list[Cookie]) -> None: ...
+
+    @abstractmethod
+    async def remove_from_jar(self, jar: list[Cookie]) -> None: ...
+
+    # Partitioned cookies never reach the engine, and are reported as they came: a later engine gets them back.
+
+    async def cookies(self) -> list[Cookie]:
+        return [*await self.read_jar(), *self._set_aside.values()]
+
+    async def set_cookies(self, jar: list[Cookie]) -> None:
+        self._set_aside |= {cookie_key(cookie): cookie for cookie in jar if cookie.get("partitionKey")}
+        await self.write_jar([cookie for cookie in jar if not cookie.get("partitionKey")])
+
+    async def delete_cookies(self, jar: list[Cookie]) -> None:
+        await self.remove_from_jar([cookie for cookie in jar if not self._set_aside.pop(cookie_key(cookie), None)])
+
+    def note_left(self, origin: str | None) -> None:
+        """A page may store a token and move on in one breath, as sign-in pages do."""
+        if origin:
+            self._left.add(origin)
+
+    def ask_frames(self, page: Page) -> list[asyncio.Task[None]]:
+        """The tasks are never cancelled: the helper tells each change only once."""
+        frames = [frame for frame in page.frames.values() if frame.origin and not frame.loading_since]
+        if page.dialog or page.ended:
+            return []
+        for frame in frames:
+            if frame not in self._asking and (frame.origin == page.main.origin or frame.current_world):
+                self._asking[frame] = background(self._ask(frame))
+        return [self._asking[frame] for frame in frames if frame in self._asking]
+
+    async def _ask(self, frame: Frame) -> None:
+        try:
+            world = await frame.world()
+            if (key := await world.storage_key()) and (seen := await world.call("loginChanges"))["items"] is not None:
+                self.on_storage(key, seen["items"], whole=seen["whole"])
+        finally:
+            del self._asking[frame]
+
+    async def report_storage(self) -> None:
+        pages = list(self.open_pages())
+        if asking := [task for page in pages for task in self.ask_frames(page)]:
+            await asyncio.wait(asking, timeout=_ANSWER_SECONDS)  # One busy page must not hold up the jar.
+        self._left -= {page.main.origin for page in pages if not page.main.loading_since and not page.dialog}
+        if self._left and not self._visiting:
+            self._visiting = background(self._visit())
+        if self._visiting:
+            await asyncio.wait([self._visiting], timeout=_VISIT_SECONDS)
+
+    async def _visit(self) -> None:
+        origins, self._left = self._left, set()
+        try:
+            with contextlib.suppress(CloakError):
+                for origin, items in (await self.read_storage(sorted(origins))).items():
+                    self.on_storage(origin, items, whole=True)
+                origins = set()
+        finally:
+            self._left |= origins
+            self._visiting = None

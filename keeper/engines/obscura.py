@@ -1,0 +1,62 @@
+"""Obscura, on a loopback port. It gets no storage folder: whoever else connects to that port would read it."""
+
+from typing import TYPE_CHECKING
+
+import psutil
+
+from keeper.engines.launch import Launch, LaunchSpec
+from keeper.engines.served import ServedLaunch
+from keeper.sockets import listen_on_loopback
+
+if TYPE_CHECKING:
+    from websockets.asyncio.client import ClientConnection
+
+    from keeper.drivers.base import Driver
+
+
+class ObscuraLaunch(ServedLaunch):
+    reserved_flags = ("host", "port", "storage-dir", "workers")
+
+    def __init__(self, spec: LaunchSpec) -> None:
+        super().__init__(spec)
+        options = spec.options
+        with listen_on_loopback() as free:
+            self._port: int = free.getsockname()[1]
+        spec.own_ports.add(self._port)
+        # With --stealth it speaks no SOCKS.
+        flags = ["--host", "127.0.0.1", "--port", str(self._port), "--proxy", f"http://127.0.0.1:{spec.proxy_port}"]
+        switches = {
+            "--quiet": True,
+            "--stealth": options.stealth is not False,
+            "--allow-file-access": options.allow_files,
+            # It lifts only the engine's own check. The egress proxy still decides.
+            "--allow-private-network": options.network.allow_localhost or options.network.allow_private_network,
+        }
+        env = {"OBSCURA_TIMEZONE": options.timezone, "TZ": options.timezone} if options.timezone else {}
+        self.serve([*flags, *(name for name, on in switches.items() if on)], env)
+
+    def _listens(self) -> bool:
+        """The port was free for a moment, and the login must not go to whoever else took it."""
+        try:
+            engine = psutil.Process(self.process.pid)
+            sockets = [found for each in (engine, *engine.children(True)) for found in each.net_connections("tcp4")]
+        except psutil.Error:
+            return False
+        return any(found.status == psutil.CONN_LISTEN and found.laddr.port == self._port for found in sockets)
+
+    async def dial(self) -> "ClientConnection":
+        from websockets.asyncio.client import connect
+
+        if not self._listens():
+            raise ConnectionRefusedError
+        url = f"ws://127.0.0.1:{self._port}/devtools/browser"
+        return await connect(url, max_size=None, ping_interval=None, compression=None, proxy=None)
+
+    async def connect(self) -> "Driver":
+        from keeper.drivers.light.obscura import Obscura
+
+        return await Obscura(await self.open_link(), self.spec, self.process.terminate).start()
+
+
+def start(spec: LaunchSpec) -> Launch:
+    return ObscuraLaunch(spec)

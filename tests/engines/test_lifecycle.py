@@ -1,0 +1,70 @@
+"""The login, the network policy and the process tree, on every engine."""
+
+import os
+import signal
+
+import pytest
+
+import cloakctl
+from tests.support.processes import assert_none_left, kill, tree
+from tests.support.site import redirect
+from tests.support.waiting import until
+
+STORED = "<script>seen = localStorage.token ?? null</script>"
+
+
+def login_at(profile, site):
+    """The cookie that the server gets, and the token that the page's first script sees."""
+    profile.navigate(site.route("/stored", STORED))
+    return site.hits("/stored")[-1].cookies.get("sid"), profile.exec("seen")["value"]
+
+
+def test_a_login_survives_a_close_and_a_logout_survives_a_kill(build, home, site):
+    work = build.open(home)
+    work.navigate(site.origin + "/login?session")
+    # Stored on the way out, as the last page of a sign-in does it.
+    leave = f"localStorage.token = 'abc'; location = '{site.page('<p>landed', other_site=True)}'"
+    if build.engine == "obscura":  # It shows a page's storage only while that page is open.
+        work.exec("localStorage.token = 'abc'")
+    work.exec(leave)
+    work.wait(text="landed")
+    work.close()
+    before = len(site.requests)
+    work = build.open(home)
+    assert len(site.requests) == before
+    assert login_at(work, site) == ("ada", "abc")
+    work.navigate(site.origin + "/logout")
+    work.exec("localStorage.clear()")
+    kill(*(process.pid for process in tree(work.status()["pid"])))
+    assert login_at(work, site) == (None, None)
+
+
+def test_a_killed_browser_comes_back_signed_in_and_a_killed_keeper_leaves_nothing(build, home, site):
+    work = build.open(home)
+    work.navigate(site.origin + "/login")
+    work.exec("localStorage.token = 'abc'")
+    first = work.status()["browserPid"]
+    kill(first)
+    until(lambda: work.status()["browserPid"] not in (None, first), 60)
+    assert work.snapshot()["restarted"]
+    assert login_at(work, site) == ("ada", "abc")
+    status = work.status()
+    os.kill(status["browserPid"], signal.SIGSTOP)  # A stopped browser notices nothing by itself.
+    kill(status["pid"])
+    assert_none_left(home, 10)
+
+
+def test_the_network_policy_holds(build, home, site, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "*")
+    monkeypatch.setenv("no_proxy", "*")
+    work = build.open(home, allowed_origins=[site.origin])
+    outside = site.route("/outside", "<p>outside</p>").replace(site.origin, site.other_origin)
+    with pytest.raises(cloakctl.NetworkPolicy):
+        work.navigate(site.route("/hop", redirect(outside)))
+    work.navigate(site.page(f"<iframe src={outside}></iframe><script src={outside}></script>"))
+    work.run(
+        "await fetch(arg, {mode: 'no-cors'}).catch(() => {});"
+        "await new Promise((done) => { new WebSocket(arg.replace('http', 'ws')).onclose = done })",
+        arg=outside,
+    )
+    assert not site.hits("/outside")
