@@ -14,11 +14,17 @@ _ABOUT = """One persistent browser per named profile. Start with `cloakctl demo`
   cloakctl snapshot work
   cloakctl act work click --ref e1
 
+A URL in place of the profile runs a page verb once, in a throwaway browser.
+
 Every verb takes --json or --toon, --timeout SECONDS, --request-id ID and --help."""
 
 
 def _root() -> click.Group:
-    root = click.Group("cloakctl", help=_ABOUT, params=[click.Option(["--version"], is_flag=True, help="Print it.")])
+    options: list[click.Parameter] = [
+        click.Option(["--server"], metavar="URL", help="Before the verb: run it on this `cloakctl serve`."),
+        click.Option(["--version"], is_flag=True, help="Print it."),
+    ]
+    root = click.Group("cloakctl", help=_ABOUT, params=options)
     for verb in catalog.public_verbs():
         first, _, second = verb.name.partition(" ")
         parent = root.commands.setdefault(first, click.Group(first)) if second else root

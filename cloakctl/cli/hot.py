@@ -35,6 +35,8 @@ def _ask_keeper(argv: list[str]) -> None:
     if len(words) < 2 or "/" in words[1] or words[0].startswith("-") or words[0] in _LIFECYCLE:
         return
     env = os.environ
+    if "CLOAKCTL_SERVER" in env:
+        return
     home = os.path.expanduser(env.get("CLOAKCTL_HOME") or "~/.cloakctl")
     try:
         fields = (os.getcwd(), env.get("CLOAKCTL_TAB", ""), env.get("CLOAKCTL_OWNER", ""), *argv)

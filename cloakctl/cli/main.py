@@ -9,9 +9,10 @@ from cloakctl.cli.parser import Output, output_of, parse, split_verb
 from cloakctl.cli.render import STDOUT, Printout, as_data, show_error, show_result
 from cloakctl.client.connection import unanswered
 from cloakctl.core.call import Call
-from cloakctl.core.declare import Result
+from cloakctl.core.declare import Effect, Result
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.request import Caller, Request
+from cloakctl.remote.protocol import SERVER_VARIABLE
 from cloakctl.version import __version__
 from registry.errors import explain
 from registry.home import Home
@@ -24,11 +25,23 @@ def run(argv: Sequence[str], hot_failure: BaseException | None = None) -> int:
 
         return complete(instruction)
     try:
-        printout = _about(argv, output_of(argv)) or _call(argv, hot_failure)
+        server, argv = _split_server(argv)
+        printout = _about(argv, output_of(argv)) or _call(argv, server, hot_failure)
     except (Exception, KeyboardInterrupt) as error:
         printout = show_error(explain(error), output_of(argv))
     write_all(printout.descriptor, printout.encode())
     return printout.exit_code
+
+
+def _split_server(argv: Sequence[str]) -> tuple[str | None, list[str]]:
+    """The URL of `--server`, and the other words. Only before the verb, where no argument's text can pass for it."""
+    words = list(argv)
+    for index, word in enumerate(split_verb(words)[0]):
+        flag, equals, url = word.partition("=")
+        if flag == "--server":
+            end = index + (1 if equals else 2)
+            return url if equals else "".join(words[index + 1 : end]), words[:index] + words[end:]
+    return None, words
 
 
 def _about(argv: Sequence[str], output: Output) -> Printout | None:
@@ -45,7 +58,7 @@ def _about(argv: Sequence[str], output: Output) -> Printout | None:
     return None
 
 
-def _call(argv: Sequence[str], hot_failure: BaseException | None) -> Printout:
+def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | None) -> Printout:
     if isinstance(hot_failure, KeyboardInterrupt):
         raise hot_failure
     parsed = parse(argv)
@@ -58,6 +71,13 @@ def _call(argv: Sequence[str], hot_failure: BaseException | None) -> Printout:
         raise unanswered(Call(request, Home()), hot_failure)
 
     def emit(document: Result) -> None:
-        write_all(STDOUT, show_result(parsed.verb, document, parsed.output).encode())
+        printout = show_result(parsed.verb, document, parsed.output)
+        write_all(printout.descriptor, printout.encode())
 
+    if server is None and parsed.verb.effect is not Effect.OPERATOR:
+        server = os.environ.get(SERVER_VARIABLE)
+    if server is not None:
+        from cloakctl.remote.client import Server
+
+        return show_result(parsed.verb, Server(server).dispatch(request, emit), parsed.output)
     return show_result(parsed.verb, dispatch(request, Home(), emit), parsed.output)

@@ -46,6 +46,11 @@ class Cancellation:
                 self._stoppers.remove(stop)
 
 
+def was_cancelled() -> bool:
+    cancellation = _current.get()
+    return bool(cancellation and cancellation.cancelled)
+
+
 def on_cancel(stop: Callable[[], object]) -> contextlib.AbstractContextManager[None]:
     """Call `stop` if the present call is cancelled while the block runs."""
     cancellation = _current.get()

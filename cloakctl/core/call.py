@@ -10,14 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cloakctl.client.cancel import was_cancelled
 from cloakctl.core import catalog
-from cloakctl.core.declare import Effect, Result, Verb
+from cloakctl.core.declare import Effect, Result, Scope, Verb
 from cloakctl.core.gates import UNGATED, Gate
 from cloakctl.core.params import FileUse, Param
 from cloakctl.core.request import Request
 from cloakctl.core.secrets import Secrets, scrub_url
 from registry import audit
-from registry.errors import CloakError, FileError, NotFound, OutcomeUnknown, Timeout, Usage, explain
+from registry.errors import CloakError, FileError, Interrupted, NotFound, OutcomeUnknown, Timeout, Usage, explain
 from registry.files import refuse_existing
 from registry.home import NAME, Home
 from registry.profiles import Profile
@@ -101,6 +102,8 @@ class Call:
 
     def path(self, given: str, use: FileUse) -> Path:
         """Resolve a path as the caller meant it, and refuse it now if using it would fail later."""
+        if given.startswith("~/") and (user_home := self.caller.variables.get("HOME")):
+            given = user_home + given[1:]
         path = Path(self.caller.cwd, os.path.expanduser(given))
         if (root := self.caller.root) and not path.is_relative_to(root):
             path = Path(root, *path.parts[1:])
@@ -135,6 +138,8 @@ class Call:
 
     def cut_off(self, cause: str, hint: str, harmless: type[CloakError] = Timeout) -> CloakError:
         """The error for a call that did not finish, which depends on whether it may have acted."""
+        if was_cancelled():  # Our own hanging up looks like the other side's death.
+            cause, hint, harmless = "The call was cancelled.", "Run it again if it is still wanted.", Interrupted
         if self.began_acting and self.mutates:
             return OutcomeUnknown(
                 f"{cause} `{self.verb.name}` may or may not have taken effect, and was not sent again.",
@@ -155,14 +160,20 @@ class Call:
         name = self.args.get("profile")
         return self.profile if isinstance(name, str) and NAME.fullmatch(name) else None
 
+    def command_line(self) -> str:
+        """The call as it would be typed, with its secrets masked."""
+        words = [self.verb.name]
+        for name, param in self.verb.params.items():
+            if name in self.args:
+                words += _audit_words(param, self.secrets.redact(self.args[name]))
+        return " ".join(words)
+
     def _audit(self, exit_code: int, code: str | None) -> None:
+        if was_cancelled() and self.verb.scope is not Scope.CALLER:
+            return  # The keeper writes the line.
         if not self.verb.hidden and (profile := self._named_profile()):
-            words = [self.verb.name]
-            for name, param in self.verb.params.items():
-                if name in self.args:
-                    words += _audit_words(param, self.secrets.redact(self.args[name]))
             seconds = time.monotonic() - self.started
-            audit.record_command(profile, " ".join(words), exit_code, seconds, code=code, owner=self.caller.owner)
+            audit.record_command(profile, self.command_line(), exit_code, seconds, code=code, owner=self.caller.owner)
 
 
 def _audit_words(param: Param, value: Any) -> list[str]:

@@ -1,24 +1,50 @@
 """What the generated methods stand on."""
 
 import os
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.request import Caller, Request
+from cloakctl.remote.protocol import SERVER_VARIABLE
+from registry.errors import Usage
 from registry.home import Home
 
 
+class Connection(TypedDict, total=False):
+    home: str | os.PathLike[str] | None
+    owner: str | None
+    tab: str | None
+    server: str | None
+    token: str | None
+
+
 class Door:
-    """Holds who is calling. It keeps no connection, so one may be shared between threads."""
+    """Holds who is calling. It keeps no connection, so one may be shared between threads.
+
+    With `server`, the URL of a `cloakctl serve`, the verbs run there.
+    """
 
     def __init__(
-        self, *, home: str | os.PathLike[str] | None = None, owner: str | None = None, tab: str | None = None
+        self,
+        *,
+        home: str | os.PathLike[str] | None = None,
+        owner: str | None = None,
+        tab: str | None = None,
+        server: str | None = None,
+        token: str | None = None,
     ) -> None:
+        if home is not None and server is not None:
+            raise Usage("A server has a home of its own.", "Pass `home` or `server`, not both.")
         self._home = Home(home)
         usual = Caller.from_environment()
         self._owner = owner or usual.owner
         self._tab = tab or usual.tab
         self._bound: dict[str, Any] = {}
+        self._server = None
+        if home is None and (url := os.environ.get(SERVER_VARIABLE) if server is None else server) is not None:
+            from cloakctl.remote.client import Server
+
+            self._server = Server(url, token)
 
     def __enter__(self) -> Self:
         return self
@@ -28,5 +54,5 @@ class Door:
 
     def _call(self, verb: str, args: dict[str, Any]) -> Any:
         given = {name.removesuffix("_"): value for name, value in args.items() if name != "self"}
-        caller = Caller(owner=self._owner, tab=self._tab)
-        return dispatch(Request(verb, {**self._bound, **given}, caller), self._home)
+        request = Request(verb, {**self._bound, **given}, Caller(owner=self._owner, tab=self._tab))
+        return self._server.dispatch(request) if self._server else dispatch(request, self._home)

@@ -3,6 +3,7 @@
 import os
 from typing import Any, Unpack
 
+from cloakctl.sdk.base import Connection
 from cloakctl.sdk.generated import ClientVerbs, OpenArguments, ProfileVerbs
 from registry.errors import *  # noqa: F403
 
@@ -10,10 +11,8 @@ from registry.errors import *  # noqa: F403
 class Profile(ProfileVerbs):
     """One profile's verbs. Each returns what `--json` prints, or raises a `CloakError`."""
 
-    def __init__(
-        self, name: str, *, home: str | os.PathLike[str] | None = None, owner: str | None = None, tab: str | None = None
-    ) -> None:
-        super().__init__(home=home, owner=owner, tab=tab)
+    def __init__(self, name: str, **connection: Unpack[Connection]) -> None:
+        super().__init__(**connection)
         self.name = name
         self._bound: dict[str, Any] = {"profile": name}
 
@@ -31,9 +30,11 @@ def open(
     home: str | os.PathLike[str] | None = None,
     owner: str | None = None,
     tab: str | None = None,
+    server: str | None = None,
+    token: str | None = None,
     **options: Unpack[OpenArguments],
 ) -> Profile:
     """Start the profile's browser, or attach to it. Leaving a `with` block leaves it running."""
-    profile = Profile(name, home=home, owner=owner, tab=tab)
+    profile = Profile(name, home=home, owner=owner, tab=tab, server=server, token=token)
     profile.open(**options)
     return profile

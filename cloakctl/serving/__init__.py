@@ -1,0 +1,1 @@
+"""What the MCP server and the HTTP daemon share, and the daemon itself."""

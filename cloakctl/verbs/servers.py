@@ -1,0 +1,78 @@
+"""The verbs that start a server."""
+
+from typing import Annotated, Literal, TypedDict
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, Result, verb
+from cloakctl.core.gates import Gate
+from cloakctl.core.params import Arg
+from cloakctl.serving.address import Address
+from cloakctl.serving.limits import Limits, opened_by
+from registry.errors import Usage
+
+
+class Listening(TypedDict, total=False):
+    url: str
+    notice: str
+
+
+def _listening_text(result: Listening) -> str:
+    return f"Listening on {result['url']}\n{result.get('notice', '')}".strip() if "url" in result else ""
+
+
+def _unheard(_listening: Result) -> None:
+    pass
+
+
+@verb("mcp", Effect.OPERATOR, text=_listening_text)
+def mcp(
+    call: Call,
+    *,
+    toolset: Annotated[Literal["core", "full"], Arg("The usual tools, or every verb.")] = "core",
+    transport: Annotated[Literal["stdio", "http"], Arg("http needs a bearer token in CLOAKCTL_TOKEN.")] = "stdio",
+    no_eval: Annotated[bool, Arg("Refuse callers' JavaScript: exec, run, inject, wait --fn, route --body.")] = False,
+    limits: Limits,
+    address: Address,
+) -> Listening:
+    """Serve the verbs as MCP tools. `cloakctl-mcp` is the same command.
+
+    These flags are the agent's limits, and no tool argument widens them.
+    """
+    if transport == "stdio" and address != Address():
+        raise Usage("--bind, --port and the TLS flags are for HTTP.", "Add --transport http.", field="transport")
+    closed: dict[str, str] = {Gate.EVAL: "The operator can start the server without `--no-eval`."} if no_eval else {}
+    gates = limits.gates(call.home, closed)
+    from cloakctl.mcp import server
+
+    built = server.build(call.home, gates, toolset == "full")
+    if transport == "stdio":
+        server.serve_stdio(built)
+    else:
+        server.serve_http(built, address, call.emit or _unheard)
+    return {}
+
+
+@verb("serve", Effect.OPERATOR, text=_listening_text)
+def serve(
+    call: Call,
+    *,
+    address: Address,
+    enable_eval: Annotated[bool, Arg("Run callers' JavaScript: exec, run, inject, wait --fn, route --body.")] = False,
+    limits: Limits,
+    max_live: Annotated[int, Arg("Most profiles that may run at once.", min=1)] = 16,
+    max_body_mb: Annotated[float, Arg("Most MiB in a request, files included.", min=0.001)] = 72,
+    stop_browsers: Annotated[bool, Arg("On the way out, put running profiles to sleep, as in a container.")] = False,
+) -> Listening:
+    """Serve the verbs over HTTP, to callers that hold the bearer token in CLOAKCTL_TOKEN.
+
+    Call it with `cloakctl --server URL VERB`, with the SDK's `server=`, or as /openapi.json describes.
+    """
+    from cloakctl.serving import daemon
+
+    closed: dict[str, str] = {Gate.ATTACH: "No flag makes `serve` give out raw CDP. Attach on the server's machine."}
+    closed |= {} if enable_eval else {Gate.EVAL: opened_by("--enable-eval")}
+    gates = limits.gates(call.home, closed, max_live)
+    daemon.run(call.home, gates, int(max_body_mb * (1 << 20)), address, call.emit or _unheard)
+    if stop_browsers:
+        daemon.stop_browsers(call, gates)
+    return {}
