@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast
 from cloakctl.sdk.base import Door
 
 if TYPE_CHECKING:
+    import cloakctl.verbs.agents
     import cloakctl.verbs.audit
     import cloakctl.verbs.batch
     import cloakctl.verbs.context
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.pages.tuning
     import cloakctl.verbs.profiles
     import cloakctl.verbs.record
+    import cloakctl.verbs.servers
     import cloakctl.verbs.tabs
 
 
@@ -448,11 +450,36 @@ class ClientVerbs(Door):
         """Check engines, locks and memory, and say how to repair what is wrong."""
         return cast("cloakctl.verbs.doctor.Diagnosis", self._call("doctor", locals()))
 
+    def guide(
+        self, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.agents.Guide:
+        """Print the short guide for agents, which `setup` installs as SKILL.md."""
+        return cast("cloakctl.verbs.agents.Guide", self._call("guide", locals()))
+
+    def help(
+        self, topic: builtins.list[str] | None = None, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.agents.Help:
+        """List the verbs, or explain one. With --json, every verb and flag as data."""
+        return cast("cloakctl.verbs.agents.Help", self._call("help", locals()))
+
     def home(
         self, *, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.profiles.Profiles:
         """Show the profiles and what to try next. It is what `cloakctl` alone runs."""
         return cast("cloakctl.verbs.profiles.Profiles", self._call("home", locals()))
+
+    def mcp(
+        self, *, toolset: Literal['core', 'full'] | None = None, transport: Literal['stdio', 'http'] | None = None,
+        no_eval: bool | None = None, allow_code: bool | None = None, allow_import: bool | None = None,
+        allow_export: bool | None = None, allow_launch: bool | None = None, allow_env: builtins.list[str] | None = None,
+        files_dir: str | Path | None = None, profiles: builtins.list[str] | None = None,
+        allow_localhost: bool | None = None, allow_private_network: bool | None = None,
+        allowed_hosts: builtins.list[str] | None = None, bind: str | None = None, port: int | None = None,
+        tls_cert: str | Path | None = None, tls_key: str | Path | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.servers.Listening:
+        """Serve the verbs as MCP tools. `cloakctl-mcp` is the same command."""
+        return cast("cloakctl.verbs.servers.Listening", self._call("mcp", locals()))
 
     def profiles_create(
         self, profile: str, *, timeout: float | None = None, request_id: str | None = None,
@@ -486,6 +513,28 @@ class ClientVerbs(Door):
     ) -> cloakctl.verbs.record.Captured:
         """Open a window, and record its requests until it is closed. Ctrl-C or --timeout also ends it and saves."""
         return cast("cloakctl.verbs.record.Captured", self._call("record", locals()))
+
+    def serve(
+        self, *, bind: str | None = None, port: int | None = None, tls_cert: str | Path | None = None,
+        tls_key: str | Path | None = None, enable_eval: bool | None = None, allow_code: bool | None = None,
+        allow_import: bool | None = None, allow_export: bool | None = None, allow_launch: bool | None = None,
+        allow_env: builtins.list[str] | None = None, files_dir: str | Path | None = None,
+        profiles: builtins.list[str] | None = None, allow_localhost: bool | None = None,
+        allow_private_network: bool | None = None, allowed_hosts: builtins.list[str] | None = None,
+        max_live: int | None = None, max_body_mb: float | None = None, stop_browsers: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.servers.Listening:
+        """Serve the verbs over HTTP, to callers that hold the bearer token in CLOAKCTL_TOKEN."""
+        return cast("cloakctl.verbs.servers.Listening", self._call("serve", locals()))
+
+    def setup(
+        self, *, target: builtins.list[str] | None = None, scope: Literal['user', 'project'] | None = None,
+        features: builtins.list[str] | None = None, recipe: Literal['research', 'local-development'] | None = None,
+        remove: bool | None = None, dry_run: bool | None = None, force: bool | None = None, yes: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.agents.SetUp:
+        """Add the MCP server and the skill to agent harnesses, keeping everything else in their configs."""
+        return cast("cloakctl.verbs.agents.SetUp", self._call("setup", locals()))
 
     def status(
         self, profile: str | None = None, *, timeout: float | None = None, request_id: str | None = None,

@@ -1,0 +1,1 @@
+"""`cloakctl setup`."""

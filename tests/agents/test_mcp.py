@@ -1,0 +1,131 @@
+"""The MCP server, through the SDK's real client."""
+
+import base64
+import contextlib
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import cloakctl
+from tests.support.servers import listening, over_http, over_stdio
+from tests.support.shell import Shell
+from tests.support.waiting import until
+
+EVERY_GATE = ("--allow-code", "--allow-import", "--allow-export", "--allow-launch")
+
+
+@pytest.fixture(scope="module")
+def shell(shared_home, tmp_path_factory):
+    return Shell(shared_home, tmp_path_factory.mktemp("cwd"))
+
+
+@pytest.fixture(scope="module")
+def http_server(shell):
+    with listening(shell, "mcp", "--transport", "http", "--allow-localhost", *EVERY_GATE) as server:
+        yield server
+
+
+# `legacy` is the initialize handshake of most harnesses, and `auto` the newest protocol that both sides know.
+@pytest.fixture(scope="module", params=["stdio-legacy", "http-legacy", "http-auto"])
+def agent(request, shell):
+    transport, mode = request.param.split("-")
+    if transport == "stdio":
+        connection = over_stdio(shell, "--allow-localhost", *EVERY_GATE, mode=mode)
+    else:
+        connection = over_http(request.getfixturevalue("http_server").url, mode)
+    with connection as made:
+        yield made
+
+
+@pytest.fixture
+def tab(agent):
+    opened = agent.ok("tabs", profile="shared", action="new")["id"]
+    yield opened
+    agent.ok("tabs", profile="shared", action="close", tab=opened)
+
+
+def test_an_agent_fills_a_form_and_sees_the_page(agent, tab, site):
+    url = site.page("<form action=/sent><input name=who aria-label=Name><button>Send</button></form>")
+    agent.ok("navigate", profile="shared", url=url)
+    seen = agent.ok("snapshot", profile="shared")
+    field, button = re.findall(r"ref=(e\d+)", seen["snapshot"])
+    assert seen["provenance"] == {"trust": "untrusted"} and seen["tab"] == tab
+
+    agent.ok("act", profile="shared", kind="fill", field=f"{field}=Zoë")
+    assert "Send" in agent.ok("read", profile="shared", fmt="text")["content"]
+    text, image = agent.call("screenshot", profile="shared").content
+    agent.ok("act", profile="shared", kind="click", ref=button)
+
+    assert site.hits("/sent")[0].query == {"who": "Zoë"}
+    assert image.mime_type == "image/png"
+    assert base64.b64decode(image.data) == Path(json.loads(text.text)["path"]).read_bytes()
+
+
+def test_a_bad_argument_names_the_field_the_rule_and_the_correction(agent):
+    text = agent.fails("usage", "snapshot", profile="shared", mode="tree")
+    assert "argument: mode" in text and "must be one of ax, text, not 'tree'" in text
+    assert "Did you mean selector?" in agent.fails("usage", "snapshot", profile="shared", selecter="p")
+    assert "argument: profile" in agent.fails("usage", "snapshot")
+    assert "Did you mean cloakctl_snapshot?" in agent.fails("usage", "snapshots")
+    assert "--toolset full" in agent.fails("not_allowed", "profile_rm", profile="shared")
+    agent.fails("usage", "keeper_stop", profile="shared")
+
+
+def test_cancelling_a_call_stops_it(agent, tab, site, shared_home):
+    agent.ok("navigate", profile="shared", url=site.page("<p>still"))
+    waiting = agent.start("wait", profile="shared", fn="fetch('/polled') && false", timeout=170)
+    until(lambda: site.hits("/polled"))
+
+    waiting.cancel()
+
+    trail = cloakctl.Profile("shared", home=shared_home).audit
+    until(lambda: trail(limit=1)["commands"][0].get("code") == "interrupted")
+    assert agent.ok("exec", profile="shared", code="6 * 7")["value"] == 42
+
+
+def test_the_core_tools_fit_in_20_kb_and_tell_the_truth(agent):
+    tools = agent.tools()
+    listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools.values()]
+
+    assert len(json.dumps({"tools": listed}, separators=(",", ":")).encode()) <= 20_000
+    reads = {name.removeprefix("cloakctl_") for name, tool in tools.items() if tool.annotations.read_only_hint}
+    assert {"snapshot", "read", "status", "audit"} <= reads
+    assert reads.isdisjoint({"exec", "run", "wait", "act", "navigate", "screenshot", "open", "wf_run", "import"})
+
+
+def test_full_has_every_verb_that_is_not_the_operators(shell):
+    with over_stdio(shell, "--toolset", "full") as agent:
+        tools = agent.tools()
+        assert agent.ok("status", profile="shared")["live"]
+
+    verbs = [verb for verb in shell.ok("help")["verbs"] if verb["effect"] != "operator only"]
+    assert len(tools) == len(verbs)
+    assert tools.keys().isdisjoint({"cloakctl_setup", "cloakctl_serve", "cloakctl_mcp", "cloakctl_install"})
+    for name, tool in tools.items():
+        assert re.fullmatch(r"[a-z_]{1,64}", name) and tool.description
+        jsonschema.Draft202012Validator.check_schema(tool.input_schema)
+
+
+def test_clients_share_one_keeper_which_outlives_them(cli, site):
+    with contextlib.ExitStack() as stack:
+        agents = [stack.enter_context(over_stdio(cli, "--allow-localhost")) for _ in range(2)]
+        opening = [agent.start("open", profile="work", create=True) for agent in agents]
+        first, second = (json.loads(call.result().content[0].text) for call in opening)
+        agents[0].ok("navigate", profile="work", url=f"{site.origin}/login")
+        agents[1].ok("tabs", profile="work", action="new", url=f"{site.origin}/whoami")
+
+        assert first["pid"] == second["pid"]
+        assert "welcome" in agents[0].ok("snapshot", profile="work")["snapshot"]
+        assert "user=ada" in agents[1].ok("snapshot", profile="work")["snapshot"]
+
+    assert cli.ok("status", "work")["pid"] == first["pid"]
+
+
+def test_http_needs_the_token(http_server, shell):
+    for token in (None, "not-the-right-token-at-all"):
+        status, document = http_server.send("POST", "/mcp", "{}", token=token)
+        assert (status, document["code"]) == (401, "not_allowed")
+    assert "CLOAKCTL_TOKEN" in shell.fails("usage", "mcp", "--transport", "http")["error"]
