@@ -200,6 +200,12 @@ class ScriptError(CloakError):
     code = "script_error"
 
 
+class WorkflowError(CloakError):
+    """A workflow's own code raised an exception, or returned what is not a JSON object."""
+
+    code = "workflow_error"
+
+
 class NotAllowed(CloakError):
     """The operator of this server has not allowed that."""
 

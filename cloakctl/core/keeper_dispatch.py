@@ -9,6 +9,8 @@ from cloakctl.core.declare import Result, Scope
 from cloakctl.core.untrusted import fence
 from cloakctl.driver.keeper import Keeper
 from cloakctl.driver.page import Tab, TabFeature
+from cloakctl.skills.meanings import recall_targets
+from cloakctl.skills.recorder import Take
 from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, is_bug
 
 log = logging.getLogger(__name__)
@@ -45,7 +47,7 @@ async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
 
 async def _run(call: Call, keeper: Keeper) -> Result:
     if call.verb.hidden:
-        return await _invoke(call, keeper, None)
+        return await _invoke(call, keeper, None, call.args)
     keeper.admit(call)
     try:
         result = await _attempt(call, keeper)
@@ -64,7 +66,7 @@ async def _attempt(call: Call, keeper: Keeper) -> Result:
                 async with keeper.tabs.hold(call) as tab:
                     result = await _invoke_on_tab(call, keeper, tab)
             else:
-                result = {**await _invoke(call, keeper, None), **keeper.tabs.take_restart_notice()}
+                result = {**await _invoke_aimed(call, keeper, None), **keeper.tabs.take_restart_notice()}
     except Crashed:
         raise
     except CloakError:
@@ -86,7 +88,7 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
     try:
         if call.verb.queued:
             tab.require_no_dialog()
-        result = await _invoke(call, keeper, tab)
+        result = await _invoke_aimed(call, keeper, tab)
     except CloakError as error:
         error.details.update(notice)
         raise
@@ -95,10 +97,20 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
     return result
 
 
-async def _invoke(call: Call, keeper: Keeper, tab: Tab | None) -> Result:
+async def _invoke_aimed(call: Call, keeper: Keeper, tab: Tab | None) -> Result:
+    """Recorded targets become refs before the verb runs, and a recording notes what its refs meant."""
+    args, healed = await recall_targets(call, tab) if tab else (call.args, [])
+    if not (take := Take.of(call, keeper.profile)):
+        result = await _invoke(call, keeper, tab, args)
+    else:
+        result = await take.record(tab, args, lambda aimed: _invoke(call, keeper, tab, aimed))
+    return {**result, "healed": healed} if healed else result
+
+
+async def _invoke(call: Call, keeper: Keeper, tab: Tab | None, args: dict[str, Any]) -> Result:
     supplied = {name: _supply(kind, call, keeper, tab) for name, kind in call.verb.supplied.items()}
     call.began_acting = not call.verb.acts  # An action says for itself when its first input goes out.
-    result: Result = await call.verb.function(**supplied, **call.verb.bind(call.args))
+    result: Result = await call.verb.function(**supplied, **call.verb.bind(args))
     return result
 
 

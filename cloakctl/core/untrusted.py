@@ -21,6 +21,7 @@ class PageResult(TypedDict, total=False):
     provenance: dict[str, str]
     restarted: bool
     restartReason: str
+    healed: list[dict[str, Any]]
 
 
 class Paged(PageResult):

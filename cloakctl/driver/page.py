@@ -214,6 +214,10 @@ class Tab(ABC):
         """The one match, waiting for it to appear."""
 
     @abstractmethod
+    async def recall(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
+        """The element that surely has a recorded meaning, with what `changed` about it and what it was known `by`."""
+
+    @abstractmethod
     async def marks(self, show: bool) -> None:
         """Draw, or remove, each visible element's ref on the page."""
 

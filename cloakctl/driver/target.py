@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from cloakctl.core.params import Arg
 from registry.errors import Usage
@@ -29,6 +29,8 @@ class Target:
     testid: Annotated[str | None, Arg("The data-testid attribute.")] = None
     has_text: Annotated[str | None, Arg("Text inside the element.")] = None
     nth: Annotated[int | None, Arg("Which of several matches, from 0; -1 is the last.")] = None
+    # The dispatcher turns it into a ref before the verb runs.
+    meaning: Annotated[Any, Arg("A recorded target, as JSON; it is found again after a redesign.")] = None
 
     @classmethod
     def parse(cls, text: str) -> "Target":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cloakctl.driver.page import Box, Button, Element
 from keeper.drivers.base import DocumentGone, World
-from keeper.page import fields, refusals
+from keeper.page import fields, frames, refusals
 from registry.errors import CloakError, DialogOpen
 
 if TYPE_CHECKING:
@@ -168,8 +168,8 @@ class PageElement(Element):
     async def inspect(self, what: str, detail: str | None = None) -> Any:
         value = await self.ask("inspect", what, detail)
         frame = self.world.frame
-        if what == "facts":
-            value["frame"] = {"name": frame.name, "url": frame.url} if frame.parent else None
+        if what == "facts" and frame.parent:
+            value["meaning"]["frame"] = frames.describe(frame)
         return value
 
     async def box(self) -> Box:

@@ -1,5 +1,7 @@
 """Naming a page's frames."""
 
+from urllib.parse import urlsplit
+
 from cloakctl.driver.page import FrameInfo
 from keeper.drivers.base import Frame, Page
 from registry.errors import Ambiguous, NotFound
@@ -38,3 +40,28 @@ def listing(page: Page, selected: str | None) -> list[FrameInfo]:
         }
         for frame in page.walk_frames()
     ]
+
+
+def _place(frame: Frame) -> dict[str, str]:
+    """The host is left out where it is the page's own, so that a skill works on another deployment."""
+    parts = urlsplit(frame.url)
+    own = parts.hostname in (None, urlsplit(frame.page.main.url).hostname)
+    return {"host": "" if own else str(parts.hostname), "name": frame.name, "path": parts.path[:200]}
+
+
+def describe(frame: Frame) -> dict[str, str]:
+    """A path that other frames share could later vouch for one of them, so a name then stands alone."""
+    place = _place(frame)
+    others = [_place(other) for other in frame.page.walk_frames() if other.parent and other is not frame]
+    if place["name"] and any((other["host"], other["path"]) == (place["host"], place["path"]) for other in others):
+        del place["path"]
+    return {key: value for key, value in place.items() if value}
+
+
+def described(page: Page, wanted: dict[str, str] | None) -> list[Frame]:
+    if wanted is None:
+        return [page.main]
+    places = [(frame, _place(frame)) for frame in page.walk_frames() if frame.parent]
+    places = [(frame, place) for frame, place in places if place["host"] == wanted.get("host", "")]
+    by_name, by_path = ([f for f, place in places if place[key] == wanted.get(key)] for key in ("name", "path"))
+    return by_name or by_path

@@ -26,7 +26,7 @@ from cloakctl.driver.page import (
 )
 from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
-from keeper.page import effects, fetching, frames, loading
+from keeper.page import effects, fetching, frames, loading, recall
 from keeper.page.element import PageElement
 from keeper.page.keys import parse_chord
 from keeper.page.scripts import script
@@ -182,6 +182,9 @@ class PageTab(Tab):
         element = await self.survey.resolve(target)
         self.acted_in = element.world.frame
         return element
+
+    async def recall(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
+        return await recall.recall(self, meaning)
 
     async def marks(self, show: bool) -> None:
         lines = "\n".join((await self.outline(interactive=True)).lines) if show else ""

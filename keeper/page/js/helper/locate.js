@@ -78,20 +78,3 @@ function identify(elements) {
   }
   return elements.map((element) => ({ id: ids.get(element), ...describe(element), row: records.get(ids.get(element)).rowText }));
 }
-
-// What could find this element again in another version of the page.
-function factsOf(id) {
-  const element = trusted(id);
-  return {
-    ...describe(element),
-    tag: element.localName,
-    type: element.getAttribute('type'),
-    label: labelOf(element) || null,
-    placeholder: element.getAttribute('placeholder'),
-    testid: testIdOf(element),
-    fieldName: element.getAttribute('name'),
-    href: element.getAttribute('href'),
-    row: records.get(id).rowText || null,
-    password: isPassword(element),
-  };
-}

@@ -1,0 +1,146 @@
+"""The keeper's side of `skill record`: each call that succeeds is noted, with meanings for refs and no secrets."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Result, Scope
+from cloakctl.driver.page import Element, Tab
+from cloakctl.driver.target import Target, as_ref
+from cloakctl.skills.meanings import TARGET_FLAGS, takes_target, text_target
+from registry.errors import CloakError, NotFound, StaleRef
+from registry.profiles import Profile
+from registry.recording import Recording
+
+# Looking around is how the task was worked out, and is no part of it.
+_EXPLORING = ("snapshot", "diff", "find", "grep", "highlight", "frames", "console", "errors", "perf", "identify")
+_DIAGNOSING = ("har", "trace", "screencast")
+_OF_THE_MOMENT = ("profile", "tab", "frame", "request_id")
+# The audit trail masks their text to be safe, but it is the substance of a skill, unless it is known to be secret.
+_CONTENT_OF = ("act", "exec", "run", "wait", "dialog", "inject", "network")
+
+
+class Take:
+    """One call, while its profile is recording."""
+
+    def __init__(self, call: Call, recording: Recording) -> None:
+        self._call = call
+        self._recording = recording
+        self._facts: dict[str, Result] = {}  # By ref.
+
+    @classmethod
+    def of(cls, call: Call, profile: Profile) -> "Take | None":
+        verb = call.verb
+        if verb.scope is Scope.TAB:
+            wanted = verb.name not in _EXPLORING + _DIAGNOSING and (call.mutates or not verb.reading_actions)
+        else:
+            wanted = verb.name == "tabs" and call.args.get("action") in ("new", "close")
+        return cls(call, recording) if wanted and (recording := Recording(profile)).active else None
+
+    async def record(self, tab: Tab | None, args: Result, run: Callable[[Result], Awaitable[Result]]) -> Result:
+        setting = {"tab": tab.id, "url": self._storable_url(tab.url)} if tab else {}
+        args = await self._aim(tab, args) if tab else args
+        frame = _selected_frame(tab) if tab else None
+        try:
+            result = await run(args)
+        except CloakError as error:
+            if filled := error.details.get("filled"):  # Those fields keep their values, and nobody fills them again.
+                pairs = [pair for pair in args["field"] if as_ref(pair.partition("=")[0]) in filled]
+                self._note({**args, "field": pairs}, setting, frame)
+            raise
+        if not tab:
+            setting = {"tab": result["closed"]} if "closed" in result else {"opened": result["id"]}
+        elif "newTab" in result:
+            setting["opened"] = result["newTab"]["id"]
+        return {**result, **self._note(args, setting, frame)}
+
+    async def _aim(self, tab: Tab, args: Result) -> Result:
+        """Fix the target as a ref, so that the element which is described is the one that is acted on."""
+        verb = self._call.verb
+        target = Target(**{flag: args.get(flag) for flag in TARGET_FLAGS}) if takes_target(verb) else Target()
+        element: Element | None = None
+        if target and (verb.acts or target.ref):
+            element = await tab.resolve(target)
+        elif verb.name == "act" and args["kind"] == "type":
+            element = await tab.focused()
+        elif verb.name == "act" and "key" in args and (focused := await tab.focused()):
+            self._facts[""] = await focused.inspect("facts")
+        if element:
+            self._facts[element.ref] = await element.inspect("facts")
+            args = {**{key: value for key, value in args.items() if key not in TARGET_FLAGS}, "ref": element.ref}
+        other = args.get(key := text_target(verb))
+        if isinstance(other, str) and (as_ref(other) or args.get("kind") == "drag"):
+            element = await tab.resolve(Target.parse(other))
+            self._facts[element.ref] = await element.inspect("facts")
+            args = {**args, key: element.ref}
+        for ref in filter(None, (as_ref(pair.partition("=")[0]) for pair in args.get("field", ()))):
+            with contextlib.suppress(NotFound, StaleRef):  # The verb reports it, after filling the others.
+                self._facts[ref] = await (await tab.resolve(Target(ref=ref))).inspect("facts")
+        return args
+
+    def _note(self, args: Result, setting: Result, frame: str | None) -> Result:
+        calls = [args]
+        if pairs := args.get("field"):
+            shared = {key: value for key, value in args.items() if key != "field"}
+            calls = [{**shared, "ref": as_ref(ref), "text": text} for ref, _, text in (p.partition("=") for p in pairs)]
+        try:
+            self._recording.append([{**self._event(each, frame), **setting} for each in calls])
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            return {"notice": f"This worked, but could not be recorded: {error.strerror}."}
+        return {}
+
+    def _event(self, args: Result, frame: str | None) -> Result:
+        verb, redact = self._call.verb, self._call.secrets.redact
+        facts = self._facts.get(args.get("ref", ""), {})
+        from_variables = {verb.params[key].arg.env_for for key in args}
+        kept: Result = {"frame": frame} if frame and "ref" not in args else {}
+        secret = []
+        for key, value in args.items():
+            if key in _OF_THE_MOMENT or key in from_variables:
+                continue
+            if key == "ref":
+                kept["meaning"] = redact([facts["meaning"]])[0]
+            elif key == text_target(verb) and isinstance(value, str) and value in self._facts:
+                kept[key] = orjson.dumps(redact([self._facts[value]["meaning"]])[0]).decode()
+            elif self._is_secret(key, value, facts):
+                secret.append(key)
+            else:
+                kept[key] = self._portable(value) if verb.params[key].kind is Path else value
+        return {"verb": verb.name, "args": kept, "secret": secret, "type": facts.get("type")}
+
+    def _is_secret(self, key: str, value: Any, facts: Result) -> bool:
+        verb = self._call.verb
+        param = verb.params[key]
+        if param.choices or param.arg.env_for or param.kind is bool:
+            return False
+        if facts.get("secret") and (key in ("text", "value") or (key == "key" and len(value) == 1)):
+            return True
+        if param.arg.secret and verb.name not in _CONTENT_OF:
+            return True
+        return self._storable_url(value) is None if key == "url" else self._call.secrets.redact([value]) != [value]
+
+    def _storable_url(self, url: str) -> str | None:
+        with contextlib.suppress(ValueError):
+            if self._call.secrets.redact(url) == url and not urlsplit(url).password:
+                return url
+        return None
+
+    def _portable(self, value: Any) -> Any:
+        """A file in the caller's folder is looked for in the folder of whoever replays."""
+        if isinstance(value, list):
+            return [self._portable(item) for item in value]
+        path, folder = Path(value), self._call.caller.cwd
+        return str(path.relative_to(folder)) if path.is_relative_to(folder) else value
+
+
+def _selected_frame(tab: Tab) -> str | None:
+    """In a spelling that holds for the next page load too, which a frame's id does not."""
+    frame = next((frame for frame in tab.frames() if frame["selected"] and frame["parent"]), None)
+    return frame["name"] or urlsplit(frame["url"]).path if frame else None

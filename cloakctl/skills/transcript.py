@@ -1,0 +1,88 @@
+"""From a recording's events to a skill's steps: tabs get numbers, and secrets get variables."""
+
+from urllib.parse import urlsplit
+
+from cloakctl.core import catalog
+from cloakctl.core.declare import Result
+from cloakctl.skills.steps import command_line
+from cloakctl.workflows.inputs import secret_variable
+
+
+class Transcript:
+    def __init__(self, skill: str, events: list[Result]) -> None:
+        self.steps: list[Result] = []
+        self.warnings: list[str] = []
+        self.site = ""
+        self._skill = skill
+        self._tabs: dict[str, int] = {}
+        self._current = 1
+        self._variables: dict[tuple[str | None, str], str] = {}
+        for event in events:
+            self._take(event)
+
+    def _take(self, event: Result) -> None:
+        verb, args = event["verb"], event["args"]
+        if verb == "tabs" and args["action"] == "new":
+            self._open(event["opened"], event)
+        elif event["tab"] in self._tabs:
+            self._add(event)
+        elif verb != "tabs":  # The replay has to get to where this tab already was.
+            goes_elsewhere = verb == "navigate" and ("url" in args or "url" in event["secret"])
+            url = "about:blank" if goes_elsewhere else event["url"]
+            self._open(event["tab"], {"args": {"url": url} if url else {}, "secret": [] if url else ["url"]})
+            self._add(event)
+
+    def _open(self, tab: str, event: Result) -> None:
+        """The first tab is whichever the replay starts in."""
+        is_first = not self._tabs
+        args = {"url": event["args"]["url"]} if event["args"].get("url", "about:blank") != "about:blank" else {}
+        self._tabs[tab] = self._current = len(self._tabs) + 1
+        if not is_first:
+            self._add({**event, "verb": "tabs", "args": {"action": "new", **args}, "opened": tab})
+        elif args or event["secret"]:
+            self._add({"verb": "navigate", "args": args, "secret": event["secret"]})
+
+    def _add(self, event: Result) -> None:
+        verb, args = catalog.require(event["verb"]), dict(event["args"])
+        self.site = self.site or (verb.name == "navigate" and _host(args.get("url"))) or ""
+        env = {}
+        for key in event["secret"]:
+            variable = self._variable(event, key)
+            by_flag = [param.name for param in verb.params.values() if param.arg.env_for == key]
+            if by_flag or (args.get("kind") == "fill" and key == "value"):
+                args[by_flag[0] if by_flag else "text_env"] = variable
+            else:
+                args[key], env[key] = [f"${variable}"] if verb.params[key].many else f"${variable}", variable
+        step: Result = {"cmd": command_line(verb, args), **({"env": env} if env else {})}
+        if event.get("type") == "number":
+            step["type"] = "number"
+        if "tab" in event and self._tabs[event["tab"]] != self._current:
+            step["tab"] = self._current = self._tabs[event["tab"]]
+        if "opened" in event:
+            step["opens"] = self._tabs.setdefault(event["opened"], len(self._tabs) + 1)
+        self.steps.append(step)
+        self._warn(verb.name, args)
+
+    def _variable(self, event: Result, key: str) -> str:
+        """One for each field of each site, so that no site is sent another's password."""
+        meaning = event["args"].get("meaning", {})
+        what = key if key == "url" else (meaning.get("name") or meaning.get("fieldName") or key)[:30]
+        identity = _host(event.get("url")), what if meaning and key != "key" else f"{what} {len(self.steps)}"
+        if identity not in self._variables:
+            name = base = secret_variable(f"{self._skill} {what}")
+            if name in self._variables.values():
+                name = f"{base}_{len(self.steps) + 1}"
+            self._variables[identity] = name
+        return self._variables[identity]
+
+    def _warn(self, verb: str, args: Result) -> None:
+        meaning = args.get("meaning", {})
+        if meaning.get("toldBy") == "nothing":
+            problem = f"nothing but its position tells {meaning['role']} {meaning['name']!r} from its twins"
+            self.warnings.append(f"Step {len(self.steps)} will stop the replay: {problem}. Give it a --selector.")
+        elif verb == "act" and not meaning and "x" in args and args["kind"] != "scroll":
+            self.warnings.append(f"Step {len(self.steps)} acts on a point, whatever is there when it is replayed.")
+
+
+def _host(url: str | None) -> str | None:
+    return urlsplit(url).hostname if url else None

@@ -1,0 +1,1 @@
+"""Skills, workflows and fleets."""

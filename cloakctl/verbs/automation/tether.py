@@ -1,0 +1,42 @@
+"""The keeper's half of a workflow's owned tabs: they are closed when its runner ends, however it ends."""
+
+import contextlib
+from typing import Annotated, Any
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, Result, verb
+from cloakctl.core.params import Arg
+from cloakctl.driver.keeper import Keeper
+from registry.errors import CloakError
+from registry.processes import ProcessId
+
+_POLL_SECONDS = 0.25
+_watches: dict[str | None, Any] = {}  # By owner. The event loop holds tasks only weakly.
+
+
+@verb("keeper release", Effect.WRITES, hidden=True)
+async def keeper_release(call: Call, keeper: Keeper) -> Result:
+    await keeper.ready()
+    for tab in await keeper.tabs.listing():
+        if tab["owner"] and tab["owner"] == call.caller.owner:
+            with contextlib.suppress(CloakError):
+                await keeper.tabs.close(call, tab["id"])
+    return {}
+
+
+@verb("keeper tether", Effect.WRITES, hidden=True)
+async def keeper_tether(call: Call, keeper: Keeper, *, pid: Annotated[int, Arg("The runner.", min=1)]) -> Result:
+    import asyncio
+
+    runner, owner = ProcessId.of(pid), call.caller.owner
+
+    async def watch() -> None:
+        while runner.alive:
+            await asyncio.sleep(_POLL_SECONDS)
+        with contextlib.suppress(CloakError):
+            await keeper_release(call, keeper)
+        del _watches[owner]
+
+    if owner not in _watches:
+        _watches[owner] = asyncio.create_task(watch())
+    return {}

@@ -1,0 +1,1 @@
+"""Workflows: trusted Python that composes verbs, run in a process of its own."""

@@ -1,0 +1,1 @@
+"""The built-in workflows. They are read as source, like saved ones."""

@@ -1,0 +1,31 @@
+"""A workflow as a Markdown page."""
+
+import re
+
+from cloakctl.core.layout import inline
+from registry.runs import Health
+from registry.shelf import Entry
+
+
+def _text(text: str) -> str:
+    """So that it is shown as it was written, and not as markup."""
+    return re.sub(r"([\\`*\[\]<>|#])", r"\\\1", " ".join(text.split()))
+
+
+def as_markdown(entry: Entry, health: Health) -> str:
+    name, specs = entry["name"], entry["inputs"]
+    lines = [f"# {name}", "", _text(entry["description"]), "", f"- Version: {_text(str(entry['version']))}"]
+    lines += [f"- Site: {_text(entry['site'])}"] * bool(entry["site"])
+    lines += [f"- Depends on: {', '.join(entry['depends_on'])}"] * bool(entry["depends_on"])
+    lines += [f"- Runs: {health['runs']}, of which {health['cleanRuns']} clean", ""]
+    if specs:
+        lines += ["## Inputs", "", "| Name | Type | Default | Description |", "|---|---|---|---|"]
+        for key, spec in specs.items():
+            default = f"${spec['env']}" if "env" in spec else "required" if spec["required"] else spec.get("default")
+            cells = (key, spec["type"] + ", secret" * spec.get("secret", False), inline(default))
+            lines.append(f"| {' | '.join(map(_text, (*cells, spec.get('description', ''))))} |")
+        lines.append("")
+    flags = "".join(f" --set {key}=…" for key, spec in specs.items() if spec["required"] and "env" not in spec)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", entry["source"])), default=0))
+    lines += ["## Run", "", "```sh", f"cloakctl wf run {name} --profile PROFILE{flags}", "```", ""]
+    return "\n".join([*lines, "## Source", "", f"{fence}python", entry["source"].rstrip("\n"), fence, ""])

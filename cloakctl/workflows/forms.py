@@ -1,0 +1,79 @@
+"""`ctx.fill_form`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from cloakctl.core.declare import Result
+from cloakctl.driver.target import as_ref
+from registry.errors import Ambiguous, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage
+
+if TYPE_CHECKING:
+    from cloakctl.workflows.context import Context
+
+_FIELD_ERRORS = (Ambiguous, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage)
+_SELECTOR = re.compile(r"([#.\[]|:root).*|(input|select|textarea|button|form)([#.\[:].*| >.*)?")
+_FIELDS = "input, select, textarea, [contenteditable], [role]:not(form, [role=group], [role=region], [role=dialog])"
+
+
+def fill_form(ctx: "Context", mapping: Mapping[str, Any], submit: Any) -> Result:
+    filled, failed = [], []
+    for key, value in mapping.items():
+        try:
+            _fill(ctx, key, value)
+            filled.append(key)
+        except _FIELD_ERRORS as error:
+            failed.append({"field": key, "code": error.code, "error": error.message})
+    if sends := bool(submit) and not failed:
+        ctx.act("click", **_submit_target(submit))
+    return {"filled": filled, "failed": failed, "submitClicked": sends}
+
+
+def _quoted(text: str) -> str:
+    return '"' + "".join(char if char.isalnum() else f"\\{ord(char):06x} " for char in text) + '"'
+
+
+def _readings(key: str) -> Iterator[dict[str, str]]:
+    """Exact readings come first: the field named `name` is a better match than the label "Company name"."""
+    if as_ref(key):
+        yield {"ref": key}
+    elif _SELECTOR.fullmatch(key):
+        yield {"selector": key}
+    else:
+        yield {"selector": f":is({_FIELDS}):is([name={_quoted(key)}], [id={_quoted(key)}])"}
+        yield {"selector": _FIELDS, "label": key}
+        yield {"placeholder": key}
+
+
+def _fill(ctx: "Context", key: str, value: Any) -> None:
+    text = str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+    for target in _readings(key):
+        if matches := ctx.find(**target)["matches"]:
+            break
+    else:  # It may be about to appear, which `act` waits for.
+        target = target if "placeholder" not in target else {"label": key}
+    if len(matches) > 1 and all(match["role"] == "radio" for match in matches):
+        by_value = {"selector": f":is({target.get('selector', '*')})[value={_quoted(text)}]"}
+        ctx.act(
+            "check",
+            **(by_value if "label" not in target and ctx.find(**by_value)["count"] else {**target, "name": text}),
+        )
+    elif isinstance(value, list):
+        ctx.act("select", **target, value=[str(item) for item in value])
+    else:
+        ctx.act("fill", **target, text=text)
+
+
+def _submit_target(submit: Any) -> dict[str, Any]:
+    match submit:
+        case True:
+            return {"selector": "form :is(button:not([type]), [type=submit])"}
+        case str() if as_ref(submit):
+            return {"ref": submit}
+        case str():
+            return {"selector": submit} if _SELECTOR.fullmatch(submit) else {"name": submit}
+        case (role, name):
+            return {"role": role, "name": name}
+        case dict():
+            return submit
+    raise Usage("`submit` names no control.", "Pass its name, a selector, (role, name), a target dict or True.")

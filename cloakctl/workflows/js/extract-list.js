@@ -1,0 +1,9 @@
+(selector) => [...document.querySelectorAll(selector)]
+  .filter((item) => item.checkVisibility?.() !== false)
+  .map((item) => {
+    const link = item.closest('a[href]') ?? item.querySelector('a[href]');
+    return {
+      text: (item.innerText ?? item.textContent).replace(/\s+/g, ' ').trim(),
+      href: typeof link?.href === 'string' ? link.href : null,
+    };
+  })

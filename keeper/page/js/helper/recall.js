@@ -1,0 +1,166 @@
+// Writing down what an element means, and finding it again in another version of the page.
+
+const ANCHORS = ['testid', 'fieldName', 'href'];
+const ROLE_KINDS = [words('button link menuitem tab generic'), words('textbox searchbox combobox spinbutton listbox'), words('checkbox switch')];
+// A rewording that gains or loses one of these has changed what the control does, whatever its anchors say.
+const TURNING_WORDS = [
+  'delete remove discard destroy erase trash', 'cancel abort', 'reject decline deny', 'not dont no never',
+  'off out stop disable', 'block ban revoke', 'reset clear', 'all', 'pay buy purchase order checkout',
+].map(words);
+const LISTED_CANDIDATES = 10;
+
+function digest(text) {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return (hash >>> 0).toString(16).padStart(8, '0');
+}
+
+// Where a link leads. What could be a token is kept only as a digest.
+function addressOf(element) {
+  const given = element.getAttribute('href')?.trim();
+  if (!given || /^(#!?$|javascript:)/i.test(given) || typeof element.href !== 'string') return undefined;
+  const address = element.href.startsWith(`${location.origin}/`) ? element.href.slice(location.origin.length) : element.href;
+  const token = /(?<=\/\/)[^/]*(?=@)|(?<=(?:token|key|auth|sig|secret|pass|code|session)\w*=)[^&#]+|(?=[\w%-]*\d)[\w%-]{20,}/gi;
+  return (given.startsWith('#') ? given : address).slice(0, 500).replace(token, (text) => `~${digest(text)}`);
+}
+
+function anchorOf(element, key) {
+  if (key === 'href') return addressOf(element);
+  if (key !== 'fieldName') return (key === 'id' ? element.getAttribute('id') : testIdOf(element)) || undefined;
+  const name = element.getAttribute('name');
+  const isChoice = element.localName === 'button' || /^(radio|checkbox)$/.test(element.type);
+  return name ? name + (isChoice && element.hasAttribute('value') ? `=${element.getAttribute('value')}` : '') : undefined;
+}
+
+// Its markup and position. They never pick an element; they only show that the page was redesigned.
+function markupDigest(element) {
+  const path = [element.getAttribute('id'), element.getAttribute('class')];
+  for (let at = element; at && at !== document.body; at = parentOf(at)) {
+    path.push(at.localName, [...at.parentNode.children].indexOf(at));
+  }
+  return digest(path.join(' '));
+}
+
+const keyOfName = (element) => spelled(describe(element).name);
+const holdsPassword = (element) => isPassword(fieldFor(element));
+
+// All that a meaning could stand for: what can be acted on and, for other roles, the innermost with that name.
+function poolFor(meaning, known) {
+  const walk = new Walk();
+  walk.run(document.body ?? document.documentElement);
+  const pool = new Set(known ? [known, ...walk.acting] : walk.acting);
+  if (CONTROL_ROLES.has(meaning.role) && !meaning.hidden) return [...pool];
+  const name = spelled(meaning.name);
+  const named = (element) => roleOf(element) === meaning.role && keyOfName(element) === name;
+  const fits = (element) => (meaning.testid !== undefined && testIdOf(element) === meaning.testid) ||
+    (meaning.toldBy === 'id' && element.id === meaning.id) || ((name || meaning.hidden) && named(element));
+  const passive = select('body *, :host *').filter((element) => isRendered(element) || meaning.hidden)
+    .filter((element) => fits(element) && (meaning.hidden || isShown(element)));
+  // A wrapper has the text of what it wraps, and is no twin of it.
+  const nested = (one, other) => one !== other && named(one) && named(other) && (contains(one, other) || contains(other, one));
+  const kept = [...pool].filter(named).filter((element) => !known || !nested(element, known));
+  const extra = innermost(passive.map((element) => ({ element }))).map(({ element }) => element);
+  return [...new Set([
+    ...[...pool].filter((element) => !known || !nested(element, known)),
+    ...extra.filter((element) => !kept.some((other) => nested(element, other))),
+  ])];
+}
+
+function contextFinder(pool) {
+  const contexts = new Map();
+  return (element) => {
+    if (!contexts.has(element)) {
+      const [role, name] = [roleOf(element), keyOfName(element)];
+      const twins = pool.filter((other) => describe(other).role === role && keyOfName(other) === name);
+      for (const context of contextsFor(twins)) contexts.set(context.element, context);
+    }
+    return contexts.get(element);
+  };
+}
+
+const isToldByAnchor = ({ toldBy }) => toldBy === 'id' || ANCHORS.includes(toldBy);
+const agrees = (meaning, element, key) => meaning[key] !== undefined && anchorOf(element, key) === meaning[key];
+const fitsSetting = (meaning, context) =>
+  inContext(meaning, context) && (!isToldByAnchor(meaning) || agrees(meaning, context.element, meaning.toldBy));
+
+function meaningOf(element) {
+  const meaning = { ...describe(element) };
+  if (holdsPassword(element)) meaning.password = true;
+  if (!isShown(element)) meaning.hidden = true;
+  const pool = poolFor(meaning, element);
+  const name = keyOfName(element);
+  for (const key of ANCHORS) {
+    // An anchor that a control with another name shares could later vouch for that one.
+    const value = anchorOf(element, key);
+    if (value && !pool.some((other) => anchorOf(other, key) === value && keyOfName(other) !== name)) meaning[key] = value;
+  }
+  const contexts = contextsFor(pool.filter((other) => describe(other).role === meaning.role && keyOfName(other) === name));
+  const own = contexts.find((context) => context.element === element);
+  const withId = (setting) => (setting.toldBy === 'id' ? { id: anchorOf(element, 'id'), ...setting } : setting);
+  const singlesOut = (setting) => contexts.every((context) => fitsSetting({ ...meaning, ...setting }, context) === (context === own));
+  let setting = contexts.length === 1 ? loneSetting(own) : [...twinSettings(own, contexts)].map(withId).find(singlesOut);
+  if (contexts.length === 1 && !name && !setting.row?.length && !ANCHORS.some((key) => key in meaning)) {
+    setting = own.firm.length ? { row: own.firm.slice(0, 1) } : anchorOf(element, 'id') ? withId({ toldBy: 'id' }) : setting;
+  }
+  const whole = { ...meaning, ...(setting ?? { toldBy: 'nothing' }), markup: markupDigest(element) };
+  if (!whole.row?.length) delete whole.row;
+  return whole;
+}
+
+function factsOf(id) {
+  const element = trusted(id);
+  const field = fieldFor(element);
+  const secret = isPassword(field) || /password|one-time-code|cc-number|cc-csc/.test(field.getAttribute('autocomplete') ?? '');
+  return { meaning: meaningOf(element), type: field.getAttribute('type'), secret };
+}
+
+function turnsAround(meaning, element) {
+  if (isEntryField(element)) return false;
+  const [was, now] = [meaning.name, describe(element).name].map((name) => name.toLowerCase().replace(/['’]/g, '').match(/[\p{L}\p{N}]+/gu) ?? []);
+  const negates = (one, other) => one.some((word) => !other.includes(word) && other.includes(/^(?:un|dis|de)(.+)/.exec(word)?.[1]));
+  const numbers = (list) => list.filter((word) => /\d/.test(word)).join();
+  return (was.length > 0 && TURNING_WORDS.some((group) => was.some((word) => group.has(word)) !== now.some((word) => group.has(word)))) ||
+    negates(was, now) || negates(now, was) || (numbers(was) !== numbers(now) && !agrees(meaning, element, 'href'));
+}
+
+// {match, changed, by}, or {problem: 'missing' | 'unsure', candidates}.
+function recall(meaning) {
+  const pool = poolFor(meaning);
+  const contextOf = contextFinder(pool);
+  const name = spelled(meaning.name);
+  const kind = ROLE_KINDS.find((roles) => roles.has(meaning.role)) ?? new Set([meaning.role]);
+  const related = pool.filter((element) => kind.has(describe(element).role) && holdsPassword(element) === !!meaning.password);
+  const vouching = (element) => ANCHORS.filter((key) => agrees(meaning, element, key));
+  const contradicted = (element) => ANCHORS.some((key) => key in meaning && ![meaning[key], undefined].includes(anchorOf(element, key)));
+  const isSame = (element) => describe(element).role === meaning.role && keyOfName(element) === name &&
+    (name !== '' || vouching(element).length > 0 || !ANCHORS.some((key) => key in meaning));
+  const possible = related.filter((element) => isSame(element) || vouching(element).length);
+  const placed = possible.filter((element) => fitsSetting(meaning, contextOf(element)));
+  const same = placed.filter(isSame);
+  const renamed = placed.filter((element) => !isSame(element));
+  const give = (problem, elements) => ({ problem, candidates: identify(elements.slice(0, LISTED_CANDIDATES)) });
+
+  let found = same.length ? same : renamed.filter((element) => !contradicted(element) && !turnsAround(meaning, element));
+  if (!found.length) return give('missing', possible.length ? possible : nearest(meaning, related));
+  if (meaning.toldBy === 'nothing') return give('unsure', placed);
+  // Anchors in a list may only number its rows, so they settle nothing between rows that read alike.
+  if (same.length > 1 && !meaning.row) found = same.filter((element) => vouching(element).length && !contradicted(element));
+  const [element] = found;
+  const rivalled = same.length ? found.length === 1 && !vouching(element).length && renamed.length : renamed.length > 1;
+  if (found.length !== 1 || rivalled) return give('unsure', placed);
+  const changed = [
+    describe(element).role !== meaning.role && 'role',
+    keyOfName(element) !== name && 'name',
+    ...ANCHORS.filter((key) => key in meaning && !agrees(meaning, element, key)),
+    'markup' in meaning && markupDigest(element) !== meaning.markup && 'markup',
+  ].filter(Boolean);
+  const by = [keyOfName(element) === name && name && 'name', ...['row', 'section'].filter((key) => key in meaning), ...vouching(element)];
+  return { match: identify([element])[0], changed, by: by.filter(Boolean) };
+}
+
+function nearest(meaning, elements) {
+  const wanted = new Set(folded(meaning.name).split(' '));
+  const score = (element) =>
+    2 * folded(describe(element).name).split(' ').filter((word) => wanted.has(word)).length + (describe(element).role === meaning.role);
+  return elements.map((element) => [score(element), element]).filter(([points]) => points).sort((a, b) => b[0] - a[0]).map(([, element]) => element);
+}

@@ -1,0 +1,49 @@
+"""Finding a recorded target again, in the frame that it was recorded in."""
+
+from typing import TYPE_CHECKING, Any
+
+from cloakctl.driver.page import Element
+from keeper.drivers.base import DocumentGone, World
+from keeper.page import frames
+from keeper.page.element import PageElement
+from keeper.page.refusals import label
+from registry.errors import Ambiguous, NotFound
+
+if TYPE_CHECKING:
+    from keeper.page.tab import PageTab
+
+_RETRY_SECONDS = 0.2
+
+
+async def _answers(tab: "PageTab", meaning: dict[str, Any]) -> list[tuple[World, dict[str, Any]]]:
+    async def ask(world: World) -> tuple[World, dict[str, Any]]:
+        await world.reveal(listeners=True)
+        return world, await world.call("recall", meaning)
+
+    try:
+        return [await tab.survey.in_frame(frame, ask) for frame in frames.described(tab.page, meaning.get("frame"))]
+    except DocumentGone:
+        return []
+
+
+async def recall(tab: "PageTab", meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
+    while True:
+        answers = await _answers(tab, meaning)
+        fitting = [(world, answer) for world, answer in answers if answer.get("problem") != "missing"]
+        if fitting or tab.patience() <= 0:
+            break
+        await tab.changed(_RETRY_SECONDS, tab.page.main)
+    if len(fitting) == 1 and "match" in fitting[0][1]:
+        world, answer = fitting[0]
+        return PageElement(tab, world, answer["match"]), {"changed": answer["changed"], "by": answer["by"]}
+    elements = [
+        PageElement(tab, world, described)
+        for world, answer in fitting or answers
+        for described in answer.get("candidates", [answer.get("match")])
+    ]
+    candidates = [{"ref": e.ref, "role": e.role, "name": e.name, "row": e.row or None} for e in elements]
+    wanted = label({**meaning, "row": " | ".join(meaning.get("row", ())) or meaning.get("section")})
+    hint = f"Nothing was done. Look with `cloakctl snapshot {tab.profile}`, then edit the step or record it again."
+    if fitting:
+        raise Ambiguous(f"The recorded {wanted} cannot be told from others like it.", hint, candidates=candidates)
+    raise NotFound(f"Nothing on the page is surely the recorded {wanted}.", hint, candidates=candidates)

@@ -1,0 +1,142 @@
+"""The runs of a skill or workflow: one file a run, and a tally that listing reads."""
+
+import contextlib
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, TypedDict
+
+import orjson
+
+from registry.errors import BadFormat, NotFound
+from registry.files import read_json, write_json
+from registry.profiles import timestamp
+from registry.shelf import Entry, Shelf
+
+FORMAT = 1
+INLINE_CHARS = 4000
+STALE_DAYS = 30
+_STAMP_FORM = "%Y%m%dT%H%M%S.%fZ"
+_STAMP = re.compile(r"\d{8}T\d{6}\.\d{6}Z")
+_NEVER_RUN = {"runs": 0, "cleanRuns": 0, "lastRun": None, "lastOk": None, "stamp": None, "revision": None}
+
+
+class Health(TypedDict):
+    runs: int
+    cleanRuns: int
+    lastRun: str | None
+    lastOk: bool | None
+    ageDays: int | None
+    stale: bool
+
+
+class Runs:
+    def __init__(self, shelf: Shelf, entry: Entry) -> None:
+        self._shelf = shelf
+        self._entry = entry
+        self._name: str = entry["name"]
+
+    @property
+    def _folder(self) -> Path:
+        return Path(self._shelf.root, self._name, "runs")
+
+    def _tally(self) -> dict[str, Any]:
+        with contextlib.suppress(FileNotFoundError):
+            return read_json(Path(self._shelf.root, self._name, "tally.json"), FORMAT)
+        return _NEVER_RUN
+
+    def health(self) -> Health:
+        """Stale: the present revision failed its last run, or nothing has happened to it for STALE_DAYS."""
+        tally = self._tally()
+        touched = max(tally["lastRun"] or "", self._entry["updated"] or "")
+        age = (datetime.now(UTC) - datetime.fromisoformat(touched)).days if touched else None
+        broken = tally["lastOk"] is False and tally["revision"] == self._entry["revision"]
+        return {
+            "runs": tally["runs"],
+            "cleanRuns": tally["cleanRuns"],
+            "lastRun": tally["lastRun"],
+            "lastOk": tally["lastOk"],
+            "ageDays": age,
+            "stale": not self._entry.get("builtin") and (broken or (age or 0) >= STALE_DAYS),
+        }
+
+    def add(self, run: dict[str, Any]) -> dict[str, Any]:
+        """Returns the `stamp`, and the `outputPath` of long outputs. Nothing, if the entry was removed meanwhile."""
+        with self._shelf.locked():
+            if not self._follow_rename():
+                return {}
+            folder = self._shelf.home.folder(self._shelf.root.name, self._name, "runs")
+            tally = self._tally()
+            stamp = _stamp_after(tally["stamp"])
+            record = {"format": FORMAT, "stamp": stamp, "ts": timestamp(), "revision": self._entry["revision"], **run}
+            noted: dict[str, Any] = {"stamp": stamp}
+            if len(text := orjson.dumps(run.get("outputs")).decode()) > INLINE_CHARS:
+                write_json(self._spill(stamp), run["outputs"])
+                record |= {"outputs": text[:INLINE_CHARS], "truncated": True}
+                noted["outputPath"] = str(self._spill(stamp))
+            write_json(folder / f"{stamp}.json", record, overwrite=False)
+            counts = {"runs": tally["runs"] + 1, "cleanRuns": tally["cleanRuns"] + run["ok"]}
+            last = {"lastRun": record["ts"], "lastOk": run["ok"], "stamp": stamp, "revision": record["revision"]}
+            write_json(folder.with_name("tally.json"), {"format": FORMAT, **counts, **last})
+        return noted
+
+    def _follow_rename(self) -> bool:
+        if self._entry.get("builtin"):
+            return True
+        for name in (self._name, *self._shelf.names()):
+            with contextlib.suppress(BadFormat):
+                if (found := self._shelf.get(name)) and found["id"] == self._entry["id"]:
+                    self._name = name
+                    return True
+        return False
+
+    def _spill(self, stamp: str) -> Path:
+        return self._folder / f"{stamp}.outputs.json"
+
+    def stamps(self) -> list[str]:
+        """Newest first."""
+        return sorted((path.stem for path in self._folder.glob("*.json") if _STAMP.fullmatch(path.stem)), reverse=True)
+
+    def read(self, stamp: str, *, whole: bool = False) -> dict[str, Any]:
+        if not _STAMP.fullmatch(stamp) or not (self._folder / f"{stamp}.json").exists():
+            raise NotFound(f"{self._name!r} has no run {stamp[:40]!r}.", "Copy a `stamp` from its list of runs.")
+        record = read_json(self._folder / f"{stamp}.json", FORMAT)
+        del record["format"]
+        if record.get("truncated"):
+            record["outputPath"] = str(self._spill(stamp))
+            if whole:
+                record |= {"outputs": orjson.loads(self._spill(stamp).read_bytes()), "truncated": False}
+        return record
+
+    def latest(self, limit: int) -> list[dict[str, Any]]:
+        with self._shelf.locked():  # Or a prune could take a run between the listing and the reading.
+            return [self.read(stamp) for stamp in self.stamps()[:limit]]
+
+    def prune(self, keep: int) -> tuple[int, int]:
+        """Returns how many were kept and dropped. The tally still counts them all."""
+        with self._shelf.locked():
+            stamps = self.stamps()
+            for stamp in stamps[keep:]:
+                (self._folder / f"{stamp}.json").unlink()
+                self._spill(stamp).unlink(missing_ok=True)
+        return len(stamps[:keep]), len(stamps[keep:])
+
+
+def _stamp_after(last: str | None) -> str:
+    """Later than the last one, even within a microsecond or after the clock was set back."""
+    now = datetime.now(UTC)
+    if last:
+        now = max(now, datetime.fromisoformat(last) + timedelta(microseconds=1))
+    return now.strftime(_STAMP_FORM)
+
+
+def stale_names(shelf: Shelf) -> list[str]:
+    """An entry that cannot be read counts as stale."""
+    stale = []
+    for name in shelf.names():
+        try:
+            if (entry := shelf.get(name)) and Runs(shelf, entry).health()["stale"]:
+                stale.append(name)
+        except BadFormat:
+            stale.append(name)
+    return stale
