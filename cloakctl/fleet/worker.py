@@ -1,0 +1,96 @@
+"""`cloakctl worker`: a Celery worker that consumes the queues of this home's profiles, and no others."""
+
+import contextlib
+import functools
+import os
+import threading
+
+import filelock
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Result
+from cloakctl.fleet.broker import PRESENCE_SECONDS, TASK, UNREACHABLE, Broker, Host, queue_of
+from cloakctl.fleet.rows import RowServer
+from registry.errors import CloakError, ProfileBusy
+from registry.ledger import Ledger
+
+
+def serve(call: Call, broker: Broker, name: str, profiles: list[str], jobs: int) -> None:
+    """Until SIGTERM or Ctrl-C, after which the rows under way are finished."""
+    lock = filelock.FileLock(call.home.folder("fleet") / "worker.lock", mode=0o600)
+    try:
+        lock.acquire(timeout=2)
+    except filelock.Timeout:
+        raise ProfileBusy("A worker is already serving this home.", "Stop it, or raise its --jobs.") from None
+    try:
+        with contextlib.closing(Ledger(call.home)) as ledger:  # A connection must not cross the pool's fork.
+            ledger.prune()
+            host = Host(name, ledger.id, os.urandom(8).hex(), profiles, jobs, os.getpid())
+        with broker.reached():
+            _require_unserved(broker, host)
+            is_durable = broker.server()[1]
+        notice = {} if is_durable else {"notice": "Redis keeps no append-only file. Start it with `--appendonly yes`."}
+        _consume(call, broker, host, {"worker": name, "profiles": profiles, "jobs": jobs, "ready": True, **notice})
+    finally:
+        lock.release()
+
+
+def _require_unserved(broker: Broker, host: Host) -> None:
+    for other in broker.hosts():
+        if other.home != host.home and (both := sorted({*other.profiles} & {*host.profiles})):
+            raise ProfileBusy(
+                f"Worker {other.name} already serves {', '.join(both)}.",
+                "A profile's name must be unique in the fleet. Leave it out with --profile, or stop that worker.",
+            )
+
+
+def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
+    from celery.signals import worker_ready  # type: ignore[import-untyped]
+
+    stopping = threading.Event()
+
+    @functools.cache
+    def row_server(_pid: int) -> RowServer:
+        return RowServer(call.home, call.caller, broker, host)
+
+    def run_row(order: Result) -> None:
+        row_server(os.getpid()).serve(order)
+
+    def announce() -> None:
+        with contextlib.suppress(*UNREACHABLE):
+            broker.announce(host)
+
+    def stay_present() -> None:  # In a thread, since Celery's timers stop while it reconnects.
+        while not stopping.wait(PRESENCE_SECONDS / 4):
+            announce()
+
+    presence = threading.Thread(target=stay_present, daemon=True)
+
+    def on_ready(**_: object) -> None:
+        announce()
+        presence.start()
+        if call.emit:
+            call.emit(ready)
+
+    broker.app.task(run_row, name=TASK, shared=False)
+    worker_ready.connect(on_ready, weak=False)
+    worker = broker.app.Worker(
+        hostname=f"cloakctl@{host.name}",
+        queues=[queue_of(profile) for profile in host.profiles],
+        concurrency=host.jobs,
+        pool_cls="prefork",
+        loglevel="WARNING",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    try:
+        worker.start()
+    finally:
+        stopping.set()
+        with contextlib.suppress(RuntimeError, *UNREACHABLE):
+            presence.join()
+            broker.leave(host)
+    if worker.exitcode and not presence.ident:
+        raise CloakError("The worker could not start.", "Celery says why on standard error.")
