@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp import types
 
-from cloakctl.core.declare import CALL_PARAMS, TAB_PARAMS, Effect, Verb
+from cloakctl.core.declare import Effect, Verb
 from cloakctl.core.gates import Gate, Gates
 from cloakctl.core.params import FileUse, Param
 from cloakctl.serving.limits import opened_by
@@ -16,14 +16,24 @@ from registry.errors import NotAllowed, Usage
 PREFIX = "cloakctl_"
 CORE = (
     "doctor capabilities profiles status profile_create open close navigate snapshot grep read act wait exec run"
-    " screenshot pdf tabs dialog import validate history audit"
-    " wf_save wf_run wf_list wf_runs skill_save skill_list skill_record skill_stop skill_run"
+    " screenshot pdf download upload tabs dialog import validate history audit"
+    " wf_save wf_run wf_list wf_runs skill_save skill_list skill_record skill_stop skill_run skill_promote"
 )
 _RENAMED = {"profiles list": "profiles", "profiles create": "profile_create", "profiles rm": "profile_rm"}
 _ARGUMENT_ALIASES = {"read": {"fmt": "format"}}
-# `core` keeps its list short: the server's instructions explain these once, and every tool still takes them all.
-_EXPLAINED_ONCE = ("profile", "tab")
-_UNLISTED = tuple(param for param in (*TAB_PARAMS, *CALL_PARAMS) if param.name != "tab")
+# `core` lists only the usual arguments, to keep its list short. Its tools still take them all.
+_EXPLAINED_ONCE = ("profile", "tab")  # In the server's instructions.
+_UNLISTED = ("frame", "timeout", "request_id", "meaning")
+_FILE_ARGUMENTS = "profile tab ref selector out out_dir file overwrite"
+_LISTED = {
+    "open": "profile create url engine headed ephemeral allow_localhost allowed_hosts",
+    "wait": "profile tab text selector url fn load gone timeout",
+    "screenshot": f"{_FILE_ARGUMENTS} format full annotate",
+    "download": _FILE_ARGUMENTS,
+    "upload": _FILE_ARGUMENTS,
+    "tabs": "profile action tab url background",
+    "wf save": "name code file",
+}
 _FLAG = re.compile(r"(?<![\w=-])--([a-z][a-z-]*)")
 _STDIN_CLAUSE = re.compile(r"[;,.] `-` reads [^.]*")
 
@@ -77,7 +87,7 @@ class Toolset:
         )
 
     def _is_core(self, verb: Verb, param: Param) -> bool:
-        return param not in _UNLISTED or (verb.name, param.name) == ("wait", "timeout")
+        return param.name in _LISTED[verb.name].split() if verb.name in _LISTED else param.name not in _UNLISTED
 
     def _property(self, verb: Verb, param: Param) -> Schema:
         schema = param_schema(param)

@@ -29,6 +29,7 @@ class CallerFiles:
         # `download --overwrite` names no file, and means one in this folder.
         writes_named = any(named.use is not FileUse.READ for _, named in self._named)
         self._replaces_here = bool(call.args.get("overwrite")) and not writes_named
+        self._may_repeat = "request_id" in call.args or "resume" in call.verb.params
         self._moved: dict[str, str] = {}
 
     def _absolute(self, given: str) -> Path:
@@ -43,16 +44,16 @@ class CallerFiles:
         taken, folders = [], []
         room = MAX_SENT_BYTES
         for path, named in self._named:
-            folders += [str(place) for place in (path.parent, path) if place.is_dir()]
-            if path.is_dir() or not path.exists():
+            folders += [str(place) for place in (path.parent, path) if os.path.isdir(place)]
+            if os.path.isdir(path) or not os.path.exists(path):
                 continue
-            if named.use is not FileUse.READ:
+            if named.use is not FileUse.READ and not named.continued:
                 taken.append(str(path))
                 continue
             data = _read(path, room)
             room -= len(data)
             files[str(path)] = base64.b64encode(data).decode()
-        who = (caller.cwd, caller.owner, caller.tab)
+        who = (os.uname().nodename, caller.cwd, caller.owner, caller.tab)
         return Envelope(call.verb.name, call.args, *who, streams, variables, files, taken, folders)
 
     def save(self, sent: str, parts: Iterable[bytes]) -> None:
@@ -63,8 +64,8 @@ class CallerFiles:
             path.parent.mkdir(parents=True, exist_ok=True)
             with atomic_file(path, overwrite=overwrite) as file:
                 file.writelines(parts)
-            if path != wanted and "request_id" in self._call.args and _same(path, wanted):
-                path.unlink()  # A repeated call brings the file that the first one brought.
+            if path != wanted and self._may_repeat and _same(path, wanted):
+                path.unlink()  # An earlier call brought it.
                 path = wanted
         except OSError as error:
             raise explain(error) from None
@@ -75,7 +76,7 @@ class CallerFiles:
         """Where a file may go, and whether it may replace one there."""
         for place, named in self._named:
             if named.use is FileUse.WRITE and path == place:
-                return path, named.overwrite
+                return path, named.overwrite or named.continued
             if named.use is FileUse.FOLDER and _is_visible_in(path, place):
                 return path, named.overwrite and path.parent == place
         if not _is_visible_in(path, self._cwd):
@@ -84,7 +85,7 @@ class CallerFiles:
 
     def as_saved(self, line: Any) -> Any:
         """A line of the answer, with the names that its files have here."""
-        if not self._moved or "file" in line:
+        if not self._moved or line.keys() & {"file", "data"}:
             return line
         line = map_text(line, lambda text: self._moved.get(os.path.normpath(text), text))
         for document in line.values():

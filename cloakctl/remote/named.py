@@ -1,5 +1,6 @@
 """The files and environment variables that a call names, found from its arguments alone."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ class NamedFile:
     given: str
     use: FileUse
     overwrite: bool = False
+    continued: bool = False  # The verb adds to what the file holds.
 
 
 def _commands(verb: Verb, args: dict[str, Any]) -> Iterator[tuple[Verb, dict[str, Any]]]:
@@ -29,9 +31,21 @@ def named_files(verb: Verb, given: dict[str, Any]) -> Iterator[NamedFile]:
             param = command.params[name]
             for item in value if param.many else [value]:
                 if param.arg.file:
-                    yield NamedFile(item, param.arg.file, bool(args.get("overwrite")))
+                    yield NamedFile(item, param.arg.file, bool(args.get("overwrite")), bool(args.get("resume")))
                 elif param.arg.file_in_pair:
                     yield NamedFile(item.partition("=")[2], FileUse.READ)
+
+    if verb.name in ("wf run", "wf map"):
+        yield from (NamedFile(place, FileUse.FOLDER) for place in _places_in_inputs(given))
+
+
+def _places_in_inputs(args: dict[str, Any]) -> Iterator[str]:
+    """A workflow's inputs have no type for paths. What looks like one may be written below, and is never read."""
+    document = args.get("input")
+    values = [pair.partition("=")[2] for pair in args.get("set", ())]
+    for value in [*values, *(document.values() if isinstance(document, dict) else ())]:
+        if isinstance(value, str) and value.startswith(("/", "~/", "../")) and value.strip("/") and "\0" not in value:
+            yield from () if os.path.isfile(os.path.expanduser(value)) else (value,)
 
 
 def named_variables(verb: Verb, given: dict[str, Any]) -> Iterator[str]:

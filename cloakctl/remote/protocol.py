@@ -27,6 +27,7 @@ class Envelope:
 
     verb: str
     args: dict[str, Any]
+    machine: str
     cwd: str
     owner: str | None
     tab: str | None

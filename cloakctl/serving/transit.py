@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cloakctl.client.cancel import was_cancelled
 from cloakctl.core.declare import Result
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.gates import Gates
@@ -23,7 +24,7 @@ from registry.files import write_bytes
 from registry.home import Home
 
 KEPT_SECONDS = 3600
-_ABANDONED_SECONDS = 31 * 86400  # Longer than any call's timeout.
+_ABANDONED_SECONDS = 31 * 86400  # Longer than any call's timeout. An unfinished `wf map` waits this long.
 _PART_BYTES = 1 << 20
 # A browser reads an attached file only when the form is sent, in some later call.
 _ATTACHES_FILES = ("upload", "batch")
@@ -56,14 +57,23 @@ class _Transit:
         self._envelope = envelope
         shelf = home.folder("runtime", "transit")
         _sweep(shelf)
-        # A repeat of a request id gets the first call's result, so it must find the first call's files.
-        request_id = envelope.args.get("request_id")
-        key = repr((request_id, envelope.args.get("profile"))).encode() if request_id else os.urandom(16)
-        self._folder = shelf / hashlib.sha256(key).hexdigest()[:16]
+        self._repeatable = "request_id" in envelope.args
+        # A repeat of a request id, and `wf map --resume`, must find the files that the first call left.
+        if envelope.verb == "wf map":
+            key = [envelope.machine, os.path.normpath(Path(envelope.cwd, str(envelope.args.get("out"))))]
+        elif self._repeatable:
+            key = [repr(envelope.args["request_id"]), repr(envelope.args.get("profile"))]
+        else:
+            key = [os.urandom(16).hex()]
+        self._folder = shelf / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         self._root = self._folder / "root"
-        self._repeatable = bool(request_id)
+        self._map_out = self._inside(key[1]) if envelope.verb == "wf map" else None
         self._placed: dict[Path, tuple[int, ...]] = {}
         self._stand_ins: list[Path] = []
+
+    @property
+    def _map_journal(self) -> Path | None:
+        return self._map_out and self._map_out.with_name(f"{self._map_out.name}.started")
 
     def _inside(self, path: str) -> Path:
         if not path.startswith("/") or "\0" in path:
@@ -76,6 +86,8 @@ class _Transit:
         for folder in (envelope.cwd, *envelope.folders):
             self._inside(folder).mkdir(parents=True, exist_ok=True)
         for path, data in envelope.files.items():
+            if self._map_out == self._inside(path) and self._map_out.exists():
+                continue  # This copy holds the rows that finished after the caller had gone.
             try:
                 self._place(self._inside(path), base64.b64decode(data, validate=True))
             except (binascii.Error, ValueError):
@@ -100,6 +112,8 @@ class _Transit:
 
     def written_files(self) -> Iterator[Result]:
         for path in sorted(self._root.rglob("*")):
+            if path == self._map_journal:
+                continue
             if path.is_file() and not path.is_symlink() and self._placed.get(path) != _stamp(path):
                 yield {"file": f"/{path.relative_to(self._root)}"}
                 with path.open("rb") as file:
@@ -108,6 +122,8 @@ class _Transit:
                 yield {"data": ""}
 
     def close(self) -> None:
+        if self._map_journal and (self._map_journal.exists() or was_cancelled()):
+            return
         attached = self._envelope.files and self._envelope.verb in _ATTACHES_FILES
         if not (attached or self._repeatable):
             shutil.rmtree(self._folder, ignore_errors=True)

@@ -171,6 +171,43 @@ def test_a_batch_takes_its_files_and_variables_along(far, show, site, tmp_path):
     assert b"first file" in site.hits("/sent")[0].body and (tmp_path / "page.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_workflows_download_comes_to_the_folder_that_its_input_names(far, page, site, tmp_path):
+    site.route("/report", Response(b"figures", headers=[("Content-Disposition", "attachment; filename=r.txt")]))
+    far.cwd = tmp_path / "elsewhere"
+    far.cwd.mkdir()
+    inputs = {"url": site.page(FORM), "link_text": "Report", "out_dir": str(tmp_path / "reports")}
+
+    ran = far.ok("wf", "run", "download_collect", "--profile", "shared", "--input", json.dumps(inputs))
+
+    assert (tmp_path / "reports/r.txt").read_text() == "figures" and str(tmp_path / "reports/r.txt") in str(ran)
+
+
+def test_a_map_whose_caller_died_resumes_without_repeating_a_row(far, page, site, tmp_path):
+    def row(request):
+        if request.query["n"] == "1":
+            site.release.wait()
+        return "<li>item"
+
+    url = site.route("/row", row)
+    (tmp_path / "rows.csv").write_text("url\n" + "".join(f"{url}?n={n}\n" for n in range(3)))
+    argv = ("wf", "map", "scrape_list", "--inputs", "rows.csv", "--out", "out.jsonl", "--profile", "shared")
+    argv += ("--set", "selector=li")
+    tabs = len(page.tabs()["tabs"])
+    with far.start(*argv) as caller:
+        until(lambda: len(site.hits("/row")) == 2)
+        caller.kill()
+    until(lambda: len(page.tabs()["tabs"]) == tabs)
+    site.release.set()
+
+    until(lambda: json.loads(far.run("--json", *argv, "--resume").stdout).get("remaining") == 0)
+
+    lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert sorted(line["index"] for line in lines) == [0, 1, 2]
+    assert [hit.query["n"] for hit in site.hits("/row")].count("0") == 1
+    assert json.loads(far.run("--json", *argv, "--resume").stdout)["skipped"] == 3
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.jsonl", "rows.csv"]
+
+
 def test_a_file_past_the_limit_is_refused(far, tmp_path):
     (tmp_path / "big.bin").write_bytes(bytes(8 << 20))
     refusal = far.fails("too_large", "upload", "shared", "--selector", "#doc", "--file", "big.bin")
