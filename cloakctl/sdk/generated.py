@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     import cloakctl.verbs.demo
     import cloakctl.verbs.doctor
     import cloakctl.verbs.lifecycle
+    import cloakctl.verbs.logins.stores
+    import cloakctl.verbs.logins.transfer
+    import cloakctl.verbs.logins.validate
     import cloakctl.verbs.pages.actions
     import cloakctl.verbs.pages.captures
     import cloakctl.verbs.pages.console
@@ -115,6 +118,16 @@ class ProfileVerbs(Door):
     ) -> cloakctl.verbs.pages.console.Logged:
         """List what the present page and its frames have logged or thrown since they loaded."""
         return cast("cloakctl.verbs.pages.console.Logged", self._call("console", locals()))
+
+    def cookies(
+        self, action: Literal['list', 'set', 'clear'] | None = None, *, domain: str | None = None,
+        name: str | None = None, values: bool | None = None, value: str | None = None, value_env: str | None = None,
+        path: str | None = None, expires: str | None = None, secure: bool | None = None, http_only: bool | None = None,
+        same_site: Literal['Strict', 'Lax', 'None'] | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.stores.Cookies:
+        """List, set or delete cookies. `clear` without --domain or --name signs the profile out of everything."""
+        return cast("cloakctl.verbs.logins.stores.Cookies", self._call("cookies", locals()))
 
     def dialog(
         self, action: Literal['accept', 'dismiss', 'status', 'policy'] | None = None,
@@ -237,6 +250,13 @@ class ProfileVerbs(Door):
     ) -> cloakctl.verbs.context.Identity:
         """Say which profile, window, tab and frame this caller's verbs go to."""
         return cast("cloakctl.verbs.context.Identity", self._call("identify", locals()))
+
+    def import_(
+        self, source: str, *, domain: builtins.list[str] | None = None, dry_run: bool | None = None,
+        yes: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.transfer.Imported:
+        """Copy cookies from your own browser, or from an exported file, into a profile."""
+        return cast("cloakctl.verbs.logins.transfer.Imported", self._call("import", locals()))
 
     def inject(
         self, kind: Literal['script', 'init', 'style', 'clear'], code: str | None = None, *,
@@ -379,11 +399,26 @@ class ProfileVerbs(Door):
         """Show the page as an outline, with a ref on everything that can be acted on."""
         return cast("cloakctl.verbs.pages.snapshots.Snapshot", self._call("snapshot", locals()))
 
+    def state(
+        self, action: Literal['save', 'load'], file: str, *, domain: builtins.list[str] | None = None,
+        overwrite: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.transfer.State:
+        """Save the profile's cookies and localStorage to a file, or add those of a file to it."""
+        return cast("cloakctl.verbs.logins.transfer.State", self._call("state", locals()))
+
     def status(
         self, *, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.profiles.Status:
         """Say whether a profile is running. It never wakes one."""
         return cast("cloakctl.verbs.profiles.Status", self._call("status", locals()))
+
+    def storage(
+        self, area: Literal['local', 'session'], action: Literal['get', 'keys', 'set', 'clear'] | None = None,
+        key: str | None = None, value: str | None = None, *, value_env: str | None = None, tab: str | None = None,
+        frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.stores.Stored:
+        """Read, set or delete the web storage of the page's origin. `keys` lists it without the values."""
+        return cast("cloakctl.verbs.logins.stores.Stored", self._call("storage", locals()))
 
     def tabs(
         self, action: Literal['list', 'new', 'close', 'activate'] | None = None, tab: str | None = None, *,
@@ -409,6 +444,14 @@ class ProfileVerbs(Door):
     ) -> cloakctl.verbs.pages.transfers.Uploaded:
         """Attach files to a file field, or through the button that opens a file chooser."""
         return cast("cloakctl.verbs.pages.transfers.Uploaded", self._call("upload", locals()))
+
+    def validate(
+        self, *, url: str | None = None, expect_text: str | None = None, expect_selector: str | None = None,
+        expect_cookie: str | None = None, save: bool | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.validate.Validated:
+        """Load a page in a tab of its own, and say whether the profile is still signed in."""
+        return cast("cloakctl.verbs.logins.validate.Validated", self._call("validate", locals()))
 
     def wait(
         self, *, text: str | None = None, selector: str | None = None, url: str | None = None, fn: str | None = None,

@@ -11,11 +11,13 @@ from cloakctl.core.declare import Effect, ProfileName, Result, verb
 from cloakctl.core.layout import table
 from cloakctl.core.params import Arg
 from cloakctl.driver.keeper import Keeper
+from cloakctl.proxy_url import Proxy
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.version import __version__
 from registry.errors import BadFormat, ProfileBusy
 from registry.locks import KeeperLock
 from registry.profiles import Profile
+from registry.validation import last_verdict
 
 _STATUS_SECONDS = 2.0
 
@@ -34,6 +36,8 @@ class Status(TypedDict, total=False):
     cookieCount: int
     jarFingerprint: str
     memoryMB: int
+    proxy: str
+    lastValidation: dict[str, str]
     profiles: list["Status"]
 
 
@@ -67,6 +71,10 @@ def summary(profile: Profile) -> Status:
     except BadFormat:
         return {**found, "state": "damaged"}
     found |= {"engine": record["options"].get("engine"), "created": record["created"], "lastUsed": profile.last_used()}
+    if proxy := record["options"].get("proxy"):
+        found["proxy"] = str(Proxy.parse(proxy))
+    if last := last_verdict(profile):
+        found["lastValidation"] = last
     return {**found, "pid": holder.keeper.pid} if holder else found
 
 

@@ -1,0 +1,160 @@
+"""A whole login, in and out: `import` and `state`."""
+
+import contextlib
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, cast
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Effect, ProfileName, Result, verb
+from cloakctl.core.dispatch import nested
+from cloakctl.core.gates import Gate
+from cloakctl.core.layout import layout
+from cloakctl.core.params import Arg, FileUse
+from cloakctl.core.text_files import read_text
+from cloakctl.driver.keeper import Keeper
+from cloakctl.logins.placing import Placed, place
+from cloakctl.logins.report import account
+from registry.errors import CloakError, NotOpen
+from registry.files import write_json
+
+if TYPE_CHECKING:
+    from cloakctl.logins.haul import Haul
+
+Domains = Annotated[list[str] | None, Arg("Only this domain and its subdomains.")]
+_CLOSE_SECONDS = 10
+
+
+class Counts(TypedDict, total=False):
+    profile: str
+    path: str
+    domains: list[str]
+    extracted: int
+    undecrypted: int
+    wouldImport: int
+    imported: int
+    skipped: dict[str, int]
+    otherDomains: int
+    storageItems: int
+    problems: list[dict[str, str]]
+    notices: list[str]
+    jarFingerprint: str
+
+
+class Imported(Counts, total=False):
+    source: str
+    format: str
+    dryRun: bool
+
+
+class State(Counts, total=False):
+    cookies: int
+    origins: int
+    bytes: int
+
+
+def _counts_text(result: Result) -> str:
+    """For people, without the counts that say nothing."""
+    implied = ("profile", "source", "imported" if result.get("dryRun") else "wouldImport", "notices")
+    shown = {key: value for key, value in result.items() if value and key not in implied}
+    if "domains" in shown:
+        shown["domains"] = ", ".join(shown["domains"])
+    return "\n".join((layout(shown), *(f"note: {notice}" for notice in result.get("notices", ()))))
+
+
+@verb("import", Effect.WRITES, gate=Gate.IMPORT, timeout=60, text=_counts_text)
+def import_login(
+    call: Call,
+    profile: ProfileName,
+    source: Annotated[str, Arg("brave, chrome, chromium, edge or firefox, with :PROFILE if need be; or file:PATH.")],
+    *,
+    domain: Domains = None,
+    dry_run: Annotated[bool, Arg("Say what it would take, and change nothing.")] = False,
+    yes: Annotated[bool, Arg("Do not ask before copying from a browser.", aliases=("-y",))] = False,
+) -> Imported:
+    """Copy cookies from your own browser, or from an exported file, into a profile.
+
+    The profile's other cookies stay. A closed profile is opened for the moment that this takes.
+    """
+    from cloakctl.logins.cookie import domain_filter
+    from cloakctl.logins.haul import Haul
+    from cloakctl.logins.sources import ask_first, gather
+
+    call.profile.require()
+    haul = Haul(domain_filter(domain))
+    found = gather(call, source, haul)
+    counts = account(haul, profile, None)
+    if not dry_run:
+        if not yes and not source.lower().startswith("file:"):
+            ask_first(call, found["path"], haul)
+        counts = account(haul, profile, _hand_over(call, profile, haul))
+    return cast(Imported, {"profile": profile, "source": source, **found, **counts, "dryRun": dry_run})
+
+
+def _hand_over(call: Call, profile: str, haul: "Haul") -> Placed:
+    opened_here = False
+    try:
+        while True:  # Another import may close the profile between our two calls.
+            with contextlib.suppress(NotOpen):
+                login = {"cookies": haul.cookies, "storage": haul.storage}
+                return cast(Placed, nested(call, "keeper import", profile=profile, login=login))
+            opened_here |= not nested(call, "open", profile=profile)["reattached"]
+    finally:
+        if opened_here:
+            with contextlib.suppress(CloakError):
+                nested(call, "close", profile=profile, timeout=_CLOSE_SECONDS)
+
+
+@verb("keeper import", Effect.WRITES, hidden=True, gate=Gate.IMPORT)
+async def keeper_import(
+    call: Call, keeper: Keeper, *, login: Annotated[Any, Arg("Cookies and storage.", secret=True)]
+) -> Result:
+    import asyncio
+
+    keeper.admit(call)
+    async with asyncio.timeout(call.remaining()):
+        await keeper.ready()
+        placed = await place(keeper, login["cookies"], login["storage"])
+    await keeper.checkpoint(call)
+    return dict(placed)
+
+
+@verb("state", Effect.WRITES, reading_actions=("save",), timeout=60, text=_counts_text)
+async def state(
+    call: Call,
+    keeper: Keeper,
+    action: Annotated[Literal["save", "load"], Arg("What to do.")],
+    file: Annotated[str, Arg("The file, in Playwright's storage state format.")],
+    *,
+    domain: Domains = None,
+    overwrite: Annotated[bool, Arg("save: replace the file if it exists.")] = False,
+) -> State:
+    """Save the profile's cookies and localStorage to a file, or add those of a file to it.
+
+    Whoever holds a saved file is signed in as you.
+    """
+    import asyncio
+
+    from cloakctl.logins import exports, storage_state
+    from cloakctl.logins.cookie import domain_filter, host_of, within
+    from cloakctl.logins.haul import Haul
+
+    call.gates.require(Gate.EXPORT if action == "save" else Gate.IMPORT, f"`state {action}`")
+    wanted, name = domain_filter(domain), keeper.profile.name
+    path = call.path(file, FileUse.WRITE if action == "save" else FileUse.READ)
+    if action == "load":
+        haul = Haul(wanted)
+        await asyncio.to_thread(lambda: exports.read_text(read_text(path), haul))
+        placed = await place(keeper, haul.cookies, haul.storage)
+        return cast(State, {"path": str(path), **account(haul, name, placed)})
+    await keeper.checkpoint(call)
+    cookies = [cookie for cookie in await keeper.browser.cookies() if within(cookie["domain"], wanted)]
+    storage = {
+        key: items
+        for key, items in keeper.stored_storage().items()
+        if key.startswith("http") and (not wanted or within(host_of(key.partition("^")[0]), wanted))
+    }
+    document = storage_state.document(cookies, storage)
+    await asyncio.to_thread(write_json, path, document, overwrite=overwrite)
+    saved: State = {"path": str(path), "cookies": len(cookies), "origins": len(document["origins"])}
+    if left_out := len(storage) - saved["origins"]:
+        saved["notices"] = [f"The format has no place for the localStorage of {left_out} third-party frames."]
+    return {**saved, "bytes": path.stat().st_size}
