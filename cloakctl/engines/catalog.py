@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cloakctl.engines.discovery import find_chromium, find_lightpanda, find_obscura
+from cloakctl.engines.discovery import find_camoufox, find_chromium, find_lightpanda, find_obscura
 from registry.errors import EngineMissing, Unsupported, Usage
 from registry.home import Home
 
@@ -57,7 +57,8 @@ class Engine:
             return os.path.abspath(found)
         raise EngineMissing(
             f"{chosen!r} is not a program that can be run.",
-            "Give the browser's path with `--browser PATH` (add --switch on a profile that has been opened before).",
+            "Give the browser's path with `--browser PATH`. On a profile that has been opened before add --switch,"
+            " which by itself moves it to the installed one.",
         )
 
 
@@ -83,8 +84,16 @@ ENGINES = (
         find_lightpanda,
         "Run `cloakctl install lightpanda`.",
         min_memory_mb=100,
-        abilities=frozenset({"uploads", "screenshot", "locale"}),
+        abilities=frozenset({"uploads", "screenshot", "pdf", "network", "inject", "locale"}),
         version_args=("version",),
+    ),
+    Engine(
+        "camoufox",
+        find_camoufox,
+        "Run `cloakctl install camoufox`.",
+        min_memory_mb=400,
+        abilities=frozenset(ABILITIES) - {"windows", "pdf", "trace", "inject", "emulate", "attach"},
+        fallback=False,
     ),
 )
 
@@ -97,9 +106,12 @@ def engine_named(name: str) -> Engine:
     raise Usage(f"There is no engine {name!r}.", f"Choose one of: {names}.", field="engine")
 
 
-def default_engine(home: Home) -> Engine:
+def default_engine(home: Home, browser: str | None = None) -> Engine:
+    """A binary given without an engine goes by its name: Chromium's family has too many names to list."""
     if name := os.environ.get("CLOAKCTL_ENGINE"):
         return engine_named(name)
+    if browser := browser or os.environ.get("CLOAKCTL_BROWSER"):
+        return next((engine for engine in ENGINES if os.path.basename(browser).startswith(engine.name)), ENGINES[0])
     return next((engine for engine in ENGINES if engine.fallback and engine.find(home)), ENGINES[0])
 
 

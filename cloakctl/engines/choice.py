@@ -8,6 +8,7 @@ from cloakctl.options import OpenOptions
 from registry.errors import EngineMismatch
 from registry.profiles import Profile
 
+_CHOOSING_VARIABLES = ("CLOAKCTL_ENGINE", "CLOAKCTL_BROWSER")
 # The options of `open` that need an ability.
 _NEEDS = {
     "headed": "headed",
@@ -22,7 +23,7 @@ _NEEDS = {
 def spelled_out(profile: Profile, given: OpenOptions, pinned: OpenOptions, cwd: str) -> OpenOptions:
     """The given options, with the engine's true name and the binary's absolute path."""
     name = given.engine or pinned.engine
-    engine = engine_named(name) if name else default_engine(profile.home)
+    engine = engine_named(name) if name else default_engine(profile.home, given.browser)
     for option in _beyond(engine, given):
         raise unsupported(engine.name, _NEEDS[option])
     browser = None if given.browser is None else engine.binary(profile.home, given.browser, cwd)
@@ -44,8 +45,15 @@ def launch_options(profile: Profile, given: OpenOptions, pinned: OpenOptions, cw
     if "engine" in changed:
         pinned = _carried_over(pinned, engine_named(str(given.engine)))
     options = pinned.updated(given)
-    engine = engine_named(options.engine) if options.engine else default_engine(profile.home)
-    chosen = options.browser or (None if pinned.engine else os.environ.get("CLOAKCTL_BROWSER"))
+    engine = engine_named(options.engine) if options.engine else default_engine(profile.home, given.browser)
+    chosen = options.browser
+    if (
+        not chosen
+        and not pinned.engine
+        and os.environ.get("CLOAKCTL_BROWSER")
+        and engine is default_engine(profile.home)
+    ):
+        chosen = os.environ["CLOAKCTL_BROWSER"]
     return replace(options, engine=engine.name, browser=engine.binary(profile.home, chosen, cwd))
 
 
@@ -60,3 +68,14 @@ def _carried_over(pinned: OpenOptions, engine: Engine) -> OpenOptions:
     ours = [flag for flag in pinned.browser_arg or () if flag not in pinned.engine_flags]
     kept = {name: value for name, value in pinned.document().items() if name not in _beyond(engine, pinned)}
     return replace(OpenOptions.from_document(kept), browser_arg=ours or None)
+
+
+def fallback_notice(given: OpenOptions, pinned: OpenOptions, engine: str) -> dict[str, str]:
+    """For a profile's first `open`, when nobody chose the engine that it got."""
+    chosen = pinned.engine or given.engine or given.browser or any(map(os.environ.get, _CHOOSING_VARIABLES))
+    if chosen or "stealth" in engine_named(engine).abilities:
+        return {}
+    return {
+        "notice": f"No Chromium was found, so this profile uses {engine}, which has one tab and no stealth."
+        " Run `cloakctl install chromium`, then `open` it with `--engine chromium --switch`."
+    }

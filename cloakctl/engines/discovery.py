@@ -26,11 +26,25 @@ _CHROMIUM_NAMES = (
 )
 _PLAYWRIGHT_CACHES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 _PLAYWRIGHT_BUILDS = ("chromium-*/chrome-linux*/chrome", "chromium-*/chrome-mac*/*.app/Contents/MacOS/*")
+# Where `camoufox fetch` puts them.
+_CAMOUFOX_BUILDS = (
+    (f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/camoufox", "browsers/*/*/camoufox-bin"),
+    ("~/Library/Caches/camoufox", "browsers/*/*/Camoufox.app/Contents/MacOS/camoufox"),
+)
 
 
 def _installed(home: Home, engine: str) -> str | None:
     """Where `cloakctl install` puts it. The path stays the same through upgrades, so they move no profile."""
     return shutil.which(str(home.root / "engines" / engine / "current" / engine))
+
+
+def find_camoufox(home: Home) -> str | None:
+    fetched = [path for cache, build in _CAMOUFOX_BUILDS for path in Path(cache).expanduser().glob(build)]
+    return _installed(home, "camoufox") or _newest(fetched)
+
+
+def _newest(builds: list[Path]) -> str | None:
+    return str(max(builds, key=lambda path: path.stat().st_mtime)) if builds else None
 
 
 def find_obscura(home: Home) -> str | None:
@@ -53,7 +67,7 @@ def find_chromium(home: Home) -> str | None:
     for cache in filter(None, (os.environ.get("PLAYWRIGHT_BROWSERS_PATH"), *_PLAYWRIGHT_CACHES)):
         builds = [path for pattern in _PLAYWRIGHT_BUILDS for path in Path(cache).expanduser().glob(pattern)]
         if builds:
-            return str(max(builds, key=lambda path: path.stat().st_mtime))
+            return _newest(builds)
     return None
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypedDict
 
 from cloakctl.core.call import Call
@@ -13,8 +14,9 @@ from cloakctl.engines.memory import available_mb
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.verbs.profiles import Status, summary
 from cloakctl.version import __version__
-from registry.errors import EngineMissing
+from registry.errors import CloakError, EngineMissing
 from registry.locks import KeeperLock
+from registry.profiles import Profile
 
 _VERSION_SECONDS = 10
 
@@ -41,13 +43,16 @@ def doctor(
     call: Call, *, fix: Annotated[bool, Arg("Clear stale locks, and end the browsers that they name.")] = False
 ) -> Diagnosis:
     """Check engines, locks and memory, and say how to repair what is wrong."""
+    from concurrent.futures import ThreadPoolExecutor
+
     profiles = visible_profiles(call)
     stale = [lock for lock in map(KeeperLock, profiles) if lock.stale]
     fixed = [lock for lock in stale if fix and lock.acquire()]
     for lock in fixed:
         lock.release()
     default = default_engine(call.home)
-    engines = {engine.name: _examine(call, engine, engine is default) for engine in ENGINES}
+    with ThreadPoolExecutor() as pool:
+        engines = {each["name"]: each for each in pool.map(lambda e: _examine(call, e, e is default), ENGINES)}
     summaries = [summary(profile) for profile in profiles]
     free = available_mb()
     left = [lock.profile.name for lock in stale if lock not in fixed]
@@ -55,6 +60,10 @@ def doctor(
         (not engines[default.name]["available"], f"The {default.name} engine cannot run.", default.repair),
         (bool(left), f"Keepers died and left locks: {', '.join(left)}.", "Run `cloakctl doctor --fix`."),
         (free < default.min_memory_mb, f"Only {free} MB of memory is free.", "Close a profile, or free some."),
+        *(
+            (True, f"The browser of profile {name!r} is gone: {path}.", f"Run `cloakctl open {name} --switch`.")
+            for name, path in _lost_browsers(profiles)
+        ),
     ]
     return {
         "version": __version__,
@@ -68,6 +77,13 @@ def doctor(
         "memory": {"availableMB": free, "liveProfiles": sum(each["live"] for each in summaries)},
         "problems": [{"problem": problem, "fix": remedy} for found, problem, remedy in problems if found],
     }
+
+
+def _lost_browsers(profiles: list[Profile]) -> Iterator[tuple[str, str]]:
+    for profile in profiles:
+        with contextlib.suppress(CloakError):
+            if (path := profile.options().get("browser")) and not os.access(path, os.X_OK):
+                yield profile.name, path
 
 
 def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:

@@ -56,9 +56,10 @@ _BUILDS = {
     "chromium": lambda folder: ("chromium", None),
     "shell": lambda folder: ("chromium", "chromium-headless-shell"),
     "lightpanda": lambda folder: ("lightpanda", None),
+    "firefox": lambda folder: ("camoufox", firefox_as_camoufox(folder)),
     "obscura-stand-in": lambda folder: ("obscura", lightpanda_as_obscura(folder)),
 }
-LABELS = [*_BUILDS, *(name for name in ("obscura",) if engine_named(name).find(Home()))]
+LABELS = [*_BUILDS, *(name for name in ("camoufox", "obscura") if engine_named(name).find(Home()))]
 
 
 def build_named(label, folder):

@@ -1,0 +1,1 @@
+"""The driver for an engine that has no CDP, on Playwright."""

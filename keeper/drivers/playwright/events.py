@@ -1,0 +1,182 @@
+"""Turns a Playwright page's events into the state that `keeper.drivers.base` describes."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from playwright.async_api import Dialog as NativeDialog
+from playwright.async_api import Download as NativeDownload
+from playwright.async_api import Error, Request, Response
+from playwright.async_api import Frame as NativeFrame
+
+from cloakctl.driver.page import Dialog
+from keeper.drivers.base import Download, Frame, tick
+from keeper.drivers.cdp.downloads import KEPT_FILES
+from keeper.drivers.playwright.frame import PlaywrightFrame
+from keeper.signals import background
+
+if TYPE_CHECKING:
+    from keeper.drivers.playwright.page import PlaywrightPage
+
+_AWAITED_REQUESTS = ("xhr", "fetch", "script")
+_DIALOG_CHARS = 2000
+# The page stayed where it was: the load was stopped or overtaken, had no content, or became a download.
+_NO_PAGE = re.compile(r"ABORT|CANCELLED|NO_CONTENT|Download is starting|interrupted by another|[Nn]avigation cancel")
+_REASON = re.compile(r"\b[A-Z]+(?:_[A-Z]+){2,}\b")
+_ERROR_PAGES = ("about:neterror", "about:certerror")
+
+
+@dataclass
+class _DocumentRequest:
+    request: Request
+    status: int | None = None
+    retry_after: str | None = None
+
+
+class PageEvents:
+    def __init__(self, page: "PlaywrightPage") -> None:
+        self.storage_is_known = False  # It was read just before this navigation.
+        self._page = page
+        self._frames: dict[NativeFrame, PlaywrightFrame] = {}
+        self._documents: dict[Frame, _DocumentRequest] = {}  # Until they commit.
+        page.main = self._attached(page.native.main_frame)
+        handlers: dict[Any, Callable[[Any], object]] = {
+            "frameattached": self._attached,
+            "framedetached": self._detached,
+            "request": self._request_began,
+            "response": self._response,
+            "requestfinished": self._request_ended,
+            "requestfailed": self._request_ended,
+            "dialog": self._dialog_opened,
+            "download": self._download_began,
+        }
+        for name, handler in handlers.items():
+            page.native.on(name, self._firing(handler))
+
+    def _firing(self, handler: Callable[[Any], object]) -> Callable[[Any], None]:
+        def handle(event: Any) -> None:
+            handler(event)
+            self._page.changed.fire()
+
+        return handle
+
+    def _attached(self, native: NativeFrame) -> PlaywrightFrame:
+        page = self._page
+        parent = self._frames.get(native.parent_frame) if native.parent_frame else None
+        frame_id = os.urandom(16).hex().upper() if parent else page.target_id
+        page.frames[frame_id] = self._frames[native] = frame = PlaywrightFrame(page, frame_id, parent, native)
+        # Playwright's public events neither tell a new document from a change of URL, nor follow a frame's loading.
+        inner = native._impl_obj
+        inner._event_emitter.on("navigated", self._firing(lambda event: self._navigated(frame, event)))
+        inner._event_emitter.on("loadstate", self._firing(lambda state: frame.reached.add(state)))
+        if native.url not in ("", "about:blank"):  # A popup is reported once it has its first document.
+            frame.url, frame.name, frame.committed_at = native.url, native.name, tick()
+            frame.reached = set(inner._load_states)
+        for child in native.child_frames:
+            self._attached(child)
+        return frame
+
+    def _detached(self, native: NativeFrame) -> None:
+        if frame := self._frames.pop(native, None):
+            self._documents.pop(frame, None)
+            frame.remove()
+
+    def _navigated(self, frame: PlaywrightFrame, event: dict[str, Any]) -> None:
+        if "error" in event:
+            return
+        if "newDocument" not in event:
+            frame.url, frame.requested_at = event["url"], 0
+        elif event["url"].startswith(_ERROR_PAGES) or (
+            frame.failure and event["url"] == frame.url and not frame.loading_since
+        ):
+            frame.leave_document()
+        else:
+            self._commit(frame, event["url"])
+            frame.name = event["name"]
+
+    def _commit(self, frame: Frame, url: str) -> None:
+        page = self._page
+        if frame is page.main:
+            page.fetches.clear()
+            if not page.scratch and not self.storage_is_known:
+                page.browser.note_left(frame.origin)
+        frame.leave_document()
+        document = self._documents.pop(frame, None)
+        frame.status, frame.retry_after = (document.status, document.retry_after) if document else (None, None)
+        frame.url, frame.failure, frame.reached, frame.committed_at = url, None, set(), tick()
+        frame.requested_at = frame.loading_since = 0
+
+    def load_failed(self, frame: Frame, url: str, reason: str) -> None:
+        frame.requested_at = frame.loading_since = 0
+        if _NO_PAGE.search(reason):
+            return
+        self._commit(frame, url)
+        frame.reached = {"domcontentloaded", "load", "networkidle"}
+        if (frame.status or 0) < 400:  # An error status with no body gets an error page too, but the site did answer.
+            found = _REASON.search(reason)
+            frame.failure = url, found[0] if found else reason.partition("\n")[0]
+
+    def _navigating(self, request: Request) -> PlaywrightFrame | None:
+        with contextlib.suppress(Error):  # A worker's request has no frame.
+            return self._frames.get(request.frame) if request.is_navigation_request() else None
+        return None
+
+    def _request_began(self, request: Request) -> None:
+        if frame := self._navigating(request):
+            self._documents[frame] = _DocumentRequest(request)
+            frame.requested_at, frame.loading_since = 0, tick()
+        elif request.resource_type in _AWAITED_REQUESTS:
+            self._page.fetches[str(id(request))] = tick()
+
+    def _response(self, response: Response) -> None:
+        self._page.browser.responses += 1
+        if not (frame := self._navigating(response.request)):
+            return
+        answered = self._documents.get(frame) or frame  # The commit may have come first.
+        answered.status, answered.retry_after = response.status, response.headers.get("retry-after")
+        if response.status in (204, 205):
+            frame.loading_since = 0
+
+    def _request_ended(self, request: Request) -> None:
+        self._page.fetches.pop(str(id(request)), None)
+        frame = self._navigating(request)
+        if request.failure and frame in self._documents and self._documents[frame].request is request:
+            self.load_failed(frame, request.url, request.failure)
+
+    def _dialog_opened(self, native: NativeDialog) -> None:
+        dialog: Dialog = {"type": native.type, "message": native.message[:_DIALOG_CHARS]}
+        if native.type == "prompt":
+            dialog["defaultValue"] = native.default_value[:_DIALOG_CHARS]
+        self._page.native_dialog = native
+        self._page.dialog_opened(dialog)
+
+    def _download_began(self, native: NativeDownload) -> None:
+        page, profile = self._page, self._page.spec.profile
+        for frame, document in self._documents.items():
+            if document.request.url == native.url:
+                frame.loading_since = 0
+        page.main.requested_at = 0
+        path = profile.home.folder("profiles", profile.name, "downloads") / os.urandom(16).hex()
+
+        def cancel() -> None:
+            background(page.browser.ask(native.cancel()))
+
+        download = Download(native.suggested_filename, path, cancel=cancel)
+        reporter = page.opener if page.opener and page.main.url == "about:blank" else page
+        reporter.downloads.append(download)
+        reporter.changed.fire()
+        background(_save(native, download)).add_done_callback(lambda _: reporter.changed.fire())
+
+
+async def _save(native: NativeDownload, download: Download) -> None:
+    try:
+        (await native.path()).rename(download.path)
+        download.state = "completed"
+    except (Error, OSError):
+        download.state = "canceled"
+    with contextlib.suppress(OSError):
+        for old in sorted(download.path.parent.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_FILES]:
+            old.unlink()

@@ -1,0 +1,43 @@
+"""Mouse and keyboard on Playwright."""
+
+from typing import TYPE_CHECKING
+
+from cloakctl.driver.page import Button
+from keeper.drivers.base import Input
+from keeper.page.keys import describe_key
+from keeper.signals import background
+
+if TYPE_CHECKING:
+    from keeper.drivers.playwright.page import PlaywrightPage
+
+
+class PlaywrightInput(Input):
+    def __init__(self, page: "PlaywrightPage") -> None:
+        self._page = page
+        self._mouse = page.native.mouse
+        self._keyboard = page.native.keyboard
+        self._shifted = False
+
+    async def move(self, x: float, y: float) -> None:
+        await self._page.run(self._mouse.move(x, y))
+
+    async def button(self, button: Button, down: bool, count: int = 1) -> None:
+        await self._page.run((self._mouse.down if down else self._mouse.up)(button=button, click_count=count))
+
+    async def wheel(self, dx: float, dy: float) -> None:
+        await self._page.run(self._mouse.wheel(dx, dy))
+
+    async def key(self, name: str, down: bool) -> None:
+        if name == "Shift":
+            self._shifted = down
+        key = describe_key(name, self._shifted)
+        if not key.code:  # Playwright knows only the keys of a US keyboard.
+            if down:
+                await self.insert_text(key.text)
+        elif not down and self._page.dialog:  # Or Playwright would hold it down for good.
+            background(self._page.browser.ask(self._keyboard.up(key.key)))
+        else:
+            await self._page.run((self._keyboard.down if down else self._keyboard.up)(key.key))
+
+    async def insert_text(self, text: str) -> None:
+        await self._page.run(self._keyboard.insert_text(text))

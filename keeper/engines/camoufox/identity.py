@@ -1,0 +1,110 @@
+"""Turns a profile's pinned identity into Playwright's launch options.
+
+It runs as a process of its own, because the `camoufox` package is far heavier than a keeper. It reads an order from
+standard input, and writes `{"options": …}` or `{"failure": …}`.
+"""
+
+import contextlib
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from registry.errors import CloakError, EngineMissing, LaunchFailed, Network, Usage
+from registry.files import read_json, write_json
+
+FORMAT = 1
+_DRAWS = 5
+
+
+def prepare(order: dict[str, Any]) -> dict[str, Any]:
+    from camoufox.fingerprints import get_random_preset
+    from camoufox.utils import resolve_verstr
+
+    path, system = Path(order["identity"]), order["os"]
+    pinned = read_json(path, FORMAT) if path.exists() else None
+    settings = _settings(order)
+    if pinned and system in (None, pinned["os"]):
+        return _launch_options(settings, pinned)
+    system = system or ("macos" if sys.platform == "darwin" else "linux")
+    version = resolve_verstr(Path(order["binary"])).partition(".")[0]
+    for draws_left in reversed(range(_DRAWS)):
+        drawn = {"format": FORMAT, "os": system, "preset": get_random_preset(os=system, ff_version=version)}
+        try:
+            options = _launch_options(settings, drawn)
+            break
+        except ValueError:  # Camoufox has no WebGL data for some presets.
+            if not draws_left:
+                raise
+    write_json(path, drawn)
+    return options
+
+
+def _settings(order: dict[str, Any]) -> dict[str, Any]:
+    from camoufox.addons import DefaultAddons
+
+    return {
+        "executable_path": order["binary"],
+        "headless": order["headless"],
+        "virtual_display": order["virtualDisplay"],
+        "config": {"timezone": order["timezone"]} if order["timezone"] else {},
+        "locale": order["locale"],
+        "humanize": order["humanize"],
+        "geoip": order["geoip"] and _exit_address(order["proxy"]),
+        "block_webgl": "webGl:renderer" not in order["properties"],  # Or it would show the real graphics card.
+        "exclude_addons": list(DefaultAddons),  # An ad blocker changes pages, and would be downloaded at launch.
+        "main_world_eval": True,
+        "enable_cache": True,  # Back and forward need it.
+        "i_know_what_im_doing": True,
+    }
+
+
+def _launch_options(settings: dict[str, Any], identity: dict[str, Any]) -> dict[str, Any]:
+    from camoufox.exceptions import LocaleError
+    from camoufox.utils import STOCK_MEDIA_DEFAULTS, launch_options
+
+    try:
+        options = launch_options(
+            **{**settings, "config": dict(settings["config"])}, os=identity["os"], fingerprint_preset=identity["preset"]
+        )
+    except LocaleError as error:
+        raise Usage(f"Camoufox does not know that locale: {error}", "Write it like de-DE.", field="locale") from None
+    return {**STOCK_MEDIA_DEFAULTS, **options}
+
+
+def _exit_address(proxy: str) -> str:
+    """Asked through the egress proxy, so that it is the address that sites see."""
+    from camoufox.exceptions import InvalidIP, NotInstalledGeoIPExtra
+    from camoufox.geolocation import geoip_allowed
+    from camoufox.ip import public_ip
+
+    try:
+        geoip_allowed()
+        return public_ip(proxy)
+    except NotInstalledGeoIPExtra:
+        hint = "Run `pip install 'camoufox[geoip]'` in cloakctl's environment, or open it with --no-geoip."
+        raise EngineMissing("--geoip needs Camoufox's geoip extra.", hint) from None
+    except InvalidIP:
+        hint = "Check the proxy and the allowed hosts, or use --no-geoip with --locale and --timezone."
+        raise Network("--geoip could not learn the exit address.", hint) from None
+
+
+def main() -> None:
+    order = orjson.loads(sys.stdin.buffer.read())
+    warnings.simplefilter("ignore")
+    try:
+        with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):  # It prints its settings.
+            outcome = {"options": prepare(order)}
+    except CloakError as error:
+        outcome = {"failure": error.document()}
+    except Exception as error:
+        hint = "Its first launch downloads fingerprint data: check the network. Else run `cloakctl install camoufox`."
+        outcome = {"failure": LaunchFailed(f"Camoufox could not make an identity: {error}", hint).document()}
+    sys.stdout.buffer.write(orjson.dumps(outcome, default=str))
+
+
+if __name__ == "__main__":
+    main()
