@@ -14,7 +14,7 @@ from cloakctl.core.dispatch import dispatch
 from cloakctl.core.request import Caller, Request
 from cloakctl.remote.protocol import SERVER_VARIABLE
 from cloakctl.version import __version__
-from registry.errors import explain
+from registry.errors import Usage, explain
 from registry.home import Home
 
 
@@ -61,7 +61,12 @@ def _about(argv: Sequence[str], output: Output) -> Printout | None:
 def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | None) -> Printout:
     if isinstance(hot_failure, KeyboardInterrupt):
         raise hot_failure
-    parsed = parse(argv)
+    try:
+        parsed = parse(argv)
+    except Usage as error:
+        if "--server" in error.message:
+            error.hint = "Put it before the verb: `cloakctl --server URL VERB …`."
+        raise
     if parsed.wants_help:
         from cloakctl.cli.help import verb_help
 

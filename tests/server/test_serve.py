@@ -237,6 +237,7 @@ def test_a_wrong_token_or_address_is_explained(server, site, tmp_path):
     assert "HTTP 404" in shell.fails("network", f"--server={site.origin}", "status", env=env)["error"]
     shell.fails("usage", "status", env={**env, "CLOAKCTL_SERVER": ""})
     shell.fails("usage", "serve")
+    assert "before the verb" in shell.fails("usage", "status", f"--server={server.url}")["hint"]
     assert shell.ok("status", "shared", env={**env, "CLOAKCTL_SERVER": server.url})["live"]
 
 
