@@ -17,6 +17,8 @@ from cloakctl.version import __version__
 from registry.errors import CloakError, EngineMissing
 from registry.locks import KeeperLock
 from registry.profiles import Profile
+from registry.runs import stale_names
+from registry.shelf import Shelf
 
 _VERSION_SECONDS = 10
 
@@ -31,6 +33,7 @@ class Diagnosis(TypedDict):
     staleLocks: list[str]
     fixed: list[str]
     memory: dict[str, int]
+    workflows: dict[str, list[str]]
     problems: list[dict[str, str]]
 
 
@@ -75,6 +78,10 @@ def doctor(
         "staleLocks": left,
         "fixed": [lock.profile.name for lock in fixed],
         "memory": {"availableMB": free, "liveProfiles": sum(each["live"] for each in summaries)},
+        "workflows": {
+            "staleWorkflows": stale_names(Shelf(call.home, "workflow")),
+            "staleSkills": stale_names(Shelf(call.home, "skill")),
+        },
         "problems": [{"problem": problem, "fix": remedy} for found, problem, remedy in problems if found],
     }
 
