@@ -47,6 +47,8 @@ class Call:
 
     @property
     def profile(self) -> Profile:
+        """Gated here too, or a call that the keeper is going to refuse would first wake the profile."""
+        self.gates.require_profile(self.args["profile"])
         return Profile(self.home, self.args["profile"])
 
     @property
@@ -158,7 +160,7 @@ class Call:
 
     def _named_profile(self) -> Profile | None:
         name = self.args.get("profile")
-        return self.profile if isinstance(name, str) and NAME.fullmatch(name) else None
+        return Profile(self.home, name) if isinstance(name, str) and NAME.fullmatch(name) else None
 
     def command_line(self) -> str:
         """The call as it would be typed, with its secrets masked."""

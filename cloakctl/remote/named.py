@@ -35,6 +35,12 @@ def named_files(verb: Verb, given: dict[str, Any]) -> Iterator[NamedFile]:
                 elif param.arg.file_in_pair:
                     yield NamedFile(item.partition("=")[2], FileUse.READ)
 
+        # These two verbs learn from another argument what their path is for.
+        if command.name == "state" and "file" in args:
+            use = FileUse.WRITE if args.get("action") == "save" else FileUse.READ
+            yield NamedFile(args["file"], use, bool(args.get("overwrite")))
+        elif command.name == "import" and args["source"].lower().startswith("file:"):
+            yield NamedFile(args["source"].partition(":")[2], FileUse.READ)
     if verb.name in ("wf run", "wf map"):
         yield from (NamedFile(place, FileUse.FOLDER) for place in _places_in_inputs(given))
 

@@ -15,6 +15,10 @@ from tests.support.shell import Shell
 from tests.support.waiting import until
 
 EVERY_GATE = ("--allow-code", "--allow-import", "--allow-export", "--allow-launch")
+PROMISED_CORE = (
+    "doctor profiles status profile_create open close navigate snapshot read act wait exec run screenshot pdf import"
+    " validate history audit wf_save wf_run wf_list wf_runs skill_save skill_list"
+)
 
 
 @pytest.fixture(scope="module")
@@ -91,9 +95,11 @@ def test_the_core_tools_fit_in_20_kb_and_tell_the_truth(agent):
     listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools.values()]
 
     assert len(json.dumps({"tools": listed}, separators=(",", ":")).encode()) <= 20_000
+    assert {f"cloakctl_{name}" for name in PROMISED_CORE.split()} <= tools.keys()
     reads = {name.removeprefix("cloakctl_") for name, tool in tools.items() if tool.annotations.read_only_hint}
     assert {"snapshot", "read", "status", "audit"} <= reads
     assert reads.isdisjoint({"exec", "run", "wait", "act", "navigate", "screenshot", "open", "wf_run", "import"})
+    assert {"name", "code"} <= tools["cloakctl_wf_save"].input_schema["properties"].keys()
 
 
 def test_full_has_every_verb_that_is_not_the_operators(shell):

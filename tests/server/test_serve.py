@@ -257,6 +257,21 @@ def test_a_server_cannot_choose_what_is_replaced_here(site, tmp_path, monkeypatc
     assert list(tmp_path.iterdir()) == [here] and len(site.hits("/v1/call")) == 1
 
 
+def test_a_login_travels_both_ways_where_the_operator_allows_it(shared_home, page, site, tmp_path):
+    page.navigate(f"{site.origin}/login?user=traveller")
+    with listening(Shell(shared_home, tmp_path), "serve", "--allow-localhost", "--allow-import", "--allow-export") as s:
+        far = far_from(s, tmp_path)
+        assert far.ok("state", "shared", "save", "state.json")["path"] == str(tmp_path / "state.json")
+        far.fails("exists", "state", "shared", "save", "state.json")
+        for argv in (("state", "shared", "load", "state.json"), ("import", "shared", f"file:{tmp_path}/state.json")):
+            page.navigate(f"{site.origin}/logout")
+            far.ok(*argv, "--request-id", argv[0])
+            page.navigate(f"{site.origin}/whoami")
+            assert "user=traveller" in page.snapshot()["snapshot"]
+
+    assert not list(shared_home.glob("runtime/transit/**/state.json"))
+
+
 def test_live_profiles_are_limited_and_sleep_through_a_restart(cli, site):
     flags = ("serve", "--allow-localhost", "--max-live", 1, "--stop-browsers")
     with listening(cli, *flags) as server:
