@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.context
     import cloakctl.verbs.demo
     import cloakctl.verbs.doctor
+    import cloakctl.verbs.install
     import cloakctl.verbs.lifecycle
     import cloakctl.verbs.logins.stores
     import cloakctl.verbs.logins.transfer
@@ -524,6 +525,13 @@ class ClientVerbs(Door):
     ) -> cloakctl.verbs.profiles.Profiles:
         """Show the profiles and what to try next. It is what `cloakctl` alone runs."""
         return cast("cloakctl.verbs.profiles.Profiles", self._call("home", locals()))
+
+    def install(
+        self, engine: str | None = None, *, sha256: str | None = None, force: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.install.Installed:
+        """Download an engine's browser, or bring it up to date."""
+        return cast("cloakctl.verbs.install.Installed", self._call("install", locals()))
 
     def mcp(
         self, *, toolset: Literal['core', 'full'] | None = None, transport: Literal['stdio', 'http'] | None = None,
