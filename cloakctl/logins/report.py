@@ -50,5 +50,6 @@ def _nothing(haul: "Haul", profile: str, counts: dict[str, Any]) -> NotFound:
         "app-bound": "Export them with a browser extension and import that file",
         "expired": "Export them again while signed in",
     }
-    remedy = next((text for reason, text in remedies.items() if haul.skipped[reason]), "Mend what `problems` lists")
+    otherwise = "Check --domain and what `problems` lists" if haul.other_domains else "Mend what `problems` lists"
+    remedy = next((text for reason, text in remedies.items() if haul.skipped[reason]), otherwise)
     return NotFound(f"No cookie could be imported: {reasons}.", f"{remedy}, or {sign_in}", **counts)

@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 import subprocess
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -90,6 +91,19 @@ def test_from_a_running_chromium(cli, work, desktop, sign_in_url, tmp_path):
     assert done["skipped"] == {}
     work.cookies("clear", name="visit")  # Whether a session cookie is on disk is up to Chromium.
     assert_holds(work, {name: cookie for name, cookie in EXPECTED.items() if name != "visit"})
+
+
+@pytest.mark.skipif(not shutil.which("gnome-keyring-daemon"), reason="It needs Debian's gnome-keyring and dbus.")
+def test_from_a_chromium_whose_key_is_in_the_keyring(cli, work, desktop, sign_in_url):
+    session = ["dbus-run-session", "--", "sh", Path(__file__).with_name("keyring-session.sh"), "chromium", sign_in_url]
+    cli.command, plain = [*session, *cli.command], cli.command
+    assert (
+        cli.ok("import", "work", "chromium", "-y", env=desktop | {"XDG_RUNTIME_DIR": desktop["HOME"]})["skipped"] == {}
+    )
+    assert work.cookies(name="sid", values=True)["cookies"][0]["value"] == "hush"
+    cli.command = plain
+    outside = cli.fails("not_found", "import", "work", "chromium", "-y", env=desktop)
+    assert (list(outside["skipped"]), "keyring" in outside["hint"]) == (["undecryptable"], True)
 
 
 @pytest.mark.skipif(not shutil.which("firefox-esr"), reason="It needs Debian's firefox-esr.")

@@ -201,6 +201,7 @@ def test_domain_takes_subdomains_and_no_lookalike():
         ("hush, my dear", BadFormat, "no format"),
         (" \n", BadFormat, "empty"),
         pytest.param("curl http://a.test -b '" + "a=1;" * (MAX_ROWS + 1) + "'", TooLarge, "50,000", id="many"),
+        pytest.param(json.dumps({"origins": [{}] * 1001}), TooLarge, "1,000 origins", id="origins"),
     ],
 )
 def test_a_file_that_cannot_be_read_names_its_cause(text, error, cause):

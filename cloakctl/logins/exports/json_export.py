@@ -7,7 +7,9 @@ import orjson
 
 from cloakctl.logins.cookie import Unusable, host_of, within
 from cloakctl.logins.haul import Haul
-from registry.errors import BadFormat
+from registry.errors import BadFormat, TooLarge
+
+MAX_ORIGINS = 1000
 
 # Each field's other spellings, in lower case and without underscores. The `raw` ones are Cookie Quick Manager's.
 _SPELLINGS = {
@@ -47,6 +49,8 @@ def read(text: str, haul: Haul) -> None:
     if not isinstance(rows, list) or not isinstance(origins, list):
         hint = 'It takes [{"name": …, "value": …, "domain": …}], alone or under "cookies". Export it unencrypted.'
         raise BadFormat("The JSON holds no list of cookies.", hint)
+    if len(origins) > MAX_ORIGINS:
+        raise TooLarge(f"A storage state may hold {MAX_ORIGINS:,} origins.", "Export only the sites that you need.")
     for number, row in enumerate(rows, 1):
         if isinstance(row, dict):
             fields = _fields(row)

@@ -134,7 +134,8 @@ async def _watch(call: Call, keeper: Keeper, tab: Tab, probe: Probe) -> "tuple[S
     """Look until the page has made up its mind: scripts draw the signed-in view late, and redirect late."""
     from cloakctl.logins.verdict import judge, observe
 
-    tab.dialog_policy("dismiss")
+    if tab.can("dialogs"):
+        tab.dialog_policy("dismiss")
     before = await keeper.browser.cookies()
     arrival = await tab.navigate(probe.url)
     arrived_at, patience = time.monotonic(), call.patience()
