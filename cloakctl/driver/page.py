@@ -145,6 +145,11 @@ class Tab(ABC):
     @abstractmethod
     def url(self) -> str: ...
 
+    @property
+    @abstractmethod
+    def status(self) -> int | None:
+        """The HTTP status of the document that it shows now."""
+
     @abstractmethod
     def swap_outline(self, lines: list[str]) -> list[str] | None:
         """Remember the whole snapshot that this caller has now seen, and return the one before."""
@@ -222,7 +227,7 @@ class Tab(ABC):
         """Draw, or remove, each visible element's ref on the page."""
 
     @abstractmethod
-    async def perform(self, action: Callable[[], Awaitable[object]]) -> Happened:
+    async def perform(self, action: Callable[[], Awaitable[object]], typed: dict[str, str] | None = None) -> Happened:
         """Run an input, wait for what it set off, and describe that."""
 
     @abstractmethod

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from cloakctl.core.changes import line_changes
+from cloakctl.core.changes import line_changes, without_echoes
 from cloakctl.core.untrusted import clip
 from cloakctl.driver.page import DownloadInfo, Happened
 from keeper.drivers.base import Download, Page, tick
@@ -22,7 +22,9 @@ _POPUP_SECONDS = 3.0
 _DOWNLOAD_SECONDS = 3.0
 
 
-async def perform(tab: "PageTab", action: Callable[[], Awaitable[object]], compare: bool = True) -> Happened:
+async def perform(
+    tab: "PageTab", action: Callable[[], Awaitable[object]], compare: bool = True, typed: dict[str, str] | None = None
+) -> Happened:
     page = tab.page
     url_before = page.main.url
     before = await _lines(tab) if compare else None
@@ -41,7 +43,7 @@ async def perform(tab: "PageTab", action: Callable[[], Awaitable[object]], compa
             if page.main.status:
                 happened["status"] = page.main.status
         elif before is not None and (after := await _lines(tab)) is not None:
-            happened |= _changes(before, after)
+            happened |= _changes(*without_echoes(before, after, typed)) if typed else _changes(before, after)
         elif compare:
             happened["pending"] = "The page is too large to compare after each action; use `diff` or `grep`."
     except DialogOpen as error:

@@ -67,6 +67,10 @@ class PageTab(Tab):
     def url(self) -> str:
         return self.page.main.url
 
+    @property
+    def status(self) -> int | None:
+        return self.page.main.status
+
     def swap_outline(self, lines: list[str]) -> list[str] | None:
         before, self.slot.last_outline = self.slot.last_outline, lines
         return before
@@ -192,8 +196,8 @@ class PageTab(Tab):
             with contextlib.suppress(DocumentGone):
                 await world.call("drawMarks", [pair for pair in refs.items() if f"[ref={pair[1]}]" in lines])
 
-    async def perform(self, action: Callable[[], Awaitable[object]]) -> Happened:
-        return await effects.perform(self, action)
+    async def perform(self, action: Callable[[], Awaitable[object]], typed: dict[str, str] | None = None) -> Happened:
+        return await effects.perform(self, action, typed=typed)
 
     async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None:
         await self.press_keys(parse_chord(chord), phase)

@@ -65,6 +65,7 @@ class Action:
     target: Target
     given: Input
     result: Result
+    typed: dict[str, str]  # By ref. A field that still holds it is no change worth reporting.
 
     def need(self, name: str) -> Any:
         if (value := getattr(self.given, name)) is None:
@@ -126,6 +127,7 @@ async def _fill_several(action: Action, pairs: list[str]) -> None:
             errors.append((str(ref), error))
             continue
         filled.append(str(ref))
+        action.typed[str(ref)] = text
         if value not in (None, text):
             values[str(ref)] = str(value)[:_VALUE_CHARS]
     failed = [{"ref": ref, "code": error.code, "error": error.message} for ref, error in errors]
@@ -229,6 +231,6 @@ async def act(
     for flag in (item.name for item in fields(Input) if item.name in call.args and item.name not in takes):
         hint = "To find an element by its text, use --has-text." if flag == "text" else "See `cloakctl act --help`."
         raise Usage(f"`act {kind}` does not take --{flag.replace('_', '-')}.", hint, field=flag)
-    action = Action(tab, kind, target, given, {})
-    happened = await tab.perform(lambda: run(action))
+    action = Action(tab, kind, target, given, {}, {})
+    happened = await tab.perform(lambda: run(action), action.typed)
     return cast(Acted, {**action.result, **happened})
