@@ -78,7 +78,7 @@ class PageElement(Element):
 
     async def _verdict(self) -> None:
         with contextlib.suppress(DocumentGone):  # The click navigated, so it landed.
-            if refusal := await self.world.call("disarm"):
+            if refusal := await self.world.call("disarm", True):
                 raise self.refusal(refusal)
 
     async def click(self, button: Button = "left", count: int = 1, at: Point | None = None) -> None:

@@ -45,6 +45,9 @@ def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str) -> C
         case "covered":
             hint = f"Close or dismiss what covers it; {look} shows its controls."
             return Covered(f"{subject} is covered by {refusal['by']}.", hint, coveredBy=refusal["by"])
+        case "unheard":
+            hint = f"The browser may be asking for an HTTP password. Run `cloakctl navigate {profile} --reload`."
+            return NoEffect(f"The press on {subject} never reached the page.", hint)
         case "unfocusable":
             return NoEffect(f"{subject} does not take the focus.", "Click it instead, or name the field inside it.")
         case "noOption":

@@ -124,14 +124,16 @@ function arm(id, mustHover) {
   guard = { id, state, check, expiry: setTimeout(disarm, 10000) };
 }
 
-function disarm() {
+function disarm(mustHear) {
   if (!guard) return null;
   const { id, state, check, expiry } = guard;
   guard = null;
   clearTimeout(expiry);
   for (const type of GUARDED_EVENTS) removeEventListener(type, check, true);
   if (!state.refusal) acted(id);
-  return state.refusal;
+  // Input for a frame or a plug-in goes to its own document.
+  const heard = !mustHear || state.pressed || /^(i?frame|embed|object)$/.test(records.get(id)?.element.deref()?.localName);
+  return state.refusal ?? (heard ? null : { problem: 'unheard' });
 }
 
 function frameElement(frameId) {
