@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import cloakctl
+from tests.support.display import virtual_display
 from tests.support.processes import assert_none_left
 from tests.support.shell import Shell
 from tests.support.site import Site
@@ -89,3 +90,11 @@ def show(page, site):
         return page
 
     return load
+
+
+@pytest.fixture
+def display(monkeypatch):
+    """Ask for it before `home`, so that it outlives the browsers."""
+    with virtual_display() as name:
+        monkeypatch.setenv("DISPLAY", name)
+        yield name

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cloakctl.engines.display import require_display
+from keeper.engines.chromium_disguise import Disguise
 from keeper.engines.guard import Guarded
 from keeper.engines.launch import Launch, LaunchSpec
 from registry.files import write_json
@@ -18,7 +19,6 @@ _MOVE_PIPE = 'exec "$@" 3<&0 4>&1 </dev/null >&2'
 
 _FLAGS = (
     "--remote-debugging-pipe",
-    "--disable-blink-features=AutomationControlled",  # The pipe alone would set navigator.webdriver.
     "--no-first-run",
     "--no-default-browser-check",
     "--hide-crash-restore-bubble",
@@ -88,12 +88,17 @@ class ChromiumLaunch(Launch):
         clear_singleton_files(data_dir)
         _seed_preferences(data_dir / "Default" / "Preferences")
         self.store = f"chromium:{spec.binary}"
-        argv = [spec.binary, f"--user-data-dir={data_dir}", *_flags(spec), "about:blank"]
+        self._disguise = Disguise(spec)
+        argv = [spec.binary, f"--user-data-dir={data_dir}", *self._disguise.flags, *_flags(spec), "about:blank"]
         its_input, self._to_browser = os.pipe()
         self._from_browser, its_output = os.pipe()
         try:
             self.process = Guarded(
-                ["/bin/sh", "-c", _MOVE_PIPE, "sh", *argv], stdin=its_input, stdout=its_output, leaves_by_itself=True
+                ["/bin/sh", "-c", _MOVE_PIPE, "sh", *argv],
+                stdin=its_input,
+                stdout=its_output,
+                env=self._disguise.environment,
+                leaves_by_itself=True,
             )
         finally:
             os.close(its_input)
@@ -104,10 +109,12 @@ class ChromiumLaunch(Launch):
         from keeper.drivers.cdp.pipe import open_pipe
 
         self.process.listen()
-        return await CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec).start()
+        browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)
+        browser.session_hooks.append(self._disguise.prepare)
+        return await browser.start()
 
     def launch_hint(self) -> str:
-        if "sandbox" in self.last_words().lower():
+        if any(words in self.last_words().lower() for words in ("sandbox", "new namespace")):
             return (
                 "This system denies the browser its sandbox. Install the `chromium-sandbox` package or allow user"
                 " namespaces; in a container that is itself the sandbox, pass --browser-arg=--no-sandbox."
@@ -135,7 +142,6 @@ def _flags(spec: LaunchSpec) -> list[str]:
         *_FLAGS,
         *(f"{name}={','.join(values)}" for name, values in features.items()),
         f"--proxy-server=socks5://127.0.0.1:{spec.proxy_port}",
-        *(() if spec.options.headed else ("--headless",)),
         *(("--no-sandbox",) if os.geteuid() == 0 else ()),  # Chromium refuses to sandbox root.
         *extra,
     ]
