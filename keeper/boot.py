@@ -14,6 +14,7 @@ import orjson
 from cloakctl.options import OpenOptions
 from keeper import logs
 from keeper.engines.launch import LaunchSpec, launch
+from keeper.engines.remote import RemoteSpec
 from keeper.sockets import listen_on_loopback
 from registry.errors import explain, is_bug
 from registry.home import Home
@@ -52,7 +53,7 @@ def _keep(lock: KeeperLock, order: dict[str, Any]) -> None:
     secrets = logs.start(profile)
     lock.publish(None)
     egress = listen_on_loopback()
-    spec = LaunchSpec(profile, options, egress.getsockname()[1])
+    spec = (RemoteSpec if options.endpoint else LaunchSpec)(profile, options, egress.getsockname()[1])
     with contextlib.closing(launch(spec)) as first:
         lock.publish(first.pid)
 

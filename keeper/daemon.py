@@ -15,10 +15,14 @@ from cloakctl.core.secrets import Secrets
 from cloakctl.driver.keeper import Keeper
 from cloakctl.driver.page import AnyFeature, Feature
 from cloakctl.driver.recorders import HarRecorder, ScreenRecorder, TraceRecorder
-from keeper.drivers.base import Driver
+from cloakctl.driver.sharing import Bridge, Handoffs
+from cloakctl.engines.remote import shown_endpoint
+from keeper.drivers.base import Driver, Page
 from keeper.egress.proxy import EgressProxy
 from keeper.engines.launch import Launch, LaunchSpec
-from keeper.logins import Logins
+from keeper.guests.handoff import Handoff
+from keeper.guests.host import Reception
+from keeper.logins import Logins, RemoteLogins
 from keeper.recording.shelf import Shelf
 from keeper.server import CallServer
 from keeper.signals import background
@@ -45,12 +49,18 @@ class Daemon(Keeper):
         self._lock = lock
         self.secrets = secrets
         self._egress = EgressProxy(egress, spec)
-        self._logins = Logins(Journal(self.profile.path / "logins.jsonl"))
+        self._logins = RemoteLogins() if self.options.endpoint else Logins(Journal(self.profile.path / "logins.jsonl"))
         self.tabs = TabBook(spec, self._egress.explain)
         self._supervisor = Supervisor(spec, lock, self._logins, self.tabs)
         self._visits = Visits(self.profile, secrets)
         self._shelves = {kind: Shelf(self, kind.verb) for kind in (HarRecorder, ScreenRecorder, TraceRecorder)}
-        self._services: dict[type[Feature], Feature] = dict(self._shelves.items())
+        self.reception = Reception(self)
+        self.tabs.on_driven = self.reception.claim
+        spec.own_ports.add(self.reception.door.port)
+        self._handoff = Handoff(self)
+        self._services: dict[type[Feature], Feature] = {Bridge: self.reception, Handoffs: self._handoff}
+        self._services.update(self._shelves.items())
+        self._abilities = spec.engine.abilities
         self._stopping: asyncio.Task[None] | None = None
         self._stop_reason: str | None = None
 
@@ -63,10 +73,11 @@ class Daemon(Keeper):
         self.profile.remember(self.options.document())
         self.tabs.save()
         self._server.start(listen_for_callers(self._lock.socket_path))
+        self.reception.door.start()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._begin_stop, "signal")
         on_ready()
-        log.info("keeping %s with %s", self.profile.name, self.options.browser)
+        log.info("keeping %s with %s", self.profile.name, self.options.browser or "a remote browser")
         self._server.last_call_ended = loop.time()
         while not self._stopping:
             await self._server.changed.until(lambda: self._stopping, _TICK_SECONDS)
@@ -75,22 +86,27 @@ class Daemon(Keeper):
         await self._server.changed.until(lambda: not self._server.calls, _REPLY_SECONDS)
 
     def _look_after_self(self) -> None:
-        quiet_for = asyncio.get_running_loop().time() - self._server.last_call_ended
+        now = asyncio.get_running_loop().time()
+        if self._in_use:
+            self._server.last_call_ended = now
+        quiet_for = now - self._server.last_call_ended
         if self._stopping:
             return
         if self._supervisor.ended:
             self._begin_stop(self._supervisor.ended)
         elif not self._lock.socket_path.exists():  # Nobody could reach us again, not even to close us.
             self._begin_stop("crash")
-        elif self.options.idle and quiet_for >= self.options.idle and not self._in_use:
+        elif self.options.idle and quiet_for >= self.options.idle:
             self._begin_stop("idle")
         self._visits.note(self.tabs.slots.values())
+        self.reception.review()
         with contextlib.suppress(OSError):  # The next call reports it.
             self.tabs.save()
 
     @property
     def _in_use(self) -> bool:
-        return bool(self._server.working) or any(shelf.busy for shelf in self._shelves.values())
+        visited = self.reception.door.lines or self._handoff.stage
+        return bool(self._server.working or visited) or any(shelf.busy for shelf in self._shelves.values())
 
     @property
     def browser(self) -> Driver:
@@ -104,6 +120,7 @@ class Daemon(Keeper):
 
     def admit(self, call: Call) -> None:
         call.gates.require_network(self.profile.name, self.options.network)
+        self._handoff.require_unpaused(call)
 
     def stored_storage(self) -> Storage:
         return {key: dict(items) for key, items in self._logins.journal.storage.items() if items}
@@ -115,16 +132,22 @@ class Daemon(Keeper):
         await self._logins.checkpoint(call, self.tabs.frames_used_by(call))
         self.tabs.save()
         self._visits.note(self.tabs.slots.values())
+        self.reception.review()
         for shelf in self._shelves.values():
             await shelf.after_call(call)
 
+    async def capture_login(self, page: Page | None) -> None:
+        await self._logins.capture([frame for frame in page.walk_frames() if frame.origin] if page else [])
+
     def describe(self) -> dict[str, Any]:
-        cookies = self._logins.journal.cookies.values()
+        cookies, endpoint = self._logins.journal.cookies.values(), self.options.endpoint
         return {
             "pid": os.getpid(),
             "browserPid": self._supervisor.browser_pid,
             "engine": self.options.engine,
-            "remote": False,
+            "remote": bool(endpoint),
+            **({"endpoint": shown_endpoint(endpoint)} if endpoint else {}),
+            **(self.reception.address() if "attach" in self._abilities else {}),
             "cookieCount": len(cookies),
             "jarFingerprint": jar_fingerprint(cookies),
         }

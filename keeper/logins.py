@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import os
+from pathlib import Path
 
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect
@@ -57,6 +59,11 @@ class Logins:
                 await self._read_jar()
         self.journal.commit()
 
+    async def capture(self, frames: list[Frame]) -> None:
+        """All that a person or a guest may have changed."""
+        await asyncio.gather(*map(self._read_frame, frames))
+        await self.sweep()
+
     async def _read_jar(self) -> bool:
         await self._driver.report_storage()
         self._reads_begun = mine = self._reads_begun + 1
@@ -100,3 +107,24 @@ class Logins:
 
 def _differ(one: Cookie, other: Cookie) -> bool:
     return any(one.get(name) != other.get(name) for name in _SAME_COOKIE) or abs(one["expires"] - other["expires"]) > 1
+
+
+class RemoteLogins(Logins):
+    """A remote browser's login is its own: it is watched for `status`, and never stored or restored."""
+
+    def __init__(self) -> None:
+        super().__init__(_Unwritten(Path(os.devnull, "none")))
+
+    async def sign_in(self, driver: Driver, store: str | None) -> None:
+        self._driver = driver
+        driver.on_storage = self.journal.note_items
+        await self.sweep()
+
+    async def checkpoint(self, call: Call, frames: list[Frame]) -> None:
+        if call.mutates:
+            await super().checkpoint(call, frames)
+
+
+class _Unwritten(Journal):
+    def commit(self) -> None:
+        self._pending = {}

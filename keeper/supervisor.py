@@ -70,7 +70,8 @@ class Supervisor:
             status = await started.exit_status(0.5 if isinstance(error, Crashed) else 0)
             what = f"was not ready within {seconds:.0f} s" if status is None else f"exited with status {status}"
             raise LaunchFailed(
-                f"{self._spec.options.browser} {what}. {started.last_words()}".strip(), started.launch_hint()
+                f"{self._spec.options.browser or 'The remote browser'} {what}. {started.last_words()}".strip(),
+                started.launch_hint(),
             ) from None
         self._up = True
         self._changed.fire()
@@ -81,12 +82,14 @@ class Supervisor:
             born = time.monotonic()
             await self._sweep_until_gone()
             self._up = False
-            status = await self._launch.exit_status(0.2)
+            self._tabs.detach("crash")
+            status = await self._launch.exit_status(_QUIT_SECONDS if self.driver.emptied else 0.2)
             log.warning("the browser is gone (status %s)", status)
             self._launch.close()
-            self._tabs.detach("crash")
             quick_deaths = quick_deaths + 1 if time.monotonic() - born < _STEADY_SECONDS else 1
-            if status == 0 and self._spec.options.headed:  # A person closed the window; do not reopen it at them.
+            if self._spec.options.headed and (
+                status == 0 or self.driver.emptied
+            ):  # Do not reopen what a person closed.
                 self.ended = "window closed"
             else:
                 await self._relaunch(quick_deaths - 1)

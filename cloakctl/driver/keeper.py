@@ -29,6 +29,11 @@ class TabInfo(TypedDict):
 class Browser(ABC):
     """The login, whichever tab it was made in."""
 
+    emptied = False  # Its last tab has closed, which ended it.
+
+    async def refresh_titles(self) -> None:  # noqa: B027
+        """Bring each page's title up to date, without waiting for any page."""
+
     @abstractmethod
     async def cookies(self) -> list[Cookie]: ...
 

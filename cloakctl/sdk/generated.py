@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.profiles
     import cloakctl.verbs.record
     import cloakctl.verbs.servers
+    import cloakctl.verbs.sharing
     import cloakctl.verbs.tabs
 
 
@@ -86,6 +87,12 @@ class ProfileVerbs(Door):
     ) -> cloakctl.verbs.pages.actions.Acted:
         """Click, fill, type, press keys, select, check, scroll or drag, and say what that led to."""
         return cast("cloakctl.verbs.pages.actions.Acted", self._call("act", locals()))
+
+    def attach(
+        self, *, rotate: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.sharing.Attached:
+        """Print the endpoint at which Playwright, Puppeteer or any CDP client shares this profile's real session."""
+        return cast("cloakctl.verbs.sharing.Attached", self._call("attach", locals()))
 
     def audit(
         self, *, limit: int | None = None, query: str | None = None, timeout: float | None = None,
@@ -220,6 +227,14 @@ class ProfileVerbs(Door):
     ) -> cloakctl.verbs.tabs.Groups:
         """Label tabs. `ungroup LABEL` dissolves a whole group."""
         return cast("cloakctl.verbs.tabs.Groups", self._call("groups", locals()))
+
+    def handoff(
+        self, *, wait: bool | None = None, done: bool | None = None, until_text: str | None = None,
+        until_url: str | None = None, note: str | None = None, ttl: float | None = None, tab: str | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.sharing.HandedOff:
+        """Give a person a live view of the browser, to sign in or answer a challenge."""
+        return cast("cloakctl.verbs.sharing.HandedOff", self._call("handoff", locals()))
 
     def har(
         self, action: Literal['start', 'stop'], *, out: str | Path | None = None, overwrite: bool | None = None,

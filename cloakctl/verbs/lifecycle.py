@@ -1,6 +1,7 @@
 """Opening and closing a profile."""
 
 import contextlib
+from dataclasses import replace
 from typing import Annotated, NotRequired, TypedDict, cast
 
 from cloakctl import wire
@@ -11,11 +12,13 @@ from cloakctl.core.declare import Effect, ProfileName, Result, verb
 from cloakctl.core.dispatch import nested
 from cloakctl.core.params import Arg
 from cloakctl.driver.keeper import Keeper
-from cloakctl.engines.choice import launch_options, spelled_out
+from cloakctl.engines.choice import fallback_notice, launch_options, spelled_out
 from cloakctl.engines.display import require_display
+from cloakctl.engines.remote import shown_endpoint, with_endpoint
 from cloakctl.network_rules import navigable_url
 from cloakctl.options import OpenOptions
-from registry.errors import CloakError, Usage
+from registry.errors import BadFormat, CloakError, Usage
+from registry.identity import check_identity
 from registry.profiles import Profile, all_profiles
 
 
@@ -26,6 +29,10 @@ class Opened(TypedDict):
     engine: str
     remote: bool
     reattached: bool
+    wsEndpoint: NotRequired[str]
+    cdpPort: NotRequired[int]
+    bridgePort: NotRequired[int]
+    endpoint: NotRequired[str]
     url: NotRequired[str]
     title: NotRequired[str]
     status: NotRequired[int | None]
@@ -37,6 +44,7 @@ class Opened(TypedDict):
 
 class Closed(TypedDict):
     closed: bool
+    detached: NotRequired[bool]
     profile: NotRequired[str]
     profiles: NotRequired[list[str]]
 
@@ -55,16 +63,19 @@ def open_profile(
 
     The profile remembers its options. On a live profile, options that differ change nothing and the result says so.
     """
-    stored, given = call.profile, options.tidied()
+    stored, given = call.profile, with_endpoint(options).tidied()
+    check_identity(given.locale, given.timezone)
     if url is not None:
         navigable_url(url, allow_files=True)
     made = not stored.exists and (create or bool(given.ephemeral))
     pinned = OpenOptions() if made else OpenOptions.from_document(stored.options())
     if given.ephemeral and pinned.engine and not pinned.ephemeral:
         raise Usage(f"Profile {profile!r} exists, and --ephemeral would delete it.", "Give it a new name.")
-    given = _within_gates(call, spelled_out(stored, given, pinned, call.caller.cwd), pinned)
+    given = _within_gates(
+        call, given if given.endpoint else spelled_out(stored, given, pinned, call.caller.cwd), pinned
+    )
     if made:
-        launch_options(stored, given, pinned, call.caller.cwd, switch)  # No profile is left by a missing browser.
+        _launch_options(call, given, pinned, switch)  # No profile is left by a missing browser.
         stored.create()
     try:
         result = _attach(call, stored, given, switch)
@@ -75,7 +86,22 @@ def open_profile(
         raise
     if url is not None:
         result = {**nested(call, "navigate", profile=profile, url=url), **result}
+    if not result["remote"]:
+        result = {**fallback_notice(given, pinned, result["engine"]), **result}
     return cast(Opened, {"profile": profile, **result})
+
+
+def _launch_options(call: Call, given: OpenOptions, pinned: OpenOptions, switch: bool) -> OpenOptions:
+    """A profile stays remote until --switch brings it back to a browser of its own."""
+    if not given.endpoint and (switch or not pinned.endpoint):
+        local = replace(pinned, endpoint=None, endpoint_header=None)
+        if given.endpoint_header:
+            raise Usage("--endpoint-header needs an endpoint.", "Add --endpoint URL.", field="endpoint_header")
+        return launch_options(call.profile, given, local, call.caller.cwd, switch)
+    if given.endpoint and pinned.endpoint and shown_endpoint(given.endpoint) != shown_endpoint(pinned.endpoint):
+        pinned = replace(pinned, endpoint_header=None)  # One host's credentials must not go to another.
+    remote = pinned.updated(with_endpoint(replace(given, endpoint=given.endpoint or pinned.endpoint)))
+    return replace(remote, engine=pinned.engine or "chromium")
 
 
 def _within_gates(call: Call, given: OpenOptions, pinned: OpenOptions) -> OpenOptions:
@@ -103,11 +129,16 @@ def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> R
             raise unanswered(call, error) from None
         except wire.NotDelivered:
             pinned = OpenOptions.from_document(profile.options())
-            started = client.start(call, launch_options(profile, given, pinned, call.caller.cwd, switch))
+            started = client.start(call, _launch_options(call, given, pinned, switch))
             continue
         live = OpenOptions.from_document(profile.options())
         differing = live.differences(given)
         restarts = {"headed", "engine", "browser"} if switch else {"headed"}
+        if live.endpoint:
+            differing += ["switch"] * (switch and not given.endpoint)
+            restarts = {"endpoint", "switch"} if switch else set()
+        elif switch:
+            restarts.add("endpoint")
         if started or restarts.isdisjoint(differing):
             return {**result, "reattached": not started, **_ignored(profile, differing)}
         if given.headed:
@@ -144,14 +175,26 @@ def close(
 ) -> Closed:
     """Stop a profile's browser. The login stays and the tabs do not.
 
-    `closed` is false if it was not open.
+    `closed` is false if it was not open. A remote browser is only `detached`, and keeps its tabs.
     """
     if all == (profile is not None):
         raise Usage("`close` takes a profile or --all.", "Run `cloakctl close NAME` or `cloakctl close --all`.")
     if profile is not None:
-        return {"profile": profile, "closed": close_profile(call, call.profile.require())}
+        remote = _is_remote(call.profile.require())
+        closed = close_profile(call, call.profile)
+        return (
+            {"profile": profile, "closed": closed, "detached": closed}
+            if remote
+            else {"profile": profile, "closed": closed}
+        )
     names = [each.name for each in visible_profiles(call) if close_profile(call, each)]
     return {"closed": bool(names), "profiles": names}
+
+
+def _is_remote(profile: Profile) -> bool:
+    with contextlib.suppress(BadFormat):
+        return bool(profile.options().get("endpoint"))
+    return False
 
 
 @verb("keeper stop", Effect.WRITES, hidden=True)

@@ -30,7 +30,7 @@ _BODY_SECONDS = 2
 class Recording(shelf.Recording):
     def __init__(self, keeper: "Daemon", tab: PageTab, *, full: bool, url_filter: str | None, all_tabs: bool) -> None:
         super().__init__(keeper, tab)
-        self._full = full
+        self._full = self.holds_logins = full
         self._filter = url_filter
         self._all_tabs = all_tabs
         self._owner = tab.call.caller.owner

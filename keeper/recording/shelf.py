@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cloakctl.core.call import Call
+from cloakctl.core.gates import Gate
 from cloakctl.driver.page import Tab
 from cloakctl.driver.recorders import Destination, Recorder
 from keeper.page.tab import PageTab
@@ -25,9 +26,12 @@ _LAST_SAVE_SECONDS = 10
 class Recording(ABC):
     """Each kind is the class `Recording` in the module that is named after its verb."""
 
+    holds_logins = False
+
     def __init__(self, keeper: "Daemon", tab: PageTab) -> None:
         self.keeper = keeper
         self.tab_id = tab.id
+        self.lost = False  # No later `stop` could save it either.
         self.cleanup = contextlib.ExitStack()
 
     async def begin(self) -> None:  # noqa: B027
@@ -76,9 +80,15 @@ class Shelf(Recorder):
 
     async def stop(self, call: Call, to: Destination) -> dict[str, Any]:
         recording = self._running[call.caller.owner].recording
-        facts = await recording.save(to)
-        self._running.pop(call.caller.owner, None)
-        recording.cleanup.close()
+        if recording.holds_logins:
+            call.gates.require(Gate.EXPORT, f"saving a full {self._verb}")
+        facts = None
+        try:
+            facts = await recording.save(to)
+        finally:
+            if facts or recording.lost:
+                self._running.pop(call.caller.owner, None)
+                recording.cleanup.close()
         return {"path": str(to.path), "bytes": to.path.stat().st_size, **facts}
 
     async def after_call(self, call: Call) -> None:

@@ -45,6 +45,7 @@ class TabBook(Tabs):
             slot.restart_reason = self._restart_reason
         self._just_closed: deque[tuple[float, Slot]] = deque(maxlen=MAX_TABS)
         self.on_shown: list[Callable[[Slot, Slot | None], None]] = []  # A tab has a new page; and its opener.
+        self.on_driven: Callable[[Page], None] = lambda page: None
         self._used: weakref.WeakKeyDictionary[Call, list[Page]] = weakref.WeakKeyDictionary()
 
     # The browser's comings and goings.
@@ -198,6 +199,8 @@ class TabBook(Tabs):
             slot.require_access(call)
             tab = PageTab(slot, await self._page_for(slot), call)
             self._used.setdefault(call, []).append(tab.page)
+            if call.mutates:
+                self.on_driven(tab.page)
             try:
                 if slot.needs_load and call.verb.queued and not _leaves_page(call):
                     await self._reload(tab)
@@ -232,28 +235,53 @@ class TabBook(Tabs):
                 raise
 
     async def listing(self) -> list[TabInfo]:
+        await self._driver.refresh_titles()
         return [slot.info(slot.id == self._active) for slot in self.slots.values()]
 
     async def new(self, call: Call, *, background: bool, window: bool = False, ttl: float | None = None) -> str:
-        self._driver.require("windows" if window else "tabs")
         _require_owner(call, ttl)
+        slot = await self._open(window, background, call.caller.owner if ttl else None, ttl)
+        if ttl or not background:
+            self._remember(call, slot)
+        return slot.id
+
+    async def add_blank(self) -> str:
+        return (await self._open(False, False, None, None)).id
+
+    async def _open(self, window: bool, background: bool, owner: str | None, ttl: float | None) -> Slot:
+        self._driver.require("windows" if window else "tabs")
         if len(self.slots) >= MAX_TABS:
             raise TooLarge(f"A profile may have {MAX_TABS} tabs.", f"Close some: `cloakctl tabs {self.profile.name}`.")
         page = await self._driver.new_page(window=window, background=background)
         slot = self._add()
-        if ttl:
-            slot.own(call.caller.owner, ttl)
-        elif not background:
+        slot.own(owner, ttl)
+        if not owner and not background:
             self._active = slot.id
-        self._show(slot, page)
-        if ttl or not background:
-            self._remember(call, slot)
-        return slot.id
+        return self._show(slot, page)
+
+    async def wake(self, slot: Slot | None) -> Page:
+        """Its page, loading if it came back from a restart. With no tab left, a new one's."""
+        slot = slot or self._add()
+        if not slot.page:
+            async with slot.queue:
+                await self._page_for(slot)
+        page = slot.page
+        assert page
+        if slot.needs_load and not (slot.queue.locked() or page.main.requested_at or page.main.loading_since):
+            url, slot.saved.url = slot.saved.url, "about:blank"
+            await page.goto(navigable_url(url, self._spec.options.allow_files))
+        return page
 
     async def close(self, call: Call, which: str | None, *, take_over: bool = False) -> str:
         slot = self._choose(call, which)
         if not take_over:
             slot.require_access(call)
+        await self.discard(slot)
+        if self._last_tabs.get(call.caller.owner or "") == slot.id:
+            del self._last_tabs[call.caller.owner or ""]
+        return slot.id
+
+    async def discard(self, slot: Slot) -> None:
         if slot.page and not any(other.page for other in self.slots.values() if other is not slot):
             self._driver.require("tabs")
             spare = next((other for other in self.slots.values() if other is not slot), None) or self._add()
@@ -261,11 +289,8 @@ class TabBook(Tabs):
         self.slots.pop(slot.id, None)
         if self._active == slot.id:
             self._active = None
-        if self._last_tabs.get(call.caller.owner or "") == slot.id:
-            del self._last_tabs[call.caller.owner or ""]
         if slot.page:
             await slot.page.close()
-        return slot.id
 
     async def activate(
         self, call: Call, which: str | None, *, take_over: bool = False, ttl: float | None = None

@@ -157,3 +157,19 @@ def test_the_journal_stays_bounded(work, site, home):
     assert (home / "profiles/work/logins.jsonl").stat().st_size < 600_000
     crash(work, "everything")
     assert login_seen(work, site)[1] == {"big": "39" * 25000}
+
+
+@pytest.mark.parametrize("stealth", [True, False])
+def test_a_last_tab_that_closes_itself_is_no_logout(home, site, stealth):
+    """Chromium deletes its session cookies when its last window goes."""
+    work = cloakctl.open("work", home=home, create=True, allow_localhost=True, stealth=stealth)
+    first, pid = work.navigate(f"{site.origin}/login?session")["tab"], work.status()["browserPid"]
+    site.route("/go", lambda request: site.release.wait() and "")
+    popup = site.page("<script>fetch('/go').then(() => close())</script>")
+    work.exec(f"void open('{popup}')")
+    until(lambda: site.hits("/go"))
+    work.tabs("close", first)
+    site.release.set()
+    until(lambda: work.status()["browserPid"] not in (pid, None))
+    work.tabs("new", url=f"{site.origin}/whoami")
+    assert "user=ada" in work.read(format="text")["content"]

@@ -33,7 +33,7 @@ class CdpBrowser(Driver):
         self.default_context: str | None = None
         # Called with each page's or frame's session while its target is still paused.
         self.session_hooks: list[Callable[[CdpSession], None]] = []
-        self._changed = Signal()
+        self.changed = Signal()
         # A page attaches before `createTarget` says which one it made, so none is announced while one is being made.
         self._creating = 1  # The first pages are held back in the same way.
         self._unannounced: dict[str, Page | None] = {}
@@ -48,11 +48,16 @@ class CdpBrowser(Driver):
         background(self._end_with_link())
         only_pages = [{"type": "page"}]
         self.root.post("Target.setDiscoverTargets", discover=True, filter=only_pages)
-        self.downloads.enable()
+        if "downloads" in self.spec.engine.abilities:
+            self.downloads.enable()
         await self.root.send(
             "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=only_pages
         )
         return self
+
+    @property
+    def making_page(self) -> bool:
+        return bool(self._creating)
 
     def prepare(self, session: CdpSession) -> None:
         for hook in self.session_hooks:
@@ -71,7 +76,7 @@ class CdpBrowser(Driver):
         await self.gone.wait()
         for page in self.pages.values():
             page.end(browser_gone())
-        self._changed.fire()
+        self.changed.fire()
 
     def _attached(self, event: Message) -> None:
         info = event["targetInfo"]
@@ -87,7 +92,7 @@ class CdpBrowser(Driver):
             opener = self._unannounced.pop(page.target_id)
             if page.in_profile:
                 self.on_page(page, opener)
-        self._changed.fire()
+        self.changed.fire()
 
     def _detached(self, event: Message) -> None:
         page = self.pages.get(event.get("targetId", ""))
@@ -97,7 +102,19 @@ class CdpBrowser(Driver):
             name = self.spec.profile.name
             page.end(NotFound("The tab was closed.", f"`cloakctl tabs {name} list` shows the open ones."))
             self.on_page_ended(page)
-            self._changed.fire()
+            self.changed.fire()
+            if not self.own_pages and not self.making_page:
+                self._lose_last_page()
+
+    def _lose_last_page(self) -> None:
+        """Chromium now deletes its session cookies, which must not be journalled as a logout. So this run is over."""
+        self.emptied = True
+        self.quit()
+        self.link.close()
+
+    @property
+    def own_pages(self) -> list[CdpPage]:
+        return [page for page in self.pages.values() if page.in_profile]
 
     def _crashed(self, event: Message) -> None:
         if page := self.pages.get(event["targetId"]):
@@ -110,7 +127,7 @@ class CdpBrowser(Driver):
             page.title = event["targetInfo"]["title"]
 
     async def first_pages(self) -> list[Page]:
-        await self._changed.until(lambda: self._unannounced or self.gone.is_set(), _FIRST_PAGE_SECONDS)
+        await self.changed.until(lambda: self._unannounced or self.gone.is_set(), _FIRST_PAGE_SECONDS)
         found = [self.pages[target_id] for target_id in self._unannounced]
         self.default_context = self.default_context or next((page.context_id for page in found), None)
         self._unannounced.clear()
@@ -123,19 +140,25 @@ class CdpBrowser(Driver):
             made = await self.root.send(
                 "Target.createTarget", url="about:blank", newWindow=window or None, background=background
             )
-            await self._changed.until(lambda: made["targetId"] in self.pages or self.gone.is_set())
+            await self.changed.until(lambda: made["targetId"] in self.pages or self.gone.is_set())
             if self.gone.is_set():
                 raise browser_gone()
             del self._unannounced[made["targetId"]]
-            self.default_context = self.pages[made["targetId"]].context_id
-            return self.pages[made["targetId"]]
+            page = self.pages[made["targetId"]]
+            self.default_context, page.made_by_keeper = page.context_id, True
+            return page
         finally:
             self._creating -= 1
             self._announce()
 
     async def close_page(self, page: CdpPage) -> None:
         await self.root.send("Target.closeTarget", targetId=page.target_id)
-        await self._changed.until(lambda: page.target_id not in self.pages or self.gone.is_set())
+        await self.changed.until(lambda: page.target_id not in self.pages or self.gone.is_set())
+
+    async def refresh_titles(self) -> None:
+        if "tabs" in self.spec.engine.abilities:  # No event tells of a title that a script has set.
+            for info in (await self.root.send("Target.getTargets", filter=[{"type": "page"}]))["targetInfos"]:
+                self._retitled({"targetInfo": info})
 
     async def ping(self) -> None:
         await self.root.send("Browser.getVersion")

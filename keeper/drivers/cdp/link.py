@@ -36,6 +36,7 @@ class CdpLink:
         self.sessions: dict[str | None, CdpSession] = {}
         self.root = self.session(None)
         self.write = write
+        self.divert: Callable[[Message], bool] | None = None  # Takes the messages that are for guests.
         self.next_id = itertools.count(1).__next__
 
     def session(self, session_id: str | None) -> "CdpSession":
@@ -48,6 +49,8 @@ class CdpLink:
         except orjson.JSONDecodeError:  # Pages can hold half a surrogate pair, which is not UTF-8.
             lenient = json.loads(data.decode(errors="replace"))
             message = orjson.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
+        if self.divert and self.divert(message):
+            return
         if session := self.sessions.get(message.get("sessionId")):
             session.receive(message)
 
@@ -90,7 +93,7 @@ class CdpSession:
 
     def receive(self, message: Message) -> None:
         if "id" not in message:
-            for handler in tuple(self._handlers.get(message["method"], ())):
+            for handler in tuple(self._handlers.get(message.get("method", ""), ())):
                 try:
                     handler(message.get("params", {}))
                 except Exception:

@@ -31,6 +31,7 @@ _BODY_BUFFER = {"maxTotalBufferSize": 20 << 20, "maxResourceBufferSize": 5 << 20
 class CdpPage(Page):
     main: CdpFrame
     feature_makers = PAGE_FEATURES
+    made_by_keeper = False
 
     def __init__(self, browser: "CdpBrowser", session: CdpSession, info: Message) -> None:
         super().__init__(browser.spec, info["targetId"])
@@ -50,7 +51,7 @@ class CdpPage(Page):
         # Tabs in the background then draw frames and keep focus like the one in front.
         session.post("Emulation.setFocusEmulationEnabled", enabled=True)
         self._set_up(session)
-        self._answering = background(self._first_answer())
+        self.answering = background(self._first_answer())
 
     async def _first_answer(self) -> None:
         await self.session.send("Page.getFrameTree")
@@ -123,8 +124,8 @@ class CdpPage(Page):
 
     async def goto(self, to: str | int) -> None:
         # A renderer that is still starting crashes if it gets its set-up and a navigation together.
-        if not self._answering.done():
-            await asyncio.wait([self._answering], timeout=_STARTING_SECONDS)
+        if not self.answering.done():
+            await asyncio.wait([self.answering], timeout=_STARTING_SECONDS)
         if isinstance(to, int) and to:
             history = await self._when_attached("Page.getNavigationHistory")
             index = history["currentIndex"] + to

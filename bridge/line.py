@@ -1,0 +1,89 @@
+"""A guest's socket, with a bounded queue in front of it: one that stops reading costs only itself."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from websockets.asyncio.server import ServerConnection
+from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
+
+from bridge.parties import Visit
+
+log = logging.getLogger(__name__)
+
+MAX_BACKLOG_BYTES = 48 << 20
+_MESSAGE_OVERHEAD = 200
+_SILENCE_SECONDS = 4
+_GOODBYE_SECONDS = 1
+
+
+class SocketLine:
+    def __init__(self, socket: ServerConnection) -> None:
+        self._socket = socket
+        self._queue: asyncio.Queue[tuple[bytes, Callable[[], Awaitable[object]] | None] | str] = asyncio.Queue()
+        self._backlog = self._heard = 0
+        self._dropped: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._checking: asyncio.Task[None] | None = None
+
+    def send(self, data: bytes, first: Callable[[], Awaitable[object]] | None = None) -> None:
+        if self._backlog > MAX_BACKLOG_BYTES:
+            self.drop("The client does not read its messages.")
+        elif not self._dropped.done():
+            self._backlog += len(data) + _MESSAGE_OVERHEAD
+            self._queue.put_nowait((data, first))
+
+    def drop(self, reason: str) -> None:
+        if not self._dropped.done():
+            log.info("dropping a guest: %s", reason)
+            self._dropped.set_result(reason)
+            self._queue.put_nowait(reason)  # After what it is still owed, such as the answer to Browser.close.
+
+    def require_life(self) -> None:
+        if not self._checking or self._checking.done():
+            self._checking = asyncio.create_task(self._check_life())
+
+    async def _check_life(self) -> None:
+        # A client that is talking needs no ping, and some answer one only while they wait for a message.
+        heard = -1
+        while heard != self._heard:
+            heard = self._heard
+            await asyncio.sleep(_SILENCE_SECONDS)
+        try:
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                await (await self._socket.ping())
+        except (TimeoutError, ConnectionClosed):
+            self.drop("The client holds the browser up and does not answer.")
+
+    async def carry(self, visit: Visit) -> None:
+        """Until the guest leaves or is dropped."""
+        reading, writing = asyncio.create_task(self._read(visit)), asyncio.create_task(self._write())
+        try:
+            ends: list[asyncio.Future[Any]] = [reading, writing, self._dropped]
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            reading.cancel()
+            visit.leave()
+            if self._dropped.done():
+                await asyncio.wait([writing], timeout=_GOODBYE_SECONDS)
+        finally:
+            for task in filter(None, (reading, writing, self._checking)):
+                task.cancel()
+            self._socket.transport.abort()
+
+    async def _read(self, visit: Visit) -> None:
+        with contextlib.suppress(ConnectionClosed):
+            while (data := await self._socket.recv(decode=False)) is not None and not self._dropped.done():
+                self._heard += 1
+                visit.receive(data)
+
+    async def _write(self) -> None:
+        with contextlib.suppress(ConnectionClosed):
+            while not isinstance(item := await self._queue.get(), str):
+                data, first = item
+                self._backlog -= len(data) + _MESSAGE_OVERHEAD
+                if first:
+                    await first()
+                await self._socket.send(data, text=True)
+            await self._socket.close(CloseCode.GOING_AWAY, item[:100])

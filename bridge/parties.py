@@ -1,0 +1,62 @@
+"""What the bridge is handed, and what it hands on."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
+
+Message = dict[str, Any]
+
+
+class Line(Protocol):
+    """The way back to one guest."""
+
+    def send(self, data: bytes, first: Callable[[], Awaitable[object]] | None = None) -> None:
+        """Never blocks. `first` is awaited when the message's turn has come."""
+
+    def require_life(self) -> None:
+        """The browser is waiting for this guest, which is dropped if it has stopped listening."""
+
+    def drop(self, reason: str) -> None: ...
+
+
+class Visit(Protocol):
+    def receive(self, data: bytes) -> None: ...
+
+    def leave(self) -> None: ...
+
+
+class Host(Protocol):
+    """A live browser that takes guests. Its methods may raise `CloakError`."""
+
+    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
+        """With `page`, the guest speaks to that page alone. With `confined_to`, it only watches that one."""
+
+    async def version(self) -> Message: ...
+
+    def pages(self) -> list[Message]:
+        """`id`, `title` and `url` of each page that guests may see."""
+
+
+class Stage(Protocol):
+    """The browser as a person sees and works it. Points are fractions of the picture."""
+
+    ended: str | None
+
+    def state(self) -> Message: ...
+
+    def watch(self, on_jpeg: Callable[[bytes], None]) -> Callable[[], None]: ...
+
+    async def pointer(self, x: float, y: float, button: int | None, down: bool, count: int) -> None: ...
+
+    async def wheel(self, x: float, y: float, dx: float, dy: float) -> None: ...
+
+    async def key(self, name: str, down: bool) -> None: ...
+
+    async def paste(self, text: str) -> None: ...
+
+    async def go(self, to: str | int) -> None: ...
+
+    async def tab(self, action: str, which: str) -> None: ...
+
+    async def answer(self, accept: bool, text: str) -> None: ...
+
+    async def finish(self, reason: str) -> None: ...

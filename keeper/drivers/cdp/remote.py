@@ -1,0 +1,29 @@
+"""A browser that is not ours: its pages were there before us, and it stays when we leave."""
+
+import asyncio
+from collections.abc import Callable
+
+from keeper.drivers.base import Page
+from keeper.drivers.cdp.browser import CdpBrowser
+from keeper.drivers.cdp.link import CdpLink
+from keeper.engines.launch import LaunchSpec
+
+_CATCH_UP_SECONDS = 2  # A page behind a dialog never answers.
+
+
+class RemoteBrowser(CdpBrowser):
+    def __init__(self, link: CdpLink, spec: LaunchSpec, hang_up: Callable[[], None]) -> None:
+        super().__init__(link, spec)
+        self._hang_up = hang_up
+
+    async def first_pages(self) -> list[Page]:
+        """Once each has said what it shows, or it would be taken for a blank tab that needs loading."""
+        if answers := [page.answering for page in self.pages.values()]:
+            await asyncio.wait(answers, timeout=_CATCH_UP_SECONDS)
+        return await super().first_pages()
+
+    def _lose_last_page(self) -> None:
+        """What becomes of it is its owner's affair."""
+
+    def quit(self) -> None:
+        self._hang_up()

@@ -1,0 +1,1 @@
+"""Outside clients and people in the browser: the keeper's side of the bridge."""

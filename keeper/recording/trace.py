@@ -1,0 +1,79 @@
+"""A Playwright trace. Playwright joins through the bridge, in a process of its own that sees only the traced tab."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import socket
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from cloakctl.core.call import Call
+from cloakctl.driver.recorders import Destination
+from keeper.engines.guard import Guarded
+from keeper.page.tab import PageTab
+from keeper.recording import shelf
+from registry.errors import CloakError
+from registry.files import atomic_file
+
+if TYPE_CHECKING:
+    from keeper.daemon import Daemon
+
+_PACKAGES = str(Path(__file__).resolve().parents[2])
+_STEP_SECONDS = 3
+MAX_STEPS = 5000
+
+
+class Recording(shelf.Recording):
+    def __init__(self, keeper: "Daemon", tab: PageTab) -> None:
+        super().__init__(keeper, tab)
+        self._page = tab.page
+        self._turn = asyncio.Lock()
+        self._steps = self._asked = 0
+        self._saved = False
+
+    async def begin(self) -> None:
+        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(dir=self.keeper.profile.path))
+        self._file = Path(folder, "trace.zip")
+        endpoint = self.cleanup.enter_context(self.keeper.reception.door.watching(self._page.target_id))
+        ours, theirs = socket.socketpair()
+        with theirs:
+            argv = [sys.executable, "-P", "-m", "keeper.recording.tracer"]
+            env = {**os.environ, "PYTHONPATH": _PACKAGES, "TMPDIR": folder}
+            self._process = Guarded(argv, stdin=theirs.fileno(), stdout=theirs.fileno(), env=env)
+        self.cleanup.callback(self._process.kill)
+        self._process.listen()
+        self._reader, self._writer = await asyncio.open_connection(sock=ours)
+        self.cleanup.callback(self._writer.close)
+        await self._order(connect=endpoint)
+
+    async def _order(self, **order: str) -> None:
+        """The tracer answers each order with a line. An answer that came too late is skipped by its number."""
+        async with self._turn:
+            self._asked += 1
+            self._writer.write(orjson.dumps(order, option=orjson.OPT_APPEND_NEWLINE))
+            with contextlib.suppress(OSError):
+                while line := await self._reader.readline():
+                    if int(line) == self._asked:
+                        return
+        cause = self._process.last_words().rpartition("\n")[2]
+        self.lost = True
+        raise CloakError(f"The tracer has ended, and the trace is lost. {cause}".strip(), "Start it again.")
+
+    async def after_call(self, call: Call) -> None:
+        self._steps += 1
+        if self._steps <= MAX_STEPS and not self._page.dialog and not self._saved:
+            with contextlib.suppress(CloakError, TimeoutError):
+                await asyncio.wait_for(self._order(step=call.command_line()), _STEP_SECONDS)
+
+    async def save(self, to: Destination) -> dict[str, Any]:
+        if not self._saved:
+            await self._order(save=str(self._file))
+            self._saved = True
+        with self._file.open("rb") as source, atomic_file(to.path, overwrite=to.overwrite) as file:
+            await asyncio.to_thread(shutil.copyfileobj, source, file)
+        return {"entries": min(self._steps, MAX_STEPS), "truncated": self._steps > MAX_STEPS}
