@@ -1,10 +1,9 @@
 """Saved skills and workflows: a folder each, with the entry, its earlier revisions and its runs."""
 
 import contextlib
-import fcntl
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ from registry.errors import Exists, NotFound
 from registry.files import read_json, write_json
 from registry.home import NAME, Home, check_name
 from registry.profiles import timestamp
+from registry.turns import exclusive
 
 FORMAT = 1
 Kind = Literal["skill", "workflow"]
@@ -30,14 +30,8 @@ class Shelf:
     def folder(self, name: str) -> Path:
         return self.root / check_name(name, self.kind)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        descriptor = os.open(self.home.folder(self.root.name), os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return exclusive(self.home.folder(self.root.name))
 
     def names(self) -> list[str]:
         with contextlib.suppress(FileNotFoundError):

@@ -1,5 +1,6 @@
 """Where a workflow sits in a profile: its present tab, and the tabs that it opened and owns."""
 
+import contextlib
 import os
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,10 @@ from typing import Any
 from cloakctl.core.declare import Result, Scope, Verb
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.request import Caller, Request
+from registry.errors import Unsupported
 from registry.home import Home
+from registry.profiles import Profile
+from registry.turns import exclusive
 
 _LEASE_SECONDS = 30 * 86400  # The tabs are closed when the runner ends, so the lease need never run out.
 
@@ -24,10 +28,11 @@ class Seat:
         self._owner = owner
         self._own_tab = own_tab
         self._owned: set[str] = set()
+        self._held = contextlib.ExitStack()
 
     def send(self, verb: Verb, args: dict[str, Any], secrets: list[str]) -> Result:
         if self._own_tab and not self.tab and verb.name != "tabs" and "tab" in verb.params:
-            self._open({"background": True}, secrets, stay=False)
+            self._sit_down(secrets)
         if verb.name == "tabs":
             return self._tabs(args, secrets)
         tab = self._full_id(args["tab"]) if isinstance(args.get("tab"), str) else self.tab
@@ -38,6 +43,13 @@ class Seat:
             self._owned.add(result["newTab"]["id"])
         self.disturbed |= "newTab" in result or "dialog" in result or verb.name in ("frames", "emulate", "inject")
         return result
+
+    def _sit_down(self, secrets: list[str]) -> None:
+        try:
+            self._open({"background": True}, secrets, stay=False)
+        except Unsupported:  # The engine has one tab, so runs take turns in it.
+            self._held.enter_context(exclusive(Profile(self._home, self.profile).path))
+            self._own_tab, self.disturbed = False, True
 
     def _dispatch(self, verb: str, args: dict[str, Any], tab: str | None, secrets: list[str]) -> Result:
         owner = self._owner if tab in self._owned or args.get("ttl") == _LEASE_SECONDS else self._caller.owner
@@ -77,5 +89,6 @@ class Seat:
         dispatch(Request(verb, {"profile": self.profile, **args}, replace(self._caller, owner=self._owner)), self._home)
 
     def leave(self) -> None:
+        self._held.close()
         if self._owned:
             self._as_runner("keeper release")

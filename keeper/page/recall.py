@@ -1,5 +1,7 @@
 """Finding a recorded target again, in the frame that it was recorded in."""
 
+import asyncio
+import contextlib
 from typing import TYPE_CHECKING, Any
 
 from cloakctl.driver.page import Element
@@ -12,10 +14,12 @@ from registry.errors import Ambiguous, NotFound
 if TYPE_CHECKING:
     from keeper.page.tab import PageTab
 
+Answers = list[tuple[World, dict[str, Any]]]
+
 _RETRY_SECONDS = 0.2
 
 
-async def _answers(tab: "PageTab", meaning: dict[str, Any]) -> list[tuple[World, dict[str, Any]]]:
+async def _answers(tab: "PageTab", meaning: dict[str, Any]) -> Answers:
     async def ask(world: World) -> tuple[World, dict[str, Any]]:
         await world.reveal(listeners=True)
         return world, await world.call("recall", meaning)
@@ -26,13 +30,18 @@ async def _answers(tab: "PageTab", meaning: dict[str, Any]) -> list[tuple[World,
         return []
 
 
+def _fitting(answers: Answers) -> Answers:
+    return [(world, answer) for world, answer in answers if answer.get("problem") != "missing"]
+
+
 async def recall(tab: "PageTab", meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
-    while True:
-        answers = await _answers(tab, meaning)
-        fitting = [(world, answer) for world, answer in answers if answer.get("problem") != "missing"]
-        if fitting or tab.patience() <= 0:
-            break
-        await tab.changed(_RETRY_SECONDS, tab.page.main)
+    answers = await _answers(tab, meaning)
+    with contextlib.suppress(TimeoutError):  # Even on a slow page, time is left to list the candidates.
+        async with asyncio.timeout(tab.patience()):
+            while not _fitting(answers):
+                await tab.changed(_RETRY_SECONDS, tab.page.main)
+                answers = await _answers(tab, meaning)
+    fitting = _fitting(answers)
     if len(fitting) == 1 and "match" in fitting[0][1]:
         world, answer = fitting[0]
         return PageElement(tab, world, answer["match"]), {"changed": answer["changed"], "by": answer["by"]}

@@ -1,0 +1,206 @@
+"""Two workers with separate homes, and a real Redis with an append-only file."""
+
+import contextlib
+import json
+import signal
+from collections import Counter
+
+import pytest
+
+import cloakctl
+from tests.support.fleet import Redis, Worker
+from tests.support.processes import assert_none_left
+from tests.support.waiting import until
+from tests.support.workflows import results, source
+
+# It notes each start. A row whose number is in the name of a file in `holds` waits until that file is gone.
+NOTES = """
+folder = pathlib.Path(inputs['folder'])
+with (folder / 'started').open('a') as log:
+    print(inputs['n'], ctx.profile, file=log)
+while (folder / f"hold-{inputs['n']}").exists():
+    time.sleep(0.02)
+return {'n': inputs['n']}
+"""
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    with contextlib.closing(Redis(tmp_path_factory.mktemp("redis"))) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def started_workers(broker, tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+        made = {}
+        for name in ("east", "west"):
+            home = tmp_path_factory.mktemp(name)
+            stack.callback(assert_none_left, home)
+            made[name] = Worker(name, home, broker, {"CLOAKCTL_SECRET_KEY": f"{name}-key-marker"})
+            stack.callback(made[name].close)
+        yield made
+
+
+@pytest.fixture
+def workers(started_workers):
+    for worker in started_workers.values():
+        if worker.process.poll() is not None:
+            worker.start()
+        worker.wait_until_present()
+    return started_workers
+
+
+class Map:
+    def __init__(self, cli, broker, workers):
+        self._cli, self._broker, self._workers = cli, broker, workers
+        self.folder = cli.cwd
+
+    def save(self, body, **meta):
+        for client in (cloakctl.Client(home=self._cli.home), *(worker.client for worker in self._workers.values())):
+            client.wf_save("flow", code=source(body, **meta))
+
+    def argv(self, *more, profiles=("east", "west")):
+        flags = [word for name in profiles for word in ("--profile", name)]
+        return (
+            "wf",
+            "map",
+            "flow",
+            "--inputs",
+            "rows.csv",
+            "--out",
+            "out.jsonl",
+            "--broker",
+            self._broker.url,
+            *flags,
+            *more,
+        )
+
+    @contextlib.contextmanager
+    def held_at(self, number, *more, rows=12, **meta):
+        """Yields the coordinator, and the worker that is in the middle of that row."""
+        self.save(NOTES, inputs={"n": "int", "folder": "str"}, **meta)
+        (self.folder / "rows.csv").write_text("n,folder\n" + "".join(f"{n},{self.folder}\n" for n in range(rows)))
+        self._hold = self.folder / f"hold-{number}"
+        self._hold.touch()
+        with self._cli.start("--json", *self.argv(*more)) as coordinator:
+            try:
+                yield coordinator, self._workers[until(lambda: dict(self.starts()).get(number), 60)]
+            finally:
+                self.release()
+                coordinator.kill()
+
+    def release(self):
+        self._hold.unlink(missing_ok=True)
+
+    def starts(self):
+        log = self.folder / "started"
+        return [(int(n), name) for n, name in map(str.split, log.read_text().splitlines())] if log.exists() else []
+
+    def repeated(self):
+        return [n for n, count in Counter(n for n, _ in self.starts()).items() if count > 1]
+
+    def outcomes(self):
+        return [(line["index"], line.get("code")) for line in results(self.folder / "out.jsonl")]
+
+
+@pytest.fixture
+def fleet(cli, broker, workers):
+    return Map(cli, broker, workers)
+
+
+def summary_of(coordinator):
+    return json.loads(coordinator.communicate(timeout=120)[0])
+
+
+def test_rows_run_where_the_login_and_the_secret_are(fleet, cli, broker, workers, site, tmp_path):
+    for name, worker in workers.items():
+        cloakctl.Profile(name, home=worker.home).navigate(f"{site.origin}/login?user={name}")
+        worker.client.close(all=True)  # The worker opens it again.
+    body = """
+        ctx.navigate(inputs['url'] + '?key=' + inputs['key'])
+        return {'saw': ctx.exec('document.body.innerText'), **inputs}
+    """
+    fleet.save(body, inputs={"url": "str", "key": {"secret": True}})
+    (tmp_path / "rows.csv").write_text(
+        "url,profile\n" + "".join(f"{site.origin}/whoami,{p}\n" for p in ("west", "east") * 2)
+    )
+
+    assert cli.ok(*fleet.argv(profiles=()))["succeeded"] == 4
+    lines = results(tmp_path / "out.jsonl")
+    assert [(line["host"], line["outputs"]["saw"]) for line in lines] == [
+        ("west", "user=west"),
+        ("east", "user=east"),
+    ] * 2
+    assert {(hit.cookies["sid"], hit.query["key"]) for hit in site.hits("/whoami")} == {
+        (n, f"{n}-key-marker") for n in workers
+    }
+    assert "key-marker" not in str(lines)
+    assert "broker" in cli.fails("usage", *fleet.argv("--overwrite", "--set", "key=typed"))["error"]
+
+
+def test_status_and_refusals(fleet, cli, broker, workers, tmp_path):
+    status = cli.ok("fleet", "status", env={"CLOAKCTL_BROKER": broker.url})
+    assert [(each["profile"], each["host"], each["queued"]) for each in status["profiles"]] == [
+        (n, n, 0) for n in workers
+    ]
+    assert status["appendOnly"] and "broker-marker" not in str(status)
+    cli.fails("not_allowed", "fleet", "status", "--broker", broker.url.replace("broker-marker", "wrong"))
+    cli.fails("usage", "fleet", "status", "--broker", "amqp://127.0.0.1")
+    cli.ok("profiles", "create", "east")
+    assert "already serves east" in cli.fails("profile_busy", "worker", "--broker", broker.url)["error"]
+
+    fleet.save("return {}", inputs={"n": "int"})
+    (tmp_path / "rows.csv").write_text("n,profile\n1,east\n2,west\n")
+    assert cli.fails("not_found", *fleet.argv(profiles=["north"]))["profiles"] == ["north"]
+    workers["west"].client.wf_save("flow", code=source("return {'edited': True}", inputs={"n": "int"}))
+    cli.run(*fleet.argv())
+    assert fleet.outcomes() == [(0, None), (1, "not_allowed")]
+
+
+@pytest.mark.parametrize("idempotent", [False, True])
+def test_a_worker_is_killed_and_comes_back(fleet, idempotent):
+    with fleet.held_at(4, idempotent=idempotent) as (coordinator, worker):
+        worker.kill()
+        worker.start()
+        worker.wait_until_present()
+        fleet.release()
+        assert summary_of(coordinator)["remaining"] == 0
+
+    assert fleet.outcomes() == [(n, "outcome_unknown" if n == 4 and not idempotent else None) for n in range(12)]
+    assert fleet.repeated() == [4] * idempotent
+
+
+def test_redis_is_killed_and_comes_back(fleet, broker, cli):
+    with fleet.held_at(4, rows=30) as (coordinator, _):
+        broker.close()
+        fleet.release()
+        cli.fails("network", "fleet", "status", "--broker", broker.url)
+        broker.start()
+        assert summary_of(coordinator)["ok"]
+
+    assert (fleet.outcomes(), fleet.repeated()) == ([(n, None) for n in range(30)], [])
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_resume_asks_the_workers_about_rows_in_flight(fleet, cli, ending):
+    with fleet.held_at(4) as (coordinator, _):
+        coordinator.send_signal(ending)
+        coordinator.wait(30)
+    summary = cli.ok(*fleet.argv("--resume"))
+
+    assert 4 in summary["inFlight"]
+    assert (fleet.outcomes(), fleet.repeated()) == ([(n, None) for n in range(12)], [])
+
+
+def test_the_unstarted_rows_of_a_lost_worker_go_to_another(fleet, cli, broker):
+    with fleet.held_at(0, "--patience", 1, "--jobs", 12) as (coordinator, worker):
+        until(lambda: cli.ok("fleet", "status", "--broker", broker.url)["queued"])
+        worker.kill()
+        assert summary_of(coordinator)["remaining"] == 0
+    worker.start()  # The rows that are still in its queue must not run now.
+    worker.wait_until_present()
+    until(lambda: not cli.ok("fleet", "status", "--broker", broker.url)["queued"])
+
+    assert fleet.outcomes() == [(n, None if n else "outcome_unknown") for n in range(12)]
+    assert fleet.repeated() == []
