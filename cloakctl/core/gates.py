@@ -21,7 +21,7 @@ class Gate(enum.StrEnum):
 
 
 # Result fields that a closed gate removes, at any depth.
-GATED_FIELDS = {Gate.ATTACH: ("wsEndpoint",)}
+GATED_FIELDS = {Gate.ATTACH: ("wsEndpoint", "httpEndpoint")}
 
 
 @dataclass(frozen=True)

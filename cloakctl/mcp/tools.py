@@ -98,9 +98,11 @@ class Toolset:
 
 
 def _reads_only(verb: Verb, usable: list[Param]) -> bool:
-    """`wait` only reads, until it may be given JavaScript."""
+    """`wait` only reads until it may be given JavaScript, and `console` until it is told to clear."""
     return verb.effect is Effect.READS and not any(
-        param.arg.gate in (Gate.EVAL, Gate.IMPORT) or param.arg.file in (FileUse.WRITE, FileUse.FOLDER)
+        param.arg.gate in (Gate.EVAL, Gate.IMPORT)
+        or param.arg.file in (FileUse.WRITE, FileUse.FOLDER)
+        or param.name == "clear"
         for param in usable
     )
 

@@ -108,7 +108,7 @@ def test_full_has_every_verb_that_is_not_the_operators(shell):
         assert agent.ok("status", profile="shared")["live"]
 
     verbs = [verb for verb in shell.ok("help")["verbs"] if verb["effect"] != "operator only"]
-    assert len(tools) == len(verbs)
+    assert len(tools) == len(verbs) and not tools["cloakctl_console"].annotations.read_only_hint
     assert tools.keys().isdisjoint({"cloakctl_setup", "cloakctl_serve", "cloakctl_mcp", "cloakctl_install"})
     for name, tool in tools.items():
         assert re.fullmatch(r"[a-z_]{1,64}", name) and tool.description
