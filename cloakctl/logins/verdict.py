@@ -53,10 +53,10 @@ def cookies_for(url: str, jar: list[Cookie]) -> list[Cookie]:
     ]
 
 
-async def observe(tab: Tab, probe: Probe, status: int | None, before: list[Cookie], after: list[Cookie]) -> Seen:
+async def observe(tab: Tab, probe: Probe, before: list[Cookie], after: list[Cookie]) -> Seen:
     return Seen(
         url=tab.url,
-        status=status or 200,
+        status=tab.status or 200,
         title=_folded(await tab.title()),
         text=_folded(await tab.content("text")),
         selector_matches=bool(probe.selector and await tab.find(Target(selector=probe.selector))),

@@ -67,6 +67,12 @@ def test_verdicts(page, site, answer, expected, verdict):
     assert (result["verdict"], result["healthy"]) == (verdict, verdict in ("alive", "logged_in"))
 
 
+def test_a_challenge_that_clears_itself_is_waited_out(page, site):
+    answers = iter([Response("<title>Just a moment...</title>" + LATE % "location.reload()", 403), "<p>Hello</p>"])
+    result = page.validate(url=site.route("/probe", lambda _: next(answers)), expect_text="Hello")
+    assert (result["verdict"], result["status"]) == ("logged_in", 200)
+
+
 def test_a_broken_site_gets_no_verdict_and_leaves_no_tab(page, site):
     tabs = len(page.tabs("list")["tabs"])
     with pytest.raises(cloakctl.Network, match="500"):

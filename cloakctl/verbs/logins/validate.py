@@ -137,10 +137,10 @@ async def _watch(call: Call, keeper: Keeper, tab: Tab, probe: Probe) -> "tuple[S
     if tab.can("dialogs"):
         tab.dialog_policy("dismiss")
     before = await keeper.browser.cookies()
-    arrival = await tab.navigate(probe.url)
+    await tab.navigate(probe.url)
     arrived_at, patience = time.monotonic(), call.patience()
     while True:
-        seen = await observe(tab, probe, arrival.status, before, await keeper.browser.cookies())
+        seen = await observe(tab, probe, before, await keeper.browser.cookies())
         verdict, reason = judge(probe, seen)
         waited = time.monotonic() - arrived_at
         looks_at_page = bool(probe.text or probe.selector)
