@@ -86,6 +86,7 @@ class CdpWorld(World):
         self._context = context
         self._helper = helper
         self._document: str | None = None
+        self._pages_document: str | None = None
         self._storage_key: list[str | None] = []
         self._known_frames: set[str] = set()
         self._known_listeners: dict[int, frozenset[str]] = {}
@@ -158,7 +159,7 @@ class CdpWorld(World):
     async def reveal(self, listeners: bool) -> None:
         document = await self._document_object()
         steps = [self._reveal_frames(), self._reveal_closed_roots(document)]
-        await asyncio.gather(*steps, *([self._reveal_listeners(document)] if listeners else ()))
+        await asyncio.gather(*steps, *([self._reveal_listeners()] if listeners else ()))
         self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._helper)
 
     async def _reveal_frames(self) -> None:
@@ -178,8 +179,12 @@ class CdpWorld(World):
             tree = await self.send("DOM.describeNode", objectId=document, depth=-1, pierce=True)
             await self._hand_over("root", dict.fromkeys(_closed_roots(tree["node"])))
 
-    async def _reveal_listeners(self, document: str) -> None:
-        found = await self.send("DOMDebugger.getEventListeners", objectId=document, depth=-1, pierce=True)
+    async def _reveal_listeners(self) -> None:
+        # Asked through our world's document, Chromium mixes up the two worlds' wrappers and later crashes the tab.
+        if self._pages_document is None:
+            resolved = await self.send("DOM.resolveNode", backendNodeId=await self.document_node())
+            self._pages_document = resolved["object"]["objectId"]
+        found = await self.send("DOMDebugger.getEventListeners", objectId=self._pages_document, depth=-1, pierce=True)
         by_node: dict[int, set[str]] = {}
         for listener in found["listeners"]:
             by_node.setdefault(listener.get("backendNodeId", 0), set()).add(listener["type"])
