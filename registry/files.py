@@ -60,16 +60,17 @@ def write_json(path: Path, value: Any, *, overwrite: bool = True, durable: bool 
     write_bytes(path, data, overwrite=overwrite, durable=durable)
 
 
-def read_json(path: Path, newest_format: int) -> dict[str, Any]:
+def read_json(path: Path | str, newest_format: int) -> dict[str, Any]:
     """Read one of our own stored documents."""
     try:
-        document = orjson.loads(path.read_bytes())
+        with open(path, "rb", buffering=0) as file:
+            document = orjson.loads(file.read())
     except orjson.JSONDecodeError as error:
         raise BadFormat(f"{path} is damaged: {error}.", "Repair that file, or restore it from a backup.") from None
     return check_format(document, path, newest_format)
 
 
-def check_format(document: Any, path: Path, newest_format: int) -> dict[str, Any]:
+def check_format(document: Any, path: Path | str, newest_format: int) -> dict[str, Any]:
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
         raise BadFormat(f"{path} has no format version.", "Repair that file, or restore it from a backup.")
     if document["format"] > newest_format:

@@ -9,6 +9,9 @@ from cloakctl.core.declare import DECLARED, Scope, Verb
 from cloakctl.core.one_shot import SUFFIX, OneShot
 from registry.errors import Usage
 
+# Commands that must answer at once, and so cannot wait for every verb to load.
+_QUICK = dict.fromkeys(("skill list", "skill search", "wf list", "wf search"), "cloakctl.verbs.automation.entries")
+
 
 @functools.cache
 def _load() -> dict[str, Verb]:
@@ -27,6 +30,9 @@ def _name(verb: Verb) -> str:
 
 
 def lookup(name: str) -> Verb | None:
+    if module := _QUICK.get(name):
+        importlib.import_module(module)
+        return DECLARED[name]
     return url_form(name.removesuffix(SUFFIX)) if name.endswith(SUFFIX) else _load().get(name)
 
 
