@@ -1,6 +1,7 @@
 """The cost of a workflow step, of a large registry and of a long map. Run `python -m benchmarks.workflows`."""
 
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -19,7 +20,7 @@ import cloakctl
 from statistics import median
 bare = cloakctl.Profile(ctx.profile)
 times = [], []
-for _ in range(400):
+for _ in range(300):
     for taken, door in zip(times, (bare, ctx)):
         began = time.perf_counter()
         door.inspect('title')
@@ -36,13 +37,15 @@ def step_cost(client: cloakctl.Client) -> None:
     client.close("bench")
 
 
-def listing(client: cloakctl.Client) -> None:
-    for number in range(ENTRIES):
-        about = {"description": f"Collects report {number} from the portal", "site": f"site{number}.example"}
-        client.skill_save(f"entry-{number}", steps=[["navigate", "https://example.com"]] * 5, **about)
-        client.wf_save(f"entry-{number}", code=source("ctx.reload()\n" * 40, inputs={"url": "str"}, **about))
-        client.skill_log_run(f"entry-{number}")
-        client.wf_log_run(f"entry-{number}")
+def listing(client: cloakctl.Client, home: Path) -> None:
+    about = {"description": "Collects the monthly report from the portal", "site": "portal.example"}
+    client.skill_save("entry", steps=[["navigate", "https://example.com"]] * 5, **about)
+    client.wf_save("entry", code=source("ctx.reload()\n" * 40, inputs={"url": "str"}, **about))
+    client.skill_log_run("entry")
+    client.wf_log_run("entry")
+    for kind in ("skills", "workflows"):
+        for number in range(1, ENTRIES):
+            shutil.copytree(home / kind / "entry", home / kind / f"entry-{number}")
     for argv in (("skill", "list"), ("skill", "search", "portal"), ("wf", "list"), ("wf", "search", "portal")):
         (took,) = medians_ms(5, lambda argv=argv: run(CLOAKCTL, "--json", *argv))
         report(f"`{' '.join(argv)}` with {ENTRIES} entries, as a command", took, 200, "ms")
@@ -69,4 +72,4 @@ if __name__ == "__main__":
     with workplace():
         step_cost(cloakctl.Client())
         map_memory(cloakctl.Client(), Path(os.environ["CLOAKCTL_HOME"]).parent)
-        listing(cloakctl.Client())
+        listing(cloakctl.Client(), Path(os.environ["CLOAKCTL_HOME"]))

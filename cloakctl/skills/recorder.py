@@ -44,7 +44,10 @@ class Take:
 
     async def record(self, tab: Tab | None, args: Result, run: Callable[[Result], Awaitable[Result]]) -> Result:
         setting = {"tab": tab.id, "url": self._storable_url(tab.url)} if tab else {}
-        args = await self._aim(tab, args) if tab else args
+        if tab:
+            args = await self._aim(tab, args)
+        elif args["action"] == "new" and "tab" in args and "url" not in args:  # `tabs new URL`
+            args = {"url" if key == "tab" else key: value for key, value in args.items()}
         frame = _selected_frame(tab) if tab else None
         try:
             result = await run(args)

@@ -72,6 +72,8 @@ def _mistyped(name: str, spec: Mapping[str, Any], value: Any) -> Usage:
 
 def _typed(name: str, spec: Mapping[str, Any], value: Any) -> Any:
     kind = spec["type"]
+    if kind == "int" and isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)  # Many writers of JSON cannot tell 3 from 3.0.
     fits = isinstance(value, _TYPES[kind][0]) and not (isinstance(value, bool) and kind in ("int", "float"))
     if not fits or (kind == "float" and not math.isfinite(value)):
         raise _mistyped(name, spec, value)

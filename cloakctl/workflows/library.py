@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,6 +45,8 @@ class Bundle:
     @functools.cached_property
     def digest(self) -> str:
         """The same on every machine that has the same code, saved with the same flags."""
+        import hashlib
+
         content = {name: (entry["source"], entry.get("overrides") or None) for name, entry in self.entries.items()}
         return hashlib.sha256(orjson.dumps([self.name, content], option=orjson.OPT_SORT_KEYS)).hexdigest()
 

@@ -71,6 +71,7 @@ class RunnerProcess:
                 raise Interrupted("The run was cancelled.", "Check what it did before you run it again.") from None
             hint = "Check what it did before you run it again. It may have been killed, or have run out of memory."
             report = self._lost(inputs, OutcomeUnknown("The workflow's process died during the run.", hint), began)
+        self._profiles = set(report.pop("seated", self._profiles))  # Releasing any other would only wake it.
         if report.pop("last", False):
             self.close()
         return {"ok": report["ok"], "durationMs": round((time.monotonic() - began) * 1000), **report}

@@ -73,16 +73,18 @@ class RowFile:
             if len(line) > MAX_LINE_CHARS:
                 raise TooLarge(f"{self._path} has a line of over {MAX_LINE_CHARS:,} characters.", "Put one row a line.")
             if "\0" in line:
-                raise UnicodeError
+                raise BadFormat(f"{self._path} holds a NUL byte.", "Remove it. For UTF-16, add --encoding utf-16.")
             yield line
 
     def _records(self, file: TextIO) -> Iterator[dict[str, Any]]:
         lines = self._lines(file)
         head = list(itertools.islice(lines, _HEADER_WITHIN_LINES))
         start = "".join(head).lstrip()[:1]
+        if not start:
+            raise BadFormat(f"{self._path} is empty.", "Check the export that made it.")
         if self._path.suffix.lower() in (".jsonl", ".ndjson", ".json") or start == "{":
             return self._json_records(itertools.chain(head, lines))
-        return self._csv_records(head, lines) if start else iter(())
+        return self._csv_records(head, lines)
 
     def _column(self, title: str) -> str | None:
         name = title if title in self._specs else self._names.get(_key(title))
@@ -93,9 +95,16 @@ class RowFile:
     def _json_records(self, lines: Iterator[str]) -> Iterator[dict[str, Any]]:
         for self._line, line in enumerate(lines, 1):
             if line.strip():
-                if not isinstance(record := orjson.loads(line), dict):
+                if line.lstrip().startswith("[") or not isinstance(record := orjson.loads(line), dict):
                     raise Usage("It is not a JSON object.", "Write one object a line; `jq -c '.[]'` splits an array.")
-                yield {name: value for key, value in record.items() if (name := self._column(key))}
+                named = {name: value for key, value in record.items() if (name := self._column(key))}
+                yield {name: self._unquoted(name, value) for name, value in named.items()}
+
+    def _unquoted(self, name: str, value: Any) -> Any:
+        """JSON that was converted from CSV has every value in quotes."""
+        spec = self._specs.get(name, {})
+        is_quoted = isinstance(value, str) and spec.get("type") in ("int", "float", "bool")
+        return inputs.from_text(name, spec, value) if is_quoted else value
 
     def _header(self, head: list[str]) -> tuple[int, str]:
         """The first line that names every input needed, and its delimiter. A title may stand above it."""

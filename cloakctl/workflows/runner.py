@@ -19,6 +19,8 @@ from cloakctl.workflows.seat import Seat
 from registry.errors import CloakError
 from registry.home import Home
 
+_KEPT_SEATS = 4  # Profiles in which it keeps a tab for later runs.
+
 
 class Runner:
     def __init__(self, setup: Result, reports: BinaryIO) -> None:
@@ -34,9 +36,9 @@ class Runner:
 
     def serve(self, order: Result) -> None:
         profile = order["profile"]
-        if profile and profile not in self._seats:
-            self._seats[profile] = Seat(Home(), self._caller, profile, self._owner, self._own_tab)
-        seat = self._seats.get(profile)
+        seat = self._seats.pop(profile, None)
+        if profile and not seat:
+            seat = Seat(Home(), self._caller, profile, self._owner, self._own_tab)
         execution = Execution(self._bundle, seat, self._caller.gates, order["seconds"])
         self._printed.masker = execution.masker
 
@@ -51,10 +53,13 @@ class Runner:
         signal.setitimer(signal.ITIMER_REAL, order["seconds"])
         report = execution.run(order["inputs"])
         signal.setitimer(signal.ITIMER_REAL, 0)
-        if seat and (seat.disturbed or not report["ok"]):
+        if seat and report["ok"] and seat.owns_tabs and not seat.disturbed:
+            self._seats[profile], seat.rested = seat, True
+            seat = self._seats.pop(next(iter(self._seats))) if len(self._seats) > _KEPT_SEATS else None
+        if seat:
             with contextlib.suppress(CloakError):
-                self._seats.pop(profile).leave()
-        self._send(report)
+                seat.leave()
+        self._send({**report, "seated": list(self._seats)})
 
     def _send(self, report: Result) -> None:
         with contextlib.suppress(OSError, RuntimeError, ValueError):

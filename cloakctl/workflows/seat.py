@@ -8,7 +8,7 @@ from typing import Any
 from cloakctl.core.declare import Result, Scope, Verb
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.request import Caller, Request
-from registry.errors import Unsupported
+from registry.errors import NotFound, Unsupported
 from registry.home import Home
 from registry.profiles import Profile
 from registry.turns import exclusive
@@ -23,6 +23,7 @@ class Seat:
         self.profile = profile
         self.tab = None if own_tab else caller.tab
         self.disturbed = False  # Whether the next row of a map needs a fresh tab.
+        self.rested = False  # Whether its tab is left from an earlier run, and this one has not used it yet.
         self._home = home
         self._caller = caller
         self._owner = owner
@@ -36,7 +37,16 @@ class Seat:
         if verb.name == "tabs":
             return self._tabs(args, secrets)
         tab = self._full_id(args["tab"]) if isinstance(args.get("tab"), str) else self.tab
-        result = self._dispatch(verb.name, args, tab, secrets)
+        rested, self.rested = self.rested, False
+        try:
+            result = self._dispatch(verb.name, args, tab, secrets)
+        except NotFound:
+            if not rested or tab != self.tab or any(each["id"] == tab for each in self._listing()):
+                raise
+            self.tab = None  # It was closed between two runs, so this one has lost nothing.
+            return self.send(verb, args, secrets)
+        if result.get("restarted") and self._owned:
+            self._as_runner("keeper tether", pid=os.getpid())
         if verb.scope is Scope.TAB and not args.get("tab"):
             self.tab = result["tab"]  # From now on, it does not matter which tab others make the active one.
         if "newTab" in result and tab in self._owned:
@@ -77,16 +87,23 @@ class Seat:
             self.tab = result["id"]
         return result
 
+    def _listing(self) -> list[Result]:
+        return list(self._dispatch("tabs", {}, None, [])["tabs"])
+
     def _full_id(self, which: str) -> str:
         if which in self._owned:
             return which
-        tabs = self._dispatch("tabs", {}, None, [])["tabs"]
+        tabs = self._listing()
         self._owned |= {tab["id"] for tab in tabs if tab["owner"] == self._owner}  # Popups that came late.
         found = [tab["id"] for tab in tabs if tab["id"].startswith(which) or (tab["targetId"] or "").startswith(which)]
         return str(found[0]) if len(found) == 1 else which
 
     def _as_runner(self, verb: str, **args: Any) -> None:
         dispatch(Request(verb, {"profile": self.profile, **args}, replace(self._caller, owner=self._owner)), self._home)
+
+    @property
+    def owns_tabs(self) -> bool:
+        return bool(self._owned)
 
     def leave(self) -> None:
         self._held.close()

@@ -107,6 +107,19 @@ def test_frames_popups_drags_and_uploads_replay(client, record, page, site, tmp_
     assert [hit.query["from"] for hit in site.hits("/ping")] == ["frame", "popup", "drop", "cv.txt"] * 3
 
 
+def test_a_tab_that_the_task_opens_is_opened_again(client, record, page, site):
+    first, second = site.page("", title="First"), site.page("", title="Second")
+    with record():
+        start = page.navigate(first)["tab"]
+        page.tabs("new", second)
+        page.inspect("title")
+        page.tabs("activate", start)
+        page.inspect("title")
+
+    run = client.skill_run("task", profile="shared")
+    assert [step["output"].get("value") for step in run["results"]] == [None, None, "Second", "First"]
+
+
 def test_headers_and_urls_with_secrets_become_variables(client, record, show, site, shared_home, monkeypatch):
     page = show("<a href='/in?token=tk1-marker'>Enter</a>")
     site.route("/api", "fine")

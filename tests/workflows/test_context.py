@@ -122,3 +122,9 @@ def test_download_collect(builtin, site, tmp_path):
 
     assert saved["outputs"]["path"] == str(tmp_path / "r.csv")
     assert (tmp_path / "r.csv").read_bytes() == b"a,b"
+
+
+def test_login_check(builtin, site):
+    checked = builtin("login_check", url=site.page("<p>Welcome back"))
+
+    assert (checked["outputs"]["verdict"], checked["outputs"]["healthy"]) == ("alive", True), checked

@@ -9,7 +9,7 @@ import pytest
 import cloakctl
 from tests.support.processes import kill
 from tests.support.waiting import until
-from tests.support.workflows import results
+from tests.support.workflows import results, source
 
 SPECS = {"name": "str", "unit_price": "float", "gift": {"type": "bool", "default": False}}
 CLEAN = [
@@ -21,7 +21,7 @@ SAVED_AS = {
     "German Excel": '\ufeffName;Unit Price;GIFT\r\nZoë, Jr;1,5;TRUE\r\n;;\r\n"two\r\nlines";20;FALSE\r\n\r\n',
     "title and notes": 'Orders,,,\n\nunit-price,notes, name ,gift,\n1.5,x, "Zoë, Jr",yes,\n20,,"two\nlines"',
     "tabs": 'sep=\t\nname\tunit_price\tgift\nZoë, Jr\t1.5\t1\n"two\nlines"\t20\t0\n',
-    "JSON Lines": '{"name": "Zoë, Jr", "unit_price": 1.5, "gift": true}\n\n{"name": "two\\nlines", "unit_price": 20}',
+    "JSON Lines": '{"name": "Zoë, Jr", "unit_price": 1.5, "gift": true}\n\n{"name": "two\\nlines", "unit_price": "20"}',
 }
 # It notes each start, and holds row 2 until the file `go` exists.
 HOLDS = """
@@ -64,8 +64,9 @@ def test_files_as_people_save_them_give_the_same_rows(save, run_map, rows):
         ('{"name": "a", "unit_price": 1}\n{"name"\n', "line 2"),
         ("name,unit_price\nZoë,1\n".encode("cp1252"), "not utf-8"),
         ("name,unit_price\n" + "x" * (2 << 20), "a line of over"),
+        ("", "is empty"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused_before_any_row_runs(save, run_map, tmp_path, rows, words):
     save("echo", "return inputs", inputs=SPECS)
@@ -154,3 +155,25 @@ def test_rows_spread_over_profiles_in_tabs_of_their_own(save, run_map, home, wor
     save("closes", "import cloakctl; cloakctl.Profile('work').close(); ctx.reload()", inputs={"n": "str"})
     summary, _ = run_map("closes", "n\n1\n2\n3\n", profile=["work"], overwrite=True)
     assert (summary["code"], summary["failed"], summary["remaining"]) == ("not_open", 1, 2)
+
+
+def test_a_tab_that_was_closed_between_rows_is_replaced(shared, site, tmp_path):
+    body = """
+        title = ctx.navigate(inputs['url'])['title']
+        import cloakctl; cloakctl.Profile('shared').tabs('close', ctx.tab, take_over=True)
+        return {'title': title}
+    """
+    shared.wf_save("closing", code=source(body, inputs={"url": "str"}))
+    (tmp_path / "rows.csv").write_text(f"url\n{site.page('', title='One')}\n{site.page('', title='Two')}\n")
+    shared.wf_map("closing", inputs=tmp_path / "rows.csv", out=tmp_path / "out", profile=["shared"])
+
+    assert [line.get("outputs") for line in results(tmp_path / "out")] == [{"title": "One"}, {"title": "Two"}]
+
+
+def test_rows_take_turns_on_an_engine_with_one_tab(save, run_map, home, site):
+    cloakctl.open("light", home=home, create=True, engine="lightpanda", allow_localhost=True)
+    save("title", "ctx.navigate(inputs['url'])\nreturn {'title': ctx.inspect('title')['value']}", inputs={"url": "str"})
+    rows = "url\n" + "".join(site.page("", title=str(number)) + "\n" for number in range(6))
+    _, lines = run_map("title", rows, profile=["light"], jobs=2)
+
+    assert [line.get("outputs") for line in lines] == [{"title": str(number)} for number in range(6)], lines

@@ -109,12 +109,16 @@ time.sleep(600)
 @pytest.mark.parametrize("ending", ["Ctrl-C", "SIGKILL of the caller", "SIGKILL of the runner", "SIGKILL of both"])
 def test_owned_tabs_and_processes_end_with_the_run(shared, page, page_cli, site, tmp_path, ending):
     shared.wf_save("hangs", code=source(HANGS, inputs={"url": "str"}))
-    before = page.tabs("list")["tabs"]
+
+    def tabs():
+        return [(tab["id"], tab["url"], tab["active"]) for tab in page.tabs("list")["tabs"]]
+
+    before = tabs()
     argv = ("--json", "wf", "run", "hangs", "--profile", "shared", "--new-tab", "--set", f"url={site.page('hi')}")
     with page_cli.start(*argv) as caller:
         until((tmp_path / "pids").exists)
         runner, helper = (psutil.Process(int(pid)) for pid in (tmp_path / "pids").read_text().split())
-        assert len(page.tabs("list")["tabs"]) == len(before) + 2
+        assert len(tabs()) == len(before) + 2
         if ending == "Ctrl-C":
             os.kill(caller.pid, signal.SIGINT)
         else:
@@ -124,8 +128,7 @@ def test_owned_tabs_and_processes_end_with_the_run(shared, page, page_cli, site,
         out, _ = caller.communicate(timeout=30)
 
     until(lambda: not running(runner) and not running(helper))
-    until(lambda: len(page.tabs("list")["tabs"]) == len(before))
-    assert page.tabs("list")["tabs"] == before
+    until(lambda: tabs() == before)
     if code := {"Ctrl-C": "interrupted", "SIGKILL of the runner": "outcome_unknown"}.get(ending):
         assert json.loads(out)["code"] == shared.wf_runs("hangs")["runs"][0]["code"] == code
 

@@ -25,6 +25,7 @@ Failed = Annotated[bool, Arg("The run failed.")]
 Note = Annotated[str | None, Arg("What was learned.")]
 Force = Annotated[bool, Arg("Do it though other workflows depend on this one.")]
 
+UNTRUSTED = {"provenance": {"trust": "untrusted"}}  # A run's result may quote pages.
 _SHOWN_COLUMNS = ("name", "runs", "cleanRuns", "lastRun", "stale", "site", "description")
 _NOTE_CHARS = 2000
 

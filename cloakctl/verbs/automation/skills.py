@@ -10,7 +10,16 @@ from cloakctl.core.declare import Effect, ProfileName, Result, verb
 from cloakctl.core.gates import Gate
 from cloakctl.core.layout import inline, layout
 from cloakctl.core.params import Arg
-from cloakctl.verbs.automation.entries import Description, Revision, Site, SkillName, keep_run, library, skills
+from cloakctl.verbs.automation.entries import (
+    UNTRUSTED,
+    Description,
+    Revision,
+    Site,
+    SkillName,
+    keep_run,
+    library,
+    skills,
+)
 from cloakctl.verbs.lifecycle import visible_profiles
 from registry.errors import Ambiguous, NotFound, Usage
 from registry.home import check_name
@@ -212,7 +221,7 @@ def skill_run(
     outcome = Replay(call, read_steps(entry["steps"]), tab).run()
     kept: Result = {key: outcome[key] for key in ("ok", "durationMs", "failedStep", "code", "error") if key in outcome}
     noted = keep_run(Runs(shelf, entry), {"profile": profile, **kept, "healed": len(outcome["healed"])})
-    return cast(Replayed, {"skill": name, "profile": profile, **outcome, **noted})
+    return cast(Replayed, {"skill": name, "profile": profile, **outcome, **noted, **UNTRUSTED})
 
 
 @verb("skill promote", Effect.WRITES, gate=Gate.CODE)

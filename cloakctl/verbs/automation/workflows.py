@@ -11,7 +11,7 @@ from cloakctl.core.declare import Effect, Result, verb
 from cloakctl.core.gates import Gate
 from cloakctl.core.layout import inline, layout
 from cloakctl.core.params import Arg, FileUse
-from cloakctl.verbs.automation.entries import Description, Revision, Site, WorkflowName, keep_run, library
+from cloakctl.verbs.automation.entries import UNTRUSTED, Description, Revision, Site, WorkflowName, keep_run, library
 from registry.errors import BadFormat, Interrupted, Usage, explain
 from registry.files import write_bytes
 from registry.runs import Health, Runs
@@ -181,8 +181,7 @@ def wf_run(
     except (KeyboardInterrupt, Interrupted) as error:
         keep_run(runs, {"profile": profile, "ok": False, **explain(error).document()})
         raise
-    untrusted = {"provenance": {"trust": "untrusted"}} if profile else {}
-    return cast(Ran, {"workflow": name, **report, **keep_run(runs, report), **untrusted})
+    return cast(Ran, {"workflow": name, **report, **keep_run(runs, report), **(UNTRUSTED if profile else {})})
 
 
 def _runs_text(result: Result) -> str:
