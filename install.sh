@@ -122,8 +122,7 @@ get_chromium() {
     install_from_distribution chromium && engine_works chromium && return
   fi
   say "Downloading Playwright's Chromium."
-  own_python -m playwright install --no-shell chromium || return
-  engine_works chromium || { own_python -m playwright install-deps chromium && engine_works chromium; }
+  "$cloakctl" install chromium || { own_python -m playwright install-deps chromium && "$cloakctl" install chromium; }
 }
 
 get_engine() {

@@ -38,7 +38,7 @@ class Call:
         for secret in request.caller.secrets:
             self.secrets.add(secret)
         self.verb: Verb = catalog.require(request.verb)
-        self.args = _checked(self.verb, request.args)
+        self.args = checked_arguments(self.verb, request.args)
         self.timeout: float = self.args.get("timeout", self.verb.timeout)
         self.started = time.monotonic()
         self.began_acting = False
@@ -188,7 +188,7 @@ def _audit_words(param: Param, value: Any) -> list[str]:
     return words
 
 
-def _checked(verb: Verb, given: dict[str, Any]) -> dict[str, Any]:
+def checked_arguments(verb: Verb, given: dict[str, Any]) -> dict[str, Any]:
     for name in given.keys() - verb.params.keys():
         near = difflib.get_close_matches(name, verb.params, 1)
         hint = f"Did you mean {near[0]}?" if near else f"It takes: {', '.join(verb.params)}."

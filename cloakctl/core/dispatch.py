@@ -35,7 +35,8 @@ def nested(call: Call, verb: str, /, **args: Any) -> Result:
 def _with_url_form(request: Request) -> Request:
     page = request.args.get("profile")
     if isinstance(page, str) and "://" in page and (once := catalog.url_form(request.verb)):
-        return Request(once.name, {**request.args, "profile": None, "page": page}, request.caller)
+        given = {name: value for name, value in request.args.items() if value is not None and name != "profile"}
+        return Request(once.name, {**given, "page": page}, request.caller)
     return request
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import orjson
 
 from cloakctl.cli.parser import Parsed, parse
+from cloakctl.core.call import checked_arguments
 from cloakctl.core.declare import Scope
 from registry.errors import CloakError, TooLarge, Usage
 
@@ -39,6 +40,7 @@ def _step(line: Any, profile: str) -> Parsed:
     parsed = parse([str(argv[0]), profile, *map(str, argv[1:])])
     if parsed.verb.scope is Scope.CALLER or parsed.verb.name == "batch" or parsed.wants_help or parsed.stdin_params:
         raise Usage(f"`{parsed.verb.name}` cannot run in a batch like that.", "Run it as a command of its own.")
+    checked_arguments(parsed.verb, parsed.args)
     return parsed
 
 

@@ -18,6 +18,7 @@ Point = tuple[float, float]
 
 _RETRY_SECONDS = 0.1
 _DRAG_STEPS = 8
+_OVERSHOOT = 3
 
 
 class PageElement(Element):
@@ -121,21 +122,21 @@ class PageElement(Element):
                 end = x + to[0], y + to[1]
             else:
                 assert isinstance(to, PageElement)
-                end = await to._drop_point(lambda: mouse.move(x + 6, y + 6))
+                end = await to._drop_point((x, y), lambda: mouse.move(x + 6, y + 6))
             for step in range(1, _DRAG_STEPS + 1):
                 await mouse.move(x + (end[0] - x) * step / _DRAG_STEPS, y + (end[1] - y) * step / _DRAG_STEPS)
             await mouse.move(*end)  # Some libraries act on the move after the one that arrives.
         finally:
             await mouse.button("left", False)
 
-    async def _drop_point(self, begin_drag: Callable[[], Awaitable[None]]) -> Point:
+    async def _drop_point(self, start: Point, begin_drag: Callable[[], Awaitable[None]]) -> Point:
         """No hit test here: what is being dragged may well cover it."""
         box = await self.box()
         if not await self.ask("inView"):
             await begin_drag()
             await self.scroll_into_view()
             box = await self.box()
-        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        return _past_middle(start[0], box["x"], box["width"]), _past_middle(start[1], box["y"], box["height"])
 
     async def focus(self) -> None:
         self.tab.begin_input()
@@ -185,3 +186,9 @@ class PageElement(Element):
 
     async def highlight(self, label: str | None, seconds: float) -> None:
         await self.ask("highlight", label, seconds)
+
+
+def _past_middle(coming_from: float, edge: float, size: float) -> float:
+    """Sortable lists give way only once the pointer has crossed an item's middle."""
+    middle, reach = edge + size / 2, min(_OVERSHOOT, size / 4)
+    return middle + max(-reach, min(reach, middle - coming_from))

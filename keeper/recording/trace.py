@@ -51,7 +51,7 @@ class Recording(shelf.Recording):
         self.cleanup.callback(self._writer.close)
         await self._order(connect=endpoint)
 
-    async def _order(self, **order: str) -> None:
+    async def _order(self, **order: object) -> None:
         """The tracer answers each order with a line. An answer that came too late is skipped by its number."""
         async with self._turn:
             self._asked += 1
@@ -66,9 +66,9 @@ class Recording(shelf.Recording):
 
     async def after_call(self, call: Call) -> None:
         self._steps += 1
-        if self._steps <= MAX_STEPS and not self._page.dialog and not self._saved:
+        if self._steps <= MAX_STEPS and not self._saved:
             with contextlib.suppress(CloakError, TimeoutError):
-                await asyncio.wait_for(self._order(step=call.command_line()), _STEP_SECONDS)
+                await asyncio.wait_for(self._order(step=call.command_line(), look=not self._page.dialog), _STEP_SECONDS)
 
     async def save(self, to: Destination) -> dict[str, Any]:
         if not self._saved:

@@ -17,7 +17,8 @@ def main() -> None:
             elif "step" in order:
                 context.tracing.group(order["step"])
                 with contextlib.suppress(Error, IndexError):  # Any action makes Playwright take the page's snapshot.
-                    context.pages[0].evaluate("0")
+                    if order["look"]:
+                        context.pages[0].evaluate("0")
                 context.tracing.group_end()
             else:
                 context.tracing.stop(path=order["save"])

@@ -1,6 +1,7 @@
 """A browser over CDP, and the one owner of its targets: each new page is paused until it is set up."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Self
 
@@ -18,6 +19,7 @@ from registry.journal import Cookie, Storage
 log = logging.getLogger(__name__)
 
 _FIRST_PAGE_SECONDS = 2
+_NEW_TAB_SECONDS = 1
 
 
 class CdpBrowser(Driver):
@@ -35,6 +37,7 @@ class CdpBrowser(Driver):
         self.session_hooks: list[Callable[[CdpSession], None]] = []
         self.changed = Signal()
         # A page attaches before `createTarget` says which one it made, so none is announced while one is being made.
+        self._link_clicked = "", 0.0
         self._creating = 1  # The first pages are held back in the same way.
         self._unannounced: dict[str, Page | None] = {}
         self.root.on("Target.attachedToTarget", self._attached)
@@ -82,9 +85,18 @@ class CdpBrowser(Driver):
         info = event["targetInfo"]
         if info["type"] != "page" or info["targetId"] in self.pages:
             return
-        self.pages[info["targetId"]] = CdpPage(self, self.link.session(event["sessionId"]), info)
-        self._unannounced[info["targetId"]] = self.pages.get(info.get("openerId"))
+        info = {"openerId": self._opener_by_click(), **info}
+        page = self.pages[info["targetId"]] = CdpPage(self, self.link.session(event["sessionId"]), info)
+        self._unannounced[page.target_id] = page.opener
         self._announce()
+
+    def note_link_for_new_tab(self, page: CdpPage) -> None:
+        self._link_clicked = page.target_id, time.monotonic()
+
+    def _opener_by_click(self) -> str:
+        """A tab from a middle or Control click has no opener, but its link's page has just asked for it."""
+        (target_id, when), self._link_clicked = self._link_clicked, ("", 0)
+        return target_id if time.monotonic() - when < _NEW_TAB_SECONDS else ""
 
     def _announce(self) -> None:
         while self._unannounced and not self._creating:

@@ -120,6 +120,7 @@ class PageEvents:
     def _requested(self, event: Message) -> None:
         frame = self._page.frames.get(event["frameId"])
         if event.get("disposition", "currentTab") != "currentTab":
+            self._page.browser.note_link_for_new_tab(self._page)
             self._page.popup_asked_at = tick()
         elif frame and not frame.loading_since:
             frame.requested_at = tick()
