@@ -42,7 +42,7 @@ class Runs:
 
     def _tally(self) -> dict[str, Any]:
         with contextlib.suppress(FileNotFoundError):
-            return read_json(Path(self._shelf.root, self._name, "tally.json"), FORMAT)
+            return read_json(f"{self._shelf.root}/{self._name}/tally.json", FORMAT)
         return _NEVER_RUN
 
     def health(self) -> Health:

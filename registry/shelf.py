@@ -39,8 +39,9 @@ class Shelf:
         return []
 
     def get(self, name: str) -> Entry | None:
+        """Listing calls this for every entry, and a Path would double its time."""
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            return {"name": name, **read_json(Path(self.root, check_name(name, self.kind), "entry.json"), FORMAT)}
+            return {"name": name, **read_json(f"{self.root}/{check_name(name, self.kind)}/entry.json", FORMAT)}
         return None
 
     def require(self, name: str) -> Entry:
