@@ -38,6 +38,11 @@ def replay(client, record, show):
     return run
 
 
+def forms(*titles):
+    bodies = (f"<h2>{title}</h2>{button('Save', title[:4], f'name={title[:4]}')}" for title in titles)
+    return "".join(f"<form method=dialog>{body}</form>" for body in bodies)
+
+
 SAVE, TESTID = "Save draft", "data-testid=save"
 FOUND = {
     "unchanged": (button(SAVE), "it", button(SAVE), []),
@@ -56,6 +61,7 @@ FOUND = {
     "same words, other order": (
         table(("a", "Ann", "Bo"), ("b", "Bo", "Ann")), "b", table(("b", "Bo", "Ann"), ("a", "Ann", "Bo")), ["markup"]
     ),
+    "section retitled": (forms("Billing", "Shipping"), "Bill", forms("Shipping", "Billing address"), ["markup"]),
     "nameless icon": (button("", more="id=go") + button("", "x"), "it", button("", more="id=go") + button("", "x"), []),
 }  # fmt: skip
 SHARED_NAME = button(SAVE, more="name=action") + button("Archive", "other", "name=action")
@@ -74,9 +80,14 @@ STOPPED = {
     ),
     "twins from the start": (button(SAVE) + button(SAVE, "twin"), "it", button(SAVE, "twin"), "ambiguous"),
     "its row is gone": (rows("Ann", "Anna"), "Ann", f"<p>Deleted Ann</p>{rows('Anna')}", "not_found"),
+    "the only caption is another": (rows("Ann", tag="div"), "Ann", rows("Bo", tag="div"), "not_found"),
     "the only row is another": (rows("Ann"), "Ann", rows("Bo"), "not_found"),
     "it lost its button": (flat("Ann", "Bo", "Cy"), "Bo", f"{flat('Ann')}<span>Bo</span>{flat('Cy')}", "not_found"),
     "the reverse": (table(("a", "Ann", "Bo"), ("b", "Bo", "Ann")), "b", table(("a", "Ann", "Bo")), "not_found"),
+    "its section is gone": (forms("Billing", "Shipping"), "Bill", forms("Shipping"), "not_found"),
+    "named in another column": (
+        table(("a", "Ann", "Cy"), ("b", "Bo", "Cy")), "a", table(("b", "Bo", "Ann"), ("c", "Di", "Cy")), "not_found"
+    ),
     "a dialog about someone else": (
         f"<dialog open><h2>Delete Ann?</h2>{button('Yes')}</dialog>", "it",
         f"<dialog open><h2>Delete Bo?</h2>{button('Yes')}</dialog>", "not_found",

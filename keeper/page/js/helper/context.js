@@ -53,7 +53,9 @@ function surroundings(element, pieces) {
     const control = from.parentElement?.closest('label')?.control;
     return !!control && isEntryField(control);
   };
-  return { firm: others.filter((piece) => !piece.weak && !labelsField(piece)).map(keyOf), all: others.map(keyOf) };
+  const firm = others.filter((piece) => !piece.weak && !labelsField(piece));
+  const plain = firm.filter(({ from }) => !from.parentElement?.closest('a, label'));
+  return { firm: firm.map(keyOf), plain: plain.map(keyOf), all: others.map(keyOf) };
 }
 
 // With no twin to bound it, its row is an evident one, or else the least part of the page that says something.
@@ -79,7 +81,7 @@ function contextsFor(twins) {
     const evident = ROW_ROLES.has(roleOf(row));
     const found = surroundings(element, flat && !evident ? flatPieces(row, holders) : rowPieces(row));
     const isRegion = !evident && (found.firm.length > ROW_PIECES / 2 || row === document.body || roleOf(row) === 'main');
-    return { element, row, flat: flat && !evident, section: sectionOf(element), ...(isRegion ? { firm: [], all: [] } : found) };
+    return { element, row, flat: flat && !evident, section: sectionOf(element), ...(isRegion ? { firm: [], plain: [], all: [] } : found) };
   });
 }
 
@@ -101,7 +103,7 @@ function inContext(meaning, context) {
 }
 
 // What must stay around an element that has no twin: the record, card or dialog that it acts on.
-function loneSetting({ element, row, firm, section }) {
+function loneSetting({ element, row, firm, plain, section }) {
   const role = roleOf(row);
   if (RECORD_ROLES.has(role)) {
     const isTitle = roleOf(element) === 'link' && contains(element, rowPieces(row).find((piece) => !piece.weak)?.from);
@@ -111,7 +113,11 @@ function loneSetting({ element, row, firm, section }) {
   if (ROW_ROLES.has(role)) return section && contains(row, section.container) ? { section: section.title } : { row: firm.slice(0, 1) };
   const alike = (other) => other !== row && other.localName === row.localName && other.className === row.className;
   const repeated = row.className && [...(row.parentNode?.children ?? [])].some(alike);
-  return repeated || isRow(row) ? { row: firm.slice(0, 1) } : {};
+  if (repeated) return { row: firm.slice(0, 1) };
+  if ([...row.querySelectorAll('input, select, textarea')].some(isEntryField)) return {}; // It sends a form.
+  // A few words beside a button are most likely what it acts on.
+  const captioned = roleOf(element) !== 'link' && plain.length <= 3 && !row.querySelector(HEADINGS);
+  return isRow(row) ? { row: firm.slice(0, 1) } : captioned ? { row: plain.slice(0, 1) } : {};
 }
 
 const withoutOrdinal = (texts, row) =>
@@ -122,13 +128,19 @@ function* twinSettings(own, contexts) {
   const { element, row, firm, section } = own;
   const telling = (texts, key) => {
     const counts = tally(contexts.flatMap((context) => [...new Set(context[key].map(spelled))]));
-    return texts.filter((text) => counts.get(spelled(text)) < contexts.length);
+    // A card repeats its wording, which may change. A cell holds data, even where every row has the same today.
+    return texts.filter((text) => counts.get(spelled(text)) < contexts.length || (roleOf(row) === 'row' && own.plain.includes(text)));
   };
   const titled = section ? { section: section.title } : {};
   const inRecord = ancestor(element, (at) => RECORD_ROLES.has(roleOf(at)) || roleOf(at) === 'article');
   if (section && !inRecord && (section.whole || isEntryField(element))) {
     const alone = contexts.filter((context) => context.section?.container === section.container).length === 1;
-    if (alone || isEntryField(element)) yield titled;
+    if (alone || isEntryField(element)) {
+      // An anchor of its own lets the title be reworded, unless it may only number the sections.
+      const isOwn = (key, value) => value && !/\d/.test(value) && contexts.every((other) => other === own || anchorOf(other.element, key) !== value);
+      const toldBy = ['fieldName', 'testid'].find((key) => isOwn(key, anchorOf(element, key)));
+      yield toldBy ? { ...titled, toldBy } : titled;
+    }
   }
   if (!own.flat) {
     for (const texts of [withoutOrdinal(firm, row), firm]) {

@@ -80,8 +80,11 @@ function contextFinder(pool) {
 
 const isToldByAnchor = ({ toldBy }) => toldBy === 'id' || ANCHORS.includes(toldBy);
 const agrees = (meaning, element, key) => meaning[key] !== undefined && anchorOf(element, key) === meaning[key];
-const fitsSetting = (meaning, context) =>
-  inContext(meaning, context) && (!isToldByAnchor(meaning) || agrees(meaning, context.element, meaning.toldBy));
+
+function fitsSetting(meaning, context) {
+  if (!isToldByAnchor(meaning)) return inContext(meaning, context);
+  return agrees(meaning, context.element, meaning.toldBy) || ('section' in meaning && inContext(meaning, context));
+}
 
 function meaningOf(element) {
   const meaning = { ...describe(element) };
@@ -154,7 +157,7 @@ function recall(meaning) {
     ...ANCHORS.filter((key) => key in meaning && !agrees(meaning, element, key)),
     'markup' in meaning && markupDigest(element) !== meaning.markup && 'markup',
   ].filter(Boolean);
-  const by = [keyOfName(element) === name && name && 'name', ...['row', 'section'].filter((key) => key in meaning), ...vouching(element)];
+  const by = [keyOfName(element) === name && name && 'name', ...['row', 'section'].filter((key) => key in meaning && inContext(meaning, contextOf(element))), ...vouching(element)];
   return { match: identify([element])[0], changed, by: by.filter(Boolean) };
 }
 
