@@ -92,3 +92,11 @@ def test_guests_keep_a_profile_awake_and_can_return_after_a_crash(home, tmp_path
         assert_dropped(raw)
     with Raw(work.attach()["wsEndpoint"]) as raw:
         assert raw.evaluate(raw.attach(), "1") == 1
+
+
+def test_a_guest_may_navigate_a_tab_in_the_moment_that_it_is_made(page, site):
+    with Raw(page.attach()["wsEndpoint"]) as raw:
+        for _ in range(4):
+            session = raw.attach(raw.call("Target.createTarget", url="about:blank")["targetId"])
+            raw.call("Page.navigate", session, url=site.page("", title="Alive"))
+            until(lambda session=session: raw.evaluate(session, "document.title") == "Alive")

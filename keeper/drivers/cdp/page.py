@@ -48,13 +48,14 @@ class CdpPage(Page):
         for kind in EAGER_PAGE_FEATURES:
             if kind.ability in self.spec.engine.abilities:
                 self.feature(kind)
-        # Tabs in the background then draw frames and keep focus like the one in front.
-        session.post("Emulation.setFocusEmulationEnabled", enabled=True)
         self._set_up(session)
         self.answering = background(self._first_answer())
 
     async def _first_answer(self) -> None:
         await self.session.send("Page.getFrameTree")
+        # Tabs in the background then draw frames and keep focus like the one in front. Not sooner: a renderer
+        # crashes if a navigation overtakes this command.
+        await self.session.send("Emulation.setFocusEmulationEnabled", enabled=True)
 
     @property
     def in_profile(self) -> bool:
@@ -123,7 +124,6 @@ class CdpPage(Page):
                 session.interrupt(error)
 
     async def goto(self, to: str | int) -> None:
-        # A renderer that is still starting crashes if it gets its set-up and a navigation together.
         if not self.answering.done():
             await asyncio.wait([self.answering], timeout=_STARTING_SECONDS)
         if isinstance(to, int) and to:
