@@ -11,7 +11,7 @@ from benchmarks.harness import CLOAKCTL, agent_browser, report, run, workplace
 from registry.processes import ProcessId
 
 PAGE = "<h1>Orders</h1>" + "<p><a href=#>Order</a> <button>Open</button></p>" * 50
-ROUNDS = 5
+ROUNDS = 3
 SETTLE_SECONDS = 1.5  # Browsers go on starting processes after their first page.
 
 

@@ -77,14 +77,14 @@ ENGINES = (
         find_obscura,
         "Run `cloakctl install obscura`.",
         min_memory_mb=100,
-        abilities=frozenset({"stealth"}),
+        abilities=frozenset({"attach", "stealth"}),
     ),
     Engine(
         "lightpanda",
         find_lightpanda,
         "Run `cloakctl install lightpanda`.",
         min_memory_mb=100,
-        abilities=frozenset({"uploads", "screenshot", "pdf", "network", "inject", "locale"}),
+        abilities=frozenset({"uploads", "screenshot", "pdf", "network", "inject", "attach", "locale"}),
         version_args=("version",),
     ),
     Engine(
@@ -92,7 +92,7 @@ ENGINES = (
         find_camoufox,
         "Run `cloakctl install camoufox`.",
         min_memory_mb=400,
-        abilities=frozenset(ABILITIES) - {"windows", "pdf", "trace", "inject", "emulate", "attach"},
+        abilities=frozenset(ABILITIES) - {"windows", "pdf", "trace", "inject", "emulate"},
         fallback=False,
     ),
 )

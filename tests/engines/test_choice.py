@@ -1,5 +1,6 @@
 """Which engine a profile gets, and moving it to another."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -129,8 +130,10 @@ def test_camoufox_names_what_it_lacks(cli, tmp_path):
     opening = ("open", "work", "--create", "--engine", "camoufox", "--browser")
     assert "not a Camoufox build" in cli.fails("engine_missing", *opening, "firefox-esr")["error"]
     binary = build_named("firefox", tmp_path).options["browser"]
-    (cli.home / "profiles/work/camoufox.json").write_text("{")
+    (cli.home / "profiles/work/camoufox.json").write_text('{"format": 1, "os": "Linux"}')
     assert "camoufox.json" in cli.fails("bad_format", *opening, binary)["error"]
     (cli.home / "profiles/work/camoufox.json").unlink()
+    if not importlib.util.find_spec("maxminddb"):  # With it, the next step would ask a public service.
+        assert "camoufox[geoip]" in cli.fails("engine_missing", *opening, binary, "--geoip")["hint"]
     Path(binary).write_text("#!/bin/sh\necho no libgtk >&2; exit 3\n")
     assert "no libgtk" in cli.fails("launch_failed", *opening, binary)["error"]

@@ -1,5 +1,6 @@
 """The login, the network policy and the process tree, on every engine."""
 
+import contextlib
 import os
 import signal
 
@@ -7,6 +8,7 @@ import pytest
 
 import cloakctl
 from tests.support.processes import assert_none_left, kill, tree
+from tests.support.proxies import PASSWORD, tinyproxy
 from tests.support.site import redirect
 from tests.support.waiting import until
 
@@ -44,7 +46,7 @@ def test_a_killed_browser_comes_back_signed_in_and_a_killed_keeper_leaves_nothin
     work.navigate(site.origin + "/login")
     work.exec("localStorage.token = 'abc'")
     first = work.status()["browserPid"]
-    kill(first)
+    kill(*(process.pid for process in tree(first)))
     until(lambda: work.status()["browserPid"] not in (None, first), 60)
     assert work.snapshot()["restarted"]
     assert login_at(work, site) == ("ada", "abc")
@@ -54,10 +56,16 @@ def test_a_killed_browser_comes_back_signed_in_and_a_killed_keeper_leaves_nothin
     assert_none_left(home, 10)
 
 
-def test_the_network_policy_holds(build, home, site, monkeypatch):
+@pytest.fixture
+def proxy(tmp_path):
+    with contextlib.closing(tinyproxy(tmp_path)) as server:
+        yield server
+
+
+def test_the_network_policy_holds_and_a_dead_proxy_is_never_gone_around(build, home, site, proxy, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "*")
     monkeypatch.setenv("no_proxy", "*")
-    work = build.open(home, allowed_origins=[site.origin])
+    work = build.open(home, allowed_origins=[site.origin], proxy=proxy.url())
     outside = site.route("/outside", "<p>outside</p>").replace(site.origin, site.other_origin)
     with pytest.raises(cloakctl.NetworkPolicy):
         work.navigate(site.route("/hop", redirect(outside)))
@@ -68,3 +76,17 @@ def test_the_network_policy_holds(build, home, site, monkeypatch):
         arg=outside,
     )
     assert not site.hits("/outside")
+    assert not any(PASSWORD in " ".join(process.cmdline()) for process in tree(work.status()["pid"]))
+    proxy.close()
+    with pytest.raises(cloakctl.Network, match="proxy"):
+        work.navigate(site.route("/direct", "<p>direct</p>"))
+    assert not site.hits("/direct")
+
+
+@pytest.mark.parametrize("build", ["lightpanda"], indirect=True)
+def test_a_script_that_never_yields_costs_a_light_engine_only_a_restart(build, home, site):
+    work = build.open(home)
+    work.navigate(site.origin + "/login?session")
+    with pytest.raises(cloakctl.OutcomeUnknown):
+        work.exec("while (true);", timeout=1)
+    assert login_at(work, site) == ("ada", None)

@@ -132,15 +132,13 @@ def test_wrong_targets_are_refused_and_nothing_happens(load, site):
 
 def test_frames_are_read_and_driven(load, site, build):
     inner = "<input aria-label=Code><button onclick='this.after(`got ` + this.previousSibling.value)'>Go</button>"
-    page = load(f"<iframe name=pay src={site.page(inner, other_site=True)}></iframe>")
+    other_site = build.label != "firefox"  # WebDriver BiDi, which only the stand-in uses, sends no input there.
+    url = site.page(inner, other_site=other_site)
+    page = load(f"<iframe name=pay src={url}></iframe>")
     page.act("fill", label="Code", text="12")
-    # WebDriver BiDi, which only the stand-in uses, sends no keys to another site's frame.
-    page.act("type", label="Code", text="é" if build.label == "firefox" else "e")
-    assert (
-        "got 12" + page.inspect("value", label="Code")["value"][2]
-        in page.act("click", role="button", name="Go")["changes"]
-    )
-    assert page.exec("location.hostname", frame="pay")["value"] == "localhost"
+    page.act("type", label="Code", text="3")
+    assert "got 123" in page.act("click", role="button", name="Go")["changes"]
+    assert page.exec("location.href", frame="pay")["value"] == url
 
 
 def test_scripts_see_page_globals(load):

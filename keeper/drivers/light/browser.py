@@ -7,10 +7,13 @@ from cloakctl.engines.catalog import unsupported
 from keeper.drivers.base import Page
 from keeper.drivers.cdp import cookies
 from keeper.drivers.cdp.browser import CdpBrowser
+from keeper.drivers.cdp.features import BROWSER_FEATURES
 from keeper.drivers.cdp.link import CdpLink, Message
+from keeper.drivers.light.guests import LightGuests
 from keeper.drivers.light.page import LightPage
 from keeper.drivers.polled import PolledDriver
 from keeper.engines.launch import LaunchSpec
+from keeper.guests.host import Guests
 from keeper.signals import background
 from registry.journal import Cookie
 
@@ -21,6 +24,7 @@ class LightBrowser(PolledDriver, CdpBrowser):
 
     def __init__(self, link: CdpLink, spec: LaunchSpec, end_process: Callable[[], None]) -> None:
         super().__init__(link, spec)
+        self.feature_makers = {**BROWSER_FEATURES, Guests: LightGuests}
         self.begin_polling()
         self._end_process = end_process
 

@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 from collections.abc import Mapping
 
+from cloakctl.driver.page import Box
 from keeper.drivers.base import DocumentGone, Frame, tick
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.light.browser import LightBrowser
 from keeper.drivers.light.page import LightPage
 from keeper.drivers.polled import STORAGE_PATH
 from keeper.page.scripts import script
+from registry.errors import Unsupported
 from registry.journal import Storage
 
 _FRAME_SECONDS = 5
@@ -48,12 +50,20 @@ class LightpandaPage(LightPage):
                 "Fetch.fulfillRequest", requestId=event["requestId"], responseCode=200, responseHeaders=headers, body=""
             )
 
+    async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
+        if form != "png":
+            hint = "Ask for a PNG, or use a profile opened with `--engine chromium`."
+            raise Unsupported("The lightpanda engine draws no JPEG.", hint)
+        return await super().screenshot(form, quality, clip)
+
     async def visit(self, wanted: Mapping[str, dict[str, str] | None]) -> Storage:
         """Replace the items of each origin that has some given, and return what each then holds."""
         found: Storage = {}
         async with self.visiting:
             world = await self.main.world()
-            await self.send("Fetch.enable", patterns=[{"urlPattern": f"*{STORAGE_PATH}"}])
+            theirs = self.guest_interception
+            patterns = [] if theirs is None else theirs.get("patterns") or [{"urlPattern": "*"}]
+            await self.send("Fetch.enable", patterns=[{"urlPattern": f"*{STORAGE_PATH}"}, *patterns])
             try:
                 for origin, items in wanted.items():
                     began = tick()
@@ -62,7 +72,8 @@ class LightpandaPage(LightPage):
                     pairs = None if items is None else list(items.items())
                     found[origin] = dict(await frame.evaluate(script("replace-storage.js"), pairs))
             finally:
-                self.session.post("Fetch.disable")
+                theirs = self.guest_interception
+                self.session.post("Fetch.disable" if theirs is None else "Fetch.enable", **theirs or {})
                 with contextlib.suppress(DocumentGone):
                     await world.call("visit", None)
         return found

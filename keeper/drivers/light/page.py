@@ -1,5 +1,6 @@
 """The one page of a light engine."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from cloakctl.driver.page import Dialog
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from keeper.drivers.light.browser import LightBrowser
 
 _HISTORY = 100
+_SPINNING_SECONDS = 3
 
 
 class LightPage(CdpPage):
@@ -21,6 +23,7 @@ class LightPage(CdpPage):
     input: LightInput
     world_kind: type[LightWorld] = LightWorld
     inserts_text = True  # Whether the engine has `Input.insertText`.
+    guest_interception: Message | None = None
 
     def __init__(self, browser: "LightBrowser", session: CdpSession, info: Message) -> None:
         # The engines' own history is empty or holds the frames' pages too, so the keeper has its own.
@@ -64,6 +67,24 @@ class LightPage(CdpPage):
             self._stepping_to = self._position + to
             to = self._history[self._stepping_to]
         await super().goto(to)
+
+    async def recover(self, stop_loading: bool) -> None:
+        if stop_loading and self.main.loading_since:
+            self.session.post("Page.stopLoading")
+        else:
+            background(self._restart_if_spinning())
+
+    async def _restart_if_spinning(self) -> None:
+        """A script cannot be stopped, and holds up the whole engine. The supervisor starts another, signed in."""
+        try:
+            await asyncio.wait_for(self.session.send("Page.getFrameTree"), _SPINNING_SECONDS)
+        except TimeoutError:
+            self.browser.link.close()
+
+    def note_interception(self, method: str, params: Message) -> None:
+        """Of each command sent for a guest: the session has one `Fetch` setting, which the keeper borrows at times."""
+        if method in ("Fetch.enable", "Fetch.disable"):
+            self.guest_interception = params if method == "Fetch.enable" else None
 
     def dialog_opened(self, dialog: Dialog) -> None:
         """The engine has already dismissed it."""

@@ -60,6 +60,8 @@ METHODS.aim = (id, { enabled }) => {
 METHODS.arm = (id) => {
   const link = ancestor(trusted(id), (at) => at.localName === 'a' && at.hasAttribute('href'));
   if (link?.getAttribute('target')?.toLowerCase() === '_blank') return { opens: link.href };
+  const { form, type } = trusted(id);
+  if (type === 'submit' && form?.getAttribute('target')?.toLowerCase() === '_blank') return { opens: form.action };
   return aimed.direct ? null : arm(id, false);
 };
 METHODS.liftPoint = (frameId, x, y) => frameElement(frameId) && { x, y };
@@ -95,11 +97,8 @@ METHODS.pressButton = (name, down, count) => {
   if (name === 'left' && count === 2) sendMouse('dblclick', details);
 };
 
-METHODS.disarm = () => {
-  if (!aimed?.direct) {
-    const missed = guard && !guard.state.pressed;
-    return disarm() ?? (missed ? { problem: 'hidden' } : null);
-  }
+METHODS.disarm = (mustHear) => {
+  if (!aimed?.direct) return disarm(mustHear);
   if (!directRefusal) acted(aimed.id);
   return directRefusal;
 };

@@ -45,7 +45,7 @@ class LightWorld(CdpWorld):
             page.input.aimed_in = self if answer["direct"] else None
         elif method == "arm" and answer and "opens" in answer:
             error = unsupported(page.spec.engine.name, "tabs")
-            error.message = f"That link opens a new tab. {error.message}"
+            error.message = f"That opens a new tab. {error.message}"
             error.hint = f"Navigate to its `url` instead. {error.hint}"
             error.details["url"] = answer["opens"]
             raise error

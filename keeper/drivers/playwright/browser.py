@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
 from playwright.async_api import BrowserContext, Error
@@ -10,9 +11,11 @@ from playwright.async_api import Page as NativePage
 from keeper.drivers.base import Page
 from keeper.drivers.cdp.link import browser_gone
 from keeper.drivers.playwright import cookies
+from keeper.drivers.playwright.guests import PlaywrightGuests
 from keeper.drivers.playwright.page import PlaywrightPage, refusal
 from keeper.drivers.polled import PolledDriver
 from keeper.engines.launch import LaunchSpec
+from keeper.guests.host import Guests
 from keeper.page.scripts import script
 from keeper.signals import Signal, background
 from registry.errors import Crashed, NotFound
@@ -24,6 +27,8 @@ _DYING_SECONDS = 0.2  # A dead browser's calls fail a moment before its context 
 
 
 class PlaywrightBrowser(PolledDriver):
+    feature_makers = MappingProxyType({Guests: PlaywrightGuests})
+
     def __init__(
         self, context: BrowserContext, spec: LaunchSpec, *, main_world_prefix: str, alive: Callable[[], bool]
     ) -> None:

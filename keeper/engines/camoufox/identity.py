@@ -13,7 +13,7 @@ from typing import Any
 
 import orjson
 
-from registry.errors import CloakError, EngineMissing, LaunchFailed, Network, Usage
+from registry.errors import BadFormat, CloakError, EngineMissing, LaunchFailed, Network, Usage
 from registry.files import read_json, write_json
 
 FORMAT = 1
@@ -25,7 +25,7 @@ def prepare(order: dict[str, Any]) -> dict[str, Any]:
     from camoufox.utils import resolve_verstr
 
     path, system = Path(order["identity"]), order["os"]
-    pinned = read_json(path, FORMAT) if path.exists() else None
+    pinned = _read(path) if path.exists() else None
     settings = _settings(order)
     if pinned and system in (None, pinned["os"]):
         return _launch_options(settings, pinned)
@@ -41,6 +41,13 @@ def prepare(order: dict[str, Any]) -> dict[str, Any]:
                 raise
     write_json(path, drawn)
     return options
+
+
+def _read(path: Path) -> dict[str, Any]:
+    pinned = read_json(path, FORMAT)
+    if pinned.get("os") not in ("windows", "macos", "linux") or not isinstance(pinned.get("preset"), dict):
+        raise BadFormat(f"{path} lacks a known `os` or a `preset`.", "Restore it, or delete it to draw a new identity.")
+    return pinned
 
 
 def _settings(order: dict[str, Any]) -> dict[str, Any]:

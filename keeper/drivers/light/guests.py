@@ -1,0 +1,223 @@
+"""Guests on an engine whose page and cookies live in the keeper's one connection.
+
+They share the keeper's session on the page. Everything about targets is answered here, for a browser of one page.
+"""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import orjson
+
+from bridge import rules
+from bridge.parties import Line, Message, Visit
+from bridge.routing import MAX_PENDING, parse_command
+from keeper.drivers.cdp.features.guests import browser_version
+from keeper.drivers.polled import STORAGE_PATH
+from keeper.guests.host import Guests
+from keeper.signals import background
+from registry.errors import TabBusy
+
+if TYPE_CHECKING:
+    from keeper.drivers.light.browser import LightBrowser
+
+_REFUSED, _NO_SESSION = -32000, -32001
+_ONE_PAGE = "This engine has one page: use the one that is open, or a profile opened with `--engine chromium`."
+_NEED_MORE_PAGES = frozenset(
+    {"Target.createTarget", "Target.createBrowserContext", "Target.disposeBrowserContext", "Target.closeTarget"}
+    | {"Page.close"}
+)
+# The keeper depends on these, so they are acknowledged and not carried out.
+_KEPT = frozenset(
+    {"Page.disable", "Network.disable", "Runtime.disable", "DOM.disable", "Browser.setDownloadBehavior"}
+    | {"Target.activateTarget", "Target.setAutoAttach", "Target.setDiscoverTargets"}
+)
+# What a guest that leaves would otherwise leave behind.
+_UNDONE_BY: dict[str, tuple[str, Message]] = {
+    "Fetch.enable": ("Fetch.disable", {}),
+    "Network.setExtraHTTPHeaders": ("Network.setExtraHTTPHeaders", {"headers": {}}),
+}
+
+
+@dataclass(eq=False)
+class _Guest:
+    host: "LightGuests"
+    line: Line
+    # Its own names for sessions, to whether each is on the page. None is the connection itself.
+    sessions: dict[str | None, bool]
+    hears_runtime: set[str | None] = field(default_factory=set)
+    discovers: bool = False
+    undo: list[tuple[str, Message]] = field(default_factory=list)
+
+    def send(self, session: str | None, message: Message) -> None:
+        self.line.send(orjson.dumps({**message, "sessionId": session} if session else message))
+
+    def tell(self, session: str | None, method: str, **params: object) -> None:
+        self.send(session, {"method": method, "params": params})
+
+    def receive(self, data: bytes) -> None:
+        self.host.from_guest(self, data)
+
+    def leave(self) -> None:
+        self.host.part(self)
+
+
+class LightGuests(Guests):
+    def __init__(self, browser: "LightBrowser") -> None:
+        self._browser = browser
+        self._page = browser.page
+        self._guests: list[_Guest] = []
+        self._pending: dict[int, tuple[_Guest, Message]] = {}
+        self._contexts: dict[int, Message] = {}  # The engine announces them only to the first who enables Runtime.
+        self._runtime_enabled = False
+        self._session_numbers = itertools.count(1)
+        browser.link.divert = self._from_browser
+        background(self._end_with_link())
+
+    async def _end_with_link(self) -> None:
+        await self._browser.gone.wait()
+        self._drop_all("The browser has ended; connect again.")
+
+    def _drop_all(self, reason: str) -> None:
+        for guest in list(self._guests):
+            guest.line.drop(reason)
+            self.part(guest)
+
+    def _is_owned(self) -> bool:
+        slot = self.tabs.slot_of(self._page)
+        return bool(slot and slot.owner)
+
+    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
+        if self._is_owned():
+            raise TabBusy("The only tab belongs to a caller.", "Wait until its owner lets go of it.")
+        self._guests.append(guest := _Guest(self, line, {None: bool(page)}))
+        return guest
+
+    async def version(self) -> Message:
+        return await browser_version(self._browser.root)
+
+    def review(self) -> None:
+        if self._guests and self._is_owned():
+            self._drop_all("Its page now belongs to another caller.")
+
+    def part(self, guest: _Guest) -> None:
+        if guest in self._guests:
+            self._guests.remove(guest)
+            for method, params in guest.undo:
+                self._page.note_interception(method, params)
+                self._page.session.post(method, **params)
+
+    def from_guest(self, guest: _Guest, data: bytes) -> None:
+        if guest not in self._guests:
+            return
+        if not (command := parse_command(data)) or len(self._pending) >= MAX_PENDING:
+            guest.line.drop("The client sent something that is not a CDP command, or too many of them.")
+            self.part(guest)
+            return
+        session, method = command.get("sessionId") or None, command["method"]
+        params = {name: value for name, value in (command.get("params") or {}).items() if name != "browserContextId"}
+        objection = rules.objection(method, params, self._browser.spec.options.allow_files)
+        if session not in guest.sessions:
+            outcome: Message = {"error": {"code": _NO_SESSION, "message": "Session with given id not found."}}
+        elif objection or method in _NEED_MORE_PAGES:
+            outcome = {"error": {"code": _REFUSED, "message": objection or _ONE_PAGE}}
+        elif (result := self._answer(guest, session, method, params)) is not None:
+            outcome = {"result": result}
+        else:
+            self._forward(guest, {"id": command["id"], "sessionId": session, "method": method, "params": params})
+            return
+        guest.send(session, {"id": command["id"], **outcome})
+        if method == "Browser.close":
+            guest.line.drop("The client closed its browser; the profile's stays up.")
+
+    def _forward(self, guest: _Guest, command: Message) -> None:
+        method, params, link = command["method"], command["params"], self._browser.link
+        if method in _UNDONE_BY and _UNDONE_BY[method] not in guest.undo:
+            guest.undo.append(_UNDONE_BY[method])
+        self._page.note_interception(method, params)
+        if method == "Runtime.enable":
+            # Its contexts must follow the answers to the guest's earlier commands, so something always goes out.
+            method, self._runtime_enabled = "Page.enable" if self._runtime_enabled else method, True
+        self._pending[number := link.next_id()] = guest, command
+        on_page = {"sessionId": self._page.session.id} if guest.sessions[command["sessionId"]] else {}
+        link.write(orjson.dumps({"id": number, "method": method, "params": params, **on_page}))
+
+    def _target(self, on_page: bool = True) -> Message:
+        page = self._page
+        if not on_page:
+            return {"targetId": "browser", "type": "browser", "title": "", "url": "", "attached": True}
+        described = {"targetId": page.target_id, "type": "page", "title": page.title, "url": page.main.url}
+        return {**described, "attached": True, "canAccessOpener": False, "browserContextId": "default"}
+
+    def _attach(self, guest: _Guest, parent: str | None, on_page: bool) -> Message:
+        guest.sessions[session := f"GUEST-{next(self._session_numbers)}"] = on_page
+        attached = {"sessionId": session, "targetInfo": self._target(on_page), "waitingForDebugger": False}
+        guest.tell(parent, "Target.attachedToTarget", **attached)
+        return {"sessionId": session}
+
+    def _answer(self, guest: _Guest, session: str | None, method: str, params: Message) -> Message | None:
+        """None for a command that the engine must carry out."""
+        on_page = guest.sessions[session]
+        match method:
+            case "Target.setAutoAttach" if params.get("autoAttach") and not any(guest.sessions.values()):
+                self._attach(guest, session, on_page=True)
+            case "Target.setDiscoverTargets" if params.get("discover") and not guest.discovers:
+                guest.discovers = True
+                guest.tell(session, "Target.targetCreated", targetInfo=self._target())
+            case "Target.attachToTarget" if params.get("targetId") == self._page.target_id:
+                return self._attach(guest, session, on_page=True)
+            case "Target.attachToBrowserTarget":
+                return self._attach(guest, session, on_page=False)
+            case "Target.detachFromTarget":
+                if guest.sessions.pop(str(params.get("sessionId")), None) is not None:
+                    guest.tell(session, "Target.detachedFromTarget", sessionId=params["sessionId"])
+                return {}
+            case "Target.getTargets":
+                return {"targetInfos": [self._target()]}
+            case "Target.getTargetInfo":
+                return {"targetInfo": self._target(on_page or params.get("targetId") == self._page.target_id)}
+            case "Target.getBrowserContexts":
+                return {"browserContextIds": []}
+            case "Page.setLifecycleEventsEnabled" if not params.get("enabled"):
+                return {}
+        return {} if method in _KEPT or method == "Browser.close" else None
+
+    def _replay_contexts(self, guest: _Guest, session: str | None) -> None:
+        if session not in guest.hears_runtime:
+            guest.hears_runtime.add(session)
+            for context in self._contexts.values():
+                guest.tell(session, "Runtime.executionContextCreated", context=context)
+
+    def _from_browser(self, message: Message) -> bool:
+        """Returns whether the message was for a guest alone."""
+        if "id" not in message:
+            self._pass_on(message.get("method", ""), message.get("params", {}), "sessionId" in message)
+            return False
+        guest, command = self._pending.pop(message["id"], (None, {}))
+        if guest and command["method"] == "Page.addScriptToEvaluateOnNewDocument" and "result" in message:
+            guest.undo.append(("Page.removeScriptToEvaluateOnNewDocument", message["result"]))
+        if guest in self._guests and guest:
+            if command["method"] == "Runtime.enable":
+                self._replay_contexts(guest, command["sessionId"])
+            outcome: Message = {key: message[key] for key in ("result", "error") if key in message}
+            guest.send(command["sessionId"], {"id": command["id"], **outcome})
+        return bool(guest)
+
+    def _pass_on(self, method: str, params: Message, from_page: bool) -> None:
+        if method == "Runtime.executionContextCreated":
+            self._contexts[params["context"]["id"]] = params["context"]
+        elif method == "Runtime.executionContextDestroyed":
+            self._contexts.pop(params.get("executionContextId", 0), None)
+        elif method == "Runtime.executionContextsCleared":
+            self._contexts.clear()
+        elif method == "Fetch.requestPaused" and params["request"]["url"].endswith(STORAGE_PATH):
+            return  # The keeper's own.
+        for guest in self._guests:
+            if method == "Target.targetInfoChanged" and guest.discovers:
+                latest = {key: params["targetInfo"][key] for key in ("url", "title")}
+                guest.tell(None, method, targetInfo={**self._target(), **latest})
+            for session, on_page in guest.sessions.items() if from_page and not method.startswith("Target.") else ():
+                if on_page and (session in guest.hears_runtime or not method.startswith("Runtime.")):
+                    guest.send(session, {"method": method, "params": params})
+            if method == "Fetch.requestPaused":
+                guest.line.require_life()

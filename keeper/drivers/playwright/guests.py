@@ -1,0 +1,96 @@
+"""Outside Playwright clients: each is relayed from the bridge's door to a socket file that Playwright serves."""
+
+import asyncio
+import contextlib
+from typing import TYPE_CHECKING
+
+import orjson
+
+from bridge import rules
+from bridge.parties import Line, Message, Visit
+from keeper.guests.host import Guests
+from keeper.signals import background
+from registry.errors import TabBusy, Unsupported
+
+if TYPE_CHECKING:
+    from keeper.drivers.playwright.browser import PlaywrightBrowser
+
+_MAX_MESSAGE_BYTES = 256 << 20
+
+
+class PlaywrightGuests(Guests):
+    protocol = "playwright"
+
+    def __init__(self, browser: "PlaywrightBrowser") -> None:
+        self._browser = browser
+        self._binding = asyncio.Lock()
+        self._socket_path: str | None = None
+        self._lines: set[Line] = set()
+
+    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
+        browser = self._browser
+        if page:
+            raise self._no_cdp()
+        if self._has_owned_tabs():
+            raise TabBusy("A caller owns a tab, and Playwright cannot hide it.", "Wait until its owner lets go of it.")
+        assert browser.context.browser
+        async with self._binding:
+            if not self._socket_path:
+                self._socket_path = (await browser.ask(browser.context.browser.bind("cloakctl")))["endpoint"]
+        reader, writer = await asyncio.open_unix_connection(self._socket_path, limit=_MAX_MESSAGE_BYTES)
+        self._lines.add(line)
+        background(_relay(reader, line)).add_done_callback(lambda _: self._lines.discard(line))
+        ours = {browser.context._impl_obj._guid, browser.context.browser._impl_obj._guid}
+        return _Visit(line, writer, ours, browser.spec.options.allow_files)
+
+    def _has_owned_tabs(self) -> bool:
+        return any(slot.owner for slot in self.tabs.slots.values())
+
+    def review(self) -> None:
+        for line in self._lines if self._has_owned_tabs() else ():
+            line.drop("A tab now belongs to another caller.")
+
+    async def version(self) -> Message:
+        raise self._no_cdp()
+
+    def _no_cdp(self) -> Unsupported:
+        return Unsupported(
+            f"The {self._browser.spec.engine.name} engine has no CDP.",
+            "Use Playwright's `firefox.connect(wsEndpoint)`, or a profile opened with `--engine chromium`.",
+        )
+
+
+async def _relay(reader: asyncio.StreamReader, line: Line) -> None:
+    with contextlib.suppress(OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+        while True:
+            line.send((await reader.readuntil(b"\0"))[:-1])
+    line.drop("The browser has ended; connect again.")
+
+
+class _Visit:
+    def __init__(self, line: Line, writer: asyncio.StreamWriter, ours: set[str], allow_files: bool) -> None:
+        self._line = line
+        self._writer = writer
+        self._ours = ours  # The ids of the profile's browser and context.
+        self._allow_files = allow_files
+
+    def receive(self, data: bytes) -> None:
+        try:
+            command = orjson.loads(data)
+            number, method, params = command["id"], command["method"], dict(command.get("params") or {})
+            closes_ours = method in ("close", "killForTests") and command["guid"] in self._ours
+        except (ValueError, KeyError, TypeError):
+            self._line.drop("The client does not speak Playwright's protocol: use `firefox.connect`.")
+            return
+        if closes_ours:
+            self._line.send(orjson.dumps({"id": number}))
+            self._line.drop("The client closed its browser; the profile's stays up.")
+        elif method == "goto" and (objection := rules.objection("Page.navigate", params, self._allow_files)):
+            error = {"name": "Error", "message": objection, "stack": ""}
+            self._line.send(orjson.dumps({"id": number, "error": {"error": error}}))
+        else:
+            params.pop("proxy", None)  # A context with its own would go around the network policy.
+            self._writer.write(orjson.dumps({**command, "params": params}) + b"\0")
+
+    def leave(self) -> None:
+        self._writer.close()
