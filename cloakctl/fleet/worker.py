@@ -85,9 +85,13 @@ def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
+    stdout = os.dup(1)
+    os.dup2(2, 1)  # Celery writes its farewell there, and only the result belongs there.
     try:
         worker.start()
     finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
         stopping.set()
         with contextlib.suppress(RuntimeError, *UNREACHABLE):
             presence.join()

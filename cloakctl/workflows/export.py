@@ -14,7 +14,8 @@ def _text(text: str) -> str:
 
 def as_markdown(entry: Entry, health: Health) -> str:
     name, specs = entry["name"], entry["inputs"]
-    lines = [f"# {name}", "", _text(entry["description"]), "", f"- Version: {_text(str(entry['version']))}"]
+    lines = [f"# {name}", "", *[_text(entry["description"]), ""] * bool(entry["description"])]
+    lines += [f"- Version: {_text(str(entry['version']))}"]
     lines += [f"- Site: {_text(entry['site'])}"] * bool(entry["site"])
     lines += [f"- Depends on: {', '.join(entry['depends_on'])}"] * bool(entry["depends_on"])
     lines += [f"- Runs: {health['runs']}, of which {health['cleanRuns']} clean", ""]

@@ -204,3 +204,13 @@ def test_the_unstarted_rows_of_a_lost_worker_go_to_another(fleet, cli, broker):
 
     assert fleet.outcomes() == [(n, None if n else "outcome_unknown") for n in range(12)]
     assert fleet.repeated() == []
+
+
+def test_a_worker_that_is_told_to_stop_finishes_its_row(fleet):
+    with fleet.held_at(0, rows=1) as (coordinator, worker):
+        worker.process.terminate()
+        until(lambda: "Warm shutdown" in (worker.home / "worker.log").read_text())
+        fleet.release()
+        assert summary_of(coordinator)["ok"]
+
+    assert json.loads(worker.process.communicate(timeout=30)[0]) == {"worker": worker.name, "stopped": True}

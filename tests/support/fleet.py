@@ -47,9 +47,9 @@ class Worker:
         self.start()
 
     def start(self):
-        argv = ("worker", "--broker", self._broker.url, "--name", self.name, "--jobs", 1)
+        argv = ("--json", "worker", "--broker", self._broker.url, "--name", self.name, "--jobs", 1)
         with (self.home / "worker.log").open("a") as log:
-            self.process = Shell(self.home, self.home).start(*argv, env=self._env, stdin=None, stdout=log, stderr=log)
+            self.process = Shell(self.home, self.home).start(*argv, env=self._env, stdin=None, stderr=log)
 
     def wait_until_present(self):
         def present():
@@ -62,12 +62,13 @@ class Worker:
 
     def kill(self):
         kill(self.process.pid)
-        self.process.wait()
+        self.process.communicate()
 
     def close(self):
-        self.process.terminate()
         try:
-            self.process.wait(30)
+            if self.process.poll() is None:
+                self.process.terminate()
+                self.process.communicate(timeout=30)
         finally:
             self.process.kill()
             self.client.close(all=True)
