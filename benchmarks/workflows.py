@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -46,9 +47,21 @@ def listing(client: cloakctl.Client, home: Path) -> None:
     for kind in ("skills", "workflows"):
         for number in range(1, ENTRIES):
             shutil.copytree(home / kind / "entry", home / kind / f"entry-{number}")
-    for argv in (("skill", "list"), ("skill", "search", "portal"), ("wf", "list"), ("wf", "search", "portal")):
-        (took,) = medians_ms(5, lambda argv=argv: run(CLOAKCTL, "--json", *argv))
-        report(f"`{' '.join(argv)}` with {ENTRIES} entries, as a command", took, 200, "ms")
+    for kind, action, *words in (
+        ("skill", "list"),
+        ("skill", "search", "portal"),
+        ("wf", "list"),
+        ("wf", "search", "portal"),
+    ):
+        call, command, start = medians_ms(
+            5,
+            partial(getattr(client, f"{kind}_{action}"), *words),
+            partial(run, CLOAKCTL, "--json", kind, action, *words),
+            partial(run, CLOAKCTL, "--version"),
+        )
+        what = f"`{kind} {action}` with {ENTRIES} entries"
+        report(f"{what}, in the SDK", call, 200, "ms")
+        report(f"{what}, as a command", command, 200, "ms", f"`--version` takes {start:.0f} ms")
 
 
 def map_memory(client: cloakctl.Client, folder: Path) -> None:
