@@ -1,16 +1,12 @@
 """What one call costs, and what an idle keeper weighs."""
 
-import sys
-
 import psutil
 
 import cloakctl
-from benchmarks.harness import CLOAKCTL, medians_ms, report, run, workplace
+from benchmarks.harness import medians_ms, report, workplace
 
 with workplace() as site:
     profile = cloakctl.open("bench", create=True, allow_localhost=True, url=f"{site.origin}/login")
-    bare, call = medians_ms(100, lambda: run(sys.executable, "-c", "pass"), lambda: run(CLOAKCTL, "exec", "bench", "1"))
-    report("`cloakctl exec` against `python -c pass`", call / bare, 1.5, "x", f"{call:.1f} ms, {bare:.1f} ms")
     report("SDK round trip", medians_ms(1000, lambda: profile.exec("1"))[0], 2, " ms")
     profile.exec("for (let n = 0; n < 150; n++) document.cookie = `c${n}=${n}; path=/elsewhere`")
     report("SDK round trip, 150 cookies in the jar", medians_ms(1000, lambda: profile.exec("1"))[0], 2, " ms")

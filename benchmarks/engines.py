@@ -1,13 +1,14 @@
 """Per engine: a cold `open` with its first page, and the memory of the keeper and its browser together."""
 
-import os
 import shutil
 import statistics
+import tempfile
 import time
 from pathlib import Path
 
 import cloakctl
-from benchmarks.harness import CLOAKCTL, agent_browser, report, run, workplace
+from benchmarks.harness import CLOAKCTL, report, run, workplace
+from benchmarks.tools import AgentBrowser
 from registry.processes import ProcessId
 
 PAGE = "<h1>Orders</h1>" + "<p><a href=#>Order</a> <button>Open</button></p>" * 50
@@ -30,11 +31,10 @@ def measure(name: str, url: str, *options: str) -> tuple[float, int]:
 
 
 def agent_browser_memory(url: str) -> int:
-    with agent_browser() as command:
-        command("open", url)
+    with tempfile.TemporaryDirectory() as folder, AgentBrowser(Path(folder)) as peer:
+        peer.open(url)
         time.sleep(SETTLE_SECONDS)
-        daemon = int(next(Path(os.environ["AGENT_BROWSER_SOCKET_DIR"]).glob("*.pid")).read_text())
-        return ProcessId.of(daemon).tree_memory_mb()
+        return ProcessId.of(peer.pid()).tree_memory_mb()
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -47,20 +46,3 @@ def medians_ms(rounds: int, *works: Callable[[], object]) -> list[float]:
 def report(what: str, measured: float, limit: float, unit: str, detail: str = "") -> None:
     verdict = "ok" if measured <= limit else "MISSED"
     print(f"{what:<52} {measured:>8.2f}{unit:<4} at most {limit:g}{unit:<4} {verdict:<7}{detail}", flush=True)
-
-
-@contextlib.contextmanager
-def agent_browser() -> Iterator[Callable[..., str]]:
-    """agent-browser's native binary, on the same Chromium. Install it with `npm install --prefix benchmarks`."""
-    machine = {"x86_64": "x64", "aarch64": "arm64"}.get(os.uname().machine, os.uname().machine)
-    with tempfile.TemporaryDirectory() as folder:
-        binary = shutil.copy(NODE_MODULES / f"agent-browser/bin/agent-browser-{sys.platform}-{machine}", folder)
-        os.chmod(binary, 0o700)
-        flags = ["--disable-background-networking", "--disable-component-update", "--proxy-server=127.0.0.1:9"]
-        os.environ["AGENT_BROWSER_SOCKET_DIR"] = folder
-        os.environ["AGENT_BROWSER_EXECUTABLE_PATH"] = str(cloakctl.Client().doctor()["browserBinary"])
-        os.environ["AGENT_BROWSER_ARGS"] = ",".join(flags + ["--no-sandbox"] * (os.geteuid() == 0))
-        try:
-            yield lambda *argv: run(binary, *argv)
-        finally:
-            run(binary, "close")

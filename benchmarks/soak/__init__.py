@@ -1,0 +1,1 @@
+"""A long hard run: many callers at work while their processes are killed and stopped at random."""

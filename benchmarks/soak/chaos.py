@@ -1,0 +1,82 @@
+"""Kills and stops the run's own processes, and watches for those that outlive their keeper."""
+
+import contextlib
+import random
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+
+import psutil
+
+from benchmarks.soak.callers import Caller, Tally
+from registry.home import Home
+from registry.locks import KeeperLock
+from registry.profiles import Profile
+from tests.support.processes import running, tree
+
+VICTIMS = ("keeper", "browser", "renderer", "client")
+STOPS_PER_KILL = 0.2
+ORPHAN_SECONDS = 5
+
+
+class Chaos:
+    def __init__(self, profiles: list[str], callers: list[Caller], tally: Tally, dice: random.Random) -> None:
+        self.sent: Counter[str] = Counter()
+        self._profiles = profiles
+        self._callers = callers
+        self._tally = tally
+        self._dice = dice
+        self._timers: list[threading.Timer] = []
+
+    def reign(self, kills: int, verbs: int, busy: Callable[[], bool]) -> None:
+        """The kills are spread over the first nine tenths of the verbs."""
+        done = 0
+        while done < kills and busy():
+            time.sleep(self._dice.uniform(0.01, 0.1))
+            if self._tally.verbs >= (done + 1) * 0.9 * verbs / kills:
+                stop = self._dice.random() < STOPS_PER_KILL
+                with contextlib.suppress(psutil.Error, IndexError):
+                    self._strike(self._dice.choice(VICTIMS), self._dice.choice(self._profiles), stop)
+                    done += not stop
+
+    def kill_whole(self, profile: str) -> None:
+        for kind in ("browser", "keeper"):
+            with contextlib.suppress(psutil.Error, IndexError):
+                self._strike(kind, profile, stop=False)
+
+    def _strike(self, kind: str, profile: str, stop: bool) -> None:
+        victim = self._dice.choice(self._candidates(kind, profile))
+        family = tree(victim.pid) if kind == "keeper" else []
+        if stop:
+            victim.suspend()
+            self._later(self._dice.uniform(0.2, 6), victim.resume)
+        else:
+            victim.kill()
+            self._later(ORPHAN_SECONDS, lambda: self._look_for_orphans(family))
+        self.sent[f"{'STOP' if stop else 'KILL'} {kind}"] += 1
+
+    def _candidates(self, kind: str, profile: str) -> list[psutil.Process]:
+        if kind == "client":
+            return [psutil.Process(process.pid) for caller in self._callers if (process := caller.door.process)]
+        holder = KeeperLock(Profile(Home(), profile)).holder()
+        if not holder or not holder.browser or not holder.browser.alive:
+            return []
+        if kind == "renderer":
+            return [one for one in tree(holder.browser.pid) if "--type=renderer" in " ".join(one.cmdline())]
+        return [psutil.Process((holder.keeper if kind == "keeper" else holder.browser).pid)]
+
+    def _look_for_orphans(self, family: list[psutil.Process]) -> None:
+        self._tally.faults += [("orphan", " ".join(one.cmdline())[:200]) for one in family if running(one)]
+
+    def _later(self, seconds: float, act: Callable[[], None]) -> None:
+        def attempt() -> None:
+            with contextlib.suppress(psutil.Error):
+                act()
+
+        self._timers.append(timer := threading.Timer(seconds, attempt))
+        timer.start()
+
+    def finish(self) -> None:
+        for timer in self._timers:
+            timer.join()
