@@ -20,7 +20,7 @@ from registry.processes import ProcessId
 
 FORM = (
     "<h1>Sign in</h1><label>Name <input></label>"
-    "<button onclick='after(`Hello ${document.querySelector(`input`).value}`)'>Send</button>"
+    "<button onclick='this.after(`Hello ${document.querySelector(`input`).value}`)'>Send</button>"
 )
 SETTLE_SECONDS = 2  # Browsers go on starting processes after their first page.
 LAUNCHES = 7

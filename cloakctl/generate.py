@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, get_type_hints, is_typeddict
 
 from cloakctl.core import catalog
-from cloakctl.core.declare import CALL_PARAMS, TAB_PARAMS, Scope, Verb
+from cloakctl.core.declare import CALL_PARAMS, DECLARED, TAB_PARAMS, Scope, Verb
 from cloakctl.core.params import Json, Param
 from cloakctl.core.untrusted import PageResult
 from registry.errors import CloakError
@@ -67,7 +67,7 @@ def sdk() -> str:
     ]
     others = [verb for verb in verbs if verb not in takes_profile or not verb.params["profile"].required]
     modules = sorted({verb.result_type.__module__ for verb in verbs if is_typeddict(verb.result_type)})
-    opening = [param for param in catalog.require("open").params.values() if param.name != "profile"]
+    opening = [param for param in DECLARED["open"].params.values() if param.name != "profile"]
     return "\n".join(
         [
             f'"""{_NOTICE}"""\n',
@@ -85,6 +85,16 @@ def sdk() -> str:
             *(_method(verb, bound=False) for verb in others),
         ]
     )
+
+
+def index() -> str:
+    lines = [
+        f'    "{name}": ("{verb.name}", "{verb.function.__module__.removeprefix("cloakctl.verbs.")}"),'
+        for verb in catalog.all_verbs()
+        for name in (verb.name, *verb.aliases)
+    ]
+    about = "# By each spelling of a verb: its name, and the module that declares it."
+    return "\n".join((f'"""{_NOTICE}"""\n', about, "INDEX = {", *lines, "}\n"))
 
 
 def _cell(text: str) -> str:
@@ -126,8 +136,8 @@ def _section(verb: Verb) -> list[str]:
 
 
 def reference() -> str:
-    act = catalog.require("act")
     verbs = catalog.public_verbs()
+    act = DECLARED["act"]
     return "\n".join(
         [
             f"# Verbs\n\n<!-- {_NOTICE} -->\n",
@@ -165,6 +175,7 @@ and any further keys in `details`. Branch on `code`, never on the wording.
 
 
 GENERATED: dict[str, Callable[[], str]] = {
+    "cloakctl/core/index.py": index,
     "cloakctl/sdk/generated.py": sdk,
     "docs/verbs.md": reference,
     "docs/errors.md": errors,

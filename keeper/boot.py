@@ -4,6 +4,8 @@ The starter writes its order to standard input and reads one report from standar
 """
 
 import contextlib
+import gc
+import importlib
 import logging
 import os
 import sys
@@ -27,7 +29,10 @@ def main() -> None:
         os._exit(0)
     os.chdir("/")
     os.umask(0o077)
-    order = orjson.loads(sys.stdin.buffer.read())
+    importlib.import_module("filelock")  # While the starter's caller is still loading.
+    if not (sent := sys.stdin.buffer.read()):
+        os._exit(0)
+    order = orjson.loads(sent)
     lock = KeeperLock(Profile(Home(), sys.argv[1]))
     outcome: dict[str, Any] = {"started": False}
     try:
@@ -61,6 +66,8 @@ def _keep(lock: KeeperLock, order: dict[str, Any]) -> None:
 
         from keeper.daemon import Daemon
 
+        gc.freeze()
+        gc.enable()
         daemon = Daemon(lock, spec, egress, secrets)
         asyncio.new_event_loop().run_until_complete(
             daemon.run(first, order["seconds"], on_ready=lambda: report({"started": True}))

@@ -9,7 +9,6 @@ import socket
 from collections.abc import Callable
 from typing import Any, cast
 
-from cloakctl.core import catalog
 from cloakctl.core.call import Call
 from cloakctl.core.secrets import Secrets
 from cloakctl.driver.keeper import Keeper
@@ -67,7 +66,6 @@ class Daemon(Keeper):
     async def run(self, first: Launch, seconds: float, on_ready: Callable[[], None]) -> None:
         loop = asyncio.get_running_loop()
         self._server = CallServer(self, self.secrets, on_outdated=lambda: self._begin_stop("upgrade"))
-        catalog.public_verbs()  # Imported while the browser starts.
         await self._egress.start()
         await self._supervisor.start(first, seconds)
         self.profile.remember(self.options.document())
@@ -129,10 +127,11 @@ class Daemon(Keeper):
         await self._supervisor.ready()
 
     async def checkpoint(self, call: Call) -> None:
-        await self._logins.checkpoint(call, self.tabs.frames_used_by(call))
-        self.tabs.save()
-        self._visits.note(self.tabs.slots.values())
-        self.reception.review()
+        if not call.checkpoint_later:
+            await self._logins.checkpoint(call, self.tabs.frames_used_by(call))
+            self.tabs.save()
+            self._visits.note(self.tabs.slots.values())
+            self.reception.review()
         for shelf in self._shelves.values():
             await shelf.after_call(call)
 

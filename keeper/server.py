@@ -120,6 +120,7 @@ class CallServer:
         connection.send(wire.frame(wire.BEAT))  # It raises if the caller gave up while we were stopped.
 
         timer: asyncio.TimerHandle
+        descriptor = connection.fileno()
 
         def beat() -> None:
             nonlocal timer
@@ -128,16 +129,16 @@ class CallServer:
             timer = loop.call_later(wire.BEAT_SECONDS, beat)
 
         def hung_up() -> None:
-            loop.remove_reader(connection)
+            loop.remove_reader(descriptor)
             if "request_id" not in call.args and not call.verb.hidden:  # With an id, the caller may be back for it.
                 task.cancel()
 
         timer = loop.call_later(wire.BEAT_SECONDS, beat)
-        loop.add_reader(connection, hung_up)
+        loop.add_reader(descriptor, hung_up)
         self.calls[task] = call
         try:
             reply = await dispatch_in_keeper(call, self._keeper)
-            loop.remove_reader(connection)
+            loop.remove_reader(descriptor)
             timer.cancel()
             try:
                 payload = encode(reply)
@@ -145,7 +146,7 @@ class CallServer:
                 payload = encode({"failure": explain(error).document()})
             await _send(connection, kind, payload)
         finally:
-            loop.remove_reader(connection)
+            loop.remove_reader(descriptor)
             timer.cancel()
             del self.calls[task]
             if not call.verb.hidden:

@@ -47,13 +47,15 @@ class Supervisor:
         self._watching = background(self._watch())
 
     async def ready(self) -> None:
-        """Returns only once the browser has answered, so that a call is never spent on one that has just died."""
+        """Returns only once the browser is known to live, so that a call is never spent on one that has just died."""
         while True:
             await self._changed.until(lambda: self.ended or (self._up and not self.driver.gone.is_set()))
             if self.ended:
                 name = self._spec.profile.name
                 raise self._failure or Crashed("The browser has exited.", f"Run `cloakctl open {name}`.")
             driver = self.driver
+            if self._launch.is_surely_running():
+                return None
             try:
                 return await driver.ping()
             except Crashed:

@@ -7,8 +7,6 @@ import socket
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import psutil
-
 from registry.errors import BadFormat, ProfileBusy
 from registry.files import read_json, write_json
 from registry.processes import ProcessId
@@ -110,6 +108,8 @@ def clear_singleton_files(data_dir: Path) -> None:
 
 def _uses(pid: int, data_dir: Path) -> bool:
     """Chromium's lock has no start time, so a reused pid is told apart by the files that it has open."""
+    import psutil
+
     try:
         process = psutil.Process(pid)
         inside = f"{data_dir.resolve()}{os.sep}"

@@ -7,8 +7,10 @@ import signal
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import psutil
+if TYPE_CHECKING:  # Most commands look at no process, and it is slow to load.
+    import psutil
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
@@ -19,6 +21,8 @@ def _boot_id() -> str:
 
 
 def _start_time(pid: int) -> str | None:
+    import psutil
+
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
@@ -57,7 +61,9 @@ class ProcessId:
             time.sleep(0.005)
         return True
 
-    def tree(self) -> list[psutil.Process]:
+    def tree(self) -> list["psutil.Process"]:
+        import psutil
+
         with contextlib.suppress(psutil.Error):
             if self.alive:
                 root = psutil.Process(self.pid)
@@ -73,6 +79,8 @@ class ProcessId:
 
     def tree_memory_mb(self) -> int:
         """Proportional set size where the system reports it, so that shared pages count once."""
+        import psutil
+
         total = 0
         for process in self.tree():
             with contextlib.suppress(psutil.Error):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -92,4 +93,8 @@ class Mcp(Door):
             self._send({"jsonrpc": "2.0", "method": "notifications/initialized"})
         arguments = {"profile": self.profile, "timeout": TIMEOUT, **args}
         result = self._ask("tools/call", name=f"cloakctl_{verb}", arguments=arguments)
-        return result["structuredContent"] if result.get("isError") else json.loads(result["content"][0]["text"])
+        text = result["content"][0]["text"]
+        if not result.get("isError"):
+            return json.loads(text)
+        told = dict(re.findall(r"^(error|code|help): (.*)", text, re.MULTILINE))
+        return {**told, "hint": told["help"]}

@@ -9,6 +9,7 @@ import sys
 from cloakctl import wire
 
 INTERRUPTED = 130
+_SMALL_BATCH_BYTES = 1 << 20
 _LIFECYCLE = ("open", "close", "status")  # These must not first wait for a keeper that may be stuck.
 
 
@@ -22,8 +23,13 @@ def main() -> None:
     except (wire.Unanswered, KeyboardInterrupt) as error:
         failure = error
     try:
+        import gc
+
+        gc.disable()  # Imports make no garbage, and looking for some is a tenth of their time.
         from cloakctl.cli.main import run
 
+        gc.freeze()
+        gc.enable()
         sys.exit(run(argv, failure))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
@@ -31,20 +37,26 @@ def main() -> None:
 
 def _ask_keeper(argv: list[str]) -> None:
     """Exit if a keeper answers."""
-    words = [word for word in argv if word not in ("--json", "--toon")]
-    if len(words) < 2 or "/" in words[1] or words[0].startswith("-") or words[0] in _LIFECYCLE:
+    env, words = os.environ, [word for word in argv if word not in ("--json", "--toon")]
+    if len(words) < 2 or "/" in words[1] or words[0].startswith("-") or "CLOAKCTL_SERVER" in env:
         return
-    env = os.environ
-    if "CLOAKCTL_SERVER" in env:
+    home = os.path.abspath(os.path.expanduser(env.get("CLOAKCTL_HOME") or "~/.cloakctl"))
+    address = f"{home}/runtime/{words[1]}.sock"
+    if words[0] == "open" and words[1][:1].isalnum() and not os.path.exists(address):
+        from cloakctl.client.starter import warm_up
+
+        warm_up(home, words[1])
+    if words[0] in _LIFECYCLE:
         return
-    home = os.path.expanduser(env.get("CLOAKCTL_HOME") or "~/.cloakctl")
+    if words[0] == "batch" and words[2:] in ([], ["--keep-going"]):
+        argv += _commands_from_stdin()
     try:
         fields = (os.getcwd(), env.get("CLOAKCTL_TAB", ""), env.get("CLOAKCTL_OWNER", ""), *argv)
         payload = "\0".join(fields).encode()
         silence = float(argv[argv.index("--timeout") + 1]) if "--timeout" in argv else wire.SILENCE_SECONDS
     except (OSError, ValueError, IndexError):
         return
-    connection = wire.connect(f"{home}/runtime/{words[1]}.sock")
+    connection = wire.connect(address)
     try:
         kind, answer = wire.exchange(connection, wire.ARGV, payload, wire.patience(silence))
     finally:
@@ -52,6 +64,21 @@ def _ask_keeper(argv: list[str]) -> None:
     if kind == wire.PRINT:
         write_all(answer[1], answer[2:])
         os._exit(answer[0])  # Nothing is buffered, and interpreter shutdown is a tenth of the call.
+
+
+def _commands_from_stdin() -> list[str]:
+    """As one more argument. If they cannot be, the full path reads them again and says why."""
+    import io
+    import json
+
+    data = sys.stdin.buffer.read(_SMALL_BATCH_BYTES)
+    try:
+        if len(data) < _SMALL_BATCH_BYTES:
+            return [json.dumps(data.decode("utf-8-sig"))]
+    except UnicodeDecodeError:
+        pass
+    sys.stdin = io.TextIOWrapper(io.BytesIO(data + sys.stdin.buffer.read(wire.MAX_REQUEST_BYTES)))
+    return []
 
 
 def write_all(descriptor: int, data: bytes) -> None:

@@ -41,8 +41,9 @@ class Parsed:
     def needs_caller(self) -> bool:
         """Whether a keeper that is handed this command line must decline it."""
         reads_environment = any(self.verb.params[name].arg.env_for for name in self.args)
-        in_caller = self.verb.scope is Scope.CALLER or self.verb.in_caller or self.stdin_params
-        return bool(in_caller or self.wants_help or reads_environment)
+        if self.verb.in_caller and "-env" in str(self.args):  # A batch whose commands may name variables.
+            return True
+        return self.verb.scope is Scope.CALLER or self.wants_help or reads_environment or bool(self.stdin_params)
 
     def with_stdin(self) -> "Parsed":
         return replace(self, args={**self.args, **{name: read_stdin() for name in self.stdin_params}})
@@ -76,6 +77,8 @@ def parse(argv: Sequence[str]) -> Parsed:
     if verb.hidden:
         raise Usage(f"There is no verb {name!r}.", "`cloakctl --help` lists the verbs.")
     verb = _url_form(verb, words) or verb
+    if not flags and (args := _plain_words(verb, words)):
+        return Parsed(verb, args)
     try:
         context = command_for(verb.name).make_context(verb.name, [*flags, *words])
     except click.UsageError as error:
@@ -89,6 +92,15 @@ def parse(argv: Sequence[str]) -> Parsed:
         raise Usage("Both --json and --toon were given.", "Pass only one of them.")
     output: Output = "json" if "_json" in given else "toon" if "_toon" in given else "text"
     return Parsed(verb, _arguments(verb, given), output, "_help" in given)
+
+
+def _plain_words(verb: Verb, words: list[str]) -> dict[str, Any] | None:
+    """Text for the positionals and no flag at all, which needs no parser: click would be a third of a batch's time."""
+    params = [param for param in verb.params.values() if param.positional][: len(words)]
+    plain = all(param.kind is str and not param.many and not param.choices for param in params)
+    if plain and len(params) == len(words) and not any(word.startswith("-") for word in words):
+        return {param.name: word for param, word in zip(params, words, strict=True)}
+    return None
 
 
 def _url_form(verb: Verb, words: list[str]) -> Verb | None:

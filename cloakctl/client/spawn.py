@@ -1,31 +1,18 @@
 """Start a keeper process."""
 
-import os
 import subprocess
-import sys
-from pathlib import Path
 
 import orjson
 
+from cloakctl.client.starter import take_starter
 from cloakctl.options import OpenOptions
 from registry.errors import LaunchFailed, from_document
 from registry.profiles import Profile
 
-_PACKAGES = Path(__file__).resolve().parents[2]
-
 
 def spawn_keeper(profile: Profile, options: OpenOptions | None, seconds: float) -> bool:
     """With no options, it revives an open profile. Returns False if another keeper holds the lock."""
-    # `-m` puts the working folder first on the path, so from here nothing of the caller's can shadow our packages.
-    starter = subprocess.Popen(
-        [sys.executable, "-m", "keeper", profile.name],
-        cwd=_PACKAGES,
-        env={**os.environ, "CLOAKCTL_HOME": str(profile.home.root)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
+    starter = take_starter(str(profile.home.root), profile.name)
     order = {"options": options and options.document(), "seconds": seconds}
     log_hint = f"Run `cloakctl doctor`, and read {profile.path / 'keeper.log'}."
     try:

@@ -42,6 +42,7 @@ class Call:
         self.timeout: float = self.args.get("timeout", self.verb.timeout)
         self.started = time.monotonic()
         self.began_acting = False
+        self.checkpoint_later = False  # A batch makes one for a whole run of scripts, before any of them is answered.
         # A verb that streams hands over each document as it has it. Doors that cannot stream leave this unset.
         self.emit: Callable[[Result], None] | None = None
 

@@ -1,44 +1,42 @@
-"""Every declared verb. A module in `cloakctl.verbs` is found by being there."""
+"""Every declared verb. A module in `cloakctl.verbs` is found by being there, once the index is generated."""
 
 import difflib
-import functools
 import importlib
 import pkgutil
 
 from cloakctl.core.declare import DECLARED, Scope, Verb
+from cloakctl.core.index import INDEX
 from cloakctl.core.one_shot import SUFFIX, OneShot
 from registry.errors import Usage
 
-# Commands that must answer at once, and so cannot wait for every verb to load.
-_QUICK = dict.fromkeys(("skill list", "skill search", "wf list", "wf search"), "cloakctl.verbs.automation.entries")
 
-
-@functools.cache
-def _load() -> dict[str, Verb]:
+def all_verbs() -> list[Verb]:
+    """The hidden ones too."""
     package = importlib.import_module("cloakctl.verbs")
     for module in pkgutil.walk_packages(package.__path__, "cloakctl.verbs."):
         importlib.import_module(module.name)
-    return {name: verb for verb in DECLARED.values() for name in (verb.name, *verb.aliases)}
+    return [DECLARED[name] for name in sorted(DECLARED)]
 
 
 def public_verbs() -> list[Verb]:
-    return sorted((verb for name, verb in _load().items() if name == verb.name and not verb.hidden), key=_name)
-
-
-def _name(verb: Verb) -> str:
-    return verb.name
+    return [verb for verb in all_verbs() if not verb.hidden]
 
 
 def lookup(name: str) -> Verb | None:
-    if module := _QUICK.get(name):
-        importlib.import_module(module)
-        return DECLARED[name]
-    return url_form(name.removesuffix(SUFFIX)) if name.endswith(SUFFIX) else _load().get(name)
+    """It loads only that verb's module: loading them all would be a quarter of a command's time."""
+    if name.endswith(SUFFIX):
+        return url_form(name.removesuffix(SUFFIX))
+    if name not in INDEX:
+        return None
+    declared, module = INDEX[name]
+    if declared not in DECLARED:
+        importlib.import_module(f"cloakctl.verbs.{module}")
+    return DECLARED[declared]
 
 
 def url_form(name: str) -> Verb | None:
     """The page verb of that name as it is with a URL in place of the profile."""
-    inner = _load().get(name)
+    inner = lookup(name)
     return OneShot(inner) if inner and inner.scope is Scope.TAB and inner.queued and not inner.hidden else None
 
 

@@ -14,6 +14,7 @@ from cloakctl.driver.keeper import Keeper
 from registry.errors import CloakError, TooLarge
 
 _MAX_RESULT_BYTES = 50 << 20
+_SCRIPTS = ("exec", "run")
 
 
 class Batched(TypedDict):
@@ -57,13 +58,14 @@ async def batch(
     caller = replace(call.caller, tab=tab or call.caller.tab)
     requests = [Request(step.verb.name, step.args, caller) for step in parse_steps(commands, keeper.profile.name)]
     done: Batched = {"ok": True, "completed": 0, "results": []}
-    task, size = asyncio.current_task(), 0
+    task, size, step = asyncio.current_task(), 0, None
     for index, request in enumerate(requests):
         try:
             if size > _MAX_RESULT_BYTES:
                 raise TooLarge(f"A batch's results may hold {_MAX_RESULT_BYTES >> 20} MiB.", "Run the rest anew.")
             step = Call(request, call.home, call.secrets)
             read_variables(step)
+            step.checkpoint_later = _script_follows(requests, index)
             reply = await dispatch_in_keeper(step, keeper)
         except CloakError as error:
             reply = {"failure": error.document()}
@@ -77,4 +79,13 @@ async def batch(
         done["results"].append({**reply["failure"], "failedIndex": index, "completed": done["completed"]})
         if not keep_going or size > _MAX_RESULT_BYTES or (task and task.cancelling()):
             break
+    if step and step.checkpoint_later:  # It stopped short of the script that would have made it.
+        step.checkpoint_later = False
+        await keeper.checkpoint(step)
     return done
+
+
+def _script_follows(requests: list[Request], index: int) -> bool:
+    pair = requests[index : index + 2]
+    places = {(one.verb in _SCRIPTS, one.args.get("tab"), one.args.get("frame")) for one in pair}
+    return len(pair) == 2 and len(places) == 1 and pair[0].verb in _SCRIPTS

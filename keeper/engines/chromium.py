@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # Chromium wants its pipe on descriptors 3 and 4.
 _MOVE_PIPE = 'exec "$@" 3<&0 4>&1 </dev/null >&2'
 
+_STAT_BYTES, _EXITING = 1024, 0x4
+
 _FLAGS = (
     "--remote-debugging-pipe",
     "--no-first-run",
@@ -69,6 +71,7 @@ _FEATURES = {
         "HttpsUpgrades",
         "Prerender2",
         "BackForwardCache",
+        "RenderDocument",  # A new frame for every page makes each navigation a quarter slower.
         "SpareRendererForSitePerProcess",
         "WebUIOmniboxPopup",
         "WebUIOmniboxAimPopup",
@@ -90,6 +93,7 @@ class ChromiumLaunch(Launch):
         self.store = f"chromium:{spec.binary}"
         self._disguise = Disguise(spec)
         argv = [spec.binary, f"--user-data-dir={data_dir}", *self._disguise.flags, *_flags(spec), "about:blank"]
+        env = {**self._disguise.environment, "BREAKPAD_DUMP_LOCATION": str(data_dir / "Crashes")}  # Dumps hold logins.
         its_input, self._to_browser = os.pipe()
         self._from_browser, its_output = os.pipe()
         try:
@@ -97,7 +101,7 @@ class ChromiumLaunch(Launch):
                 ["/bin/sh", "-c", _MOVE_PIPE, "sh", *argv],
                 stdin=its_input,
                 stdout=its_output,
-                env=self._disguise.environment,
+                env=env,
                 leaves_by_itself=True,
             )
         finally:
@@ -112,6 +116,15 @@ class ChromiumLaunch(Launch):
         browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)
         browser.session_hooks.append(self._disguise.prepare)
         return await browser.start()
+
+    def is_surely_running(self) -> bool:
+        """Neither stopped nor dying, by proc_pid_stat(5): its state, its flags and its pending signals."""
+        try:
+            with open(f"/proc/{self.pid}/task/{self.pid}/stat", "rb", buffering=0) as file:
+                fields = file.read(_STAT_BYTES).rpartition(b")")[2].split()
+        except OSError:
+            return False
+        return fields[0] in b"RSD" and not int(fields[6]) & _EXITING and not int(fields[28])
 
     def launch_hint(self) -> str:
         if any(words in self.last_words().lower() for words in ("sandbox", "new namespace")):

@@ -51,6 +51,10 @@ class Launch(ABC):
     def pid(self) -> int | None:
         return self.process.pid
 
+    def is_surely_running(self) -> bool:
+        """If it can tell without asking the browser, each call saves a round trip."""
+        return False
+
     async def exit_status(self, seconds: float) -> int | None:
         return await self.process.exit_status(seconds)
 

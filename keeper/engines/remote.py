@@ -1,6 +1,5 @@
 """A browser that someone else runs. "Launching" it connects, and closing it only detaches."""
 
-import asyncio
 import base64
 import logging
 from typing import TYPE_CHECKING
@@ -34,6 +33,7 @@ class RemoteLaunch(Launch):
     store = None
 
     async def connect(self) -> "Driver":
+        import asyncio
         from http.client import HTTPException
 
         from websockets.asyncio.client import connect

@@ -1,0 +1,26 @@
+"""The process that becomes a keeper once it is sent its order. The CLI's hot path uses this, so it imports little."""
+
+import os
+import subprocess
+import sys
+
+_PACKAGES = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
+_waiting: dict[tuple[str, str], "subprocess.Popen[bytes]"] = {}
+
+
+def warm_up(home: str, profile: str) -> None:
+    """Let it load while the CLI does. If no order ever comes, it leaves with the CLI."""
+    _waiting[home, profile] = take_starter(home, profile)
+
+
+def take_starter(home: str, profile: str) -> "subprocess.Popen[bytes]":
+    # `-m` puts the working folder first on the path, so from here nothing of the caller's can shadow our packages.
+    return _waiting.pop((home, profile), None) or subprocess.Popen(
+        [sys.executable, "-m", "keeper", profile],
+        cwd=_PACKAGES,
+        env={**os.environ, "CLOAKCTL_HOME": home},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
