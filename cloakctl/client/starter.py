@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 
-_PACKAGES = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
+from cloakctl.location import PACKAGES
+
 _waiting: dict[tuple[str, str], "subprocess.Popen[bytes]"] = {}
 
 
@@ -14,10 +15,9 @@ def warm_up(home: str, profile: str) -> None:
 
 
 def take_starter(home: str, profile: str) -> "subprocess.Popen[bytes]":
-    # `-m` puts the working folder first on the path, so from here nothing of the caller's can shadow our packages.
     return _waiting.pop((home, profile), None) or subprocess.Popen(
         [sys.executable, "-m", "keeper", profile],
-        cwd=_PACKAGES,
+        cwd=PACKAGES,
         env={**os.environ, "CLOAKCTL_HOME": home},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -3,21 +3,19 @@
 import asyncio
 import contextlib
 import sys
-from pathlib import Path
 from typing import Any
 
 import orjson
 
+from cloakctl.location import PACKAGES
 from registry.errors import CloakError, from_document
-
-_PACKAGES = Path(__file__).resolve().parents[2]
 
 
 async def in_worker(job: str, **arguments: Any) -> Any:
     """Call `work` in the module `cloakctl.workers.<job>`. Cancelling kills it."""
     worker = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "cloakctl.workers", job),
-        cwd=_PACKAGES,
+        cwd=PACKAGES,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,

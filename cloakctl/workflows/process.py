@@ -10,7 +10,6 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 import orjson
@@ -19,6 +18,7 @@ from cloakctl.core.declare import Result
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.gates import Gate
 from cloakctl.core.request import Caller, Request
+from cloakctl.location import PACKAGES
 from cloakctl.workflows.execution import overdue_error
 from cloakctl.workflows.inputs import masked
 from cloakctl.workflows.library import Bundle
@@ -26,7 +26,6 @@ from cloakctl.workflows.masking import Masker
 from registry.errors import CloakError, Interrupted, OutcomeUnknown, Usage
 from registry.home import Home
 
-_PACKAGES = Path(__file__).resolve().parents[2]
 _START_SECONDS = 30.0
 _GRACE_SECONDS = 1.0  # What an overdue runner gets to say where it was.
 _RELEASE_SECONDS = 10.0
@@ -94,7 +93,7 @@ class RunnerProcess:
             self._processes.append(guard)
             runner = subprocess.Popen(
                 [sys.executable, "-m", "cloakctl.workflows.runner"],
-                cwd=_PACKAGES,  # From here, nothing in the caller's folder can shadow our packages.
+                cwd=PACKAGES,  # From here, nothing in the caller's folder can shadow our packages.
                 env={**os.environ, "CLOAKCTL_HOME": str(self._home.root)},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -14,6 +14,7 @@ import orjson
 
 from cloakctl.core.call import Call
 from cloakctl.driver.recorders import Destination
+from cloakctl.location import PACKAGES
 from keeper.engines.guard import Guarded
 from keeper.page.tab import PageTab
 from keeper.recording import shelf
@@ -23,7 +24,6 @@ from registry.files import atomic_file
 if TYPE_CHECKING:
     from keeper.daemon import Daemon
 
-_PACKAGES = str(Path(__file__).resolve().parents[2])
 _STEP_SECONDS = 3
 MAX_STEPS = 5000
 
@@ -43,7 +43,7 @@ class Recording(shelf.Recording):
         ours, theirs = socket.socketpair()
         with theirs:
             argv = [sys.executable, "-P", "-m", "keeper.recording.tracer"]
-            env = {**os.environ, "PYTHONPATH": _PACKAGES, "TMPDIR": folder}
+            env = {**os.environ, "PYTHONPATH": PACKAGES, "TMPDIR": folder}
             self._process = Guarded(argv, stdin=theirs.fileno(), stdout=theirs.fileno(), env=env)
         self.cleanup.callback(self._process.kill)
         self._process.listen()

@@ -1,4 +1,4 @@
-"""Which tabs there are, which one a call means, and bringing one back after a restart."""
+"""Which tabs there are, lending one to a call, and bringing one back after a restart."""
 
 import asyncio
 import contextlib
@@ -19,11 +19,11 @@ from keeper.page.loading import Explain
 from keeper.page.refs import RefCounter
 from keeper.page.tab import PageTab
 from keeper.signals import background
+from keeper.tabs.choice import TabChoice
 from keeper.tabs.slot import Slot
-from registry.errors import Ambiguous, CloakError, Crashed, DialogOpen, NotFound, TooLarge, Usage
+from registry.errors import CloakError, Crashed, DialogOpen, TooLarge, Usage
 from registry.profiles import SavedTab, SessionState
 
-_REMEMBERED_OWNERS = 1000
 _DYING_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; those were not closed on purpose.
 
 
@@ -38,8 +38,7 @@ class TabBook(Tabs):
         state = self._stored = self.profile.state()
         self.counter = RefCounter(state.next_ref)
         self.slots = {saved.id: Slot(self, replace(saved)) for saved in state.tabs}
-        self._active = state.active
-        self._last_tabs = dict(state.last_tabs)
+        self._choice = TabChoice(self.profile.name, self.slots, state, self._add)
         self._restart_reason = (state.stopped_for or "crash") if state.open else None
         for slot in self.slots.values():
             slot.restart_reason = self._restart_reason
@@ -52,18 +51,20 @@ class TabBook(Tabs):
 
     async def attach(self, driver: Driver) -> None:
         if "tabs" not in self._spec.engine.abilities:  # It came from an engine with more tabs than this one has.
-            self._active = self._active if self._active in self.slots else next(iter(self.slots), None)
-            self.slots = {key: slot for key, slot in self.slots.items() if key == self._active}
+            if self._choice.active not in self.slots:
+                self._choice.active = next(iter(self.slots), None)
+            for other in self.slots.keys() - {self._choice.active}:
+                del self.slots[other]
         self._driver = driver
         driver.on_page, driver.on_page_ended = self._adopt, self._page_ended
-        waiting = self.slots.get(self._active or "")
+        waiting = self.slots.get(self._choice.active or "")
         for page in await driver.first_pages():
             # A remote browser still has the very pages that it had before the link dropped.
             slot = next((slot for slot in self.slots.values() if slot.saved.target == page.target_id), None)
             if not slot and waiting and not waiting.page and page.main.url == "about:blank" and not self._remote:
                 slot = waiting
             slot = self._show(slot or self._add(), page)
-            self._active = self._active or slot.id
+            self._choice.active = self._choice.active or slot.id
 
     def detach(self, reason: str) -> None:
         self._driver.on_page, self._driver.on_page_ended = lambda page, opener: None, lambda page: None
@@ -114,7 +115,7 @@ class TabBook(Tabs):
 
     def _state(self) -> SessionState:
         tabs = [replace(slot.sync()) for slot in self.slots.values()]
-        return SessionState(True, None, self.counter.ceiling, tabs, self._active, dict(self._last_tabs))
+        return SessionState(True, None, self.counter.ceiling, tabs, self._choice.active, dict(self._choice.last_tabs))
 
     def save(self) -> None:
         if (state := self._state()) != self._stored:
@@ -136,66 +137,21 @@ class TabBook(Tabs):
         pages = self.pages_used_by(call) if call.verb.queued or call.mutates else []
         return [f for page in pages for f in page.walk_frames() if f.origin and (f is page.main or f.current_world)]
 
-    # Choosing a tab.
-
-    def _choose(self, call: Call, which: str | None) -> Slot:
-        which = which or call.args.get("tab") or call.caller.tab
-        if which not in (None, "active"):
-            return self._named(str(which))
-        owner = call.caller.owner
-        if which is None and owner in self._last_tabs:
-            return self._named(self._last_tabs[owner])
-        if self._active and self._active not in self.slots:
-            closed, self._active = self._active, None  # Said once, so that the next call knows that it moves on.
-            raise self._closed(closed)
-        active = self.slots.get(self._active or "")
-        if not active or active.owner not in (None, owner):
-            active = next((slot for slot in reversed(self.slots.values()) if not slot.owner), None) or self._add()
-            self._active = active.id
-        return active
-
-    def _named(self, which: str) -> Slot:
-        slots = self.slots.values()
-        found = [slot for slot in slots if slot.id.startswith(which)] or [
-            slot for slot in slots if slot.page and slot.page.target_id.startswith(which)
-        ]
-        if len(found) > 1:
-            raise Ambiguous(
-                f"{len(found)} tabs start with {which!r}.", "Give more of the id.", tabs=[s.id for s in found]
-            )
-        if not found:
-            raise self._closed(which)
-        return found[0]
-
-    def _closed(self, which: str) -> NotFound:
-        name = self.profile.name
-        return NotFound(
-            f"Tab {which} is not open.",
-            f"`cloakctl tabs {name} list` shows the open ones; `cloakctl tabs {name} activate ID` or `new` picks one.",
-        )
-
-    def _remember(self, call: Call, slot: Slot) -> None:
-        if (owner := call.caller.owner) and self._last_tabs.get(owner) != slot.id:
-            self._last_tabs.pop(owner, None)
-            self._last_tabs[owner] = slot.id
-            if len(self._last_tabs) > _REMEMBERED_OWNERS:
-                del self._last_tabs[next(iter(self._last_tabs))]
+    # Using one.
 
     def current(self, call: Call, which: str | None = None) -> TabInfo:
-        slot = self._choose(call, which)
-        return slot.info(slot.id == self._active)
-
-    # Using one.
+        slot = self._choice.choose(call, which)
+        return slot.info(slot.id == self._choice.active)
 
     @contextlib.asynccontextmanager
     async def hold(self, call: Call, which: str | None = None) -> AsyncIterator[PageTab]:
-        slot = self._choose(call, which)
+        slot = self._choice.choose(call, which)
         slot.require_access(call)
         if which is None:
-            self._remember(call, slot)
+            self._choice.remember(call, slot)
         async with slot.queue if call.verb.queued or not slot.page else contextlib.nullcontext():
             if slot.id not in self.slots:
-                raise self._closed(slot.id)
+                raise self._choice.closed(slot.id)
             slot.require_access(call)
             tab = PageTab(slot, await self._page_for(slot), call)
             self._used.setdefault(call, []).append(tab.page)
@@ -215,7 +171,7 @@ class TabBook(Tabs):
 
     async def _page_for(self, slot: Slot) -> Page:
         if not slot.page:
-            self._show(slot, await self._driver.new_page(background=slot.id != self._active))
+            self._show(slot, await self._driver.new_page(background=slot.id != self._choice.active))
         assert slot.page
         return slot.page
 
@@ -236,13 +192,13 @@ class TabBook(Tabs):
 
     async def listing(self) -> list[TabInfo]:
         await self._driver.refresh_titles()
-        return [slot.info(slot.id == self._active) for slot in self.slots.values()]
+        return [slot.info(slot.id == self._choice.active) for slot in self.slots.values()]
 
     async def new(self, call: Call, *, background: bool, window: bool = False, ttl: float | None = None) -> str:
         _require_owner(call, ttl)
         slot = await self._open(window, background, call.caller.owner if ttl else None, ttl)
         if ttl or not background:
-            self._remember(call, slot)
+            self._choice.remember(call, slot)
         return slot.id
 
     async def add_blank(self) -> str:
@@ -256,7 +212,7 @@ class TabBook(Tabs):
         slot = self._add()
         slot.own(owner, ttl)
         if not owner and not background:
-            self._active = slot.id
+            self._choice.active = slot.id
         return self._show(slot, page)
 
     async def wake(self, slot: Slot | None) -> Page:
@@ -273,12 +229,11 @@ class TabBook(Tabs):
         return page
 
     async def close(self, call: Call, which: str | None, *, take_over: bool = False) -> str:
-        slot = self._choose(call, which)
+        slot = self._choice.choose(call, which)
         if not take_over:
             slot.require_access(call)
         await self.discard(slot)
-        if self._last_tabs.get(call.caller.owner or "") == slot.id:
-            del self._last_tabs[call.caller.owner or ""]
+        self._choice.forget(call, slot)
         return slot.id
 
     async def discard(self, slot: Slot) -> None:
@@ -287,29 +242,29 @@ class TabBook(Tabs):
             spare = next((other for other in self.slots.values() if other is not slot), None) or self._add()
             await self._page_for(spare)  # Closing a browser's last tab would end it.
         self.slots.pop(slot.id, None)
-        if self._active == slot.id:
-            self._active = None
+        if self._choice.active == slot.id:
+            self._choice.active = None
         if slot.page:
             await slot.page.close()
 
     async def activate(
         self, call: Call, which: str | None, *, take_over: bool = False, ttl: float | None = None
     ) -> str:
-        slot = self._choose(call, which)
+        slot = self._choice.choose(call, which)
         _require_owner(call, ttl)
         if not take_over:
             slot.require_access(call)
         if ttl or (take_over and slot.owner):
             slot.own(call.caller.owner, (ttl or slot.saved.ttl) if call.caller.owner else None)
         if not slot.owner:
-            self._active = slot.id
-        self._remember(call, slot)
+            self._choice.active = slot.id
+        self._choice.remember(call, slot)
         if slot.page:
             await slot.page.activate()
         return slot.id
 
     def set_group(self, call: Call, which: str | None, label: str | None) -> None:
-        slot = self._choose(call, which)
+        slot = self._choice.choose(call, which)
         slot.require_access(call)
         slot.saved.group = label
 

@@ -52,8 +52,9 @@ def test_an_owned_tab_refuses_others_until_it_is_taken_over_or_expires(page, sha
         a.snapshot()
     until(lambda: not any(one["owner"] for one in page.tabs("list")["tabs"]))
     assert a.snapshot()["tab"] == tab
-    with pytest.raises(cloakctl.Usage):
-        page.tabs("new", own=True)
+    for mistake in (lambda: page.tabs("new", own=True), lambda: page.exec("1", tab=""), lambda: page.tabs("close", "")):
+        with pytest.raises(cloakctl.Usage):
+            mistake()
 
 
 def test_a_tab_closed_from_outside_is_an_error_and_never_another_tab(page, shared_home):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from cloakctl.engines.display import require_display
+from cloakctl.location import PACKAGES
 from keeper.engines.launch import Launch, LaunchSpec
 from registry.errors import EngineMissing, LaunchFailed, Usage, from_document
 from registry.processes import ProcessId
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from keeper.drivers.base import Driver
     from keeper.engines.camoufox.display import VirtualDisplay
 
-_PACKAGES = Path(__file__).resolve().parents[3]
 _RESERVED_FLAGS = ("profile", "juggler", "marionette", "start-debugger", "private")
 _POLL_SECONDS = 0.01
 _PREFERENCES = {
@@ -132,7 +132,7 @@ class CamoufoxLaunch(Launch):
         env = {name: value for name, value in os.environ.items() if name.lower() != "no_proxy"}
         pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
         maker = await asyncio.create_subprocess_exec(
-            sys.executable, "-m", f"{__package__}.identity", cwd=_PACKAGES, env={**env, **display}, **pipes
+            sys.executable, "-m", f"{__package__}.identity", cwd=PACKAGES, env={**env, **display}, **pipes
         )
         self._helpers.append(ProcessId.of(maker.pid))
         report, noise = await maker.communicate(orjson.dumps(order))
