@@ -10,11 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from cloakctl.client.cancel import was_cancelled
 from cloakctl.core import catalog
 from cloakctl.core.declare import Effect, Result, Scope, Verb
 from cloakctl.core.gates import UNGATED, Gate
-from cloakctl.core.params import FileUse, Param
+from cloakctl.core.params import FileUse, Json, Param
 from cloakctl.core.request import Request
 from cloakctl.core.secrets import Secrets, scrub_url
 from registry import audit
@@ -42,6 +44,7 @@ class Call:
         self.timeout: float = self.args.get("timeout", self.verb.timeout)
         self.started = time.monotonic()
         self.began_acting = False
+        self.obstacle: CloakError | None = None  # What it is waiting out, which says more than a timeout would.
         self.checkpoint_later = False  # A batch makes one for a whole run of scripts, before any of them is answered.
         # A verb that streams hands over each document as it has it. Doors that cannot stream leave this unset.
         self.emit: Callable[[Result], None] | None = None
@@ -184,7 +187,8 @@ def _audit_words(param: Param, value: Any) -> list[str]:
         return [param.flag if value else f"{param.flag}=false"]
     words = []
     for item in value if param.many else [value]:
-        shown = "***" if param.arg.secret else shlex.quote(scrub_url(str(item))[:_AUDIT_VALUE_CHARS])
+        text = orjson.dumps(item, str).decode() if param.kind is Json and not param.arg.secret else str(item)
+        shown = "***" if param.arg.secret else shlex.quote(scrub_url(text)[:_AUDIT_VALUE_CHARS])
         words += [shown] if param.positional else [param.flag, shown]
     return words
 

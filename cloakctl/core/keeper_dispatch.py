@@ -11,7 +11,7 @@ from cloakctl.driver.keeper import Keeper
 from cloakctl.driver.page import Tab, TabFeature
 from cloakctl.skills.meanings import recall_targets
 from cloakctl.skills.recorder import Take
-from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, is_bug
+from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, Timeout, is_bug
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,8 @@ async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
         outcome = await _run(call, keeper)
     except TimeoutError:
         outcome = call.cut_off(f"No result within {call.timeout:g} s.", "Allow more time with --timeout.")
+        if isinstance(outcome, Timeout) and call.obstacle:
+            outcome = call.obstacle
     except Crashed as error:
         outcome = call.cut_off(error.message, error.hint, Crashed)
     except asyncio.CancelledError:

@@ -55,8 +55,11 @@ class PageElement(Element):
         """Repeat while the element is hidden, moving, covered or disabled. The attempt must then have done nothing."""
         while True:
             try:
-                return await attempt()
-            except refusals.PASSING:
+                value = await attempt()
+                self.tab.call.obstacle = None
+                return value
+            except refusals.PASSING as refusal:
+                self.tab.call.obstacle = refusal
                 if self.tab.patience() <= 0:
                     raise
             await self.tab.changed(_RETRY_SECONDS, self.world.frame)

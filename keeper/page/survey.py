@@ -132,12 +132,13 @@ class Survey:
     async def resolve(self, target: Target) -> PageElement:
         tab = self._tab
         while not (found := await self.find(target, hidden=True)):
+            which = "" if target.nth is None else f" --nth {target.nth}"
+            hint = f"Run `cloakctl snapshot {tab.profile}` to see what is there."
+            tab.call.obstacle = missing = NotFound(f"Nothing matches {target}{which}.", hint)
             if tab.patience() <= 0:
-                which = "" if target.nth is None else f" --nth {target.nth}"
-                raise NotFound(
-                    f"Nothing matches {target}{which}.", f"Run `cloakctl snapshot {tab.profile}` to see what is there."
-                )
+                raise missing
             await tab.changed(_RETRY_SECONDS)
+        tab.call.obstacle = None
         if len(found) > 1:
             listed = [{"ref": e.ref, "role": e.role, "name": e.name, "row": e.row or None} for e in found]
             raise Ambiguous(

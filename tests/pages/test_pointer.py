@@ -125,6 +125,12 @@ def test_an_action_waits_for_its_request_and_tells_what_changed(show, site):
     assert (unfence(result["changes"]), result["navigated"]) == ("+ alert 'Card declined'", False)
 
 
+def test_a_request_whose_answer_is_never_read_is_not_waited_for(show, site):
+    site.route("/ping", "pong")
+    assert "pending" not in show("<button onclick='fetch(`/ping`)'>Ping</button>").act("click", name="Ping")
+    assert site.hits("/ping")
+
+
 def test_replies_stay_short_on_a_large_page(show):
     rows = "".join(f"<li>Row {n} <input type=checkbox>" for n in range(1500))
     page = show(

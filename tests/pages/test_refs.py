@@ -150,4 +150,4 @@ def test_each_kind_of_target_finds_its_element_and_twins_are_listed(show):
     assert page.act("click", has_text="Edit", nth=-1)["url"].endswith("#2")
     assert [match["name"] for match in page.find(role="link")["matches"]] == ["Edit", "Edit"]
     with pytest.raises(cloakctl.NotFound):
-        page.act("click", role="button", name="Sav", timeout=0.5)
+        page.act("click", role="button", name="Sav", timeout=2)

@@ -186,4 +186,4 @@ def test_waiting(show):
     assert page.wait(selector="#spin", gone=True)["matched"]
     assert page.wait(text="ready", url="*#IN", fn="document.querySelector('b') !== null", load="load")["matched"]
     with pytest.raises(cloakctl.Timeout, match="--text never matched"):
-        page.wait(text="absent", timeout=1)
+        page.wait(text="absent", timeout=2)

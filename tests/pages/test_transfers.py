@@ -62,7 +62,7 @@ def test_a_download_that_is_cut_off_or_times_out_leaves_no_file(show, site, shar
     for name, timeout, error in (
         ("Short", 30, cloakctl.Network),
         ("Stall", 3, cloakctl.OutcomeUnknown),
-        ("Nothing", 2, cloakctl.NotFound),
+        ("Nothing", 4, cloakctl.NotFound),
     ):
         with pytest.raises(error):
             page.download(name=name, out_dir=tmp_path / "out", timeout=timeout)

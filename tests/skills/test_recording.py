@@ -35,7 +35,7 @@ def test_a_task_is_recorded_across_doors_and_a_crash_and_replays_elsewhere(cli, 
     kill(work.status()["pid"])
     work.act("fill", field=[f"{ref(work, 'Email')}=ada@example.com", f"{ref(work, 'Password')}=pw-marker-1"])
     with pytest.raises(cloakctl.NotFound):
-        work.act("click", name="No such button", timeout=0.5)
+        work.act("click", name="No such button", timeout=2)
     assert "pw-marker-1" not in stored_text(home)
     work.batch([["act", "click", "--ref", ref(work, "Sign up")], ["wait", "--text", "thanks"]])
     stopped = cli.ok("skill", "stop")

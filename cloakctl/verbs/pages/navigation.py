@@ -123,12 +123,13 @@ async def wait(
 
     deadline = call.started + call.timeout - min(0.2, call.timeout / 4)
     while unmet := [kind for kind, value in wanted.items() if value and await holds(kind, value) == gone]:
+        call.obstacle = Timeout(
+            f"After {call.timeout:g} s, --{unmet[0]} {'still' if gone else 'never'} matched.{last_error}",
+            f"See the page with `cloakctl snapshot {call.profile.name}`, or allow more time with --timeout.",
+            url=tab.url,
+        )
         if time.monotonic() >= deadline:
-            raise Timeout(
-                f"After {call.timeout:g} s, --{unmet[0]} {'still' if gone else 'never'} matched.{last_error}",
-                f"See the page with `cloakctl snapshot {call.profile.name}`, or allow more time with --timeout.",
-                url=tab.url,
-            )
+            raise call.obstacle
         await tab.changed(min(_RECHECK_SECONDS, deadline - time.monotonic()))
     return {"matched": True, "url": tab.url, "waitedMs": round((time.monotonic() - call.started) * 1000)}
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _LIFECYCLE = {"DOMContentLoaded": "domcontentloaded", "load": "load", "networkIdle": "networkidle"}
 _AWAITED_REQUESTS = ("XHR", "Fetch", "Script")
 _TRACKED_REQUESTS = 500
+_READING_SECONDS = 0.15
 _DIALOG_CHARS = 2000
 
 
@@ -34,6 +35,7 @@ class PageEvents:
     def __init__(self, page: "CdpPage") -> None:
         self._page = page
         self._documents: dict[str, _DocumentRequest] = {}  # By frame, until it commits.
+        self._unread: set[str] = set()
 
     def follow(self, session: CdpSession) -> None:
         handlers: dict[str, Callable[[Message], object]] = {
@@ -50,6 +52,7 @@ class PageEvents:
             "Page.javascriptDialogClosed": self._dialog_closed,
             "Network.requestWillBeSent": self._request_began,
             "Network.responseReceived": self._response,
+            "Network.dataReceived": lambda event: self._unread.discard(event["requestId"]),
             "Network.loadingFinished": self._request_ended,
             "Network.loadingFailed": self._request_ended,
         }
@@ -160,10 +163,20 @@ class PageEvents:
 
     def _response(self, event: Message) -> None:
         self._page.browser.responses += 1
+        if event.get("type") == "Fetch" and event["requestId"] in self._page.fetches:
+            self._unread.add(event["requestId"])
+            asyncio.get_running_loop().call_later(_READING_SECONDS, self._give_up_if_unread, event["requestId"])
         request = self._documents.get(event.get("frameId", ""))
         if request and request.id == event["requestId"]:
             headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
             request.status, request.retry_after = event["response"]["status"], headers.get("retry-after")
+
+    def _give_up_if_unread(self, request_id: str) -> None:
+        """A fetch whose body the page never reads is never reported as finished."""
+        if request_id in self._unread:
+            self._unread.remove(request_id)
+            self._page.fetches.pop(request_id, None)
+            self._page.changed.fire()
 
     def _request_ended(self, event: Message) -> None:
         self._page.fetches.pop(event["requestId"], None)
