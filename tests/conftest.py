@@ -1,6 +1,7 @@
 """Real keepers, real browsers and loopback pages. Every home is checked for leftover processes and logged bugs."""
 
 import contextlib
+import functools
 import os
 
 import pytest
@@ -16,6 +17,27 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 for _name in [name for name in os.environ if name.startswith("CLOAKCTL_")]:
     del os.environ[_name]
+
+
+# These are about what is built on a browser, so they use the one that starts in a third of the time.
+ON_THE_HEADLESS_SHELL = (
+    "agents",
+    "fleet",
+    "server",
+    "skills",
+    "workflows",
+    "test_docs.py",
+    "test_import.py",
+    "test_validate.py",
+    "test_secrets.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    os.environ.pop("CLOAKCTL_BROWSER", None)
+    if item.path.name in ON_THE_HEADLESS_SHELL or item.path.parent.name in ON_THE_HEADLESS_SHELL:
+        os.environ["CLOAKCTL_BROWSER"] = "chromium-headless-shell"
 
 
 @contextlib.contextmanager
@@ -56,10 +78,20 @@ def work(home):
 
 
 @pytest.fixture(scope="session")
-def shared_home(tmp_path_factory):
-    with checked_home(tmp_path_factory.mktemp("shared") / "home") as path:
-        cloakctl.open("shared", home=path, create=True, allow_localhost=True)
-        yield path
+def shared_home_on(tmp_path_factory):
+    @functools.cache
+    def open_once(browser):
+        path = homes.enter_context(checked_home(tmp_path_factory.mktemp("shared") / "home"))
+        cloakctl.open("shared", home=path, create=True, allow_localhost=True, browser=browser)
+        return path
+
+    with contextlib.ExitStack() as homes:
+        yield open_once
+
+
+@pytest.fixture(scope="module")
+def shared_home(shared_home_on):
+    return shared_home_on(os.environ.get("CLOAKCTL_BROWSER"))
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ def test_install_twice_and_uninstall_keeps_profiles(home, tmp_path):
         if shutil.which(name, path="/usr/bin:/bin"):
             pytest.skip(f"{name} is installed for the whole system")
     places = {"XDG_BIN_HOME": tmp_path / "bin", "XDG_DATA_HOME": tmp_path / "data", "CLOAKCTL_HOME": home}
-    env = {**os.environ, **places, "PATH": f"{tools}:/usr/bin:/bin"}
+    env = {**os.environ, **places, "PATH": f"{tools}:/usr/bin:/bin", "PIP_COMPILE": "0"}
 
     def run(*argv):
         done = subprocess.run(argv, env=env, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True)

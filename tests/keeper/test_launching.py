@@ -185,7 +185,7 @@ def nobody():
     pythons = (os.path.realpath(sys.executable), "/usr/bin/python{}.{}".format(*sys.version_info))
     python = next(filter(runs, pythons), None) or pytest.skip("no interpreter of this version that others can run")
     with tempfile.TemporaryDirectory() as folder:
-        for package in ("bridge", "cloakctl", "keeper", "registry", "click", "filelock", "orjson", "psutil"):
+        for package in ("bridge", "cloakctl", "keeper", "registry", "click", "filelock", "orjson", "psutil", "tzlocal"):
             shutil.copytree(Path(importlib.util.find_spec(package).origin).parent, Path(folder, package))
         os.chown(folder, user.pw_uid, user.pw_gid)
         shell = Shell(Path(folder, "home"), folder)

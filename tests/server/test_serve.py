@@ -223,7 +223,10 @@ def test_a_caller_that_dies_cancels_its_call(far, page, site):
         until(lambda: site.hits("/hang"))
         caller.kill()
 
-    until(lambda: page.audit(limit=1)["commands"][0].get("code") == "outcome_unknown")
+    def navigations():
+        return [entry for entry in page.audit(query=site.origin)["commands"] if entry["cmd"].startswith("navigate")]
+
+    assert until(navigations)[-1]["code"] == "outcome_unknown"
 
 
 def test_a_wrong_token_or_address_is_explained(server, site, tmp_path):
