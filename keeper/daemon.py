@@ -9,6 +9,7 @@ import socket
 from collections.abc import Callable
 from typing import Any, cast
 
+from cloakctl.core import catalog
 from cloakctl.core.call import Call
 from cloakctl.core.secrets import Secrets
 from cloakctl.driver.keeper import Keeper
@@ -75,6 +76,8 @@ class Daemon(Keeper):
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._begin_stop, "signal")
         on_ready()
+        for control in ("keeper stop", "keeper status"):  # They must work after an upgrade has replaced their files.
+            catalog.require(control)
         log.info("keeping %s with %s", self.profile.name, self.options.browser or "a remote browser")
         self._server.last_call_ended = loop.time()
         while not self._stopping:

@@ -81,9 +81,10 @@ def _run(inner: Verb, call: "Call") -> Result:
         if not Profile(call.home, name).state().open:
             afterwards.callback(tidy_up, "close")
         throwaway = {} if visit.profile else {"ephemeral": True, "idle": _ABANDONED_SECONDS}
-        if ignored := run("open", **{**throwaway, **options}).get("ignoredOptions"):
+        opened = run("open", **{**throwaway, **options})
+        if ignored := opened.get("ignoredOptions"):
             raise Usage(f"Profile {name!r} is open with other options.", f"Leave out {', '.join(ignored)}.")
-        if visit.profile:
+        if visit.profile or opened["remote"]:  # Its tabs are somebody's.
             tab = run("tabs", action="new", background=True, ttl=_ABANDONED_SECONDS)["id"]
             afterwards.callback(tidy_up, "tabs", action="close", tab=tab)
         if visit.cookies_file:

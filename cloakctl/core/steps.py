@@ -1,5 +1,7 @@
 """The commands of a `batch`: command lines without the profile, parsed and checked before any of them runs."""
 
+import contextlib
+import re
 from typing import Any
 
 import orjson
@@ -15,7 +17,7 @@ _SHAPE = """Write one JSON array of strings a line, such as ["act", "click", "--
 
 def parse_steps(commands: Any, profile: str) -> list[Parsed]:
     """`commands` is a list of argv arrays, or text with one of them a line."""
-    lines = [line for line in commands.split("\n") if line.strip()] if isinstance(commands, str) else commands
+    lines = _lines_of(commands) if isinstance(commands, str) else commands
     if not isinstance(lines, list | tuple) or not lines:
         raise Usage("The batch holds no commands.", _SHAPE, field="commands")
     if len(lines) > MAX_STEPS:
@@ -28,6 +30,13 @@ def parse_steps(commands: Any, profile: str) -> list[Parsed]:
             message = f"Command {index} is wrong, so none was run. {error.message}"
             raise Usage(message, error.hint, failedIndex=index, completed=0) from None
     return steps
+
+
+def _lines_of(text: str) -> Any:
+    if re.match(r"\s*\[\s*\[", text):  # One array of them all, as other tools take it.
+        with contextlib.suppress(orjson.JSONDecodeError):
+            return orjson.loads(text)
+    return [line for line in re.split(r"[\r\n]", text) if line.strip()]
 
 
 def _step(line: Any, profile: str) -> Parsed:

@@ -33,6 +33,10 @@ class Status(TypedDict, total=False):
     remote: bool
     pid: int
     browserPid: int | None
+    wsEndpoint: str
+    cdpPort: int
+    bridgePort: int
+    endpoint: str  # Of a remote browser, without its credentials.
     cookieCount: int
     jarFingerprint: str
     memoryMB: int

@@ -99,14 +99,18 @@ def test_a_dropped_link_reconnects_and_credentials_stay_hidden(plain_port, cli, 
     assert "hunter2" not in str(said) + (home / "profiles/far/keeper.log").read_text()
 
 
-def test_one_profile_drives_another_through_its_bridge(work, site, home):
+def test_one_profile_drives_another_through_its_bridge(work, cli, site, home):
+    endpoint = work.attach()["wsEndpoint"]
     work.navigate(f"{site.origin}/login")
-    far = cloakctl.open("far", home=home, create=True, allow_localhost=True, endpoint=work.attach()["wsEndpoint"])
+    far = cloakctl.open("far", home=home, create=True, allow_localhost=True, endpoint=endpoint)
     far.navigate(site.page("<button onclick='confirm(`Go?`) && (location = `/whoami`)'>Go</button>"))
     assert far.act("click", role="button")["dialog"]["message"] == "Go?"
     assert far.dialog("accept")["navigated"]
     assert "user=ada" in far.read(format="text")["content"]
     far.close()
+    assert (
+        cli.ok("snapshot", site.page("", title="Once"), "--allow-localhost", "--endpoint", endpoint)["title"] == "Once"
+    )
     assert "user=ada" in work.read(format="text")["content"]
 
 

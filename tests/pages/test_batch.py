@@ -15,6 +15,8 @@ def batch(shell, text, *flags, **options):
 def test_one_result_a_line_however_the_file_was_saved(page_cli):
     code, results = batch(page_cli, '\ufeff["exec", "1"]\r\n\r\n["eval", "arg", "--arg", "\\"é\\""]\r\n')
     assert (code, [result["value"] for result in results]) == (0, [1, "é"])
+    for text in ('["exec", "1"]\r["exec", "2"]', '[\n  ["exec", "1"],\n  ["exec", "2"]\n]\n'):
+        assert [result["value"] for result in batch(page_cli, text)[1]] == [1, 2]
 
 
 def test_a_failure_stops_it_unless_told_to_go_on(page_cli):
