@@ -101,6 +101,8 @@ class Daemon(Keeper):
             self._begin_stop("idle")
         self._visits.note(self.tabs.slots.values())
         self.reception.review()
+        for page in (slot.page for slot in self.tabs.slots.values() if slot.page and slot.page.dialog):
+            self._logins.read_behind_dialog(page)
         with contextlib.suppress(OSError):  # The next call reports it.
             self.tabs.save()
 

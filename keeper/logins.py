@@ -7,13 +7,14 @@ from pathlib import Path
 
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect
-from keeper.drivers.base import DocumentGone, Driver, Frame
+from keeper.drivers.base import DocumentGone, Driver, Frame, Page
 from keeper.signals import background
 from registry.errors import CloakError, DialogOpen
 from registry.journal import Cookie, Journal, cookie_key
 
 _SMALL_JAR = 30  # Up to here, reading every cookie is as quick as reading a page's.
 _PAGE_SECONDS = 2.0
+_OTHER_TAB_SECONDS = 12.0
 _JAR_SECONDS = 15.0
 _SAME_COOKIE = ("value", "httpOnly", "secure", "sameSite")
 
@@ -87,7 +88,7 @@ class Logins:
                 world = await frame.world()
                 key, seen = await asyncio.gather(world.storage_key(), world.call("loginChanges"))
         except DialogOpen:
-            await self._read_behind_dialog(frame)
+            await asyncio.shield(self.read_behind_dialog(frame.page))
             return True
         except (DocumentGone, TimeoutError):
             return True
@@ -95,14 +96,17 @@ class Logins:
             self.journal.note_items(key, seen["items"], whole=seen["whole"])
         return bool(seen["cookiesChanged"])
 
-    async def _read_behind_dialog(self, frame: Frame) -> None:
+    def read_behind_dialog(self, page: Page) -> asyncio.Task[None]:
         """A dialog holds back the page's storage events too, but another tab can still read what it wrote."""
-        if frame.parent or not (origin := frame.origin) or frame.page.dialog_captured:
-            return
-        frame.page.dialog_captured = True
+        page.dialog_capture = page.dialog_capture or background(self._read_elsewhere(page, page.dialog))
+        return page.dialog_capture
+
+    async def _read_elsewhere(self, page: Page, dialog: object) -> None:
         with contextlib.suppress(CloakError, TimeoutError, KeyError):
-            stored = await asyncio.wait_for(self._driver.read_storage([origin]), _PAGE_SECONDS)
-            self.journal.note_items(origin, stored[origin], whole=True)
+            if origin := page.main.origin:
+                stored = await asyncio.wait_for(self._driver.read_storage([origin]), _OTHER_TAB_SECONDS)
+                if page.dialog is dialog:  # Else the page's own, newer events have come.
+                    self.journal.note_items(origin, stored[origin], whole=True)
 
 
 def _differ(one: Cookie, other: Cookie) -> bool:
@@ -123,6 +127,9 @@ class RemoteLogins(Logins):
     async def checkpoint(self, call: Call, frames: list[Frame]) -> None:
         if call.mutates:
             await super().checkpoint(call, frames)
+
+    async def _read_elsewhere(self, page: Page, dialog: object) -> None:
+        """That would open a tab in someone else's browser."""
 
 
 class _Unwritten(Journal):

@@ -34,6 +34,15 @@ def cookie_key(cookie: Cookie) -> str:
     return "\t".join((cookie["domain"], cookie["path"], cookie["name"], *scope))
 
 
+def storable(value: str) -> str:
+    """Compressors fill localStorage with half surrogate pairs, which UTF-8 cannot hold."""
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        return "\0utf16:" + value.encode("utf-16-be", "surrogatepass").hex()
+    return value
+
+
 def is_session_cookie(cookie: Cookie) -> bool:
     return bool(cookie.get("expires", -1) <= 0)
 

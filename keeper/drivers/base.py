@@ -155,7 +155,7 @@ class Page(HasFeatures, ABC):
         self.fetches: dict[str, int] = {}  # Unfinished script requests, and the tick at which each began.
         self.popup_asked_at = 0
         self.dialog: Dialog | None = None
-        self.dialog_captured = False
+        self.dialog_capture: asyncio.Task[None] | None = None  # The journal's look behind that dialog.
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
         # What no result has mentioned yet.
         self.popups: deque[Page] = deque(maxlen=_UNREPORTED)
@@ -165,7 +165,7 @@ class Page(HasFeatures, ABC):
     def dialog_opened(self, dialog: Dialog) -> None:
         policy, text = self.dialog_policy
         if policy == "ask":
-            self.dialog, self.dialog_captured = dialog, False
+            self.dialog, self.dialog_capture = dialog, None
             self.interrupt(self.dialog_error())
         else:
             self.answered.append({**dialog, "handled": policy})

@@ -173,3 +173,12 @@ def test_a_last_tab_that_closes_itself_is_no_logout(home, site, stealth):
     until(lambda: work.status()["browserPid"] not in (pid, None))
     work.tabs("new", url=f"{site.origin}/whoami")
     assert "user=ada" in work.read(format="text")["content"]
+
+
+def test_a_logout_behind_a_dialog_and_text_that_is_not_unicode_survive(work, site):
+    work.navigate(site.page("<button onclick='delete localStorage.token; alert(`Bye`)'>Sign out</button>"))
+    work.exec(r"localStorage.token = 't'; localStorage.packed = '\ud800a\udfff'; 0")
+    work.act("click", role="button")
+    crash(work, "everything")
+    work.navigate(site.page(""))
+    assert work.exec("[localStorage.token, escape(localStorage.packed)]")["value"] == [None, "%uD800a%uDFFF"]

@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from registry.errors import CloakError, Crashed
+from registry.journal import storable
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,8 @@ class CdpLink:
             message = orjson.loads(data)
         except orjson.JSONDecodeError:  # Pages can hold half a surrogate pair, which is not UTF-8.
             lenient = json.loads(data.decode(errors="replace"))
+            if "newValue" in lenient.get("params", ()):  # A storage event.
+                lenient["params"]["newValue"] = storable(lenient["params"]["newValue"])
             message = orjson.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
         if self.divert and self.divert(message):
             return

@@ -3,12 +3,16 @@
 let lastItems = null;
 let lastCookies = null;
 
+// As registry.journal.storable does it.
+const storable = (text) => (text.isWellFormed?.() !== false ? text
+  : '\0utf16:' + text.split('').map((unit) => unit.charCodeAt(0).toString(16).padStart(4, '0')).join(''));
+
 // What changed in localStorage since the last call. Reading document.cookie also waits for earlier writes to it.
 function loginChanges() {
   try {
     const cookies = document.cookie;
     const names = Array.from({ length: localStorage.length }, (_, index) => localStorage.key(index));
-    const now = new Map(names.map((name) => [name, localStorage.getItem(name)]));
+    const now = new Map(names.map((name) => [name, storable(localStorage.getItem(name))]));
     const changed = [...now].filter(([name, value]) => lastItems?.get(name) !== value);
     const removed = [...(lastItems?.keys() ?? [])].filter((name) => !now.has(name)).map((name) => [name, null]);
     const seen = { items: Object.fromEntries([...changed, ...removed]), whole: !lastItems, cookiesChanged: cookies !== (lastCookies ?? '') };
@@ -60,6 +64,7 @@ const METHODS = {
   frameOffset: (frameId) => frameOffset(frameElement(frameId)),
   shownFrames: () => select('iframe, frame').filter(isVisible).map((element) => frameIds.get(element)),
   closedRootCount: () => allRoots().filter((root) => root.mode === 'closed').length,
+  hasChanged: (id) => !!changeOf(records.get(id)),
   inView: (id) => isInView(boxOf(id)),
   isChosen: (id) => ['aria-selected', 'aria-checked'].some((name) => fieldOf(id).getAttribute(name) === 'true'),
   elementCount: () => document.getElementsByTagName('*').length,
