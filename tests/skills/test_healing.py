@@ -68,6 +68,7 @@ SHARED_NAME = button(SAVE, more="name=action") + button("Archive", "other", "nam
 STOPPED = {
     "save never becomes delete": (button(SAVE), "it", button("Delete draft", "other"), "not_found"),
     "not even under its test id": (button(SAVE, more=TESTID), "it", button("Delete draft", more=TESTID), "not_found"),
+    "nor publish": (button(SAVE, more=TESTID), "it", button("Save and publish", more=TESTID), "not_found"),
     "a toggle that is already on": (button("Follow", more=TESTID), "it", button("Unfollow", more=TESTID), "not_found"),
     "another amount": (button("Pay $1.50", more=TESTID), "it", button("Pay $150", more=TESTID), "not_found"),
     "reworded with no anchor": (button(SAVE), "it", button("Save this draft"), "not_found"),

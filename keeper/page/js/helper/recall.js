@@ -6,6 +6,7 @@ const ROLE_KINDS = [words('button link menuitem tab generic'), words('textbox se
 const TURNING_WORDS = [
   'delete remove discard destroy erase trash', 'cancel abort', 'reject decline deny', 'not dont no never',
   'off out stop disable', 'block ban revoke', 'reset clear', 'all', 'pay buy purchase order checkout',
+  'publish post share', 'send submit transfer', 'approve accept',
 ].map(words);
 const LISTED_CANDIDATES = 10;
 
