@@ -35,6 +35,8 @@ async def perform(
         if not await loading.settle(page, tab.acted_in, since):
             happened["pending"] = "Requests that the action started are still under way; use `wait`."
         await _await_offspring(tab)
+        for look in tab.last_looks:
+            await look()
         if page.main.committed_at > since:
             if failure := loading.load_failure(page.main, tab.slot.explain):
                 failure.details["acted"] = True

@@ -28,6 +28,8 @@ def holds(value: str, wanted: str) -> bool:
     shown, typed = ("".join(filter(str.isalnum, text.casefold())) for text in (value, wanted))
     if not typed:
         return not shown and "".join(wanted.split()) in "".join(value.split())
+    if re.fullmatch(r"-[\d.,]+", wanted.strip()) and not re.search(r"[-−–(]", value):
+        return False  # A mask that drops the sign has changed the amount.
     with contextlib.suppress(ValueError):
         amount, asked = float(re.sub(r"[^\d.eE+-]", "", value)), float(wanted)
         if "." in value + wanted and value.count(".") <= 1 and not re.search(r"\d[ )-]+\d", value):
@@ -165,7 +167,24 @@ async def select(element: "PageElement", values: list[str]) -> list[str]:
     after = await _read_until(element, "selected", chosen)
     if after and after["selected"] != chosen:
         raise _ignored(element, after)
+    _must_last(element, "selected", chosen)
     return chosen
+
+
+def _must_last(element: "PageElement", key: str, wanted: Any) -> None:
+    """A page may take a change back when its server refuses it, so look again once its requests have ended."""
+
+    async def look_again() -> None:
+        with contextlib.suppress(DocumentGone):
+            state = await element.world.call("fieldState", element.local_id)
+            if (
+                state.get("connected")
+                and state[key] != wanted
+                and not await element.world.call("hasChanged", element.local_id)
+            ):
+                raise NoEffect(f"{element} took the input, and then the page undid it.", "Take a snapshot to see why.")
+
+    element.tab.last_looks.append(look_again)
 
 
 async def _select_from_widget(element: "PageElement", values: list[str]) -> list[str]:
@@ -202,6 +221,7 @@ async def set_checked(element: "PageElement", checked: bool) -> None:
     if after and after["checked"] is not checked:
         state = "checked" if after["checked"] else "unchecked"
         raise NoEffect(f"{element} was clicked, and is still {state}.", "Take a snapshot to see what the page wants.")
+    _must_last(element, "checked", checked)
 
 
 async def upload(element: "PageElement", files: list[Path]) -> None:

@@ -53,6 +53,10 @@ def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str) -> C
         case "noOption":
             message = f"{subject} has no option {refusal['wanted']!r}."
             return NotFound(message, "Pass one of its values or labels.", options=refusal["options"])
+        case "disabledOption":
+            return Disabled(
+                f"The option {refusal['wanted']!r} of {subject} is disabled.", f"Pick another; {look} lists them."
+            )
         case "twinOptions":
             message = f"{subject} has several options {refusal['wanted']!r}."
             return Ambiguous(message, "Pass the value of the one that you mean.", options=refusal["options"])

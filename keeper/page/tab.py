@@ -50,6 +50,7 @@ class PageTab(Tab):
         self.profile = page.spec.profile.name
         self.survey = Survey(self)
         self.acted_in = page.main
+        self.last_looks: list[Callable[[], Awaitable[None]]] = []  # Checks for when an input's effects have ended.
         self._patient_until = time.monotonic() + call.patience()
 
     def patience(self) -> float:

@@ -1,6 +1,7 @@
 """Fields are read back: what the page ignored is never a success."""
 
 import json
+import threading
 
 import pytest
 
@@ -39,6 +40,7 @@ def test_every_native_input_takes_its_value_and_tells_the_page(show):
         ("oninput='value = value.replace(/\\D/g, ``)'", "12.50", cloakctl.NoEffect),
         ("value=100 oninput='value = 100'", "1", cloakctl.NoEffect),
         ("onfocus='other.focus()'", "Ada", cloakctl.NoEffect),
+        ("oninput='value = value.replace(/\\D/g, ``)'", "-5", cloakctl.NoEffect),
         ("readonly", "Ada", cloakctl.Disabled),
         ("type=number", "ten", cloakctl.Usage),
         ("type=date", "31/12/2026", cloakctl.Usage),
@@ -118,6 +120,13 @@ def test_styled_checkboxes(show, body):
 def test_a_checkbox_that_the_page_holds_still_is_no_effect(show):
     with pytest.raises(cloakctl.NoEffect, match="still unchecked"):
         show("<input type=checkbox onclick='return false'>").act("check", role="checkbox")
+
+
+def test_a_change_that_the_page_takes_back_after_asking_its_server_is_no_effect(show, site):
+    site.route("/ask", lambda request: threading.Event().wait(0.4) or "no")
+    page = show("<input type=checkbox onchange='fetch(`/ask`).then((r) => r.text()).then(() => this.checked = false)'>")
+    with pytest.raises(cloakctl.NoEffect):
+        page.act("check", role="checkbox")
 
 
 def test_a_react_form_posts_what_was_entered(show, site):

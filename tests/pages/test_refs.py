@@ -151,3 +151,36 @@ def test_each_kind_of_target_finds_its_element_and_twins_are_listed(show):
     assert [match["name"] for match in page.find(role="link")["matches"]] == ["Edit", "Edit"]
     with pytest.raises(cloakctl.NotFound):
         page.act("click", role="button", name="Sav", timeout=2)
+
+
+@pytest.mark.parametrize("change", ["h.innerText = 'Bob'", "h.outerHTML = '<h1>Bob</h1>'; location.hash = '/bob'"])
+def test_a_lone_button_is_refused_once_its_page_shows_another_record(show, change):
+    page = show(
+        """<nav><button>Menu</button></nav><main><div><h1 id=h>Ada (2)</h1></div><p>Details</p>
+        <div><button onclick='note(1)'>Delete user</button></div><a href=#top>Top</a></main>"""
+    )
+    delete, others = ref(page, "Delete user"), [ref(page, "Menu"), ref(page, "Top")]
+    page.exec("h.innerText = 'Ada (3)'")
+    page.act("hover", ref=delete)
+    page.exec(change)
+    with pytest.raises(cloakctl.StaleRef, match=r"Ada.*is now .*Bob"):
+        page.act("click", ref=delete)
+    assert notes(page) == [] and [page.act("hover", ref=one)["hovered"] for one in others] == others
+
+
+def test_a_reused_dialog_is_refused_once_it_asks_something_else(show):
+    page = show("<dialog open><h2>Are you sure?</h2><p id=q>Delete test.txt?</p><button>Confirm</button></dialog>")
+    old = ref(page, "Confirm")
+    page.exec("q.innerText = 'Delete thesis.doc?'")
+    with pytest.raises(cloakctl.StaleRef, match="thesis"):
+        page.act("click", ref=old)
+
+
+def test_what_our_own_pointer_brings_out_is_no_change(show):
+    row = "<li onclick='note(`{0}`)'>Mail from {0} <i>Monday</i> <b>Archive</b> <button>Open</button>"
+    style = "<style>b, li:hover i { display: none } li:hover b { display: inline }</style>"
+    page = show(f"{style}<ul>{row.format('Ada')}{row.format('Bob')}</ul>")
+    ada, bobs_button = ref(page, "listitem 'Mail from Ada"), refs(page, "button 'Open'")[1]
+    for one in (ada, ada, bobs_button):
+        page.act("click", ref=one)
+    assert notes(page) == ["Ada", "Ada", "Bob"]

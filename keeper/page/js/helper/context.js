@@ -1,6 +1,5 @@
 // What surrounds an element, in words that outlast a redesign: the text of its row, and the title of its section.
 
-const HEADINGS = 'h1, h2, h3, h4, h5, h6, [role=heading]';
 const TITLED_ROLES = words('dialog alertdialog group radiogroup region form navigation tabpanel table article');
 const PAGE_PARTS = words('banner contentinfo complementary');
 const RECORD_ROLES = words('row listitem option treeitem');

@@ -93,7 +93,7 @@ function selectOptions(id, wanted) {
     const listed = (some) => some.slice(0, 30).map((option) => ({ value: option.value, label: option.label }));
     if (!found.length) throw new Refusal('noOption', { wanted: text, options: listed(options) });
     if (new Set(found.map((option) => option.value)).size > 1) throw new Refusal('twinOptions', { wanted: text, options: listed(found) });
-    if (found[0].matches(':disabled')) throw new Refusal('disabled');
+    if (found[0].matches(':disabled')) throw new Refusal('disabledOption', { wanted: text });
     return found[0];
   });
   field.focus({ preventScroll: true });

@@ -6,7 +6,11 @@ const latestId = new WeakMap();
 let nextId = 1;
 
 const ROW_ROLES = words('row listitem article option treeitem dialog alertdialog');
+const SITE_FRAME = words('navigation banner contentinfo complementary search');
+const HEADINGS = ':is(h1, h2, h3, h4, h5, h6, [role=heading])';
 const ROW_PIECES = 60;
+const DIALOG_PIECES = 4;
+const TITLE_BAR_CHILDREN = 4;
 const TICKING = new RegExp(
   '\\b\\d{1,2}:\\d\\d:\\d\\d(\\.\\d+)?(\\s?[ap]m)?|\\b(just now|moments? ago)\\b|' +
   '\\b(\\d+|an?|a few)\\s?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)\\s(ago|left|remaining)\\b|^\\d+\\s?[smh]$', 'gi');
@@ -106,11 +110,56 @@ function contextsOf(twins) {
   });
 }
 
-// With no twin, only the title of an evident row, card or dialog has to stay.
+// With no twin, only the title of an evident row or card has to stay, or what a dialog asks.
 function loneContext(element) {
   const row = ancestor(parentOf(element), isRow);
-  const title = row && rowPieces(row).find((piece) => !piece.weak && /\p{L}|\d{3}/u.test(piece.text) && !contains(element, piece.from));
-  return { row, flat: false, needs: title ? [{ text: keyOf(title) }] : [] };
+  const telling = row ? rowPieces(row).filter((piece) => !piece.weak && /\p{L}|\d{3}/u.test(piece.text) && !contains(element, piece.from)) : [];
+  const kept = telling.slice(0, row && /dialog/.test(roleOf(row)) ? DIALOG_PIECES : 1);
+  return { row, flat: false, needs: kept.map((piece) => ({ text: keyOf(piece) })) };
+}
+
+// The heading that an element comes under, unless it is part of the site's frame.
+function headingOver(element) {
+  pass.headings ??= new Map();
+  const passed = [];
+  let found = null;
+  for (let at = element; at; ) {
+    if (pass.headings.has(at)) {
+      found = pass.headings.get(at);
+      break;
+    }
+    passed.push(at);
+    const before = at.previousElementSibling;
+    if (before && (found = headingIn(before))) break;
+    at = before ?? parentOf(at);
+    if (!before && at && SITE_FRAME.has(roleOf(at))) break;
+  }
+  for (const at of passed) pass.headings.set(at, found);
+  return found;
+}
+
+// A large neighbour's heading is that neighbour's own.
+function headingIn(element) {
+  if (element.childElementCount > TITLE_BAR_CHILDREN || SITE_FRAME.has(roleOf(element)) || isRow(element)) return null;
+  const heading = element.matches(HEADINGS) ? element : element.querySelector(`:scope > ${HEADINGS}, :scope > * > ${HEADINGS}`);
+  return heading && hasBox(heading) ? heading : null;
+}
+
+const headingText = (heading) => shorten(tidy(heading?.textContent ?? ''), 200);
+
+// An app that shows another record in the same elements says so in its heading.
+function subjectOf(element) {
+  const heading = headingOver(element);
+  return heading && { heading: new WeakRef(heading), text: headingText(heading), url: location.href, href: element.getAttribute('href') };
+}
+
+function subjectChange({ heading, text, url, href }, element) {
+  if (/^(?!#$|javascript:)./.test(href ?? '') && href === element.getAttribute('href')) return null; // A link is where it leads.
+  // While the address stays, a small number is a count.
+  const key = (words) => withoutClocks(words).replace(url === location.href ? /\b\d{1,3}\b/g : /$^/, '#');
+  const held = heading.deref();
+  const now = headingText(held?.isConnected && hasBox(held) ? held : headingOver(element));
+  return now && key(now) !== key(text) ? now : null;
 }
 
 function tally(keys) {
@@ -130,7 +179,9 @@ function changeOf(record) {
   if (!element?.isConnected) return { gone: true };
   const now = describe(element);
   const sameName = record.ticks ? withoutClocks(now.name) === withoutClocks(record.name) : now.name === record.name;
-  if (now.role !== record.role || !sameName) return now;
+  if (now.role !== record.role || !(sameName || now.name === record.hoveredName)) return now;
+  const subject = record.subject && subjectChange(record.subject, element);
+  if (subject) return { ...now, row: subject };
   if (!record.needs.length) return null;
   const row = currentRow(record, element);
   const pieces = rowPieces(row, record.flat);
@@ -170,6 +221,7 @@ function issueIds(all, wanted = all) {
       const described = describe(element);
       records.set(id, {
         ...described, element: new WeakRef(element), row: row && new WeakRef(row), flat, needs, lone,
+        subject: needs.length ? null : subjectOf(element),
         ticks: lone && /\p{L}/u.test(withoutClocks(described.name)),
         rowText: needs.length ? rowText(rowPieces(row, flat), element) : '',
       });
@@ -199,5 +251,5 @@ function trusted(id) {
   const record = records.get(id);
   const change = changeOf(record);
   if (!change) return record.element.deref();
-  throw new Refusal('stale', { was: record && { role: record.role, name: record.name, row: record.rowText }, now: change });
+  throw new Refusal('stale', { was: record && { role: record.role, name: record.name, row: record.rowText || record.subject?.text }, now: change });
 }

@@ -2,6 +2,7 @@
 
 const SPOTS = [[0.5, 0.5], [0.25, 0.5], [0.75, 0.5], [0.5, 0.2], [0.5, 0.8], [0.08, 0.15], [0.92, 0.15], [0.08, 0.85], [0.92, 0.85]];
 const GUARDED_EVENTS = ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'auxclick', 'dblclick', 'contextmenu'];
+const WRITTEN_TEXTS = 500;
 const FRAME_MS = 100; // A frame that is off screen may never be drawn.
 
 const nextFrame = () => new Promise((resolve) => {
@@ -82,8 +83,31 @@ async function aim(id, options) {
   newPass();
   const { x, y, surface, scrolled } = aimOnce(id, options);
   if (scrolled || place !== placeOf(surface) || isAnimated(surface)) throw new Refusal('moving');
-  records.get(id).aimed = { surface: new WeakRef(surface), place, x, y, offset: options.offset };
+  records.get(id).aimed = { surface: new WeakRef(surface), place, x, y, offset: options.offset, written: writtenAround(id) };
   return { x, y };
+}
+
+// The markup's own words for an element and its row, whether or not they are shown.
+function writtenAround(id) {
+  const record = records.get(id);
+  const element = record.element.deref();
+  const walker = document.createTreeWalker((record.needs.length && record.row?.deref()) || element, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (texts.length < WRITTEN_TEXTS && walker.nextNode()) texts.push([walker.currentNode, walker.currentNode.data]);
+  const own = () => [roleOf(element), labelOf(element), nativeName(element), isControl(element) && element.textContent].join('\n');
+  const before = own();
+  return () => element.isConnected && own() === before && texts.every(([node, data]) => node.isConnected && node.data === data);
+}
+
+// Our own pointer may bring out a row's buttons. That is no change of meaning, as long as nothing was rewritten.
+function trustedUnderPointer(id) {
+  const record = records.get(id);
+  const change = changeOf(record);
+  if (!change || change.gone || !record.aimed.written?.() || (record.subject && subjectChange(record.subject, record.element.deref()))) {
+    return trusted(id);
+  }
+  record.hoveredName = change.name;
+  return record.element.deref();
 }
 
 let guard = null;
@@ -91,7 +115,7 @@ let guard = null;
 // The page can change between our last look and the press, so the press itself is checked, and swallowed if it is wrong.
 function arm(id, mustHover) {
   disarm();
-  const element = trusted(id);
+  const element = trustedUnderPointer(id);
   const { surface, place, x, y, offset } = records.get(id).aimed;
   const lands = () => (offset ? contains(element, elementAt(x, y)) : reaches(elementAt(x, y), element));
   if (!surface.deref() || place !== placeOf(surface.deref())) throw new Refusal('moving');
@@ -104,13 +128,13 @@ function arm(id, mustHover) {
     newPass();
     try {
       if (!state.pressed && !state.refusal) {
-        trusted(id);
+        trustedUnderPointer(id);
         if (isDisabled(element)) throw new Refusal('disabled');
         if (!lands()) throw new Refusal('moving');
         state.pressed = true;
       } else if (event.type === 'click' && !state.clicked && !state.refusal) {
         state.clicked = true;
-        if (element.isConnected && lands()) trusted(id);
+        if (element.isConnected && lands()) trustedUnderPointer(id);
       }
     } catch (error) {
       state.refusal = error.refusal;
