@@ -125,9 +125,10 @@ def test_an_action_waits_for_its_request_and_tells_what_changed(show, site):
     assert (unfence(result["changes"]), result["navigated"]) == ("+ alert 'Card declined'", False)
 
 
-def test_a_request_whose_answer_is_never_read_is_not_waited_for(show, site):
-    site.route("/ping", "pong")
-    assert "pending" not in show("<button onclick='fetch(`/ping`)'>Ping</button>").act("click", name="Ping")
+@pytest.mark.parametrize("then", ["", ".then((r) => r.body.getReader().read())"], ids=["unread", "half read"])
+def test_a_request_whose_answer_is_never_read_is_not_waited_for(show, site, then):
+    site.route("/ping", "pong" * (1_000_000 if then else 1))
+    assert "pending" not in show(f"<button onclick='fetch(`/ping`){then}'>Ping</button>").act("click", name="Ping")
     assert site.hits("/ping")
 
 

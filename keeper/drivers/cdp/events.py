@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 _LIFECYCLE = {"DOMContentLoaded": "domcontentloaded", "load": "load", "networkIdle": "networkidle"}
 _AWAITED_REQUESTS = ("XHR", "Fetch", "Script")
 _TRACKED_REQUESTS = 500
-_READING_SECONDS = 0.15
+_FIRST_READ_SECONDS = 0.15
+_NEXT_READ_SECONDS = 0.75
 _DIALOG_CHARS = 2000
 
 
@@ -35,7 +36,7 @@ class PageEvents:
     def __init__(self, page: "CdpPage") -> None:
         self._page = page
         self._documents: dict[str, _DocumentRequest] = {}  # By frame, until it commits.
-        self._unread: set[str] = set()
+        self._answered: dict[str, asyncio.TimerHandle] = {}  # Fetches whose body has begun, by request.
 
     def follow(self, session: CdpSession) -> None:
         handlers: dict[str, Callable[[Message], object]] = {
@@ -52,7 +53,7 @@ class PageEvents:
             "Page.javascriptDialogClosed": self._dialog_closed,
             "Network.requestWillBeSent": self._request_began,
             "Network.responseReceived": self._response,
-            "Network.dataReceived": lambda event: self._unread.discard(event["requestId"]),
+            "Network.dataReceived": self._data_received,
             "Network.loadingFinished": self._request_ended,
             "Network.loadingFailed": self._request_ended,
         }
@@ -164,19 +165,26 @@ class PageEvents:
     def _response(self, event: Message) -> None:
         self._page.browser.responses += 1
         if event.get("type") == "Fetch" and event["requestId"] in self._page.fetches:
-            self._unread.add(event["requestId"])
-            asyncio.get_running_loop().call_later(_READING_SECONDS, self._give_up_if_unread, event["requestId"])
+            self._await_body(event["requestId"], _FIRST_READ_SECONDS)
         request = self._documents.get(event.get("frameId", ""))
         if request and request.id == event["requestId"]:
             headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
             request.status, request.retry_after = event["response"]["status"], headers.get("retry-after")
 
-    def _give_up_if_unread(self, request_id: str) -> None:
-        """A fetch whose body the page never reads is never reported as finished."""
-        if request_id in self._unread:
-            self._unread.remove(request_id)
-            self._page.fetches.pop(request_id, None)
-            self._page.changed.fire()
+    def _data_received(self, event: Message) -> None:
+        if timer := self._answered.get(event["requestId"]):
+            timer.cancel()
+            self._await_body(event["requestId"], _NEXT_READ_SECONDS)
+
+    def _await_body(self, request_id: str, seconds: float) -> None:
+        """A fetch whose body the page never reads is never reported as finished, even once all its data has come."""
+
+        def give_up() -> None:
+            self._answered.pop(request_id, None)
+            if self._page.fetches.pop(request_id, None):
+                self._page.changed.fire()
+
+        self._answered[request_id] = asyncio.get_running_loop().call_later(seconds, give_up)
 
     def _request_ended(self, event: Message) -> None:
         self._page.fetches.pop(event["requestId"], None)
