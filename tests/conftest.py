@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -17,6 +18,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 for _name in [name for name in os.environ if name.startswith("CLOAKCTL_")]:
     del os.environ[_name]
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 # These are about what is built on a browser, so they use the one that starts in a third of the time.
