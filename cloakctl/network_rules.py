@@ -1,9 +1,9 @@
 """Which addresses a profile may reach. Pure: nothing here resolves a name or connects."""
 
+import _socket
 import contextlib
 import ipaddress
 import re
-import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -46,7 +46,7 @@ def literal_address(host: str) -> Address | None:
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address("127.0.0.1" if host_matches(name, "localhost") else name)
     with contextlib.suppress(OSError, ValueError):
-        return ipaddress.IPv4Address(socket.inet_aton(name))  # 127.1, 0x7f000001 and 2130706433.
+        return ipaddress.IPv4Address(_socket.inet_aton(name))  # 127.1, 0x7f000001 and 2130706433.
     return None
 
 

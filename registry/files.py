@@ -60,6 +60,12 @@ def write_json(path: Path, value: Any, *, overwrite: bool = True, durable: bool 
     write_bytes(path, data, overwrite=overwrite, durable=durable)
 
 
+def remove_tree(path: Path, *, ignore_errors: bool = False) -> None:
+    import shutil  # It brings three compression libraries, which every command would wait for.
+
+    shutil.rmtree(path, ignore_errors)
+
+
 def read_json(path: Path | str, newest_format: int) -> dict[str, Any]:
     """Read one of our own stored documents."""
     try:

@@ -5,7 +5,6 @@ The first line is `{"format": 1}`. Each later line is one change, with any of th
 (`{storage key: time}`), `store` (the browser that wrote it) and `clean` (whether that browser then exited well).
 """
 
-import hashlib
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -48,6 +47,8 @@ def is_session_cookie(cookie: Cookie) -> bool:
 
 
 def jar_fingerprint(cookies: Iterable[Cookie]) -> str:
+    import hashlib  # It loads OpenSSL, which most commands never need.
+
     pairs = sorted((cookie_key(cookie), cookie["value"]) for cookie in cookies)
     return hashlib.sha256(orjson.dumps(pairs)).hexdigest()[:12]
 

@@ -2,13 +2,12 @@
 
 import contextlib
 import os
-import shutil
 import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from registry.errors import BadFormat, Exists, NoProfile, NotOpen
-from registry.files import BoundedLog, read_json, write_json
+from registry.files import BoundedLog, read_json, remove_tree, write_json
 from registry.home import NAME, Home, check_name
 
 FORMAT = 1
@@ -77,7 +76,7 @@ class Profile:
         """Call with the keeper's lock held. The rename makes a half-finished removal invisible."""
         doomed = self.path.with_name(f".removed-{os.urandom(6).hex()}")
         self.path.rename(doomed)
-        shutil.rmtree(doomed)
+        remove_tree(doomed)
 
     def record(self) -> dict[str, Any]:
         return read_json(self.require().path / "profile.json", FORMAT)

@@ -1,7 +1,6 @@
 """Calls made with a request id. They are on disk, so that not even a crash lets one act twice."""
 
 import contextlib
-import hashlib
 import os
 from dataclasses import asdict
 from typing import Any
@@ -18,6 +17,8 @@ KEPT = 1000
 
 class RequestRecord:
     def __init__(self, home: Home, profile: Profile | None, request_id: str, verb: str) -> None:
+        import hashlib
+
         scope = ("profiles", profile.name) if profile and profile.exists else ("runtime",)
         self._path = home.folder(*scope, "requests") / hashlib.sha256(request_id.encode()).hexdigest()[:32]
         self._id = request_id

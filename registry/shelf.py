@@ -2,13 +2,12 @@
 
 import contextlib
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 from registry.errors import Exists, NotFound
-from registry.files import read_json, write_json
+from registry.files import read_json, remove_tree, write_json
 from registry.home import NAME, Home, check_name
 from registry.profiles import timestamp
 from registry.turns import exclusive
@@ -80,7 +79,7 @@ class Shelf:
         self.require(name)
         if (self.folder(new) / "entry.json").exists():
             raise self.taken(new)
-        shutil.rmtree(self.folder(new), ignore_errors=True)  # What a save that was cut off left.
+        remove_tree(self.folder(new), ignore_errors=True)  # What a save that was cut off left.
         self.folder(name).rename(self.folder(new))
 
     def taken(self, name: str) -> Exists:
@@ -92,7 +91,7 @@ class Shelf:
             return False
         doomed = self.root / f".removed-{os.urandom(6).hex()}"
         self.folder(name).rename(doomed)
-        shutil.rmtree(doomed)
+        remove_tree(doomed)
         return True
 
 

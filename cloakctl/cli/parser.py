@@ -11,7 +11,6 @@ from typing import Any, Literal
 import click
 import orjson
 from click.core import ParameterSource
-from click.shell_completion import CompletionItem
 
 from cloakctl.core import catalog
 from cloakctl.core.declare import Scope, Verb
@@ -209,5 +208,5 @@ def _click_params(verb: Verb, param: Param) -> list[click.Parameter]:
     return made
 
 
-def _profile_names(_context: click.Context, _param: click.Parameter, start: str) -> list[CompletionItem]:
-    return [CompletionItem(profile.name) for profile in all_profiles(Home()) if profile.name.startswith(start)]
+def _profile_names(_context: click.Context, _param: click.Parameter, start: str) -> list[str]:
+    return [profile.name for profile in all_profiles(Home()) if profile.name.startswith(start)]

@@ -1,6 +1,5 @@
 """An admitted call: checked, gated and on the clock. Both halves of the dispatcher start and end here."""
 
-import difflib
 import os
 import shlex
 import time
@@ -19,6 +18,7 @@ from cloakctl.core.gates import UNGATED, Gate
 from cloakctl.core.params import FileUse, Json, Param
 from cloakctl.core.request import Request
 from cloakctl.core.secrets import Secrets, scrub_url
+from cloakctl.core.spelling import did_you_mean
 from registry import audit
 from registry.errors import CloakError, FileError, Interrupted, NotFound, OutcomeUnknown, Timeout, Usage, explain
 from registry.files import refuse_existing
@@ -195,8 +195,7 @@ def _audit_words(param: Param, value: Any) -> list[str]:
 
 def checked_arguments(verb: Verb, given: dict[str, Any]) -> dict[str, Any]:
     for name in given.keys() - verb.params.keys():
-        near = difflib.get_close_matches(name, verb.params, 1)
-        hint = f"Did you mean {near[0]}?" if near else f"It takes: {', '.join(verb.params)}."
+        hint = did_you_mean(name, verb.params) or f"It takes: {', '.join(verb.params)}."
         raise Usage(f"`{verb.name}` has no argument {name!r}.", hint, field=name)
     args = {name: verb.params[name].check(value) for name, value in given.items() if value is not None}
     for name, param in verb.params.items():

@@ -1,8 +1,6 @@
 """Every declared verb. A module in `cloakctl.verbs` is found by being there, once the index is generated."""
 
-import difflib
 import importlib
-import pkgutil
 
 from cloakctl.core.declare import DECLARED, Scope, Verb
 from cloakctl.core.index import INDEX
@@ -12,6 +10,8 @@ from registry.errors import Usage
 
 def all_verbs() -> list[Verb]:
     """The hidden ones too."""
+    import pkgutil
+
     package = importlib.import_module("cloakctl.verbs")
     for module in pkgutil.walk_packages(package.__path__, "cloakctl.verbs."):
         importlib.import_module(module.name)
@@ -43,6 +43,8 @@ def url_form(name: str) -> Verb | None:
 def require(name: str) -> Verb:
     if found := lookup(name):
         return found
+    import difflib
+
     names = [verb.name for verb in public_verbs()]
     near = [known for known in names if known.startswith(f"{name} ")] or difflib.get_close_matches(name, names)
     suggestion = f"Did you mean {', '.join(f'`{known}`' for known in near)}? " if near else ""

@@ -1,6 +1,5 @@
 """`ctx`: what a workflow drives the browser with."""
 
-import difflib
 import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cloakctl.core import catalog
 from cloakctl.core.declare import Effect, Result, Scope, Verb
+from cloakctl.core.spelling import did_you_mean
 from cloakctl.workflows import forms, paging
 from registry.errors import Ambiguous, Usage
 
@@ -38,8 +38,7 @@ class Context:
         verb = catalog.lookup(name.removesuffix("_")) or catalog.lookup(name.replace("_", " ", 1))
         if not verb or not _offered(verb):
             known = [each.name for each in catalog.public_verbs() if _offered(each)] + dir(Context)
-            near = difflib.get_close_matches(name, known, 1)
-            raise AttributeError(f"ctx has no {name!r}." + (f" Did you mean {near[0]}?" if near else ""))
+            raise AttributeError(f"ctx has no {name!r}. {did_you_mean(name, known)}".strip())
         return functools.partial(self._send, verb.name)
 
     def _send(self, name: str, /, *values: Any, **named: Any) -> Result:

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import difflib
 import math
 import os
 import re
@@ -13,6 +12,7 @@ import orjson
 
 from cloakctl.core.gates import Gates
 from cloakctl.core.secrets import MASK
+from cloakctl.core.spelling import did_you_mean
 from registry.errors import Usage
 
 Specs = dict[str, dict[str, Any]]
@@ -97,8 +97,7 @@ def from_text(name: str, spec: Mapping[str, Any], text: str) -> Any:
 def _require_known(specs: Specs, names: Iterable[str]) -> None:
     for name in names:
         if name not in specs:
-            near = difflib.get_close_matches(str(name), specs, 1)
-            hint = f"Did you mean {near[0]}?" if near else f"It takes: {', '.join(specs) or 'no inputs'}."
+            hint = did_you_mean(str(name), specs) or f"It takes: {', '.join(specs) or 'no inputs'}."
             raise Usage(f"The workflow has no input {str(name)[:80]!r}.", hint, field=str(name))
 
 
