@@ -184,3 +184,20 @@ def test_what_our_own_pointer_brings_out_is_no_change(show):
     for one in (ada, ada, bobs_button):
         page.act("click", ref=one)
     assert notes(page) == ["Ada", "Ada", "Bob"]
+
+
+RECORD = """<nav><b id=crumb>Ada</b><button>Menu</button></nav><p>Editing <b id=who>Ada</b></p>
+<button onclick='note(1)'>Delete</button> <button onclick='turn(`Cy`)'>Next</button>
+<script>function turn(name) { who.innerText = crumb.innerText = name; history.pushState(0, '', PLACE) }</script>"""
+
+
+@pytest.mark.parametrize("place", ["'/user/' + name", "'#/user/' + name"])
+def test_with_no_heading_the_address_and_the_words_before_tell_of_another_record(show, place):
+    page = show(RECORD.replace("PLACE", place))
+    menu, delete, following = (ref(page, name) for name in ("Menu", "Delete", "Next"))
+    page.exec("history.pushState(0, '', '/moved')")
+    page.act("hover", ref=delete)
+    page.act("click", ref=following)
+    with pytest.raises(cloakctl.StaleRef, match=r"Editing Ada.*is now .*Editing Cy"):
+        page.act("click", ref=delete)
+    assert notes(page) == [] and [page.act("hover", ref=one)["hovered"] for one in (menu, following)]

@@ -6,11 +6,8 @@ const latestId = new WeakMap();
 let nextId = 1;
 
 const ROW_ROLES = words('row listitem article option treeitem dialog alertdialog');
-const SITE_FRAME = words('navigation banner contentinfo complementary search');
-const HEADINGS = ':is(h1, h2, h3, h4, h5, h6, [role=heading])';
 const ROW_PIECES = 60;
 const DIALOG_PIECES = 4;
-const TITLE_BAR_CHILDREN = 4;
 const TICKING = new RegExp(
   '\\b\\d{1,2}:\\d\\d:\\d\\d(\\.\\d+)?(\\s?[ap]m)?|\\b(just now|moments? ago)\\b|' +
   '\\b(\\d+|an?|a few)\\s?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)\\s(ago|left|remaining)\\b|^\\d+\\s?[smh]$', 'gi');
@@ -118,50 +115,6 @@ function loneContext(element) {
   return { row, flat: false, needs: kept.map((piece) => ({ text: keyOf(piece) })) };
 }
 
-// The heading that an element comes under, unless it is part of the site's frame.
-function headingOver(element) {
-  pass.headings ??= new Map();
-  const passed = [];
-  let found = null;
-  for (let at = element; at; ) {
-    if (pass.headings.has(at)) {
-      found = pass.headings.get(at);
-      break;
-    }
-    passed.push(at);
-    const before = at.previousElementSibling;
-    if (before && (found = headingIn(before))) break;
-    at = before ?? parentOf(at);
-    if (!before && at && SITE_FRAME.has(roleOf(at))) break;
-  }
-  for (const at of passed) pass.headings.set(at, found);
-  return found;
-}
-
-// A large neighbour's heading is that neighbour's own.
-function headingIn(element) {
-  if (element.childElementCount > TITLE_BAR_CHILDREN || SITE_FRAME.has(roleOf(element)) || isRow(element)) return null;
-  const heading = element.matches(HEADINGS) ? element : element.querySelector(`:scope > ${HEADINGS}, :scope > * > ${HEADINGS}`);
-  return heading && hasBox(heading) ? heading : null;
-}
-
-const headingText = (heading) => shorten(tidy(heading?.textContent ?? ''), 200);
-
-// An app that shows another record in the same elements says so in its heading.
-function subjectOf(element) {
-  const heading = headingOver(element);
-  return heading && { heading: new WeakRef(heading), text: headingText(heading), url: location.href, href: element.getAttribute('href') };
-}
-
-function subjectChange({ heading, text, url, href }, element) {
-  if (/^(?!#$|javascript:)./.test(href ?? '') && href === element.getAttribute('href')) return null; // A link is where it leads.
-  // While the address stays, a small number is a count.
-  const key = (words) => withoutClocks(words).replace(url === location.href ? /\b\d{1,3}\b/g : /$^/, '#');
-  const held = heading.deref();
-  const now = headingText(held?.isConnected && hasBox(held) ? held : headingOver(element));
-  return now && key(now) !== key(text) ? now : null;
-}
-
 function tally(keys) {
   const counts = new Map();
   for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
@@ -235,10 +188,11 @@ function issueIds(all, wanted = all) {
   return ids;
 }
 
-// The counts and sums in a row are what its own buttons change, so using one must not make its ref stale.
+// A row's counts and sums, like the page before a Next button, are what its own buttons change: using one keeps its ref good.
 function acted(id) {
   const record = records.get(id);
   if (record) record.needs = record.needs.filter((need) => !need.quantity);
+  if (record?.subject) record.subject.caption = '';
 }
 
 class Refusal {
@@ -251,5 +205,5 @@ function trusted(id) {
   const record = records.get(id);
   const change = changeOf(record);
   if (!change) return record.element.deref();
-  throw new Refusal('stale', { was: record && { role: record.role, name: record.name, row: record.rowText || record.subject?.text }, now: change });
+  throw new Refusal('stale', { was: record && { role: record.role, name: record.name, row: record.rowText || record.subject?.text || (change.row && record.subject?.caption) }, now: change });
 }
