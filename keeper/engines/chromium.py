@@ -51,6 +51,7 @@ _FLAGS = (
     "--disable-renderer-backgrounding",
     "--disable-hang-monitor",
     "--disable-prompt-on-repost",
+    "--allow-pre-commit-input",  # Or a page that has drawn no text or image yet would lose its first clicks.
     # Memory.
     "--disable-extensions",
     "--disable-component-extensions-with-background-pages",

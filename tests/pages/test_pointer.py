@@ -153,3 +153,22 @@ def test_pages_with_many_listeners_keep_their_refs_through_navigations(page, sit
         page.navigate(url)
         page.exec("void Object.defineProperty(Node.prototype, 'firstChild', { get: () => null })")
         assert "button 'Go' [ref=" in page.snapshot()["snapshot"]
+
+
+def test_a_form_that_the_browser_will_not_send_says_why(show):
+    page = show("<form><input type=email required aria-label=Mail><button>Send</button></form>")
+    assert "invalid" not in page.snapshot()["snapshot"]
+    assert "(invalid='Please fill out this field.')" in page.act("click", name="Send")["changes"]
+    page.act("fill", label="Mail", text="private")
+    assert "private" not in page.snapshot(no_values=True)["snapshot"]
+
+
+def test_a_page_that_has_drawn_nothing_yet_takes_a_click(show):
+    page = show("<div onclick='note(1)' style='height: 50px; background: red'></div>")
+    page.act("click", selector="div")
+    assert page.exec("notes")["value"] == [1]
+
+
+def test_an_inert_control_is_disabled(show):
+    with pytest.raises(cloakctl.Disabled):
+        show("<div inert><button>Go</button></div>").act("click", selector="button", timeout=2)

@@ -69,6 +69,14 @@ function hintOf(element) {
   return ` (hint=${quote(shorten(tidy(hint), 40))})`;
 }
 
+function isUserInvalid(element) {
+  try {
+    return element.matches(':user-invalid');
+  } catch {
+    return false; // The light engines lack it.
+  }
+}
+
 class Outline {
   lines = [];
   secrets = [];
@@ -94,13 +102,19 @@ class Outline {
       const wrapper = role === 'table' ? !followsRows() : role === 'listitem' && children.length === 1;
       if (!name && (wrapper || CELL_ROLES.has(role) || !children.length) && !valueOf(element)) return this.list(children, depth);
     }
-    const tail = statesOf(node).map((state) => ` [${state}]`).join('') + this.value(element) +
+    const tail = statesOf(node).map((state) => ` [${state}]`).join('') + this.value(element) + this.complaint(node) +
       (node.acts && !name && !children.length ? hintOf(element) : '');
     const line = [depth, name ? `${role} ${quote(name)}` : role, this.ids.get(element) ?? 0, tail];
     if (role === 'iframe') line.push(frameIds.get(element) ?? '');
     this.lines.push(line);
     if (element.localName === 'select') this.options(element, depth + 1);
     this.list(children, depth + 1);
+  }
+
+  // The browser shows why it will not send a form in a bubble that is no part of the page. Its words may quote the value.
+  complaint({ element, acts }) {
+    if (!acts || !FIELD_TAGS.has(element.localName) || !element.validationMessage || !isUserInvalid(element)) return '';
+    return this.values ? ` (invalid=${quote(shorten(tidy(element.validationMessage), 200))})` : ' (invalid)';
   }
 
   nameAndChildren(node) {

@@ -72,6 +72,7 @@ function aimOnce(id, { enabled, offset }) {
       cover = block === 'center' || !cover ? point.cover ?? cover : cover;
     }
   }
+  if (cover && contains(cover, element) && ancestor(element, (at) => at.inert)) throw new Refusal('disabled');
   throw cover ? new Refusal('covered', { by: summaryOf(cover) }) : new Refusal('hidden');
 }
 
