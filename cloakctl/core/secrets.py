@@ -4,6 +4,7 @@ import bisect
 import functools
 import re
 from typing import Any, TypeVar, cast
+from urllib.parse import unquote
 
 MASK = "[REDACTED]"
 MIN_CHARS = 4  # Masking every "a" on a page would hide the page and protect nothing.
@@ -16,6 +17,7 @@ _OURS = frozenset(
 )
 _PAGE_DATA = ("value", "items")  # Here the page chose the keys and numbers too.
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
+_LOGIN = re.compile(r"^(https?://)([^/?#]*)@", re.IGNORECASE)
 _QUERY_VALUE = re.compile(r"(?<=[?&#])([^=&#]*)=[^&#]*")
 _UNIT = re.compile(r"\s+|\\+|.")
 _ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
@@ -26,6 +28,15 @@ Value = TypeVar("Value")
 def scrub_url(text: str) -> str:
     """Mask the credentials and query values of a URL. Other text is returned as it is."""
     return _QUERY_VALUE.sub(r"\1=***", _USERINFO.sub("***@", text)) if "://" in text else text
+
+
+def without_login(url: str) -> str:
+    return _LOGIN.sub(r"\1", url)
+
+
+def password_in(url: str) -> str:
+    found = _LOGIN.match(url)
+    return unquote(found[2].partition(":")[2]) if found else ""
 
 
 @functools.lru_cache(512)

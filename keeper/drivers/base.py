@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol, cast
 from urllib.parse import urlsplit
 
+from cloakctl.core.secrets import without_login
 from cloakctl.driver.keeper import Browser
 from cloakctl.driver.page import AnyFeature, Box, Button, Dialog, Feature
 from cloakctl.engines.catalog import unsupported
@@ -68,10 +69,19 @@ class Frame(ABC):
         self.current_world: World | None = None
 
     @property
+    def url(self) -> str:
+        """Without its user and password, since it goes into results, the history and the saved tabs."""
+        return self._url
+
+    @url.setter
+    def url(self, url: str) -> None:
+        self._url = without_login(url)
+
+    @property
     def origin(self) -> str | None:
         parts = urlsplit(self.url)
         web = parts.scheme in ("http", "https") and not self.failure
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if web else None
+        return f"{parts.scheme}://{parts.netloc}" if web else None
 
     @abstractmethod
     async def world(self) -> World: ...

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import orjson
 
 from cloakctl.core.call import Call
+from cloakctl.core.secrets import password_in, without_login
 from cloakctl.driver.http import HttpRequest, HttpResponse
 from cloakctl.driver.page import (
     AnyFeature,
@@ -108,6 +109,8 @@ class PageTab(Tab):
 
     async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> Arrival:
         main, since = self.page.main, tick()
+        if isinstance(to, str):
+            self.call.secrets.add(password_in(to))  # The page's requests repeat it.
         try:
             await self.page.goto(to)
             await loading.arrive(main, wait_until)
@@ -116,7 +119,8 @@ class PageTab(Tab):
             raise
         if main.committed_at > since and (failure := loading.load_failure(main, self.slot.explain)):
             raise failure
-        if isinstance(to, str) and main.committed_at < since and main.url.partition("#")[0] != to.partition("#")[0]:
+        aimed_at = without_login(to).partition("#")[0] if isinstance(to, str) else None
+        if aimed_at and main.committed_at < since and main.url.partition("#")[0] != aimed_at:
             if not await self.page.until(lambda: self.page.downloads or main.committed_at > since, 0.5):
                 raise Network("The server sent no page, so the tab stays where it was.", "Check the URL.", url=to)
             await self.page.until(lambda: all(item.state != "inProgress" for item in self.page.downloads), 3)

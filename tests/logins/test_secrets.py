@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloakctl.core.secrets import MASK, Secrets
+from tests.support.site import Response
 
 LEAKY = """<form><input name=code aria-label=Code><input name=pw type=password aria-label=Password>
 <button>Go</button></form><p id=echo></p><a id=link>link</a><script>
@@ -85,3 +86,14 @@ def test_a_long_secret_is_hidden_whole_or_cut_short():
     secrets.add(secret := "0123456789" * 5 + "/%25+" * 50)
     texts = [secret, secret[:60], quote(secret, safe=""), secret[:20]]
     assert secrets.redact([f"{text}…" for text in texts]) == [f"{MASK}…"] * 3 + [f"{secret[:20]}…"]
+
+
+def test_a_password_in_a_url_signs_in_and_is_never_shown_or_stored(cli, site, home):
+    asking = Response("no", 401, [("WWW-Authenticate", 'Basic realm="staff"')])
+    url = site.route("/staff", lambda request: "<img src=logo.png>" if request.headers["Authorization"] else asking)
+    opened = cli.ok("open", "work", "--create", "--allow-localhost", "--url", url.replace("//", "//ada:MARKER%40x@"))
+    assert (opened["status"], opened["url"]) == (200, url)
+    asked = (("tabs", "work", "list"), ("history", "work"), ("network", "work", "list"), ("audit", "work"))
+    assert "MARKER" not in str([cli.ok(*command) for command in asked])
+    ours = [path for path in (home / "profiles" / "work").iterdir() if path.is_file()]
+    assert ours and not [path for path in ours if b"MARKER" in path.read_bytes()]

@@ -55,7 +55,10 @@ async def go(tab: Tab, to: str | int, wait_until: LoadState | None = None) -> Na
 def _recovery(arrival: Arrival) -> dict[str, Any] | None:
     status = arrival.status or 0
     if status == 401:
-        kind, hint = "unauthorized", "The site wants a sign-in. Sign in, then go there again."
+        kind, hint = (
+            "unauthorized",
+            "Sign in, then go there again. For an HTTP password, use https://USER:PASSWORD@HOST/.",
+        )
     elif status == 403:
         kind, hint = "forbidden", "The site refused this account or browser. Read the page; retrying will not help."
     elif status == 429:
