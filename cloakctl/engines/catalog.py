@@ -43,6 +43,7 @@ class Engine:
     min_memory_mb: int
     abilities: frozenset[str]
     aliases: tuple[str, ...] = ()
+    binary_names: tuple[str, ...] = ()  # How its binaries' names may start, besides with its own.
     version_args: tuple[str, ...] = ("--version",)
     fallback: bool = True  # Whether it may become the default by being the first one installed.
 
@@ -71,6 +72,7 @@ ENGINES = (
         min_memory_mb=400,
         abilities=frozenset(ABILITIES) - {"fingerprint"},
         aliases=("cloakbrowser",),
+        binary_names=("chrome", "cloakbrowser", "google", "brave", "microsoft", "msedge", "headless"),
     ),
     Engine(
         "obscura",
@@ -93,6 +95,7 @@ ENGINES = (
         "Run `cloakctl install camoufox`.",
         min_memory_mb=400,
         abilities=frozenset(ABILITIES) - {"windows", "pdf", "trace", "inject", "emulate"},
+        binary_names=("firefox",),  # Taken for Chromium, it would open the user's own profile with no proxy.
         fallback=False,
     ),
 )
@@ -106,12 +109,20 @@ def engine_named(name: str) -> Engine:
     raise Usage(f"There is no engine {name!r}.", f"Choose one of: {names}.", field="engine")
 
 
+def engine_of(browser: str) -> Engine | None:
+    """The engine that a binary's name gives away, if it does."""
+    name = os.path.basename(browser).lower()
+    return next((engine for engine in ENGINES if name.startswith((engine.name, *engine.binary_names))), None)
+
+
 def default_engine(home: Home, browser: str | None = None) -> Engine:
     """A binary given without an engine goes by its name: Chromium's family has too many names to list."""
+    if browser and (named := engine_of(browser)):
+        return named
     if name := os.environ.get("CLOAKCTL_ENGINE"):
         return engine_named(name)
     if browser := browser or os.environ.get("CLOAKCTL_BROWSER"):
-        return next((engine for engine in ENGINES if os.path.basename(browser).startswith(engine.name)), ENGINES[0])
+        return engine_of(browser) or ENGINES[0]
     return next((engine for engine in ENGINES if engine.fallback and engine.find(home)), ENGINES[0])
 
 

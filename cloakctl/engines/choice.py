@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from cloakctl.engines.catalog import Engine, default_engine, engine_named, unsupported
+from cloakctl.engines.catalog import Engine, default_engine, engine_named, engine_of, unsupported
 from cloakctl.options import OpenOptions
 from registry.errors import EngineMismatch
 from registry.profiles import Profile
@@ -24,11 +24,13 @@ def spelled_out(profile: Profile, given: OpenOptions, pinned: OpenOptions, cwd: 
     """The given options, with the engine's true name and the binary's absolute path."""
     name = given.engine or pinned.engine
     engine = engine_named(name) if name else default_engine(profile.home, given.browser)
-    for option in _beyond(engine, given):
-        raise unsupported(engine.name, _NEEDS[option])
     browser = None if given.browser is None else engine.binary(profile.home, given.browser, cwd)
     if browser and pinned.browser and os.path.realpath(browser) == os.path.realpath(pinned.browser):
         browser = pinned.browser
+    elif browser and not given.engine and (named := engine_of(browser)) and named is not engine:
+        engine, given = named, replace(given, engine=named.name)
+    for option in _beyond(engine, given):
+        raise unsupported(engine.name, _NEEDS[option])
     return replace(given, engine=given.engine and engine.name, browser=browser)
 
 

@@ -39,6 +39,15 @@ def test_a_login_moves_through_every_engine_and_only_when_told(home, site, tmp_p
     assert site.hits("/whoami")[-1].cookies["chip"] == "1"  # Only Chromium can hold it.
 
 
+def test_a_binarys_name_chooses_the_engine_over_the_profiles_and_the_default(cli, site):
+    cli.ok("open", "work", *LIGHT, "--allow-localhost", "--url", site.origin + "/login")
+    shell = ("--browser", "chromium-headless-shell")
+    assert cli.ok("open", "work", *shell, "--switch", "--url", site.origin + "/whoami")["engine"] == "chromium"
+    assert site.hits("/whoami")[-1].cookies == {"sid": "ada"}
+    assert cli.ok("open", "new", "--create", *shell, env={"CLOAKCTL_ENGINE": "lightpanda"})["engine"] == "chromium"
+    assert "Camoufox" in cli.fails("engine_missing", "open", "fox", "--create", "--browser", "firefox-esr")["error"]
+
+
 def test_a_switch_that_fails_leaves_the_profile_where_it_was(cli, site):
     cli.ok("open", "work", *LIGHT, "--allow-localhost", "--url", site.origin + "/login")
     cli.fails("launch_failed", "open", "work", "--engine", "obscura", "--browser", "/bin/false", "--switch")

@@ -182,7 +182,8 @@ def _declared_properties(binary: Path) -> list[str]:
         with contextlib.suppress(OSError, ValueError):
             return [entry["property"] for entry in orjson.loads((folder / "properties.json").read_bytes())]
     raise EngineMissing(
-        f"{binary} is not a Camoufox build: it has no readable properties.json.", "Run `cloakctl install camoufox`."
+        f"{binary} is not a Camoufox build: it has no readable properties.json.",
+        "Run `cloakctl install camoufox`, then open it with `--engine camoufox --switch` and no --browser.",
     )
 
 
