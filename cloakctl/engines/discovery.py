@@ -71,6 +71,11 @@ def find_chromium(home: Home) -> str | None:
     return None
 
 
+def is_headless_shell(binary: str) -> bool:
+    """Its version line is Chromium's own, so only its name tells, or that of the file behind a link."""
+    return any("headless" in os.path.basename(path) for path in (binary, os.path.realpath(binary)))
+
+
 def _is_snap(path: str) -> bool:
     """A snap may not enter hidden folders such as the default home. Ubuntu's `chromium-browser` is one."""
     return path.startswith("/snap/") or (path.endswith("/chromium-browser") and os.path.exists("/snap/bin/chromium"))

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from typing import TYPE_CHECKING
 
+from cloakctl.engines.discovery import is_headless_shell
 from keeper.engines.launch import LaunchSpec
 from registry.identity import identity_of
 
@@ -35,7 +36,7 @@ class Disguise:
         self._identity = identity_of(spec.profile, options.locale, options.timezone)
         self._headed = bool(options.headed)
         self._stealthy = options.stealth is not False
-        is_shell = "headless" in os.path.basename(spec.binary)
+        is_shell = is_headless_shell(spec.binary)
         self._undisplayed = self._stealthy and not self._headed and sys.platform == "linux" and not is_shell
         overridden = self._stealthy and not self._headed and not self._undisplayed
         self._version = _version_of(spec.binary) if overridden else None

@@ -68,6 +68,14 @@ def test_an_option_that_the_engine_lacks_is_refused_before_anything_is_made(cli,
     assert cli.ok("profiles", "list")["profiles"] == []
 
 
+def test_the_headless_shell_is_known_behind_a_link_and_has_no_window(cli, tmp_path):
+    (link := tmp_path / "browser").symlink_to(shutil.which("chromium-headless-shell"))
+    opening = ("open", "work", "--create", "--browser", str(link))
+    assert "--no-headed" in cli.fails("unsupported", *opening, "--headed")["hint"]
+    cli.ok(*opening)
+    assert "Headless" not in cli.ok("exec", "work", "navigator.userAgent")["value"]
+
+
 def test_without_chromium_the_default_is_lightpanda_and_it_says_so(cli, tmp_path):
     bare = {"PATH": str(tmp_path), "HOME": str(tmp_path), "PLAYWRIGHT_BROWSERS_PATH": ""}
     opened = cli.ok("open", "work", "--create", env=bare)
