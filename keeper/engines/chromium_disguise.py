@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 
 from cloakctl.engines.discovery import is_headless_shell
 from keeper.engines.launch import LaunchSpec
-from registry.identity import identity_of
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.link import CdpSession, Message
@@ -33,7 +32,7 @@ _GREASE_MARKS, _GREASE_VERSIONS = " (:-./);=?_", ("8", "99", "24")
 class Disguise:
     def __init__(self, spec: LaunchSpec) -> None:
         options = spec.options
-        self._identity = identity_of(spec.profile, options.locale, options.timezone)
+        self._identity = spec.identity
         self._headed = bool(options.headed)
         self._stealthy = options.stealth is not False
         is_shell = is_headless_shell(spec.binary)

@@ -9,6 +9,7 @@ from cloakctl.engines.catalog import Engine, engine_named
 from cloakctl.engines.memory import require_memory
 from cloakctl.options import OpenOptions
 from keeper.engines.guard import Guarded
+from registry.identity import Identity, identity_of
 from registry.profiles import Profile
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ class LaunchSpec:
     @property
     def binary(self) -> str:
         return self.engine.binary(self.profile.home, self.options.browser, "/")
+
+    @property
+    def identity(self) -> Identity:
+        return identity_of(self.profile, self.options.locale, self.options.timezone)
 
 
 class Launch(ABC):

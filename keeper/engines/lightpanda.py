@@ -21,17 +21,17 @@ class LightpandaLaunch(ServedLaunch):
 
     def __init__(self, spec: LaunchSpec) -> None:
         super().__init__(spec)
-        options = spec.options
+        identity = spec.identity
         self._folder = f"/tmp/{SOCKET_FOLDER_PREFIX}{os.urandom(8).hex()}"  # A home's path may be too long.
         flags = {
             "--unix-socket": f"{self._folder}/cdp",
             "--http-proxy": f"socks5h://127.0.0.1:{spec.proxy_port}",
             "--http-timeout": "0",  # Calls have deadlines of their own.
             "--cdp-max-message-size": str(_MAX_MESSAGE_BYTES),
-            "--locale": options.locale,
-            "--timezone": options.timezone,
+            "--locale": identity.locale,
+            "--timezone": identity.timezone,
         }
-        argv = [part for name, value in flags.items() if value for part in (name, value)]
+        argv = [part for name, value in flags.items() for part in (name, value)]
         argv += [part for kind in ("iframe", "stylesheet", "worker") for part in ("--load-resources", kind)]
         os.mkdir(self._folder, 0o700)
         try:

@@ -32,7 +32,7 @@ class ObscuraLaunch(ServedLaunch):
             # It lifts only the engine's own check. The egress proxy still decides.
             "--allow-private-network": options.network.allow_localhost or options.network.allow_private_network,
         }
-        env = {"OBSCURA_TIMEZONE": options.timezone, "TZ": options.timezone} if options.timezone else {}
+        env = dict.fromkeys(("OBSCURA_TIMEZONE", "TZ"), spec.identity.timezone)
         self.serve([*flags, *(name for name, on in switches.items() if on)], env)
 
     def _listens(self) -> bool:

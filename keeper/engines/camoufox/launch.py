@@ -86,6 +86,7 @@ class CamoufoxLaunch(Launch):
         juggler = self._binary.name.startswith("camoufox")  # Any other Firefox is driven over WebDriver BiDi.
         # Without the second, a release build ignores `services.settings.server`.
         options["env"] |= {"CLOAKCTL_GUARDED": str(self._binary), "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}
+        options["env"]["TZ"] = spec.identity.timezone  # What shows unless --timezone or --geoip gives Camoufox one.
         options["firefox_user_prefs"] |= {**_PREFERENCES, "network.proxy.socks_port": spec.proxy_port}
         options |= {"executable_path": self.folder / "browser", "args": spec.options.engine_flags}
         try:
