@@ -9,6 +9,8 @@ from cloakctl.engines.discovery import find_camoufox, find_chromium, find_lightp
 from registry.errors import EngineMissing, Unsupported, Usage
 from registry.home import Home
 
+BROWSER_VARIABLE_REPAIR = "Set CLOAKCTL_BROWSER to a browser that runs, or unset it."
+
 # What some engine may lack. A `Feature` names one of these.
 ABILITIES = {
     "tabs": "More than one tab, and popups",
@@ -101,12 +103,12 @@ ENGINES = (
 )
 
 
-def engine_named(name: str) -> Engine:
+def engine_named(name: str, source: str = "") -> Engine:
     for engine in ENGINES:
         if name in (engine.name, *engine.aliases):
             return engine
     names = ", ".join(engine.name for engine in ENGINES)
-    raise Usage(f"There is no engine {name!r}.", f"Choose one of: {names}.", field="engine")
+    raise Usage(f"There is no engine {name!r}{source}.", f"Choose one of: {names}.", field="engine")
 
 
 def engine_of(browser: str) -> Engine | None:
@@ -120,7 +122,7 @@ def default_engine(home: Home, browser: str | None = None) -> Engine:
     if browser and (named := engine_of(browser)):
         return named
     if name := os.environ.get("CLOAKCTL_ENGINE"):
-        return engine_named(name)
+        return engine_named(name, ", which CLOAKCTL_ENGINE names")
     if browser := browser or os.environ.get("CLOAKCTL_BROWSER"):
         return engine_of(browser) or ENGINES[0]
     return next((engine for engine in ENGINES if engine.fallback and engine.find(home)), ENGINES[0])

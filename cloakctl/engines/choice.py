@@ -3,10 +3,17 @@
 import os
 from dataclasses import replace
 
-from cloakctl.engines.catalog import Engine, default_engine, engine_named, engine_of, unsupported
+from cloakctl.engines.catalog import (
+    BROWSER_VARIABLE_REPAIR,
+    Engine,
+    default_engine,
+    engine_named,
+    engine_of,
+    unsupported,
+)
 from cloakctl.engines.discovery import is_headless_shell
 from cloakctl.options import OpenOptions
-from registry.errors import EngineMismatch, Unsupported
+from registry.errors import EngineMismatch, EngineMissing, Unsupported
 from registry.profiles import Profile
 
 _CHOOSING_VARIABLES = ("CLOAKCTL_ENGINE", "CLOAKCTL_BROWSER")
@@ -56,12 +63,19 @@ def launch_options(profile: Profile, given: OpenOptions, pinned: OpenOptions, cw
         and os.environ.get("CLOAKCTL_BROWSER")
         and engine is default_engine(profile.home)
     ):
-        chosen = os.environ["CLOAKCTL_BROWSER"]
+        chosen = _from_the_environment(profile, engine, cwd)
     binary = engine.binary(profile.home, chosen, cwd)
     if options.headed and is_headless_shell(binary):
         hint = "Open it with --no-headed, or give it a full browser with `--browser PATH --switch`."
         raise Unsupported(f"{binary} is a headless shell, which has no window.", hint, ability="headed")
     return replace(options, engine=engine.name, browser=binary)
+
+
+def _from_the_environment(profile: Profile, engine: Engine, cwd: str) -> str:
+    try:
+        return engine.binary(profile.home, os.environ["CLOAKCTL_BROWSER"], cwd)
+    except EngineMissing as error:
+        raise EngineMissing(error.message, BROWSER_VARIABLE_REPAIR) from None
 
 
 def _beyond(engine: Engine, options: OpenOptions) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect, verb
 from cloakctl.core.params import Arg
-from cloakctl.engines.catalog import ENGINES, Engine, default_engine
+from cloakctl.engines.catalog import BROWSER_VARIABLE_REPAIR, ENGINES, Engine, default_engine
 from cloakctl.engines.memory import available_mb
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.verbs.profiles import Status, summary
@@ -57,14 +57,19 @@ def doctor(
     with ThreadPoolExecutor() as pool:
         engines = {each["name"]: each for each in pool.map(lambda e: _examine(call, e, e is default), ENGINES)}
     summaries = [summary(profile) for profile in profiles]
+    live = {profile.name for profile, each in zip(profiles, summaries, strict=True) if each["live"]}
     free = available_mb()
     left = [lock.profile.name for lock in stale if lock not in fixed]
     problems = [
-        (not engines[default.name]["available"], f"The {default.name} engine cannot run.", default.repair),
+        (
+            not engines[default.name]["available"],
+            f"The {default.name} engine cannot run.",
+            engines[default.name]["fix"],
+        ),
         (bool(left), f"Keepers died and left locks: {', '.join(left)}.", "Run `cloakctl doctor --fix`."),
         (free < default.min_memory_mb, f"Only {free} MB of memory is free.", "Close a profile, or free some."),
         *(
-            (True, f"The browser of profile {name!r} is gone: {path}.", f"Run `cloakctl open {name} --switch`.")
+            (True, f"The browser of profile {name!r} is gone: {path}.", _rehoming(name, name in live))
             for name, path in _lost_browsers(profiles)
         ),
     ]
@@ -77,7 +82,7 @@ def doctor(
         "profiles": summaries,
         "staleLocks": left,
         "fixed": [lock.profile.name for lock in fixed],
-        "memory": {"availableMB": free, "liveProfiles": sum(each["live"] for each in summaries)},
+        "memory": {"availableMB": free, "liveProfiles": len(live)},
         "workflows": {
             "staleWorkflows": stale_names(Shelf(call.home, "workflow")),
             "staleSkills": stale_names(Shelf(call.home, "skill")),
@@ -93,10 +98,17 @@ def _lost_browsers(profiles: list[Profile]) -> Iterator[tuple[str, str]]:
                 yield profile.name, path
 
 
+def _rehoming(name: str, live: bool) -> str:
+    """A bare --switch takes effect only at a launch."""
+    closing = f"cloakctl close {name} && " if live else ""
+    return f"Run `{closing}cloakctl open {name} --switch`."
+
+
 def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:
     path = version = None
+    chosen = os.environ.get("CLOAKCTL_BROWSER") or None if is_default else None
     with contextlib.suppress(EngineMissing, OSError, subprocess.SubprocessError):
-        path = engine.binary(call.home, os.environ.get("CLOAKCTL_BROWSER") or None if is_default else None, ".")
+        path = engine.binary(call.home, chosen, ".")
         asked = subprocess.run(
             [path, *engine.version_args],
             stdin=subprocess.DEVNULL,
@@ -111,7 +123,7 @@ def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:
         "available": works,
         "path": path,
         "version": version,
-        "fix": None if works else engine.repair,
+        "fix": None if works else BROWSER_VARIABLE_REPAIR if chosen else engine.repair,
     }
 
 

@@ -103,6 +103,23 @@ def test_doctor_reports_each_engine_and_a_browser_that_has_gone(cli, home, tmp_p
     assert "Run `cloakctl open work --switch`." in [problem["fix"] for problem in report["problems"]]
 
 
+def test_a_variable_that_is_at_fault_is_named(cli):
+    for browser in ("/bin/false", "/no/browser"):
+        wrong = {"CLOAKCTL_BROWSER": browser}
+        assert "CLOAKCTL_BROWSER" in cli.ok("doctor", env=wrong)["problems"][0]["fix"]
+    assert "CLOAKCTL_BROWSER" in cli.fails("engine_missing", "open", "work", "--create", env=wrong)["hint"]
+    assert "CLOAKCTL_ENGINE" in cli.fails("usage", "doctor", env={"CLOAKCTL_ENGINE": "netscape"})["error"]
+
+
+def test_doctors_fix_for_a_lost_browser_works_while_the_profile_is_open(cli, tmp_path):
+    (link := tmp_path / "shell").symlink_to(shutil.which("chromium-headless-shell"))
+    cli.ok("open", "work", "--create", "--browser", str(link))
+    link.unlink()
+    for command in cli.ok("doctor")["problems"][0]["fix"].split("`")[1].split(" && "):
+        cli.ok(*command.split()[1:])
+    assert cli.ok("doctor")["problems"] == []
+
+
 def test_lightpanda_has_no_way_in_but_the_keeper(cli, site):
     cli.fails("usage", "open", "work", *LIGHT, "--browser-arg=--http-proxy=http://127.0.0.1:1")
     engine = psutil.Process(
