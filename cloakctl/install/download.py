@@ -32,10 +32,21 @@ def out_of_time() -> Timeout:
     return Timeout("The download did not finish in time.", "Allow more time with --timeout.")
 
 
+def _host_of(url: str) -> str:
+    """urllib takes a user name and password for part of the host's name, and would send them to a resolver."""
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        plain = url.isascii() and " " not in url and "@" not in parts.netloc
+        if plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.hostname
+    raise NotFound(
+        "The download's address is not a plain http(s) URL.",
+        "Write CLOAKCTL_RELEASES_URL or PLAYWRIGHT_DOWNLOAD_HOST like https://HOST:PORT/PATH, with no password.",
+    )
+
+
 def _open(url: str, left: SecondsLeft) -> http.client.HTTPResponse:
-    host = urlsplit(url).hostname
-    if not url.startswith(("https://", "http://")):
-        raise NotFound(f"{scrub_url(url)!r} is not an http(s) URL.", "Check CLOAKCTL_RELEASES_URL.")
+    host = _host_of(url)
     request = urllib.request.Request(url, headers={"User-Agent": f"cloakctl/{__version__}"})
     try:
         response: http.client.HTTPResponse = urllib.request.urlopen(
@@ -48,7 +59,7 @@ def _open(url: str, left: SecondsLeft) -> http.client.HTTPResponse:
         hint = "It may limit how often one address asks. Wait" if error.code in (403, 429) else "Wait"
         raise Network(f"{host} answered {error.code}.", f"{hint}, then run it again.") from None
     except (OSError, http.client.HTTPException) as error:
-        raise offline(str(host), getattr(error, "reason", error)) from None
+        raise offline(host, getattr(error, "reason", error)) from None
     return response
 
 
@@ -70,9 +81,7 @@ def read_json(url: str, left: SecondsLeft) -> Any:
         try:
             return orjson.loads(b"".join(_chunks(response, left)))
         except orjson.JSONDecodeError:
-            raise offline(
-                str(urlsplit(url).hostname), "something else answered, such as a network's sign-in page"
-            ) from None
+            raise offline(_host_of(url), "something else answered, such as a network's sign-in page") from None
 
 
 def save(url: str, path: Path, left: SecondsLeft) -> None:

@@ -108,6 +108,7 @@ NEW = obscura("2.0")
 FAULTS = {
     "offline": ("network", "Could not reach", {"browser_download_url": "http://127.0.0.1:1/asset"}),
     "no asset": ("not_found", "no such asset", {"names": ["obscura-x86_64-windows.zip"]}),
+    "no address": ("not_found", "http(s) URL", {"browser_download_url": None}),
     "asset gone": ("not_found", "no such asset", {"served": Response(status=404)}),
     "rate limit": ("network", "403", {"served": Response(status=403)}),
     "tampered": ("bad_format", "Digest mismatch", {"served": Response(obscura("6.6"))}),
@@ -128,6 +129,18 @@ def test_each_failure_names_its_cause_and_leaves_the_old_build(cli, home, site):
         publish(site, **{"data": NEW, **release})
         assert cause in cli.fails(code, "install", "obscura")["error"], name
         assert (version_of(path), leftovers(home)) == ("obscura 1.0", ["build", "current"]), name
+
+
+def test_a_mirror_that_is_no_plain_url_is_not_blamed_on_the_network(cli, site):
+    for url in (
+        "127.0.0.1:1",
+        "http://[::1",
+        "http://127.0.0.1:x",
+        f"{site.origin}/é",
+        "http://ada:hunter2@127.0.0.1:1",
+    ):
+        failure = cli.fails("not_found", "install", "obscura", env={"CLOAKCTL_RELEASES_URL": url})
+        assert "CLOAKCTL_RELEASES_URL" in failure["hint"] and "hunter2" not in str(failure)
 
 
 def test_a_killed_install_leaves_the_old_build_and_the_next_one_tidies_up(cli, home, site):
