@@ -80,9 +80,12 @@ class NetworkRules:
         if name in _METADATA_NAMES:
             raise _never(host)
         if (self.allowed_hosts or self.allowed_origins) and not self._lists(name, port):
+            import shlex  # Every command loads this module.
+
+            hosts = shlex.quote(",".join((*self.allowed_hosts, name)))  # The flag replaces the list.
             raise NetworkPolicy(
                 f"{host}:{port} is not among this profile's allowed hosts and origins.",
-                f"Run `cloakctl close {profile}`, then open it with `--allowed-hosts` that include {host}.",
+                f"To allow it, run `cloakctl close {profile} && cloakctl open {profile} --allowed-hosts {hosts}`.",
             )
         if literal := literal_address(name):
             self.check_address(profile, host, literal)

@@ -49,6 +49,15 @@ def test_allowed_hosts_confine_every_kind_of_request(home, site, elsewhere):
     assert elsewhere.reached_by(work, "127.0.0.1") == elsewhere.WAYS
 
 
+def test_the_hint_for_an_unlisted_host_keeps_the_listed_ones(cli, site):
+    cli.ok("open", "work", "--create", "--engine", "lightpanda", "--allow-localhost", "--allowed-hosts", "127.0.0.1")
+    refusal = cli.fails("network_policy", "navigate", "work", f"{site.other_origin}/whoami")
+    for command in re.search("`(.*)`", refusal["hint"])[1].split(" && "):
+        cli.ok(*command.split()[1:])
+    for origin in (site.origin, site.other_origin):
+        assert cli.ok("navigate", "work", f"{origin}/whoami")["status"] == 200
+
+
 def test_allowed_origins_tell_ports_apart_and_outlive_a_restart(home, site, elsewhere):
     cloakctl.open("work", home=home, create=True, allow_localhost=True, allowed_origins=[site.origin]).close()
     work = cloakctl.open("work", home=home)
