@@ -178,6 +178,6 @@ def test_camoufox_names_what_it_lacks(cli, tmp_path):
     assert "camoufox.json" in cli.fails("bad_format", *opening, binary)["error"]
     (cli.home / "profiles/work/camoufox.json").unlink()
     if not importlib.util.find_spec("maxminddb"):  # With it, the next step would ask a public service.
-        assert "camoufox[geoip]" in cli.fails("engine_missing", *opening, binary, "--geoip")["hint"]
+        assert "-m pip install 'camoufox[geoip]'" in cli.fails("engine_missing", *opening, binary, "--geoip")["hint"]
     Path(binary).write_text("#!/bin/sh\necho no libgtk >&2; exit 3\n")
     assert "no libgtk" in cli.fails("launch_failed", *opening, binary)["error"]

@@ -6,6 +6,7 @@ standard input, and writes `{"options": …}` or `{"failure": …}`.
 
 import contextlib
 import os
+import shlex
 import sys
 import warnings
 from pathlib import Path
@@ -92,7 +93,7 @@ def _exit_address(proxy: str) -> str:
         geoip_allowed()
         return public_ip(proxy)
     except NotInstalledGeoIPExtra:
-        hint = "Run `pip install 'camoufox[geoip]'` in cloakctl's environment, or open it with --no-geoip."
+        hint = f"Run `{shlex.quote(sys.executable)} -m pip install 'camoufox[geoip]'`, or open it with --no-geoip."
         raise EngineMissing("--geoip needs Camoufox's geoip extra.", hint) from None
     except InvalidIP:
         hint = "Check the proxy and the allowed hosts, or use --no-geoip with --locale and --timezone."
