@@ -66,15 +66,28 @@ as_root() {
   fi
 }
 
-# $1 is empty, or extras such as "[light]".
+# uv and pipx may make the environment anew, and profiles or fleets may depend on what was added to it.
+installed_extras() {
+  [ ! -x "$cloakctl" ] || own_python -c '
+from importlib.util import find_spec
+extras = {"light": "lightpanda", "geoip": "maxminddb", "fleet": "celery"}
+print(",".join(extra for extra, module in extras.items() if find_spec(module)))' 2>/dev/null || true
+}
+
+# Shows what a command printed only if it fails.
+quietly() {
+  printed=$("$@" 2>&1) || { say "$printed" >&2; return 1; }
+}
+
 install_package() {
+  package=$source_dir${extras:+[$extras]}
   if has uv; then
     say "Installing cloakctl with uv."
-    uv tool install --quiet --force --reinstall-package cloakctl --compile-bytecode "$source_dir$1" && remove_own_venv
+    uv tool install --quiet --force --reinstall-package cloakctl --compile-bytecode "$package" && remove_own_venv
   elif has pipx; then
     say "Installing cloakctl with pipx."
     python=$(find_python) || exit
-    pipx install --force --python "$python" "$source_dir$1" >/dev/null && remove_own_venv
+    quietly pipx install --force --python "$python" "$package" && remove_own_venv
   else
     say "Installing cloakctl into $venv."
     if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
@@ -83,7 +96,7 @@ install_package() {
         { has apt-get && install_from_distribution python3-venv && "$python" -m venv --clear "$venv"; } ||
         fail "Python cannot make a venv." "Install your distribution's python3-venv package, or uv."
     fi
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$source_dir$1" || return
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$package" || return
     mkdir -p "$bin_dir"
     for name in cloakctl cloakctl-mcp; do
       [ ! -e "$venv/bin/$name" ] || ln -sf "$venv/bin/$name" "$bin_dir/$name"
@@ -122,12 +135,16 @@ get_chromium() {
     install_from_distribution chromium && engine_works chromium && return
   fi
   say "Downloading Playwright's Chromium."
-  "$cloakctl" install chromium || { own_python -m playwright install-deps chromium && "$cloakctl" install chromium; }
+  outcome=$("$cloakctl" install chromium --json) && return
+  say "$outcome" | own_python -c 'import json, sys; print(json.load(sys.stdin)["error"])' >&2
+  case $outcome in
+    # System libraries are many, and help only a download that arrived and lacks them.
+    *install-deps*) own_python -m playwright install-deps chromium && "$cloakctl" install chromium ;;
+    *) return 1 ;;
+  esac
 }
 
 get_engine() {
-  engine_works "$1" && return
-  [ "$1" != lightpanda ] || install_package "[light]" || true # Its wheel needs glibc 2.35; else its release is fetched.
   engine_works "$1" || "$cloakctl" install "$1"
 }
 
@@ -149,14 +166,12 @@ if [ -n "$uninstall" ]; then
   ! has uv || uv tool uninstall cloakctl >/dev/null 2>&1 || true
   ! has pipx || pipx uninstall cloakctl >/dev/null 2>&1 || true
   remove_own_venv
-  say "cloakctl is removed. Your profiles are still in ${CLOAKCTL_HOME:-$HOME/.cloakctl}."
+  say "cloakctl is removed. Your profiles and downloaded engines are still in ${CLOAKCTL_HOME:-$HOME/.cloakctl}."
   exit 0
 fi
 
-# A reinstall must not take away the engine that existing profiles run on.
-extras=
-if [ -x "$cloakctl" ] && own_python -c 'import lightpanda' 2>/dev/null; then extras="[light]"; fi
-install_package "$extras" || fail "The package could not be installed." "Read the messages above; it needs to reach PyPI."
+extras=$(installed_extras)
+install_package || fail "The package could not be installed." "Read the messages above; it needs to reach PyPI."
 
 if [ "$engine" != chromium ]; then
   get_engine "$engine" || fail "The $engine engine could not be installed." "Run 'cloakctl install $engine' to see why."

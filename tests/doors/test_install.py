@@ -36,6 +36,34 @@ def test_install_twice_and_uninstall_keeps_profiles(home, tmp_path):
     assert (home / "profiles/work/logins.jsonl").exists()
 
 
+@pytest.mark.timeout(600)
+def test_with_uv_and_no_chromium_it_falls_back_and_a_reinstall_keeps_extras(home, tmp_path, site):
+    tools = tmp_path / "tools"  # It is the whole PATH, so there is no browser and no package manager.
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile"]
+    subprocess.run([*pip, "--target", tools, "uv"], check=True, capture_output=True)
+    for name in ("sh", "dirname", "readlink", "rm", "rmdir", "grep", "id", "sleep"):
+        (tools / "bin" / name).symlink_to(shutil.which(name))
+    (tools / "bin/python3").symlink_to(os.path.realpath(sys.executable))
+    places = {"XDG_BIN_HOME": tmp_path / "bin", "XDG_DATA_HOME": tmp_path / "data", "CLOAKCTL_HOME": home}
+    places |= {"HOME": tmp_path, "PATH": tools / "bin", "PLAYWRIGHT_BROWSERS_PATH": tmp_path / "none"}
+    env = {**os.environ, **places, "PLAYWRIGHT_DOWNLOAD_HOST": site.origin, "UV_PYTHON_DOWNLOADS": "never"}
+
+    def run(*argv):
+        done = subprocess.run(argv, env=env, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    printed = run(INSTALL)
+    assert all(words in printed for words in ("with uv", "no such asset", "Lightpanda is installed instead"))
+    assert "dependencies" not in printed  # Playwright's word for system libraries, which would not have helped.
+    python = (tmp_path / "bin/cloakctl").resolve().with_name("python")
+    run(python, "-m", "pip", "install", "--no-compile", "camoufox[geoip]")
+    run(INSTALL, "--engine", "lightpanda")
+    run(python, "-c", "import maxminddb")
+    run(INSTALL, "--uninstall")
+    assert not any((tmp_path / "bin").iterdir())
+
+
 def test_bad_arguments_change_nothing():
     for argv in (["--engine", "netscape"], ["--engine"], ["--what"]):
         done = subprocess.run([INSTALL, *argv], capture_output=True, text=True)
