@@ -53,6 +53,7 @@ class Happened(TypedDict, total=False):
     download: DownloadInfo
     changes: str
     pending: str
+    notice: str
 
 
 class Box(TypedDict):
@@ -75,6 +76,7 @@ class Arrival:
     url: str
     status: int | None
     retry_after: str | None = None
+    notice: str | None = None
 
 
 @dataclass(frozen=True)

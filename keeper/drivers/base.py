@@ -65,6 +65,7 @@ class Frame(ABC):
         self.loading_since = 0  # The tick at which a document was requested; 0 once it has arrived or failed.
         self.status: int | None = None
         self.retry_after: str | None = None
+        self.media_type: str | None = None
         self.failure: tuple[str, str] | None = None  # The URL that would not load, and the browser's reason.
         self.current_world: World | None = None
 
@@ -114,6 +115,8 @@ class Download:
 
 class Input(ABC):
     """Real input events. Points are in the top page's viewport; keys have the names that `keeper.page.keys` gives."""
+
+    may_be_dropped = False  # Behind a prompt of the browser's own.
 
     @abstractmethod
     async def move(self, x: float, y: float) -> None: ...
@@ -171,6 +174,10 @@ class Page(HasFeatures, ABC):
         self.popups: deque[Page] = deque(maxlen=_UNREPORTED)
         self.downloads: deque[Download] = deque(maxlen=_UNREPORTED)
         self.answered: deque[Dialog] = deque(maxlen=1)
+
+    def input_was_dropped(self) -> None:
+        """The browser seems to be showing a prompt of its own. A driver may keep the next one away."""
+        return
 
     def dialog_opened(self, dialog: Dialog) -> None:
         policy, text = self.dialog_policy

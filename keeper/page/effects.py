@@ -44,6 +44,8 @@ async def perform(
             happened["title"] = await tab.title()
             if page.main.status:
                 happened["status"] = page.main.status
+            if notice := loading.notice_for(page.main):
+                happened["notice"] = notice
         elif before is not None and (after := await _lines(tab)) is not None:
             happened |= _changes(*without_echoes(before, after, typed)) if typed else _changes(before, after)
         elif compare:

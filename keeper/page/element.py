@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cloakctl.driver.page import Box, Button, Element
 from keeper.drivers.base import DocumentGone, World
 from keeper.page import fields, frames, refusals
-from registry.errors import CloakError, DialogOpen
+from keeper.page.hearing import heard
+from registry.errors import CloakError, DialogOpen, NoEffect
 
 if TYPE_CHECKING:
     from keeper.page.tab import PageTab
@@ -17,6 +18,7 @@ Value = TypeVar("Value")
 Point = tuple[float, float]
 
 _RETRY_SECONDS = 0.1
+_HOVER_TRIES = 3  # The browser may route input by where a frame was before it scrolled.
 _DRAG_STEPS = 8
 _OVERSHOOT = 3
 
@@ -83,6 +85,8 @@ class PageElement(Element):
     async def _verdict(self) -> None:
         with contextlib.suppress(DocumentGone):  # The click navigated, so it landed.
             if refusal := await self.world.call("disarm", True):
+                if refusal["problem"] == "unheard":
+                    self.page.input_was_dropped()
                 raise self.refusal(refusal)
 
     async def click(self, button: Button = "left", count: int = 1, at: Point | None = None) -> None:
@@ -98,9 +102,16 @@ class PageElement(Element):
         await self.patiently(attempt)
 
     async def hover(self, at: Point | None = None) -> None:
-        point = await self.patiently(lambda: self.aim(at, enabled=False, steady=True))
-        self.tab.begin_input()
-        await self.page.input.move(*point)
+        for tries_left in reversed(range(_HOVER_TRIES)):
+            point = await self.patiently(lambda: self.aim(at, enabled=False, steady=True))
+            self.tab.begin_input()
+            try:
+                async with heard(self.tab, self.world.frame, "pointer", self.local_id):
+                    await self.page.input.move(*point)
+                return
+            except NoEffect:
+                if not tries_left:
+                    raise
 
     async def drag(self, to: Element | Point, at: Point | None = None) -> None:
         self.page.require("layout")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone
+from keeper.page.hearing import heard
 from keeper.page.keys import key_name
 from registry.errors import Disabled, NoEffect, NotFound, Usage
 
@@ -143,7 +144,8 @@ async def type_into(element: "PageElement", text: str) -> str | None:
         if char in "\n\t" and index:  # These may send the text on its way and empty the field, so look first.
             seen = await _read_back(element) or seen
         if char.isascii() and (char.isprintable() or char in "\n\t"):
-            await element.tab.press_keys([key_name(char)])
+            async with contextlib.nullcontext() if index else heard(element.tab, element.world.frame, "keys"):
+                await element.tab.press_keys([key_name(char)])
         else:
             await element.page.input.insert_text(char)
         if element.world.gone and index < len(text) - 1:

@@ -43,10 +43,20 @@ def load_failure(frame: Frame, explain: Explain) -> CloakError | None:
     url, reason = frame.failure
     if "UNSAFE_PORT" in reason:
         return NetworkPolicy("Browsers refuse that port.", "Serve it on another port.", url=url)
+    if "CACHE_MISS" in reason:
+        return Network("That page was the answer to a form.", "`navigate --reload` would send the form again.", url=url)
     hint = "Check the site's certificate and this machine's clock." if "CERT" in reason else "Check the URL, and retry."
     error = explain(url) or Network(f"The page did not load: {reason}.", hint)
     error.details["url"] = url
     return error
+
+
+def notice_for(frame: Frame) -> str | None:
+    """For a document that would else seem empty."""
+    if frame.media_type != "application/pdf":
+        return None
+    saving = f"cloakctl fetch {frame.page.spec.profile.name} URL --out FILE"
+    return f"This is a PDF, whose text cannot be read here. `{saving}` saves it."
 
 
 async def settle(page: Page, acted_in: Frame, since: int) -> bool:

@@ -27,6 +27,14 @@ def stale(ref: str, profile: str, why: str, **details: Any) -> StaleRef:
     return StaleRef(f"{ref} {why}. Nothing was done with it.", hint, **details)
 
 
+def unheard(what: str, profile: str) -> NoEffect:
+    return NoEffect(
+        f"{what} never reached the page. The browser may be showing a prompt of its own: for an app, a passkey or"
+        " an HTTP password.",
+        f"Run `cloakctl navigate {profile} about:blank`, which closes it, and go to the page again.",
+    )
+
+
 def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str) -> CloakError:
     look = f"`cloakctl snapshot {profile}`"
     match refusal["problem"]:
@@ -46,8 +54,9 @@ def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str) -> C
             hint = f"Close or dismiss what covers it; {look} shows its controls."
             return Covered(f"{subject} is covered by {refusal['by']}.", hint, coveredBy=refusal["by"])
         case "unheard":
-            hint = f"The browser may be asking for an HTTP password. Run `cloakctl navigate {profile} --reload`."
-            return NoEffect(f"The press on {subject} never reached the page.", hint)
+            return unheard(f"The press on {subject}", profile)
+        case "nativeOption":
+            return Usage(f"{subject} is in a list that the browser draws.", "Use `act select` on its combobox.")
         case "unfocusable":
             return NoEffect(f"{subject} does not take the focus.", "Click it instead, or name the field inside it.")
         case "noOption":

@@ -29,6 +29,7 @@ from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
 from keeper.page import effects, fetching, frames, loading, recall
 from keeper.page.element import PageElement
+from keeper.page.hearing import heard
 from keeper.page.keys import parse_chord
 from keeper.page.scripts import script
 from keeper.page.survey import Survey
@@ -124,7 +125,7 @@ class PageTab(Tab):
             if not await self.page.until(lambda: self.page.downloads or main.committed_at > since, 0.5):
                 raise Network("The server sent no page, so the tab stays where it was.", "Check the URL.", url=to)
             await self.page.until(lambda: all(item.state != "inProgress" for item in self.page.downloads), 3)
-        return Arrival(main.url, main.status, main.retry_after)
+        return Arrival(main.url, main.status, main.retry_after, loading.notice_for(main))
 
     def reached(self, state: LoadState) -> bool:
         frame = self.frame
@@ -205,7 +206,11 @@ class PageTab(Tab):
         return await effects.perform(self, action, typed=typed)
 
     async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None:
-        await self.press_keys(parse_chord(chord), phase)
+        names = parse_chord(chord)
+        if len(self.page.frames) > 1:
+            await self.focused()
+        async with heard(self, self.acted_in, "keys") if phase != "up" else contextlib.nullcontext():
+            await self.press_keys(names, phase)
 
     async def press_keys(self, names: list[str], phase: str = "press") -> None:
         self.begin_input()
@@ -240,8 +245,9 @@ class PageTab(Tab):
         if not await (await self.page.main.world()).call("isOnScreen", x, y):
             raise Usage(f"The point {x:g},{y:g} is outside the viewport.", "Scroll first, or pass a target.")
         self.begin_input()
-        await self.page.input.move(x, y)
-        await self.press_button(button, count)
+        async with heard(self, self.page.main, "pointer", (x, y)):
+            await self.page.input.move(x, y)
+            await self.press_button(button, count)
 
     async def scroll(self, x: float | None, y: float | None, *, relative: bool) -> dict[str, float]:
         self.begin_input()

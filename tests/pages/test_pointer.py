@@ -7,6 +7,7 @@ import pytest
 import cloakctl
 from cloakctl.core.untrusted import unfence
 from tests.support.site import Response, redirect
+from tests.support.snapshots import ref
 
 GO = "<button id=go onclick='note(event.isTrusted)' {}>Go</button>"
 BAR = (
@@ -172,3 +173,27 @@ def test_a_page_that_has_drawn_nothing_yet_takes_a_click(show):
 def test_an_inert_control_is_disabled(show):
     with pytest.raises(cloakctl.Disabled):
         show("<div inert><button>Go</button></div>").act("click", selector="button", timeout=2)
+
+
+def test_the_areas_of_an_image_map_are_links(show):
+    page = show(
+        """<div style='height: 2000px'></div><img usemap=#m width=400 height=300 alt=Plan src="data:image/svg+xml,
+        <svg xmlns='http://www.w3.org/2000/svg'/>"><map name=m><area href=#hall alt=Hall coords=10,10,30,30>
+        <area href=#well alt=Well shape=circle coords=350,40,8>
+        <area href=#path alt=Path shape=poly coords=50,100,60,100,60,190,150,190,150,200,50,200></map>"""
+    )
+    for name in ("Hall", "Well", "Path"):
+        assert page.act("click", ref=ref(page, f"link '{name}'"))["url"].endswith(f"#{name.lower()}")
+
+
+def test_a_native_option_points_to_select(show):
+    with pytest.raises(cloakctl.Usage) as caught:
+        show("<select><option>S<option>M</select>").act("click", role="option", name="M")
+    assert "act select" in caught.value.hint
+
+
+def test_a_pdf_says_what_it_is(show, site, tmp_path):
+    show("<h1>Bill</h1>").pdf(out=tmp_path / "bill.pdf")
+    url = site.route("/bill", Response((tmp_path / "bill.pdf").read_bytes(), type="application/pdf"))
+    page = show("<a href=/bill>Bill</a>")
+    assert "fetch" in page.act("click", name="Bill")["notice"] and "fetch" in page.navigate(url)["notice"]

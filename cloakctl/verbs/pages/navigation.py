@@ -25,6 +25,7 @@ class Navigated(PageResult):
     httpRecovery: NotRequired[dict[str, Any]]
     dialog: NotRequired[Dialog]
     download: NotRequired[DownloadInfo]
+    notice: NotRequired[str]
 
 
 class Waited(PageResult):
@@ -49,6 +50,8 @@ async def go(tab: Tab, to: str | int, wait_until: LoadState | None = None) -> Na
     result: Navigated = {"url": arrival.url, "title": await tab.title(), "status": arrival.status}
     if recovery := _recovery(arrival):
         result["httpRecovery"] = recovery
+    if arrival.notice:
+        result["notice"] = arrival.notice
     return result
 
 

@@ -94,6 +94,7 @@ class PageEvents:
     def _describe(self, frame: CdpFrame, described: Message) -> None:
         frame.url = described.get("unreachableUrl") or described["url"] + described.get("urlFragment", "")
         frame.name = described.get("name", "")
+        frame.media_type = described.get("mimeType")
         frame.committed_at = tick()
 
     def _committed(self, session: CdpSession, described: Message) -> None:

@@ -18,6 +18,8 @@ _MAC_COMMANDS = {"a": "selectAll", "c": "copy", "v": "paste", "x": "cut", "z": "
 
 
 class CdpInput(Input):
+    may_be_dropped = True
+
     def __init__(self, page: "CdpPage") -> None:
         self._page = page
         self._x = self._y = 0.0

@@ -157,6 +157,11 @@ class CdpPage(Page):
         elif not self.main.loading_since and not self.dialog:
             await asyncio.gather(*map(_stop_if_spinning, self.sessions))
 
+    def input_was_dropped(self) -> None:
+        """A sign-in page may ask for a passkey each time that it loads. Only now, since a page can tell."""
+        if not (self.spec.options.headed or self.spec.options.endpoint):
+            self.session.post("WebAuthn.enable", enableUI=False)
+
     async def answer_dialog(self, accept: bool, text: str | None) -> None:
         with contextlib.suppress(CdpError):  # Someone else answered first.
             await self.session.send("Page.handleJavaScriptDialog", accept=accept, promptText=text)

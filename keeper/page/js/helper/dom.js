@@ -49,6 +49,15 @@ function ancestor(node, test) {
 
 const contains = (outer, node) => !!ancestor(node, (at) => at === outer);
 
+// For selectors that some engines lack.
+function matchesIfKnown(element, selector) {
+  try {
+    return element.matches(selector);
+  } catch {
+    return false;
+  }
+}
+
 function allRoots(root = document, found = []) {
   found.push(root);
   for (const element of root.querySelectorAll('*')) {
@@ -110,7 +119,12 @@ function showsOwnText(style) {
   return style.backgroundImage !== 'none' || style.textShadow !== 'none';
 }
 
+// An area of an image map has no box: it is drawn, and clicked, on the image that uses the map.
+const usesMap = (image, map) => !!map && image.useMap === `#${map.name || map.id}`;
+const imageOf = (area) => [...area.getRootNode().querySelectorAll('img[usemap]')].find((image) => usesMap(image, area.closest('map')) && hasBox(image));
+
 function hasBox(element) {
+  if (element.localName === 'area') return !!imageOf(element);
   if (styleOf(element).display === 'contents') return childrenOf(element).some((c) => isElement(c) && hasBox(c));
   return element.checkVisibility?.({ visibilityProperty: true }) !== false && boxesOf(element).length > 0;
 }

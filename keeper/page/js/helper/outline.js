@@ -69,14 +69,6 @@ function hintOf(element) {
   return ` (hint=${quote(shorten(tidy(hint), 40))})`;
 }
 
-function isUserInvalid(element) {
-  try {
-    return element.matches(':user-invalid');
-  } catch {
-    return false; // The light engines lack it.
-  }
-}
-
 class Outline {
   lines = [];
   secrets = [];
@@ -113,7 +105,7 @@ class Outline {
 
   // The browser shows why it will not send a form in a bubble that is no part of the page. Its words may quote the value.
   complaint({ element, acts }) {
-    if (!acts || !FIELD_TAGS.has(element.localName) || !element.validationMessage || !isUserInvalid(element)) return '';
+    if (!acts || !FIELD_TAGS.has(element.localName) || !element.validationMessage || !matchesIfKnown(element, ':user-invalid')) return '';
     return this.values ? ` (invalid=${quote(shorten(tidy(element.validationMessage), 200))})` : ' (invalid)';
   }
 

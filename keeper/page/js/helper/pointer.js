@@ -31,6 +31,14 @@ function summaryOf(element) {
   return `${role}${name ? ` ${quote(shorten(name, 80))}` : ''} <${shorten(tidy(css), 60)}>`;
 }
 
+// Points of an image that an area may cover: its middle, and the middles of a polygon's corners.
+function spotsIn(area) {
+  const numbers = (area.coords.match(/-?[\d.]+/g) ?? []).map(Number);
+  const corners = numbers.flatMap((x, at) => (at % 2 || at + 1 === numbers.length ? [] : [[x, numbers[at + 1]]]));
+  const middle = (points) => [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+  return corners.length ? [middle(corners), ...corners.slice(2).map((_, at) => middle(corners.slice(at, at + 3)))] : [];
+}
+
 function pointOn(surface, element, offset) {
   let cover = null;
   const whole = surface.getBoundingClientRect();
@@ -39,6 +47,7 @@ function pointOn(surface, element, offset) {
     const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
     return width > 0 && height > 0 ? SPOTS.map(([across, down]) => [left + width * across, top + height * down]) : [];
   });
+  if (element.localName === 'area' && !offset) points.unshift(...spotsIn(element).map(([x, y]) => [whole.left + x, whole.top + y]));
   for (const [x, y] of points) {
     const hit = elementAt(x, y);
     if (offset ? hit && contains(surface, hit) : reaches(hit, element)) return { x, y };
@@ -48,6 +57,7 @@ function pointOn(surface, element, offset) {
 }
 
 function surfacesOf(element) {
+  if (element.localName === 'area') return [imageOf(element)].filter(Boolean);
   const labels = element.localName === 'input' ? labelsOf(element).filter(isVisible) : [];
   return [element, ...(/^(checkbox|radio|file)$/.test(element.type) ? labels : [])].filter(hasBox);
 }
@@ -60,7 +70,7 @@ const isAnimated = (element) => document.getAnimations().some((animation) =>
 function aimOnce(id, { enabled, offset }) {
   const element = trusted(id);
   const surfaces = surfacesOf(element);
-  if (!surfaces.length) throw new Refusal('hidden');
+  if (!surfaces.length) throw new Refusal(element.localName === 'option' && element.closest('select') ? 'nativeOption' : 'hidden');
   if (enabled && isDisabled(element)) throw new Refusal('disabled');
   let cover = null;
   // Each alignment clears a different sticky bar.
@@ -157,7 +167,7 @@ function disarm(mustHear) {
   for (const type of GUARDED_EVENTS) removeEventListener(type, check, true);
   if (!state.refusal) acted(id);
   // Input for a frame or a plug-in goes to its own document.
-  const heard = !mustHear || state.pressed || /^(i?frame|embed|object)$/.test(records.get(id)?.element.deref()?.localName);
+  const heard = !mustHear || state.pressed || hasOwnDocument(records.get(id)?.element.deref());
   return state.refusal ?? (heard ? null : { problem: 'unheard' });
 }
 

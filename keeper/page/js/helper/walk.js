@@ -33,6 +33,7 @@ function delegatedItems(container) {
 class Walk {
   acting = []; // Every element that gets a ref.
   delegated = new Set();
+  maps = new Set();
 
   constructor(also = []) {
     this.also = new Set(also);
@@ -46,7 +47,7 @@ class Walk {
 
   visit(element, out, outer) {
     const tag = element.localName;
-    if (NOT_RENDERED.has(tag)) return;
+    if (NOT_RENDERED.has(tag) || tag === 'area') return;
     const style = styleOf(element);
     const display = style.display;
     if (display === 'none' || isConcealed(element, style)) {
@@ -69,7 +70,18 @@ class Walk {
       const muted = outer.muted || (tag === 'label' && namesListedControl(element));
       this.visitChildren(element, style, children, { cursor, inActing: outer.inActing || acts === true, muted });
     }
+    if (tag === 'img' && element.useMap && shown) this.visitAreas(element, out);
     if (!listed && display !== 'inline' && display !== 'contents') out.push(block ? BREAK : ' ');
+  }
+
+  visitAreas(image, out) {
+    const map = [...image.getRootNode().querySelectorAll('map')].find((each) => usesMap(image, each));
+    if (!map || this.maps.has(map)) return;
+    this.maps.add(map);
+    for (const area of map.querySelectorAll('area[href]')) {
+      out.push({ element: area, role: 'link', acts: true, children: [], block: false });
+      this.acting.push(area);
+    }
   }
 
   visitChildren(element, style, out, inner) {
