@@ -69,7 +69,7 @@ def doctor(
         (bool(left), f"Keepers died and left locks: {', '.join(left)}.", "Run `cloakctl doctor --fix`."),
         (free < default.min_memory_mb, f"Only {free} MB of memory is free.", "Close a profile, or free some."),
         *(
-            (True, f"The browser of profile {name!r} is gone: {path}.", _rehoming(name, name in live))
+            (True, f"The browser of profile {name!r} is gone: {path}.", f"Run `cloakctl open {name} --switch`.")
             for name, path in _lost_browsers(profiles)
         ),
     ]
@@ -96,12 +96,6 @@ def _lost_browsers(profiles: list[Profile]) -> Iterator[tuple[str, str]]:
         with contextlib.suppress(CloakError):
             if (path := profile.options().get("browser")) and not os.access(path, os.X_OK):
                 yield profile.name, path
-
-
-def _rehoming(name: str, live: bool) -> str:
-    """A bare --switch takes effect only at a launch."""
-    closing = f"cloakctl close {name} && " if live else ""
-    return f"Run `{closing}cloakctl open {name} --switch`."
 
 
 def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from cloakctl.client.connection import KeeperClient, unanswered
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect, ProfileName, Result, verb
 from cloakctl.core.dispatch import nested
+from cloakctl.core.gates import Gate
 from cloakctl.core.params import Arg
 from cloakctl.driver.keeper import Keeper
 from cloakctl.engines.choice import fallback_notice, launch_options, spelled_out
@@ -56,7 +57,9 @@ def open_profile(
     *,
     create: Annotated[bool, Arg("Create the profile if it does not exist.")] = False,
     url: Annotated[str | None, Arg("Go to this page.")] = None,
-    switch: Annotated[bool, Arg("Let --engine or --browser move the profile, with its login.")] = False,
+    switch: Annotated[
+        bool, Arg("Let --engine or --browser move the profile, with its login.", gate=Gate.LAUNCH)
+    ] = False,
     options: OpenOptions,
 ) -> Opened:
     """Start a profile's browser, or attach to it if it is running.
@@ -139,6 +142,9 @@ def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> R
             restarts = {"endpoint", "switch"} if switch else set()
         elif switch:
             restarts.add("endpoint")
+            bare = not (started or given.engine or given.browser or given.endpoint)
+            if bare and _launch_options(call, given, live, switch).browser != live.browser:
+                differing.append("browser")
         if started or restarts.isdisjoint(differing):
             return {**result, "reattached": not started, **_ignored(profile, differing)}
         if given.headed:
@@ -151,11 +157,10 @@ def _ignored(profile: Profile, differing: list[str]) -> Result:
     if not differing:
         return {}
     flags = ["--" + name.replace("_", "-") for name in differing]
-    return {
-        "ignoredOptions": flags,
-        "notice": f"The profile is already open, so {', '.join(flags)} changed nothing."
-        f" Run `cloakctl close {profile.name}` first.",
-    }
+    moves = not {"engine", "browser", "endpoint"}.isdisjoint(differing)
+    remedy = "Add --switch." if moves else f"Run `cloakctl close {profile.name}` first."
+    notice = f"The profile is already open, so {', '.join(flags)} changed nothing. {remedy}"
+    return {"ignoredOptions": flags, "notice": notice}
 
 
 @verb("keeper open", Effect.READS, hidden=True)

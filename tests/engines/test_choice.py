@@ -115,9 +115,14 @@ def test_doctors_fix_for_a_lost_browser_works_while_the_profile_is_open(cli, tmp
     (link := tmp_path / "shell").symlink_to(shutil.which("chromium-headless-shell"))
     cli.ok("open", "work", "--create", "--browser", str(link))
     link.unlink()
-    for command in cli.ok("doctor")["problems"][0]["fix"].split("`")[1].split(" && "):
-        cli.ok(*command.split()[1:])
+    cli.ok(*cli.ok("doctor")["problems"][0]["fix"].split("`")[1].split()[1:])
     assert cli.ok("doctor")["problems"] == []
+
+
+def test_another_engine_for_an_open_profile_points_to_switch(cli):
+    cli.ok("open", "work", *LIGHT)
+    assert "--switch" in cli.ok("open", "work", "--engine", "chromium")["notice"]
+    assert cli.ok("open", "work", "--switch")["reattached"]
 
 
 def test_lightpanda_has_no_way_in_but_the_keeper(cli, site):
