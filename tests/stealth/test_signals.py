@@ -155,7 +155,9 @@ def test_a_click_that_the_browsers_password_prompt_swallows_is_no_success(show, 
     page.act("click", name="Ask")
     with pytest.raises(cloakctl.NoEffect, match="never reached the page") as caught:
         page.act("click", name="After")
-    assert "--reload" in caught.value.hint and page.exec("notes")["value"] == []
-    page.navigate(reload=True)
+    assert "about:blank" in caught.value.hint and page.exec("notes")["value"] == []
+    here = page.exec("location.href")["value"]
+    page.navigate("about:blank")
+    page.navigate(here)
     page.act("click", name="After")
     assert page.exec("notes")["value"] == [1]
