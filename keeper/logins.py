@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect
+from keeper.departures import Departures
 from keeper.drivers.base import DocumentGone, Driver, Frame, Page
 from keeper.signals import background
 from registry.errors import CloakError, DialogOpen
@@ -24,6 +25,7 @@ class Logins:
         self.journal = journal
         self._reads_begun = self._read_applied = 0
         self._responses_seen = 0
+        self._departures: Departures | None = None
 
     async def sign_in(self, driver: Driver, store: str | None) -> None:
         """Nothing is captured until this has finished, so an empty browser can never overwrite the journal."""
@@ -38,8 +40,15 @@ class Logins:
         )
         await driver.write_storage(plan.storage)
         self.journal.begin(store, plan)
+        self._departures = Departures(driver, self.journal)
         driver.on_storage = self.journal.note_items
         await self.sweep()
+
+    def let_go(self) -> None:
+        """The browser has gone or is about to. A tab opened now could keep it from quitting."""
+        if self._departures:
+            self._departures.end()
+        self._departures = None
 
     async def sweep(self) -> None:
         await self._read_jar()
@@ -58,6 +67,8 @@ class Logins:
             jar = self._read_jar() if whole else self._compare(frames)
             if any(await asyncio.gather(jar, *map(self._read_frame, frames))):
                 await self._read_jar()
+            if self._departures:
+                await self._departures.await_logouts()
         self.journal.commit()
 
     async def capture(self, frames: list[Frame]) -> None:
@@ -66,6 +77,8 @@ class Logins:
         await self.sweep()
 
     async def _read_jar(self) -> bool:
+        if self._departures:
+            self._departures.notice()
         await self._driver.report_storage()
         self._reads_begun = mine = self._reads_begun + 1
         self._responses_seen = self._driver.responses

@@ -84,6 +84,7 @@ class Supervisor:
             born = time.monotonic()
             await self._sweep_until_gone()
             self._up = False
+            self._logins.let_go()
             self._tabs.detach("crash")
             status = await self._launch.exit_status(_QUIT_SECONDS if self.driver.emptied else 0.2)
             log.warning("the browser is gone (status %s)", status)
@@ -129,6 +130,7 @@ class Supervisor:
         """Capture, ask the browser to quit, then kill what is left. Only a good exit marks the journal clean."""
         self._watching.cancel()
         was_up, self._up = self._up, False
+        self._logins.let_go()
         try:
             if was_up:
                 with contextlib.suppress(CloakError, OSError, TimeoutError):

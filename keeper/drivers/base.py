@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import itertools
+import re
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, cast
-from urllib.parse import urlsplit
 
 from cloakctl.core.secrets import without_login
 from cloakctl.driver.keeper import Browser
@@ -24,6 +24,13 @@ from registry.journal import Cookie
 tick = itertools.count(1).__next__
 
 _UNREPORTED = 20
+_ORIGIN = re.compile(r"https?://[^/?#]+")
+
+
+def origin_of(url: str) -> str | None:
+    """None unless it is a web address."""
+    found = _ORIGIN.match(without_login(url))
+    return found[0] if found else None
 
 
 class DocumentGone(NotFound):
@@ -80,9 +87,7 @@ class Frame(ABC):
 
     @property
     def origin(self) -> str | None:
-        parts = urlsplit(self.url)
-        web = parts.scheme in ("http", "https") and not self.failure
-        return f"{parts.scheme}://{parts.netloc}" if web else None
+        return None if self.failure else origin_of(self.url)
 
     @abstractmethod
     async def world(self) -> World: ...
@@ -269,6 +274,7 @@ class Driver(HasFeatures, Browser):
         self._features = {}
         self.gone = asyncio.Event()
         self.responses = 0  # Rises whenever a response may have set a cookie.
+        self.clearings = 0  # Rises whenever a response has told the browser to clear a site's data.
         self.on_storage: StorageListener = lambda key, changes, *, whole=False: None
         # A page that `new_page` did not make, and its opener.
         self.on_page: Callable[[Page, Page | None], None] = lambda page, opener: None
@@ -280,6 +286,10 @@ class Driver(HasFeatures, Browser):
 
     @abstractmethod
     async def new_page(self, *, window: bool = False, background: bool = False) -> Page: ...
+
+    def take_left_origins(self) -> set[str]:
+        """Those whose storage may have changed unseen since the last call, because no tab shows them any more."""
+        return set()
 
     async def report_storage(self) -> None:
         """Tell `on_storage` of changes that no event has. It is called before each read of the whole jar."""

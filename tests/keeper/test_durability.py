@@ -182,3 +182,27 @@ def test_a_logout_behind_a_dialog_and_text_that_is_not_unicode_survive(work, sit
     crash(work, "everything")
     work.navigate(site.page(""))
     assert work.exec("[localStorage.token, escape(localStorage.packed)]")["value"] == [None, "%uD800a%uDFFF"]
+
+
+@pytest.mark.parametrize("leaving", ["navigation", "closed tab"])
+def test_what_a_page_stores_as_it_goes_survives(work, site, home, leaving):
+    work.navigate(
+        site.page("<script>localStorage.seen = 1; onpagehide = () => localStorage.token = 'parting'</script>")
+    )
+    if leaving == "navigation":
+        work.navigate(site.page("elsewhere", other_site=True))
+    else:
+        work.tabs("close")
+    until(lambda: b"parting" in (home / "profiles" / "work" / "logins.jsonl").read_bytes())
+    assert len(work.tabs()["tabs"]) == 1
+    crash(work, "everything")
+    assert login_seen(work, site)[1] == {"seen": "1", "token": "parting"}
+
+
+def test_a_logout_by_clear_site_data_on_a_redirect_stays(work, site):
+    elsewhere = site.page("elsewhere", other_site=True)
+    work.navigate(site.page("<script>localStorage.token = 't'</script>"))
+    work.navigate(elsewhere)
+    work.navigate(site.route("/out", redirect(elsewhere, ("Clear-Site-Data", '"storage"'))))
+    crash(work, "everything")
+    assert login_seen(work, site)[1] == {}

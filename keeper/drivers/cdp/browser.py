@@ -36,6 +36,7 @@ class CdpBrowser(Driver):
         # Called with each page's or frame's session while its target is still paused.
         self.session_hooks: list[Callable[[CdpSession], None]] = []
         self.changed = Signal()
+        self.touched_origins: set[str] = set()  # Shown by a tab, or told by their server to clear their storage.
         # A page attaches before `createTarget` says which one it made, so none is announced while one is being made.
         self._link_clicked = "", 0.0
         self._creating = 1  # The first pages are held back in the same way.
@@ -186,6 +187,11 @@ class CdpBrowser(Driver):
 
     async def delete_cookies(self, jar: list[Cookie]) -> None:
         await cookies.write(self.root, [{**cookie, "expires": 1} for cookie in jar])
+
+    def take_left_origins(self) -> set[str]:
+        shown = {origin for page in self.own_pages if not page.is_scratch and (origin := page.main.origin)}
+        left, self.touched_origins = self.touched_origins - shown, shown
+        return left
 
     async def read_storage(self, keys: list[str]) -> Storage:
         return await scratch.visit(self, dict.fromkeys(keys))

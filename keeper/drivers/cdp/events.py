@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
 from cloakctl.driver.page import Dialog
-from keeper.drivers.base import tick
+from keeper.drivers.base import origin_of, tick
 from keeper.drivers.cdp.frame import CdpFrame, storage_key
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.signals import background
@@ -21,6 +21,7 @@ _TRACKED_REQUESTS = 500
 _FIRST_READ_SECONDS = 0.15
 _NEXT_READ_SECONDS = 0.75
 _DIALOG_CHARS = 2000
+_ORIGIN_CHARS = 300
 
 
 @dataclass
@@ -36,6 +37,7 @@ class PageEvents:
     def __init__(self, page: "CdpPage") -> None:
         self._page = page
         self._documents: dict[str, _DocumentRequest] = {}  # By frame, until it commits.
+        self._hops: dict[str, list[str]] = {}  # The URLs of recent requests.
         self._answered: dict[str, asyncio.TimerHandle] = {}  # Fetches whose body has begun, by request.
 
     def follow(self, session: CdpSession) -> None:
@@ -53,6 +55,7 @@ class PageEvents:
             "Page.javascriptDialogClosed": self._dialog_closed,
             "Network.requestWillBeSent": self._request_began,
             "Network.responseReceived": self._response,
+            "Network.responseReceivedExtraInfo": self._raw_response,
             "Network.dataReceived": self._data_received,
             "Network.loadingFinished": self._request_ended,
             "Network.loadingFailed": self._request_ended,
@@ -111,6 +114,7 @@ class PageEvents:
         frame.requested_at = frame.loading_since = 0
         if frame is self._page.main:
             self._page.fetches.clear()
+            self._touch(frame.url)
 
     def _detached(self, event: Message) -> None:
         if event.get("reason") != "swap" and (frame := self._page.frames.get(event["frameId"])):
@@ -154,6 +158,9 @@ class PageEvents:
             self._page.main.requested_at = tick() if event["result"] else 0
 
     def _request_began(self, event: Message) -> None:
+        self._hops.setdefault(event["requestId"], []).append(event["request"]["url"][:_ORIGIN_CHARS])
+        if len(self._hops) > _TRACKED_REQUESTS:
+            del self._hops[next(iter(self._hops))]
         kind, fetches = event.get("type"), self._page.fetches
         if kind == "Document" and (frame := self._page.frames.get(event.get("frameId", ""))):
             self._documents[frame.id] = _DocumentRequest(event["requestId"], event["request"]["url"])
@@ -171,6 +178,17 @@ class PageEvents:
         if request and request.id == event["requestId"]:
             headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
             request.status, request.retry_after = event["response"]["status"], headers.get("retry-after")
+
+    def _raw_response(self, event: Message) -> None:
+        """Only this event shows the header, and it does not say which hop of a redirect sent it."""
+        if "clear-site-data" in map(str.lower, event.get("headers", ())):
+            self._page.browser.clearings += 1
+            for url in self._hops.get(event["requestId"], ()):
+                self._touch(url)
+
+    def _touch(self, url: str) -> None:
+        if (origin := origin_of(url)) and self._page.in_profile and not self._page.is_scratch:
+            self._page.browser.touched_origins.add(origin)
 
     def _data_received(self, event: Message) -> None:
         if timer := self._answered.get(event["requestId"]):

@@ -32,6 +32,7 @@ class CdpPage(Page):
     main: CdpFrame
     feature_makers = PAGE_FEATURES
     made_by_keeper = False
+    is_scratch = False
 
     def __init__(self, browser: "CdpBrowser", session: CdpSession, info: Message) -> None:
         super().__init__(browser.spec, info["targetId"])

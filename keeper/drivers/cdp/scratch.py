@@ -23,7 +23,7 @@ async def visit(browser: "CdpBrowser", wanted: Mapping[str, dict[str, str] | Non
     if not wanted:
         return {}
     page = await browser.new_page(background=True)
-    body = ""
+    page.is_scratch, body = True, ""
 
     def stub(session: CdpSession) -> None:
         def answer(event: Message) -> None:

@@ -66,3 +66,8 @@ class LightBrowser(PolledDriver, CdpBrowser):
         for cookie in jar:
             which = {name: cookie[name] for name in ("name", "domain", "path")}
             await self.page.session.send("Network.deleteCookies", **which)
+
+    def take_left_origins(self) -> set[str]:
+        """It visits them itself, and before a verb replies: no event has told of anything there."""
+        self.touched_origins.clear()
+        return set()

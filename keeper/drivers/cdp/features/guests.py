@@ -134,7 +134,8 @@ class CdpGuests(Guests):
         return self._page_holding({key: value for key, value in target.items() if key != "openerId"}) is not None
 
     def keep_open(self, closing: str) -> None:
-        if [page.target_id for page in self._browser.own_pages] == [self._page_of_tab.get(closing) or closing]:
+        lasting = [page.target_id for page in self._browser.own_pages if not page.is_scratch]
+        if lasting == [self._page_of_tab.get(closing) or closing]:
             self._browser.root.post("Target.createTarget", url="about:blank")
 
 
