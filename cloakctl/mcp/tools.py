@@ -1,14 +1,16 @@
 """Verbs as MCP tools."""
 
+import contextlib
 import difflib
 import re
 from typing import Any
 
+import orjson
 from mcp import types
 
 from cloakctl.core.declare import Effect, Verb
 from cloakctl.core.gates import Gate, Gates
-from cloakctl.core.params import FileUse, Param
+from cloakctl.core.params import FileUse, Json, Param
 from cloakctl.serving.limits import opened_by
 from cloakctl.serving.schema import Schema, object_schema, param_schema, served_verbs
 from registry.errors import NotAllowed, Usage
@@ -17,7 +19,7 @@ PREFIX = "cloakctl_"
 CORE = (
     "doctor capabilities profiles status profile_create open close navigate snapshot grep read act wait exec run"
     " screenshot pdf download upload tabs dialog import validate history audit"
-    " wf_save wf_run wf_list wf_runs skill_save skill_list skill_record skill_stop skill_run skill_promote"
+    " wf_save wf_run wf_list wf_runs skill_save skill_list skill_search skill_record skill_stop skill_run skill_promote"
 )
 _RENAMED = {"profiles list": "profiles", "profiles create": "profile_create", "profiles rm": "profile_rm"}
 _ARGUMENT_ALIASES = {"read": {"fmt": "format"}}
@@ -34,6 +36,12 @@ _LISTED = {
     "tabs": "profile action tab url background",
     "wf save": "name code file",
 }
+# An argument with no type makes one harness drop the tool, and another send the value as text. Others are objects.
+_JSON_SHAPES: dict[str, Schema] = {
+    "steps": {"type": "array", "items": {"type": "object"}},
+    "commands": {"type": "array", "items": {"type": "array", "items": {"type": "string"}}},
+}
+_MAY_BE_TEXT = ("arg",)
 _FLAG = re.compile(r"(?<![\w=-])--([a-z][a-z-]*)")
 _STDIN_CLAUSE = re.compile(r"[;,.] `-` reads [^.]*")
 
@@ -65,8 +73,8 @@ class Toolset:
                     raise Usage(f"Both {alias} and {meant} were given.", f"Pass only {meant}.", field=alias)
                 args[meant] = value
         for key, value in args.items():
-            if key in verb.params and verb.params[key].many and isinstance(value, str):
-                args[key] = [value]  # As one use of a repeatable flag.
+            if key in verb.params and isinstance(value, str):
+                args[key] = _from_text(verb.params[key], value)
         return verb, args
 
     def _tool(self, name: str, verb: Verb) -> types.Tool:
@@ -91,10 +99,22 @@ class Toolset:
 
     def _property(self, verb: Verb, param: Param) -> Schema:
         schema = param_schema(param)
+        if param.kind is Json:
+            schema = _JSON_SHAPES.get(param.name, {"type": "object"}) | schema
         schema["description"] = _for_tools(schema["description"], verb)
         if not self._full and param.name in _EXPLAINED_ONCE:
             del schema["description"]
         return schema
+
+
+def _from_text(param: Param, text: str) -> Any:
+    """Text means what it does on the command line, where the hints are written for."""
+    if param.many:
+        return [text]
+    if param.kind is Json and param.name not in _MAY_BE_TEXT:
+        with contextlib.suppress(orjson.JSONDecodeError):
+            return orjson.loads(text)
+    return text
 
 
 def _reads_only(verb: Verb, usable: list[Param]) -> bool:

@@ -96,6 +96,7 @@ def test_the_core_tools_fit_in_20_kb_and_tell_the_truth(agent):
 
     assert len(json.dumps({"tools": listed}, separators=(",", ":")).encode()) <= 20_000
     assert {f"cloakctl_{name}" for name in PROMISED_CORE.split()} <= tools.keys()
+    assert "cloakctl_skill_search" in tools  # The guide begins with it.
     reads = {name.removeprefix("cloakctl_") for name, tool in tools.items() if tool.annotations.read_only_hint}
     assert {"snapshot", "read", "status", "audit"} <= reads
     assert reads.isdisjoint({"exec", "run", "wait", "act", "navigate", "screenshot", "open", "wf_run", "import"})
@@ -135,3 +136,16 @@ def test_http_needs_the_token(http_server, shell):
         status, document = http_server.send("POST", "/mcp", "{}", token=token)
         assert (status, document["code"]) == (401, "not_allowed")
     assert "CLOAKCTL_TOKEN" in shell.fails("usage", "mcp", "--transport", "http")["error"]
+
+
+def test_every_argument_has_a_type_and_json_may_come_as_text(shell, site):
+    url = site.page("<ul><li>one</ul>")
+    with over_stdio(shell, "--toolset", "full", "--allow-localhost") as agent:
+        schemas = {name: tool.input_schema["properties"] for name, tool in agent.tools().items()}
+        inputs = json.dumps({"url": url, "selector": "li"})
+        assert agent.ok("wf_run", name="scrape_list", profile="shared", new_tab=True, input=inputs)["ok"]
+        assert agent.ok("skill_save", name="as-text", steps='[{"cmd": ["snapshot"]}]')["steps"] == 1
+        assert agent.ok("batch", profile="shared", commands='[["exec", "1"]]')["completed"] == 1
+        assert agent.ok("exec", profile="shared", code="arg", arg="[1]")["value"] == "[1]"
+
+    assert [(name, key) for name, each in schemas.items() for key in each if "type" not in each[key]] == []
