@@ -78,9 +78,13 @@ class Gates:
 
     def require_network(self, profile: str, rules: NetworkRules) -> None:
         if self.network and (flag := rules.wider_than(self.network)):
-            remedy = f"No server allows `{flag}`" if "file" in flag else f"Change the server's `{flag}`"
+            remedy = {
+                "--allow-file-access": f"No server allows `{flag}`",
+                "--allowed-hosts": f"The operator can widen the server's `{flag}`, or narrow the profile's",
+            }.get(flag, f"The operator can start the server with `{flag}`")
             raise NotAllowed(
-                f"Profile {profile!r} may reach more than this server allows.", f"{remedy}. Or use another profile."
+                f"With these options, profile {profile!r} would reach more than this server allows.",
+                f"{remedy}. Or use another profile.",
             )
 
     def withhold(self, value: Any) -> Any:

@@ -12,7 +12,6 @@ from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
 
 from cloakctl.core.declare import Result
-from cloakctl.core.dispatch import dispatch
 from cloakctl.core.gates import Gates
 from cloakctl.core.request import Caller, Request
 from cloakctl.mcp import replies
@@ -20,6 +19,7 @@ from cloakctl.mcp.tools import Toolset
 from cloakctl.remote.protocol import OWNER_HEADER
 from cloakctl.serving.address import Address
 from cloakctl.serving.calls import in_thread
+from cloakctl.serving.hints import served
 from cloakctl.version import __version__
 from registry.errors import explain
 from registry.home import Home
@@ -51,7 +51,7 @@ def build(home: Home, gates: Gates, full: bool) -> Server[Any]:
 
         def work() -> types.CallToolResult:
             verb, args = toolset.resolve(call.name, call.arguments or {})
-            return replies.success(verb, dispatch(Request(verb.name, args, caller), home), files_dir)
+            return replies.success(verb, served(Request(verb.name, args, caller), home), files_dir)
 
         try:
             return await in_thread(work)

@@ -24,17 +24,17 @@ from cloakctl import wire
 from cloakctl.client.connection import KeeperClient
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Result
-from cloakctl.core.dispatch import dispatch
 from cloakctl.core.gates import Gates
 from cloakctl.core.request import Caller, Request
 from cloakctl.remote.protocol import BEAT_SECONDS, CALL_ROUTE, OWNER_HEADER, Envelope
 from cloakctl.serving import openapi
 from cloakctl.serving.address import Address
 from cloakctl.serving.calls import in_thread
+from cloakctl.serving.hints import served
 from cloakctl.serving.listen import error_response, json_response, listen, take_token
 from cloakctl.serving.schema import public_verb
 from cloakctl.serving.transit import run_remote_call
-from registry.errors import CloakError, NotFound, TooLarge, Usage, explain
+from registry.errors import CloakError, Exists, NotFound, TooLarge, Usage, explain
 from registry.files import write_bytes
 from registry.home import Home
 from registry.profiles import Profile, all_profiles
@@ -87,10 +87,10 @@ class Daemon:
         )
 
     async def _verb(self, request: HttpRequest) -> Response:
-        verb = public_verb(request.path_params["name"].replace("/", " "))
+        verb = public_verb(request.path_params["name"].rstrip("/").replace("/", " "))
         args = _json_object(await self._body(request))
         caller = Caller(str(self.gates.files_dir), request.headers.get(OWNER_HEADER) or None, None, self.gates)
-        work = functools.partial(dispatch, Request(verb.name, args, caller), self.home)
+        work = functools.partial(served, Request(verb.name, args, caller), self.home)
         return json_response(await _while_connected(request.receive, in_thread(work)))
 
     async def _remote_call(self, request: HttpRequest) -> Response:
@@ -113,9 +113,12 @@ class Daemon:
             return FileResponse(path, media_type="application/octet-stream")
         if path.is_dir():
             raise Usage(f"{path} is a folder.", "Name a file.")
+        overwrite = request.query_params.get("overwrite", "").lower() in ("true", "1")
+        if path.exists() and not overwrite:
+            raise Exists(f"{path} already exists.", "Add ?overwrite=true to the URL, or choose another path.")
         data = await self._body(request)
         path.parent.mkdir(parents=True, exist_ok=True)
-        await in_thread(lambda: write_bytes(path, data, overwrite=request.query_params.get("overwrite") == "true"))
+        await in_thread(lambda: write_bytes(path, data, overwrite=overwrite))
         return json_response({"path": str(path), "bytes": len(data)})
 
 
@@ -191,7 +194,9 @@ def _documented(endpoint: Callable[[HttpRequest], Awaitable[Response]]) -> Calla
 
 def _no_route(request: HttpRequest, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    failure = Usage(f"There is no route {request.method} {request.url.path[:200]}.", _ROUTES_HINT)
+    methods = (error.headers or {}).get("Allow")
+    hint = f"That path takes {methods}. {_ROUTES_HINT}" if methods else _ROUTES_HINT
+    failure = Usage(f"There is no route {request.method} {request.url.path[:200]}.", hint)
     return error_response(failure, error.status_code)
 
 

@@ -14,10 +14,10 @@ from typing import Any
 
 from cloakctl.client.cancel import was_cancelled
 from cloakctl.core.declare import Result
-from cloakctl.core.dispatch import dispatch
 from cloakctl.core.gates import Gates
 from cloakctl.core.request import Caller, Request
 from cloakctl.remote.protocol import Envelope, map_text
+from cloakctl.serving.hints import served
 from cloakctl.serving.schema import public_verb
 from registry.errors import Usage, explain
 from registry.files import write_bytes
@@ -41,7 +41,7 @@ def run_remote_call(envelope: Envelope, home: Home, gates: Gates, write: Callabl
         def emit(document: Result) -> None:
             write({"emit": transit.as_the_caller_sees(document)})
 
-        last = {"result": dispatch(Request(verb.name, envelope.args, caller), home, emit if envelope.streams else None)}
+        last = {"result": served(Request(verb.name, envelope.args, caller), home, emit if envelope.streams else None)}
     except Exception as error:
         last = {"failure": explain(error).document()}
     if transit:

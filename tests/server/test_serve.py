@@ -290,3 +290,11 @@ def test_live_profiles_are_limited_and_sleep_through_a_restart(cli, site):
         work = cloakctl.Profile("work", server=server.url, token=TOKEN)
         assert work.navigate(f"{site.origin}/whoami")["restarted"]
         assert "user=ada" in work.snapshot()["snapshot"]
+
+
+def test_plain_http_hints_speak_of_http(server):
+    server.send("PUT", "/v1/files/twice.txt", "one")
+    assert "?overwrite=true" in server.send("PUT", "/v1/files/twice.txt", "two")[1]["hint"]
+    assert server.send("PUT", "/v1/files/twice.txt?overwrite=True", "two")[0] == 200
+    assert "takes POST" in server.send("GET", "/v1/verbs/status")[1]["hint"]
+    assert server.send("POST", "/v1/verbs/status/")[0] == 200
