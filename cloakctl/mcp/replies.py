@@ -27,9 +27,10 @@ def success(verb: Verb, result: Result, files_dir: Path) -> types.CallToolResult
         extra.append(types.ImageContent(type="image", data=base64.b64encode(image).decode(), mime_type=kind))
     text = as_data(result, "json")
     if failed := result.get("ok") is False:
-        message = result.get("error") or f"`{verb.name}` did not succeed."
-        hint = result.get("hint") or "The result below says what failed."
-        text = f"{_lines(CloakError(message, hint), result.get('code'))}\n{text}"
+        cause = next((each for each in (result, *result.get("results", ())) if "error" in each), result)
+        message = cause.get("error") or f"`{verb.name}` did not succeed."
+        hint = cause.get("hint") or "The result below says what failed."
+        text = f"{_lines(CloakError(message, hint), cause.get('code'))}\n{text}"
     return types.CallToolResult(content=[types.TextContent(type="text", text=text), *extra], is_error=failed)
 
 
