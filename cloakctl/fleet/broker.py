@@ -1,6 +1,7 @@
 """What a fleet keeps in Redis: a queue for each profile, who is serving, and each map's results."""
 
 import contextlib
+import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,8 @@ from urllib.parse import urlsplit
 import orjson
 
 from cloakctl.core.secrets import scrub_url
-from registry.errors import Network, NotAllowed, Unsupported, Usage
+from cloakctl.fleet.address import require_redis_url
+from registry.errors import Network, NotAllowed, Unsupported
 
 try:
     import redis
@@ -43,18 +45,18 @@ def queue_of(profile: str) -> str:
 
 class Broker:
     def __init__(self, url: str) -> None:
-        try:
-            if urlsplit(url).scheme not in ("redis", "rediss") or not urlsplit(url).hostname:
-                raise ValueError
-            timeouts = {"socket_timeout": _SOCKET_SECONDS, "socket_connect_timeout": _SOCKET_SECONDS}
-            self._redis: Any = redis.Redis.from_url(url, **timeouts)
-        except ValueError:
-            raise Usage("The broker is not a Redis URL.", "Write it like redis://:PASSWORD@HOST:6379/0.") from None
+        require_redis_url(url)
+        timeouts = {"socket_timeout": _SOCKET_SECONDS, "socket_connect_timeout": _SOCKET_SECONDS}
+        self._redis: Any = redis.Redis.from_url(url, **timeouts)
+        self._has_password = bool(urlsplit(url).password)
+        # Left to itself, Celery takes any certificate.
+        tls = urlsplit(url).scheme == "rediss" and {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
         self.shown = scrub_url(url)
         self.app = Celery("cloakctl", set_as_current=False)
         self.app.conf.update(
             broker_read_url=url,  # Unlike broker_url, $CELERY_BROKER_URL does not override these.
             broker_write_url=url,
+            broker_use_ssl=tls,
             broker_transport_options={"priority_steps": [0], "max_retries": 1, **timeouts},
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
@@ -75,11 +77,16 @@ class Broker:
         try:
             yield
         except (redis.AuthenticationError, redis.ResponseError) as error:
+            if isinstance(error, redis.AuthenticationError) and not self._has_password:
+                hint = "Write the URL like redis://:PASSWORD@HOST:6379/0."
+                raise NotAllowed(f"Redis at {self.shown} needs a password.", hint) from None
             raise NotAllowed(
                 f"Redis at {self.shown} refused: {error}", "Check the URL's password and database."
             ) from None
         except (redis.RedisError, OperationalError) as error:
-            raise Network(f"Redis at {self.shown} does not answer: {error}", "Check that it is running.") from None
+            untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            hint = "For a certificate of your own, set SSL_CERT_FILE." if untrusted else "Check that it is running."
+            raise Network(f"Redis at {self.shown} does not answer: {error}", hint) from None
 
     def server(self) -> tuple[str, bool]:
         """An id that changes when Redis restarts, and whether it keeps an append-only file."""

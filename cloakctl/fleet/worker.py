@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import threading
+import warnings
 
 import filelock
 
@@ -45,6 +46,7 @@ def _require_unserved(broker: Broker, host: Host) -> None:
 
 
 def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
+    from celery.exceptions import SecurityWarning  # type: ignore[import-untyped]
     from celery.signals import worker_ready  # type: ignore[import-untyped]
 
     stopping = threading.Event()
@@ -85,6 +87,7 @@ def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # To root it recommends --uid, which we do not have.
     stdout = os.dup(1)
     os.dup2(2, 1)  # Celery writes its farewell there, and only the result belongs there.
     try:

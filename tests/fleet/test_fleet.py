@@ -2,7 +2,10 @@
 
 import contextlib
 import json
+import os
 import signal
+import socket
+import subprocess
 from collections import Counter
 
 import pytest
@@ -214,3 +217,46 @@ def test_a_worker_that_is_told_to_stop_finishes_its_row(fleet):
         assert summary_of(coordinator)["ok"]
 
     assert json.loads(worker.process.communicate(timeout=30)[0]) == {"worker": worker.name, "stopped": True}
+
+
+@pytest.mark.parametrize("rest", [":a/b@127.0.0.1:1/0", "u:1#b@127.0.0.1:1", "127.0.0.1:1/x", "127.0.0.1:1?password=b"])
+def test_a_url_that_celery_would_read_otherwise_is_bad_usage(cli, rest):
+    assert "password" in cli.fails("usage", "fleet", "status", "--broker", f"redis://{rest}")["hint"]
+
+
+def test_a_missing_password_is_named(cli, broker):
+    refusal = cli.fails("not_allowed", "fleet", "status", "--broker", f"redis://127.0.0.1:{broker.port}")
+    assert "needs a password" in refusal["error"]
+
+
+@pytest.fixture
+def tls_broker(tmp_path):
+    """Its URL, and its certificate."""
+    pem = tmp_path / "redis.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1".split()
+    subprocess.run(["openssl", *request, "-keyout", tmp_path / "key.pem", "-out", pem], check=True, capture_output=True)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    flags = f"--bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no --tls-key-file key.pem".split()
+    with subprocess.Popen(
+        ["redis-server", *flags, "--tls-cert-file", pem], cwd=tmp_path, stdout=subprocess.PIPE
+    ) as run:
+        try:
+            assert any(b"Ready to accept" in line for line in run.stdout)
+            yield f"rediss://127.0.0.1:{port}/0", pem
+        finally:
+            run.kill()
+
+
+def test_tls_checks_the_certificate_on_every_connection(cli, tls_broker):
+    url, pem = tls_broker
+    cli.ok("profiles", "create", "east")
+    assert "SSL_CERT_FILE" in cli.fails("network", "worker", "--broker", url)["hint"]
+
+    with cli.start("--json", "worker", "--broker", url, "--jobs", 1, env={"SSL_CERT_FILE": str(pem)}) as worker:
+        try:
+            first = worker.stderr.readline()  # Celery would warn here that it takes any certificate.
+        finally:
+            worker.terminate()
+            worker.communicate(timeout=30)
+    assert json.loads(first)["ready"]
