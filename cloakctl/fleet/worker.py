@@ -47,7 +47,7 @@ def _require_unserved(broker: Broker, host: Host) -> None:
 
 def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
     from celery.exceptions import SecurityWarning  # type: ignore[import-untyped]
-    from celery.signals import worker_ready  # type: ignore[import-untyped]
+    from celery.signals import worker_process_init, worker_ready  # type: ignore[import-untyped]
 
     stopping = threading.Event()
 
@@ -74,6 +74,10 @@ def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
         if call.emit:
             call.emit(ready)
 
+    def leave_group(**_: object) -> None:
+        os.setpgid(0, 0)  # `timeout` and `kill %1` signal the whole group, and SIGTERM ends a job in mid-row.
+
+    worker_process_init.connect(leave_group, weak=False)
     broker.app.task(run_row, name=TASK, shared=False)
     worker_ready.connect(on_ready, weak=False)
     worker = broker.app.Worker(
