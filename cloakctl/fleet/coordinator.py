@@ -10,9 +10,11 @@ import time
 from collections import Counter, deque
 from dataclasses import dataclass
 
+import click
+
 from cloakctl.core.declare import Result
 from cloakctl.fleet.broker import UNREACHABLE, Broker, Host
-from cloakctl.workflows.bulk import Plan
+from cloakctl.workflows.bulk import _FATAL, Plan
 from cloakctl.workflows.results import Results, unknown_outcome
 from cloakctl.workflows.rows import Row
 from registry.errors import Ambiguous, NotFound
@@ -29,6 +31,7 @@ class Sent:
     home: str
     server: str  # The run of Redis that it was first sent through.
     boot: str | None = None  # The run of the worker that it was last sent to. None: it is due to be sent.
+    resumed: bool = False  # An earlier call sent it, so its answer may be old news.
 
 
 def _unserved(profiles: list[str]) -> NotFound:
@@ -49,6 +52,7 @@ class FleetMap:
         self._serving: dict[str, Host] = {}
         self._seen: dict[str, float] = {}  # When each profile, and each profile at one home, was last served.
         self._stranded: dict[str, None] = {}
+        self._unfit: dict[str, Result] = {}  # Profiles on which every row would fail, and why.
         self._server = ""
         self._looked = self._heard = self._reachable_since = time.monotonic()
         with self._broker.reached():
@@ -74,13 +78,14 @@ class FleetMap:
                 for ticket in self._sent:  # Rows that no worker has started stay unstarted.
                     self._broker.claim(ticket, for_worker=False)
             raise
-        return _unserved(list(self._stranded)).document() if self._stranded else {}
+        unfit = next((self._unfit[profile] for profile in self._stranded if profile in self._unfit), None)
+        return unfit or (_unserved(list(self._stranded)).document() if self._stranded else {})
 
     def _resumes(self, row: Row) -> bool:
         """The worker's ledger knows how a row that was in flight ended, so ask it with the same ticket."""
         if "ticket" not in (started := self._results.in_flight.get(row.index, {})):
             return self._plan.settles_as_unknown(self._results, row)
-        self._sent[started["ticket"]] = Sent(row, started["profile"], started["home"], started["server"])
+        self._sent[started["ticket"]] = Sent(row, started["profile"], started["home"], started["server"], resumed=True)
         return True
 
     def _until_done(self) -> None:
@@ -149,8 +154,9 @@ class FleetMap:
                 self._waiting.append(row)
             row = self._waiting[0]
             wanted = [row.profile] if row.profile else self._plan.profiles
-            served = [profile for profile in wanted if profile in self._serving]
-            if not served and all(map(self._is_lost, wanted)):
+            fit = [profile for profile in wanted if profile not in self._unfit]
+            served = [profile for profile in fit if profile in self._serving]
+            if not served and all(map(self._is_lost, fit)):
                 self._stranded |= dict.fromkeys(wanted)
                 self._waiting.popleft()
             elif not served or self._plan.pace.wait_seconds():
@@ -185,6 +191,17 @@ class FleetMap:
         seconds = min(_LOOK_SECONDS, self._plan.pace.wait_seconds() or _LOOK_SECONDS)
         if (result := self._broker.next_result(self._results.job, seconds)) and result["ticket"] in self._sent:
             self._heard = time.monotonic()
-            self._settle(result["ticket"], result["report"])
-            if result["report"]:
-                self._broker.forget_claim(result["ticket"])
+            ticket, report = result["ticket"], result["report"]
+            if report:
+                self._note_unfit(self._sent[ticket], report)
+            self._settle(ticket, None if report and report.get("refused") else report)
+            if report:
+                self._broker.forget_claim(ticket)
+
+    def _note_unfit(self, sent: Sent, report: Result) -> None:
+        """A profile that fails at once is always the least busy, and would use up the rows."""
+        lasting = report.get("refused") or (report.get("code") in _FATAL and not sent.row.profile)
+        if lasting and not sent.resumed and sent.profile not in self._unfit:
+            self._unfit[sent.profile] = {key: report[key] for key in ("error", "code", "hint")}
+            # The summary tells of it only if rows remain.
+            click.echo(f"notice: {sent.profile} gets no more rows. {report['error']} {report['hint']}", err=True)

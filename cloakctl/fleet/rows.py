@@ -7,10 +7,11 @@ from cloakctl.core.declare import Result
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.request import Caller, Request
 from cloakctl.fleet.broker import FORMAT, UNREACHABLE, Broker, Host
+from cloakctl.workflows.inputs import completed
 from cloakctl.workflows.library import Bundle, Library
 from cloakctl.workflows.process import RunnerProcess
 from cloakctl.workflows.results import reported, unknown_outcome
-from registry.errors import NotAllowed, NotFound, Unsupported, explain
+from registry.errors import NotAllowed, NotFound, Unsupported, Usage, explain
 from registry.home import Home
 from registry.ledger import Ledger
 from registry.profiles import Profile
@@ -41,7 +42,7 @@ class RowServer:
         if standing and standing.running:
             return
         if standing and not standing.report:
-            report = {**reported(self._run(order, standing.starts)), "host": self._host.name}
+            report = {**self._run(order, standing.starts), "host": self._host.name}
             self._ledger.finish(ticket, report)
             self._publish(order, report)
         else:
@@ -59,27 +60,41 @@ class RowServer:
         if earlier_starts >= (_MOST_STARTS if order["idempotent"] else 1):
             return unknown_outcome(f"Worker {self._host.name} died while it ran this row.")
         try:
-            bundle = self._saved_bundle(order)
-            if order["profile"] not in self._host.profiles:
-                raise NotAllowed(f"This worker does not serve {order['profile']!r}.", "See `cloakctl fleet status`.")
-            if not Profile(self._home, order["profile"]).state().open:
-                dispatch(Request("open", {"profile": order["profile"]}, self._caller), self._home)
-            return self._runner_for(bundle).run(order["profile"], order["inputs"], order["seconds"])
+            bundle = self._prepared(order)
+        except Exception as error:  # Nothing ran, so the row may go elsewhere, or come again.
+            failure = explain(error)
+            message = f"On worker {self._host.name}: {failure.message}"
+            return {"ok": False, "refused": True, "error": message, "code": failure.code, "hint": failure.hint}
+        try:
+            return reported(self._runner_for(bundle).run(order["profile"], order["inputs"], order["seconds"]))
         except Exception as error:
-            return {"ok": False, **explain(error).document()}
+            return reported({"ok": False, **explain(error).document()})
+
+    def _prepared(self, order: Result) -> Bundle:
+        bundle = self._saved_bundle(order)
+        if order["profile"] not in self._host.profiles:
+            raise NotAllowed(f"It does not serve {order['profile']!r}.", "See `cloakctl fleet status`.")
+        try:
+            completed(bundle.specs, order["inputs"], self._caller.gates)
+        except Usage as error:
+            variable = bundle.specs.get(error.details.get("field", ""), {}).get("env")
+            raise Usage(error.message, f"Restart it with ${variable} set." if variable else error.hint) from None
+        if not Profile(self._home, order["profile"]).state().open:
+            dispatch(Request("open", {"profile": order["profile"]}, self._caller), self._home)
+        return bundle
 
     def _saved_bundle(self, order: Result) -> Bundle:
         name, host = order["workflow"], self._host.name
         hint = f"Code does not travel: run `cloakctl wf save {name} --file …` on {host}, with the same file and flags."
         if order["format"] > FORMAT:
-            raise Unsupported(f"Worker {host} is older than the coordinator.", "Upgrade cloakctl there.")
+            raise Unsupported("Its cloakctl is older than the coordinator's.", "Upgrade cloakctl there.")
         try:
             bundle = Library(self._home).bundle(name)
         except NotFound as error:
-            raise NotFound(f"On worker {host}: {error.message}", hint) from None
+            raise NotFound(error.message, hint) from None
         if bundle.digest != order["digest"]:
             hashes = f"{bundle.digest[:12]}, not {order['digest'][:12]}"
-            raise NotAllowed(f"On worker {host}, {name!r} or a dependency has another hash: {hashes}.", hint)
+            raise NotAllowed(f"{name!r} or a dependency has another hash: {hashes}.", hint)
         return bundle
 
     def _runner_for(self, bundle: Bundle) -> RunnerProcess:

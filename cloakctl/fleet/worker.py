@@ -80,6 +80,7 @@ def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
     worker_process_init.connect(leave_group, weak=False)
     broker.app.task(run_row, name=TASK, shared=False)
     worker_ready.connect(on_ready, weak=False)
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # To root it recommends --uid, which we do not have.
     worker = broker.app.Worker(
         hostname=f"cloakctl@{host.name}",
         queues=[queue_of(profile) for profile in host.profiles],
@@ -91,7 +92,6 @@ def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    warnings.filterwarnings("ignore", category=SecurityWarning)  # To root it recommends --uid, which we do not have.
     stdout = os.dup(1)
     os.dup2(2, 1)  # Celery writes its farewell there, and only the result belongs there.
     try:

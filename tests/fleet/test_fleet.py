@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -156,9 +157,27 @@ def test_status_and_refusals(fleet, cli, broker, workers, tmp_path):
     fleet.save("return {}", inputs={"n": "int"})
     (tmp_path / "rows.csv").write_text("n,profile\n1,east\n2,west\n")
     assert cli.fails("not_found", *fleet.argv(profiles=["north"]))["profiles"] == ["north"]
+
+
+def test_a_refused_row_goes_elsewhere_or_waits_for_resume(fleet, cli, workers, tmp_path):
+    fleet.save("return {}", inputs={"n": "int"})
     workers["west"].client.wf_save("flow", code=source("return {'edited': True}", inputs={"n": "int"}))
-    cli.run(*fleet.argv())
-    assert fleet.outcomes() == [(0, None), (1, "not_allowed")]
+    (tmp_path / "rows.csv").write_text("n,profile\n0,west\n" + "".join(f"{n},\n" for n in range(1, 8)))
+
+    done = cli.run("--json", *fleet.argv())
+    summary = json.loads(done.stdout)
+    assert (done.returncode, summary["code"], summary["remaining"]) == (1, "not_allowed", 1)
+    assert "another hash" in summary["error"] and "west gets no more rows" in done.stderr
+    assert {(line["host"], line["ok"]) for line in results(tmp_path / "out.jsonl")} == {("east", True)}
+    assert cli.fails("not_allowed", *fleet.argv("--resume"))["remaining"] == 1
+
+    fleet.save("return {}", inputs={"n": "int"})
+    assert cli.ok(*fleet.argv("--resume"))["succeeded"] == 8
+    assert fleet.outcomes() == [(n, None) for n in range(8)]
+
+    fleet.save("return {}", inputs={"n": "int", "pin": {"secret": True}})
+    unset = json.loads(cli.run("--json", *fleet.argv("--overwrite")).stdout)
+    assert unset["remaining"] == 8 and "Restart it with $CLOAKCTL_SECRET_PIN set" in unset["hint"]
 
 
 @pytest.mark.parametrize("idempotent", [False, True])
@@ -235,7 +254,7 @@ def test_a_missing_password_is_named(cli, broker):
 def tls_broker(tmp_path):
     """Its URL, and its certificate."""
     pem = tmp_path / "redis.pem"
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1".split()
+    request = shlex.split("req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1")
     subprocess.run(["openssl", *request, "-keyout", tmp_path / "key.pem", "-out", pem], check=True, capture_output=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
