@@ -609,9 +609,9 @@ class ClientVerbs(Door):
 
     def setup(
         self, *, target: builtins.list[str] | None = None, scope: Literal['user', 'project'] | None = None,
-        features: builtins.list[str] | None = None, recipe: Literal['research', 'local-development'] | None = None,
-        remove: bool | None = None, dry_run: bool | None = None, force: bool | None = None, yes: bool | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        recipe: Literal['research', 'local-development', 'none'] | None = None,
+        features: builtins.list[str] | None = None, remove: bool | None = None, dry_run: bool | None = None,
+        force: bool | None = None, yes: bool | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.agents.SetUp:
         """Add the MCP server and the skill to agent harnesses, keeping everything else in their configs."""
         return cast("cloakctl.verbs.agents.SetUp", self._call("setup", locals()))

@@ -113,8 +113,11 @@ def setup(
         list[str] | None, Arg("claude, codex, cursor, gemini, opencode, omp, hermes or all; by default those found.")
     ] = None,
     scope: Annotated[Literal["user", "project"], Arg("For you everywhere, or for this folder.")] = "user",
+    recipe: Annotated[
+        Literal["research", "local-development", "none"] | None,
+        Arg("Limits and advice for one use; by default the last given."),
+    ] = None,
     features: Annotated[list[str] | None, Arg("Any of skills, mcp and plugin (hermes only); by default all.")] = None,
-    recipe: Annotated[Literal["research", "local-development"] | None, Arg("Limits and advice for one use.")] = None,
     remove: Annotated[bool, Arg("Take out what setup put in.")] = False,
     dry_run: Annotated[bool, Arg("Say what would change, and change nothing.")] = False,
     force: Annotated[bool, Arg("Replace a cloakctl entry or file that someone has edited.")] = False,
@@ -140,9 +143,13 @@ def setup(
             raise Usage(f"{name} has no settings for one project.", "Use --scope user.", field="scope")
         if places and (name in named or "all" in named or (not named and harness.found)):
             targets.append(name)
-            changes += [
-                Change(file, ledger, remove, force) for file in wanted_files(harness, places, parts, recipe, call.home)
-            ]
+            # A later run, such as the installer's, must not lift a recipe's limits unasked.
+            used = ledger.recipes.pop(str(places.config), None)
+            used = None if recipe == "none" else recipe or used
+            if used and not (remove and "mcp" in parts):
+                ledger.recipes[str(places.config)] = used
+            files = wanted_files(harness, places, parts, used, call.home)
+            changes += [Change(file, ledger, remove, force) for file in files]
 
     def report() -> list[SetUpFile]:
         files: list[SetUpFile] = []
@@ -163,6 +170,8 @@ def setup(
     result: SetUp = {"ok": ok, "targets": targets, "scope": scope, "dryRun": dry_run, "files": report()}
     if not targets:
         result["notice"] = "No agent harness was found. Name one with --target."
+    elif not changes:
+        result["notice"] = "Only hermes has a plugin. Add --target hermes, or give --features skills,mcp."
     elif pending:
         result["notice"] = "Nothing was changed." if dry_run else "Restart the harness to load the change."
     return result

@@ -171,6 +171,9 @@ def test_a_linked_config_stays_linked_and_a_moved_one_is_found(shell, user, monk
     [
         "# only a comment",
         "{}\n",
+        "{}  # empty\n",
+        "plugins:\n  enabled: []  # none\nmcp_servers: {}  # add\nbrowser:\n  cloud_provider: local  # or not\n",
+        "plugins:\n  enabled: [  # mine\n    other,  # why\n  ]\nmcp_servers:  # servers\n  # off: {}\na: 'b # c'\n",
         "---\nplugins:\nbrowser: null\nmcp_servers: {}\n",
         "plugins: {enabled: [other]}\nmcp_servers:\n    other:\n        command: x\n\n# next\nnote: |\n  text\n",
         "plugins:\n  enabled:\n  - other  # why\n  # - off\nbrowser:\n  # first\n  cloud_provider: local\n  a: 1\n",
@@ -183,9 +186,59 @@ def test_yaml_is_merged_however_it_is_written(shell, user, text):
 
     merged = yaml.safe_load(config.read_text())
     assert merged["plugins"]["enabled"] == ["other"] * ("other" in text) + ["browser/cloakctl"]
+    assert config.read_text().count("#") == text.count("#")
     assert merged["browser"]["cloud_provider"] == "cloakctl" and "command" in merged["mcp_servers"]["cloakctl"]
     assert statuses(setup(shell, "--remove")) == {"removed"}
     assert "cloakctl" not in config.read_text() and config.read_text().count("#") == text.count("#")
+
+
+@pytest.mark.parametrize(("provider", "flags"), [("local", ()), ("browserbase", ("--force",))])
+def test_remove_gives_hermes_its_provider_back(shell, user, provider, flags):
+    text = f"browser:\n  cloud_provider: {provider}  # mine\nplugins:\n  enabled: [a, b]  # why\n"
+    config = put(user / ".hermes/config.yaml", text)
+
+    setup(shell, *flags)
+    assert "cloud_provider: cloakctl  # mine" in config.read_text() and statuses(setup(shell)) == {"unchanged"}
+    setup(shell, "--remove")
+
+    assert config.read_text() == text
+
+
+def test_a_plugin_that_was_turned_off_needs_force(shell, user):
+    config = put(user / ".hermes/config.yaml", "plugins:\n  disabled:\n  - other\n  - browser/cloakctl\n")
+
+    assert "plugins.disabled" in setup(shell)["user/.hermes/config.yaml"]["reason"]
+    setup(shell, "--force")
+
+    assert yaml.safe_load(config.read_text())["plugins"] == {"disabled": ["other"], "enabled": ["browser/cloakctl"]}
+    assert "Only hermes" in shell.ok("setup", "--target", "claude", "--features", "plugin")["notice"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers = { other = { command = "x" } }  # why\n',
+        '[mcp_servers]\ncloakctl = { command = "old" }\nother = { command = "x" }  # why\n',
+        'mcp_servers.cloakctl.command = "old"\nmcp_servers.other.command = "x"  # why\n',
+    ],
+)
+def test_toml_is_merged_however_it_is_written(shell, user, text):
+    config = put(user / ".codex/config.toml", text)
+
+    assert statuses(setup(shell, "--features", "mcp", "--force")) == {"updated"}
+    assert tomllib.loads(config.read_text())["mcp_servers"]["cloakctl"]["command"] == f"{CLOAKCTL}-mcp"
+    assert statuses(setup(shell, "--features", "mcp", "--remove")) == {"removed"}
+
+    assert tomllib.loads(config.read_text()) == {"mcp_servers": {"other": {"command": "x"}}}
+    assert "# why" in config.read_text()
+
+
+def test_a_recipes_limits_stay_until_they_are_lifted(shell, user):
+    setup(shell, "--target", "cursor", "--recipe", "research")
+
+    assert statuses(setup(shell)) == {"unchanged"}
+    assert statuses(setup(shell, "--recipe", "none")) == {"updated"}
+    assert "--no-eval" not in (user / ".cursor/mcp.json").read_text() and statuses(setup(shell)) == {"unchanged"}
 
 
 def test_it_asks_first(shell, user):

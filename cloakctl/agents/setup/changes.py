@@ -31,13 +31,14 @@ class Change:
     _before: bytes | None = None
     _after: bytes | None = None
     _notes: dict[Key, Any] = field(default_factory=dict)
+    _replaced: dict[Key, str | None] = field(default_factory=dict)
 
     @property
     def pending(self) -> bool:
         return self.status in ("wrote", "updated", "removed")
 
     def plan(self) -> None:
-        self._notes, self.reason = {}, None
+        self._notes, self._replaced, self.reason = {}, {}, None
         try:
             self._before = self._read()
             self._after = self._changed()
@@ -81,20 +82,38 @@ class Change:
     def _value(self, setting: Setting, present: Any) -> Any:
         """What the setting should become."""
         name = ".".join(setting.key) or "The file"
-        if setting.in_list:
-            if not isinstance(present, list | None):
-                raise Unreadable(f"{name} is not a list.")
-            if (setting.value in (present or [])) != self.remove:
-                return present
-            others = [item for item in present or [] if item != setting.value]
-            return (others or None) if self.remove else [*others, setting.value]
+        if setting.in_list or setting.unlisted:
+            return self._list(setting, name, present)
         ours = present in (None, setting.value) or self.ledger.is_ours(self.wanted.path, setting.key, present)
-        if self.remove and setting.over and not ours:  # The person has since chosen something else.
-            return present
-        if not (ours or self.force or present in setting.over):
-            raise _NeedsForce(f"{name} is not as setup wrote it.")
+        if setting.over:
+            return self._choice(setting, name, present, ours)
+        if not (ours or self.force):
+            raise _NeedsForce(f"{name} was written or edited by someone else.")
         value = self._notes[setting.key] = None if self.remove else setting.value
         return value
+
+    def _list(self, setting: Setting, name: str, present: Any) -> Any:
+        if not isinstance(present, list | None):
+            raise Unreadable(f"{name} is not a list.")
+        listed = setting.value in (present or [])
+        if listed == (setting.in_list and not self.remove) or (setting.unlisted and self.remove):
+            return present
+        if setting.unlisted and not self.force:
+            raise _NeedsForce(f"{name} holds {setting.value}.")
+        others = [item for item in present or [] if item != setting.value]
+        return (others or None) if listed else [*others, setting.value]
+
+    def _choice(self, setting: Setting, name: str, present: Any, ours: bool) -> Any:
+        """The earlier choice comes back on removal: with none, hermes picks a cloud browser if it has a key for one."""
+        if self.remove:
+            self._notes[setting.key] = self._replaced[setting.key] = None
+            return self.ledger.replaced(self.wanted.path, setting.key) if ours and present else present
+        if not (ours or self.force or present in setting.over):
+            raise _NeedsForce(f"{name} is {str(present)[:80]!r}, which `--features skills,mcp` keeps.")
+        if present != setting.value:
+            self._replaced[setting.key] = present if isinstance(present, str) else None
+        self._notes[setting.key] = setting.value
+        return setting.value
 
     def make(self) -> None:
         self.plan()  # Again: the harness may have saved its file while we waited for a yes.
@@ -106,6 +125,8 @@ class Change:
         if self.reason is None:
             for key, value in self._notes.items():
                 self.ledger.note(self.wanted.path, key, value)
+            for key, choice in self._replaced.items():
+                self.ledger.note_replaced(self.wanted.path, key, choice)
 
     def _write(self) -> None:
         if self._after is None:

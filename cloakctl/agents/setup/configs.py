@@ -1,6 +1,7 @@
 """A harness's config file, in any of three languages, changed one key at a time with its comments kept."""
 
 import copy
+import json
 import tomllib
 from collections.abc import Callable
 from typing import Any
@@ -70,7 +71,8 @@ class Config:
         except (ValueError, YAMLError):
             data = None
         if _pruned(data) != _pruned(expected):
-            raise Unreadable(f"Its layout does not let {'.'.join(key)} change without other settings changing too.")
+            step = "Remove it by hand." if value is None else f"Set it by hand to {json.dumps(value, default=str)}."
+            raise Unreadable(f"Its layout does not let {'.'.join(key)} change alone. {step}")
         self.text, self.data = text, data
 
 

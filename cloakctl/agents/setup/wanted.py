@@ -33,7 +33,8 @@ class Setting:
     key: tuple[str, ...]
     value: Any
     in_list: bool = False  # The value is one item of a list that others share.
-    over: tuple[Any, ...] = ()  # Defaults, which nobody chose.
+    unlisted: bool = False  # The value must not be in that list.
+    over: tuple[Any, ...] = ()  # It is one choice among several, and replaces these defaults without --force.
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ def wanted_files(
             yield Wanted(harness.name, harness.folder / "plugins" / _PLUGIN_KEY / name, text)
         settings += [
             Setting(("plugins", "enabled"), _PLUGIN_KEY, in_list=True),
+            Setting(("plugins", "disabled"), _PLUGIN_KEY, unlisted=True),
             Setting(("browser", "cloud_provider"), "cloakctl", over=("local", "")),
             Setting(("browser", "cloakctl_bin"), _program("cloakctl", shared)),
         ]

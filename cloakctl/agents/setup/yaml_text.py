@@ -1,5 +1,6 @@
 """YAML edited by whole lines, so that every other line stays. Writing a parsed document back would reflow it."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -11,9 +12,32 @@ def parse(text: str) -> Any:
     return {} if document is None else document
 
 
-def _spelled(value: Any, column: int) -> list[str]:
-    text = yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=1 << 16)
+def _spelled(value: Any, column: int, brackets: bool = False) -> list[str]:
+    style = None if brackets else False
+    text = yaml.safe_dump(value, default_flow_style=style, sort_keys=False, allow_unicode=True, width=1 << 16)
     return textwrap.indent(text, " " * column).splitlines(keepends=True)
+
+
+def _comments(text: str) -> dict[int, str]:
+    """By line, each with the space before it."""
+    bare = list(text)
+    for token in yaml.scan(text, yaml.SafeLoader):
+        if isinstance(token, yaml.ScalarToken):
+            for at in range(token.start_mark.index, token.end_mark.index):
+                bare[at] = "x" if bare[at] == "#" else bare[at]
+    found = (re.search(r"(?:^|\s+)#", line) for line in "".join(bare).splitlines())
+    pairs = enumerate(zip(text.splitlines(), found, strict=True))
+    return {number: line[mark.start() :] for number, (line, mark) in pairs if mark}
+
+
+def _replaced(text: str, start: int, end: int, new: list[str], column: int) -> str:
+    """The comments of the old lines stay: the first line's beside the new one, and the others above it."""
+    lines = text.splitlines(keepends=True)
+    comments = {number: comment for number, comment in _comments(text).items() if start <= number < end}
+    if new and start in comments:
+        new = [f"{new[0].rstrip()}{comments.pop(start)}\n", *new[1:]]
+    above = [f"{' ' * column}{comment.lstrip()}\n" for comment in comments.values()]
+    return "".join([*lines[:start], *above, *new, *lines[end:]])
 
 
 def _is_block(node: yaml.Node | None, kind: type[yaml.CollectionNode]) -> bool:
@@ -34,7 +58,7 @@ def edited(text: str, path: tuple[str, ...], value: Any) -> str:
     node = yaml.compose(text, yaml.SafeLoader)
     start = end = len(lines)
     if node and not _is_block(node, yaml.MappingNode):  # Such as `{}`.
-        return "".join([*lines[: node.start_mark.line], *_spelled(_with(data, path, value), 0), *lines[_end(node) :]])
+        return _replaced(text, node.start_mark.line, _end(node), _spelled(_with(data, path, value), 0), 0)
     column = node.start_mark.column if node else 0
     for depth, name in enumerate(path):
         rest = path[depth + 1 :]
@@ -49,9 +73,9 @@ def edited(text: str, path: tuple[str, ...], value: Any) -> str:
         if key and node:
             start, end = key.start_mark.line, _end(node)
         new = _with(data, rest, value)
-        lines[start:end] = [] if new is None else _spelled({name: new}, column)
-        break
-    return "".join(lines)
+        brackets = isinstance(new, list) and isinstance(node, yaml.SequenceNode)
+        return _replaced(text, start, end, [] if new is None else _spelled({name: new}, column, brackets), column)
+    return text
 
 
 def _with(data: Any, path: tuple[str, ...], value: Any) -> Any:
