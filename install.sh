@@ -4,9 +4,10 @@ set -eu
 
 usage() {
   cat <<'TEXT'
-usage: ./install.sh [--engine NAME] [--uninstall]
+usage: ./install.sh [--engine NAME] [--extra NAME] [--uninstall]
 
   --engine NAME  chromium (the default), camoufox, lightpanda or obscura
+  --extra NAME   fleet, geoip or light; repeatable, and kept by later runs
   --uninstall    remove cloakctl; profiles and their logins stay
 
 It uses uv or pipx where there is one, and else a venv of its own. The command goes into ~/.local/bin.
@@ -23,12 +24,22 @@ venv=${XDG_DATA_HOME:-$HOME/.local/share}/cloakctl/venv
 cloakctl=$bin_dir/cloakctl
 export UV_TOOL_BIN_DIR="$bin_dir" PIPX_BIN_DIR="$bin_dir"
 engine=chromium
+extras=
 uninstall=
+
+add_extra() {
+  case $1 in
+    fleet | geoip | light) extras=$extras${extras:+,}$1 ;;
+    *) fail "There is no extra '$1'." "Choose fleet, geoip or light." 2 ;;
+  esac
+}
 
 while [ $# -gt 0 ]; do
   case $1 in
     --engine) [ $# -gt 1 ] || fail "--engine needs a name." "See ./install.sh --help." 2; engine=$2; shift ;;
     --engine=*) engine=${1#*=} ;;
+    --extra) add_extra "${2-}"; shift ;;
+    --extra=*) add_extra "${1#*=}" ;;
     --uninstall) uninstall=yes ;;
     -h | --help) usage; exit 0 ;;
     *) fail "Unknown argument: $1" "See ./install.sh --help." 2 ;;
@@ -71,7 +82,7 @@ installed_extras() {
   [ ! -x "$cloakctl" ] || own_python -c '
 from importlib.util import find_spec
 extras = {"light": "lightpanda", "geoip": "maxminddb", "fleet": "celery"}
-print(",".join(extra for extra, module in extras.items() if find_spec(module)))' 2>/dev/null || true
+print(*(extra for extra, module in extras.items() if find_spec(module)))' 2>/dev/null || true
 }
 
 # Shows what a command printed only if it fails.
@@ -170,7 +181,7 @@ if [ -n "$uninstall" ]; then
   exit 0
 fi
 
-extras=$(installed_extras)
+for extra in $(installed_extras); do add_extra "$extra"; done
 install_package || fail "The package could not be installed." "Read the messages above; it needs to reach PyPI."
 
 if [ "$engine" != chromium ]; then

@@ -1,7 +1,9 @@
 """What a fleet keeps in Redis: a queue for each profile, who is serving, and each map's results."""
 
 import contextlib
+import shlex
 import ssl
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +20,8 @@ try:
     from celery import Celery  # type: ignore[import-untyped]
     from kombu.exceptions import OperationalError
 except ImportError:
-    raise Unsupported("Fleets need Celery and Redis's client.", "Run `pip install 'cloakctl[fleet]'`.") from None
+    _hint = f"Run `{shlex.quote(sys.executable)} -m pip install 'celery[redis]'`."
+    raise Unsupported("Fleets need Celery and Redis's client.", _hint) from None
 
 FORMAT = 1
 TASK = "cloakctl.row"

@@ -14,7 +14,7 @@ import click
 
 from cloakctl.core.declare import Result
 from cloakctl.fleet.broker import UNREACHABLE, Broker, Host
-from cloakctl.workflows.bulk import _FATAL, Plan
+from cloakctl.workflows.bulk import FATAL_CODES, Plan
 from cloakctl.workflows.results import Results, unknown_outcome
 from cloakctl.workflows.rows import Row
 from registry.errors import Ambiguous, NotFound
@@ -200,7 +200,7 @@ class FleetMap:
 
     def _note_unfit(self, sent: Sent, report: Result) -> None:
         """A profile that fails at once is always the least busy, and would use up the rows."""
-        lasting = report.get("refused") or (report.get("code") in _FATAL and not sent.row.profile)
+        lasting = report.get("refused") or (report.get("code") in FATAL_CODES and not sent.row.profile)
         if lasting and not sent.resumed and sent.profile not in self._unfit:
             self._unfit[sent.profile] = {key: report[key] for key in ("error", "code", "hint")}
             # The summary tells of it only if rows remain.

@@ -17,7 +17,7 @@ from registry.errors import Interrupted, Usage
 
 MAX_JOBS = 64
 # After one of these every row would fail, so the job ends and leaves its rows to the others, or to --resume.
-_FATAL = ("not_open", "no_profile", "low_memory", "launch_failed", "engine_missing", "paused", "disk_full")
+FATAL_CODES = ("not_open", "no_profile", "low_memory", "launch_failed", "engine_missing", "paused", "disk_full")
 
 
 class Pace:
@@ -97,6 +97,6 @@ class LocalMap:
                 results.start(row, profile)
                 report = runner.run(profile, row.inputs, plan.seconds)
                 results.finish(row, profile, report)
-                if report.get("code") in _FATAL and not row.profile:
+                if report.get("code") in FATAL_CODES and not row.profile:
                     self._reason = {key: report[key] for key in ("error", "code", "hint")}
                     return

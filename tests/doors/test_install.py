@@ -53,18 +53,17 @@ def test_with_uv_and_no_chromium_it_falls_back_and_a_reinstall_keeps_extras(home
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 
-    printed = run(INSTALL)
+    printed = run(INSTALL, "--extra", "fleet")
     assert all(words in printed for words in ("with uv", "no such asset", "Lightpanda is installed instead"))
     assert "dependencies" not in printed  # Playwright's word for system libraries, which would not have helped.
     python = (tmp_path / "bin/cloakctl").resolve().with_name("python")
-    run(python, "-m", "pip", "install", "--no-compile", "camoufox[geoip]")
     run(INSTALL, "--engine", "lightpanda")
-    run(python, "-c", "import maxminddb")
+    run(python, "-c", "import celery")
     run(INSTALL, "--uninstall")
     assert not any((tmp_path / "bin").iterdir())
 
 
 def test_bad_arguments_change_nothing():
-    for argv in (["--engine", "netscape"], ["--engine"], ["--what"]):
+    for argv in (["--engine", "netscape"], ["--engine"], ["--extra"], ["--extra=x"], ["--what"]):
         done = subprocess.run([INSTALL, *argv], capture_output=True, text=True)
         assert (done.returncode, done.stdout) == (2, "") and "help:" in done.stderr
