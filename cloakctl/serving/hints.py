@@ -12,7 +12,8 @@ from cloakctl.serving.limits import opened_by
 from registry.errors import CloakError
 from registry.home import Home
 
-_WIDENING = re.compile(r"--allow-localhost|--allow-private-network|`--allowed-hosts` that include (\S+)\.$")
+# The refused host is the last one in the list that the hint proposes.
+_WIDENING = re.compile(r"--allow-localhost|--allow-private-network|--allowed-hosts \S*?([^\s,']+)'?`")
 _STEP_KEYS = ("results", "output")
 
 

@@ -224,10 +224,10 @@ def test_a_new_profile_gets_the_servers_network_policy_and_a_wider_one_is_refuse
 
 
 def test_a_hint_is_one_that_the_caller_can_follow(cli, site):
-    with over_stdio(cli, "--toolset", "full", "--allowed-hosts", "127.0.0.1") as agent:
+    with over_stdio(cli, "--toolset", "full", "--allowed-hosts", "127.0.0.1,*.shop.test") as agent:
         agent.ok("open", profile="work", create=True)
         step = agent.fails("network_policy", "batch", profile="work", commands=[["navigate", site.origin]])
-        assert step.count("start the server with `--allow-localhost`") == step.count("cloakctl close work")
+        assert step.count("start the server with `--allow-localhost`") == step.count("cloakctl close work") > 0
         assert "add localhost to" in agent.fails("network_policy", "navigate", profile="work", url=site.other_origin)
         assert "mkdir" not in agent.fails("not_found", "screenshot", profile="work", out="new/page.png")
         assert "files folder" in agent.fails("not_found", "upload", profile="work", selector="p", file="none.txt")
