@@ -11,6 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.chart import Row, draw
@@ -59,16 +60,26 @@ def launch(site, tools):
 def loop(site, tools):
     first, second = site.page("<h1>Home</h1>" + "<p><a href=#>Link</a>" * 20), site.page(FORM)
 
+    spent = defaultdict(list)
+
+    def timed(tool: Tool, step: str, *args: str):
+        began = time.perf_counter()
+        result = getattr(tool, step)(*args)
+        spent[step, tool].append((time.perf_counter() - began) * 1000)
+        return result
+
     def work(tool: Tool) -> None:
-        tool.navigate(first)
-        tool.snapshot()
-        tool.navigate(second)
-        field, button = re.findall(r"(?:textbox|button) .*?ref=(\w+)", tool.snapshot())
-        tool.fill(field, "Ada")
-        tool.click(button)
-        assert "Hello Ada" in tool.snapshot(), tool.name
+        timed(tool, "navigate", first)
+        timed(tool, "snapshot")
+        timed(tool, "navigate", second)
+        field, button = re.findall(r"(?:textbox|button) .*?ref=(\w+)", timed(tool, "snapshot"))
+        timed(tool, "fill", field, "Ada")
+        timed(tool, "click", button)
+        assert "Hello Ada" in timed(tool, "snapshot"), tool.name
 
     yield Row("Shell loop of seven commands", in_turns(9, tools, work), " ms", 1)
+    for step in ("navigate", "snapshot", "fill", "click"):
+        print(f"  one {step}:", ", ".join(f"{t.name} {statistics.median(spent[step, t]):.0f} ms" for t in tools))
 
 
 def batch(site, tools):
