@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from cloakctl import wire
 from cloakctl.cli.hot import write_all
-from cloakctl.cli.parser import Output, output_of, parse, split_verb
+from cloakctl.cli.parser import Output, Parsed, output_of, parse, split_verb
 from cloakctl.cli.render import STDOUT, Printout, as_data, show_error, show_result
 from cloakctl.client.connection import unanswered
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect, Result
 from cloakctl.core.dispatch import dispatch
+from cloakctl.core.gates import Gate
 from cloakctl.core.request import Caller, Request
 from cloakctl.remote.protocol import SERVER_VARIABLE
 from cloakctl.version import __version__
@@ -58,6 +59,12 @@ def _about(argv: Sequence[str], output: Output) -> Printout | None:
     return None
 
 
+def _is_the_operators(parsed: Parsed) -> bool:
+    """No server would take it."""
+    gates = (parsed.verb.params[name].arg.gate for name in parsed.args)
+    return parsed.verb.effect is Effect.OPERATOR or Gate.OPERATOR in gates
+
+
 def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | None) -> Printout:
     if isinstance(hot_failure, KeyboardInterrupt):
         raise hot_failure
@@ -79,7 +86,7 @@ def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | 
         printout = show_result(parsed.verb, document, parsed.output)
         write_all(printout.descriptor, printout.encode())
 
-    if server is None and parsed.verb.effect is not Effect.OPERATOR:
+    if server is None and not _is_the_operators(parsed):
         server = os.environ.get(SERVER_VARIABLE)
     if server is not None:
         from cloakctl.remote.client import Server

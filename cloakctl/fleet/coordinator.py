@@ -37,7 +37,7 @@ class Sent:
 def _unserved(profiles: list[str]) -> NotFound:
     return NotFound(
         f"No worker serves {', '.join(profiles[:10])}.",
-        "Run `cloakctl worker --broker URL` where that profile is; `cloakctl fleet status` shows who serves what.",
+        "Start or restart `cloakctl worker` where that profile is; `cloakctl fleet status` shows who serves what.",
         profiles=profiles,
     )
 
@@ -144,6 +144,7 @@ class FleetMap:
         if report:
             self._results.finish(sent.row, sent.profile, report)
         else:
+            self._results.take_back(sent.row)
             self._waiting.append(sent.row)
 
     def _fill(self) -> None:

@@ -22,7 +22,9 @@ def serve(call: Call, broker: Broker, name: str, profiles: list[str], jobs: int)
     try:
         lock.acquire(timeout=2)
     except filelock.Timeout:
-        raise ProfileBusy("A worker is already serving this home.", "Stop it, or raise its --jobs.") from None
+        raise ProfileBusy(
+            "A worker is already serving this home.", "Stop it first: it takes its profiles and --jobs as it starts."
+        ) from None
     try:
         with contextlib.closing(Ledger(call.home)) as ledger:  # A connection must not cross the pool's fork.
             ledger.prune()
@@ -46,8 +48,9 @@ def _require_unserved(broker: Broker, host: Host) -> None:
 
 
 def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
-    from celery.exceptions import SecurityWarning  # type: ignore[import-untyped]
+    from celery.exceptions import CPendingDeprecationWarning, SecurityWarning  # type: ignore[import-untyped]
     from celery.signals import worker_process_init, worker_ready  # type: ignore[import-untyped]
+    from kombu.transport import TRANSPORT_ALIASES
 
     stopping = threading.Event()
 
@@ -69,6 +72,8 @@ def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
     presence = threading.Thread(target=stay_present, daemon=True)
 
     def on_ready(**_: object) -> None:
+        # It is about a setting that we do make. Celery turns it on while it starts.
+        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         announce()
         presence.start()
         if call.emit:
@@ -81,6 +86,7 @@ def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
     broker.app.task(run_row, name=TASK, shared=False)
     worker_ready.connect(on_ready, weak=False)
     warnings.filterwarnings("ignore", category=SecurityWarning)  # To root it recommends --uid, which we do not have.
+    TRANSPORT_ALIASES.update(dict.fromkeys(("redis", "rediss"), "cloakctl.fleet.transport:Transport"))
     worker = broker.app.Worker(
         hostname=f"cloakctl@{host.name}",
         queues=[queue_of(profile) for profile in host.profiles],

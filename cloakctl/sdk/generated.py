@@ -719,8 +719,8 @@ class ClientVerbs(Door):
         self, name: str, *, inputs: str | Path, out: str | Path, profile: builtins.list[str] | None = None,
         jobs: int | None = None, rate: float | None = None, resume: bool | None = None, overwrite: bool | None = None,
         input: Any | None = None, set: builtins.list[str] | None = None, encoding: str | None = None,
-        broker: str | None = None, patience: float | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        broker: str | None = None, broker_env: str | None = None, patience: float | None = None,
+        timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.automation.bulk.Mapped:
         """Run a workflow once for each row of a file, in owned tabs. Every row is checked before the first one runs."""
         return cast("cloakctl.verbs.automation.bulk.Mapped", self._call("wf map", locals()))

@@ -129,6 +129,8 @@ class Results:
                 record = orjson.loads(line)
                 if number == 1:
                     self._adopt(check_format(record, self._journal_path, FORMAT))
+                elif record.get("takenBack"):
+                    self.in_flight.pop(record["index"], None)
                 elif not (record["index"] < self.total and self._done[record["index"]]):
                     self._require_same(record["index"], record["mark"])
                     self.in_flight[record["index"]] = record
@@ -162,6 +164,11 @@ class Results:
             _write(self._journal, {"index": row.index, "mark": self._marks[row.index], "profile": profile, **more})
         if not self._bundle.root["idempotent"]:
             os.fsync(self._journal.fileno())
+
+    def take_back(self, row: Row) -> None:
+        """It may start afresh, so a later call need not ask how it ended."""
+        with self._lock:
+            _write(self._journal, {"index": row.index, "takenBack": True})
 
     def finish(self, row: Row, profile: str | None, report: Result) -> None:
         line = {"index": row.index, "inputs": self._shown(row), "profile": profile}

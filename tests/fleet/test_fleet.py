@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shlex
 import signal
 import socket
@@ -157,6 +158,11 @@ def test_status_and_refusals(fleet, cli, broker, workers, tmp_path):
     fleet.save("return {}", inputs={"n": "int"})
     (tmp_path / "rows.csv").write_text("n,profile\n1,east\n2,west\n")
     assert cli.fails("not_found", *fleet.argv(profiles=["north"]))["profiles"] == ["north"]
+    argv = ("wf", "map", "flow", "--inputs", "rows.csv", "--out", "out.jsonl", "--profile", "west")
+    env = {"CLOAKCTL_BROKER": broker.url}
+    assert "--broker-env CLOAKCTL_BROKER" in cli.fails("no_profile", *argv, env=env)["hint"]
+    env["CLOAKCTL_SERVER"] = "http://127.0.0.1:1"  # No server may use a broker, so this is left aside.
+    assert cli.ok(*argv, "--broker-env", "CLOAKCTL_BROKER", env=env)["succeeded"] == 2
 
 
 def test_a_refused_row_goes_elsewhere_or_waits_for_resume(fleet, cli, workers, tmp_path):
@@ -172,7 +178,8 @@ def test_a_refused_row_goes_elsewhere_or_waits_for_resume(fleet, cli, workers, t
     assert cli.fails("not_allowed", *fleet.argv("--resume"))["remaining"] == 1
 
     fleet.save("return {}", inputs={"n": "int"})
-    assert cli.ok(*fleet.argv("--resume"))["succeeded"] == 8
+    resumed = cli.ok(*fleet.argv("--resume"))
+    assert (resumed["succeeded"], resumed["inFlight"]) == (8, [])
     assert fleet.outcomes() == [(n, None) for n in range(8)]
 
     fleet.save("return {}", inputs={"n": "int", "pin": {"secret": True}})
@@ -202,6 +209,27 @@ def test_redis_is_killed_and_comes_back(fleet, broker, cli):
         assert summary_of(coordinator)["ok"]
 
     assert (fleet.outcomes(), fleet.repeated()) == ([(n, None) for n in range(30)], [])
+
+
+def test_a_full_worker_notices_an_outage_and_a_map_that_gave_up_resumes(fleet, broker, cli, workers):
+    with fleet.held_at(0, "--patience", 2, rows=4) as (coordinator, worker):
+        # Then the worker holds a second row too, and so asks Redis for no more.
+        until(lambda: len(fleet.starts()) == 3 and not cli.ok("fleet", "status", "--broker", broker.url)["queued"])
+        log = worker.home / "worker.log"
+        log.write_text("")
+        broker.close()
+        try:
+            fleet.release()
+            failure = summary_of(coordinator)
+            until(lambda: "Connection to broker lost" in log.read_text(), 60)
+        finally:
+            broker.start()
+    assert failure["code"] == "network" and "--resume" in failure["hint"] and failure["remaining"] >= 2
+    for each in workers.values():
+        each.wait_until_present()
+
+    assert cli.ok(*fleet.argv("--resume"))["succeeded"] == 4
+    assert fleet.repeated() == [] and not re.search("Traceback|Warning", log.read_text())
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])

@@ -1,7 +1,8 @@
 """`wf map`: one workflow over many rows."""
 
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NotRequired, TypedDict, cast
 
@@ -11,7 +12,7 @@ from cloakctl.core.gates import Gate
 from cloakctl.core.params import Arg, FileUse
 from cloakctl.verbs.automation.entries import WorkflowName, keep_run, library
 from cloakctl.verbs.automation.workflows import InputDocument, InputPairs
-from registry.errors import Interrupted, Usage
+from registry.errors import Interrupted, Network, NoProfile, Usage
 from registry.home import check_name
 from registry.profiles import Profile
 from registry.runs import Runs
@@ -54,6 +55,9 @@ def wf_map(
     set: InputPairs = None,
     encoding: Annotated[str, Arg("The input file's encoding.")] = "utf-8",
     broker: Annotated[str | None, Arg("A redis:// URL: run on workers.", secret=True, gate=Gate.OPERATOR)] = None,
+    broker_env: Annotated[
+        str | None, Arg("Take --broker from this variable.", env_for="broker", gate=Gate.OPERATOR)
+    ] = None,
     patience: Annotated[float, Arg("With --broker: seconds to wait for a lost worker or broker.", min=1)] = 60,
     timeout: Annotated[float, Arg("Seconds for each row.", min=0.001, max=30 * 86400)] = 300,
 ) -> Mapped:
@@ -74,9 +78,7 @@ def wf_map(
     used = dict.fromkeys(plan.profiles)
     results = Results(out, bundle, _vetted(call, plan, used, is_remote=broker is not None))
     if broker is None:
-        for each in (Profile(call.home, named).require() for named in used):
-            if not each.state().open:
-                raise each.not_open()
+        _require_open(call, used)
         run = LocalMap(call, plan).run
     else:
         from cloakctl.fleet.coordinator import FleetMap
@@ -89,6 +91,10 @@ def wf_map(
     except KeyboardInterrupt:
         message = f"Interrupted with {results.remaining} of {results.total} rows to go."
         raise Interrupted(message, "Run the same command with --resume.") from None
+    except Network as error:
+        error.hint += " Then run the same command with --resume."
+        error.details |= {"total": results.total, "remaining": results.remaining}
+        raise
     counts = {key: getattr(results, key) for key in ("total", "succeeded", "failed", "skipped", "remaining")}
     outcome = {"ok": results.succeeded == results.total, "durationMs": round((time.monotonic() - began) * 1000)}
     noted = keep_run(Runs(shelf, bundle.root), {**outcome, "rows": counts, "out": str(out)})
@@ -98,6 +104,17 @@ def wf_map(
     if results.remaining and stopped_for:
         mapped |= {**stopped_for, "hint": f"{stopped_for['hint']} Then run the same command with --resume."}
     return cast(Mapped, mapped)
+
+
+def _require_open(call: Call, names: Iterable[str]) -> None:
+    for profile in (Profile(call.home, name) for name in names):
+        try:
+            if not profile.require().state().open:
+                raise profile.not_open()
+        except NoProfile as error:
+            if os.environ.get("CLOAKCTL_BROKER") and Gate.OPERATOR not in call.gates.closed:
+                error.hint = f"For a worker's profile, add --broker-env CLOAKCTL_BROKER. {error.hint}"
+            raise
 
 
 def _vetted(call: Call, plan: "Plan", used: dict[str, None], is_remote: bool) -> Iterator["Row"]:
