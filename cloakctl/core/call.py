@@ -20,7 +20,17 @@ from cloakctl.core.request import Request
 from cloakctl.core.secrets import Secrets, scrub_url
 from cloakctl.core.spelling import did_you_mean
 from registry import audit
-from registry.errors import CloakError, FileError, Interrupted, NotFound, OutcomeUnknown, Timeout, Usage, explain
+from registry.errors import (
+    CloakError,
+    Exists,
+    FileError,
+    Interrupted,
+    NotFound,
+    OutcomeUnknown,
+    Timeout,
+    Usage,
+    explain,
+)
 from registry.files import refuse_existing
 from registry.home import NAME, Home
 from registry.profiles import Profile
@@ -58,6 +68,10 @@ class Call:
     @property
     def mutates(self) -> bool:
         return self.verb.mutates(self.args)
+
+    @property
+    def can_resume(self) -> bool:
+        return "resume" in self.verb.params
 
     @property
     def request(self) -> Request:
@@ -125,8 +139,17 @@ class Call:
             and os.path.lexists(path)
             and not (self.args.get("overwrite") or self.args.get("resume"))
         ):
-            raise refuse_existing(path)
+            raise self._taken(path)
         return path
+
+    def _taken(self, path: Path) -> CloakError:
+        if not self.can_resume:
+            return refuse_existing(path)
+        where = ", here or among the unfinished maps that the server keeps" if self.caller.root else ""
+        return Exists(
+            f"{path} already exists{where}.",
+            "Add --resume to continue it. With --overwrite or another path, every row runs again.",
+        )
 
     def request_record(self) -> RequestRecord | None:
         if "request_id" not in self.args:
@@ -147,9 +170,10 @@ class Call:
         if was_cancelled():  # Our own hanging up looks like the other side's death.
             cause, hint, harmless = "The call was cancelled.", "Run it again if it is still wanted.", Interrupted
         if self.began_acting and self.mutates:
+            then = "Add --resume when you repeat" if self.can_resume else "Check the result before you repeat"
             return OutcomeUnknown(
                 f"{cause} `{self.verb.name}` may or may not have taken effect, and was not sent again.",
-                f"{hint} Check the result before you repeat the command.",
+                f"{hint} {then} the command.",
             )
         return harmless(cause, hint)
 

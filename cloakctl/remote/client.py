@@ -17,7 +17,7 @@ from cloakctl.core.request import Request
 from cloakctl.core.secrets import scrub_url
 from cloakctl.remote.files import CallerFiles
 from cloakctl.remote.protocol import CALL_ROUTE, TOKEN_VARIABLE
-from registry.errors import CloakError, Network, NotAllowed, Usage, from_document
+from registry.errors import CloakError, Interrupted, Network, NotAllowed, Usage, from_document
 from registry.home import Home
 
 SILENCE_SECONDS = 20.0
@@ -41,6 +41,15 @@ class Server:
     def dispatch(self, request: Request, emit: Callable[[Result], None] | None = None) -> Result:
         """It is sent once, and never again."""
         call = Call(request, Home())
+        try:
+            return self._exchange(call, emit)
+        except KeyboardInterrupt:
+            if not (call.can_resume and call.began_acting):
+                raise
+            message = "Interrupted. The server keeps the results so far."
+            raise Interrupted(message, "Run the same command with --resume.") from None
+
+    def _exchange(self, call: Call, emit: Callable[[Result], None] | None) -> Result:
         call.request.encode()  # It names an argument that JSON cannot carry.
         files = CallerFiles(call)
         body = orjson.dumps(files.envelope(streams=emit is not None))

@@ -29,7 +29,7 @@ class CallerFiles:
         # `download --overwrite` names no file, and means one in this folder.
         writes_named = any(named.use is not FileUse.READ for _, named in self._named)
         self._replaces_here = bool(call.args.get("overwrite")) and not writes_named
-        self._may_repeat = "request_id" in call.args or "resume" in call.verb.params
+        self._may_repeat = "request_id" in call.args or call.can_resume
         self._moved: dict[str, str] = {}
 
     def _absolute(self, given: str) -> Path:

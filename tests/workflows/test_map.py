@@ -99,7 +99,7 @@ def test_resume_repeats_no_finished_row(cli, save, tmp_path, ending, idempotent)
     with (tmp_path / "out.jsonl").open("a") as out:
         out.write('{"index":2,"inp')
     (tmp_path / "go").touch()
-    cli.fails("exists", *argv)
+    assert cli.fails("exists", *argv)["hint"].startswith("Add --resume")
     summary = json.loads(cli.run("--json", *argv, "--resume").stdout)
 
     assert (summary["skipped"], summary["inFlight"], summary["remaining"]) == (2, [2], 0)
