@@ -140,7 +140,8 @@ class _Lines(Response):
                 await send({"type": "http.response.body", "body": orjson.dumps(document) + b"\n", "more_body": True})
 
         def write(document: Result) -> None:
-            asyncio.run_coroutine_threadsafe(line(document), loop).result()
+            if listening:  # Or the loop may have ended.
+                asyncio.run_coroutine_threadsafe(line(document), loop).result()
 
         async def beat() -> None:
             while True:

@@ -1,5 +1,6 @@
 """Run an ASGI app behind a bearer token."""
 
+import asyncio
 import hmac
 import ipaddress
 import os
@@ -13,13 +14,13 @@ import orjson
 import uvicorn
 from starlette.datastructures import Headers
 from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cloakctl.core.declare import Result
 from cloakctl.remote.protocol import TOKEN_VARIABLE
 from cloakctl.serving.address import Address
 from cloakctl.version import __version__
-from registry.errors import CloakError, FileError, Network, NotAllowed, Usage
+from registry.errors import CloakError, FileError, Network, NotAllowed, OutcomeUnknown, Usage
 
 HEALTH_ROUTE = "/health"
 MIN_TOKEN_CHARS = 16
@@ -64,6 +65,28 @@ def _guarded(app: ASGIApp, token: str) -> ASGIApp:
     return answer
 
 
+def _stoppable(app: ASGIApp) -> ASGIApp:
+    """A stopping uvicorn cancels the calls that outlast its wait, and would log each as a crash."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        has_begun = False
+
+        async def noting(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
+            await send(message)
+
+        try:
+            await app(scope, receive, noting)
+        except asyncio.CancelledError:
+            if scope["type"] == "http" and not has_begun:
+                hint = "Once it is back, check the result before you repeat the call."
+                stopped = OutcomeUnknown("The server was stopped during the call.", hint)
+                await error_response(stopped, 503)(scope, receive, send)
+
+    return answer
+
+
 def listen(
     app: ASGIApp, token: str, address: Address, usual_port: int, announce: Callable[[Result], None], path: str = ""
 ) -> None:
@@ -71,7 +94,7 @@ def listen(
     if address.tls_key and not address.tls_cert:
         raise Usage("--tls-key needs a certificate.", "Add --tls-cert FILE.", field="tls_cert")
     config = uvicorn.Config(
-        _guarded(app, token),
+        _guarded(_stoppable(app), token),
         log_level="warning",
         ws="none",
         server_header=False,

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import signal
 import socket
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from openapi_spec_validator import validate
@@ -182,7 +184,8 @@ def test_a_workflows_download_comes_to_the_folder_that_its_input_names(far, page
     assert (tmp_path / "reports/r.txt").read_text() == "figures" and str(tmp_path / "reports/r.txt") in str(ran)
 
 
-def test_a_map_whose_caller_died_resumes_without_repeating_a_row(far, page, site, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_map_whose_caller_died_resumes_without_repeating_a_row(far, page, site, tmp_path, ending):
     def row(request):
         if request.query["n"] == "1":
             site.release.wait()
@@ -195,10 +198,12 @@ def test_a_map_whose_caller_died_resumes_without_repeating_a_row(far, page, site
     tabs = len(page.tabs()["tabs"])
     with far.start(*argv) as caller:
         until(lambda: len(site.hits("/row")) == 2)
-        caller.kill()
+        caller.send_signal(ending)
+        assert ending == signal.SIGKILL or "--resume" in "".join(caller.communicate(timeout=30))
     until(lambda: len(page.tabs()["tabs"]) == tabs)
     site.release.set()
 
+    assert "the server keeps" in far.fails("exists", *argv)["error"]
     until(lambda: json.loads(far.run("--json", *argv, "--resume").stdout).get("remaining") == 0)
 
     lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
@@ -206,6 +211,18 @@ def test_a_map_whose_caller_died_resumes_without_repeating_a_row(far, page, site
     assert [hit.query["n"] for hit in site.hits("/row")].count("0") == 1
     assert json.loads(far.run("--json", *argv, "--resume").stdout)["skipped"] == 3
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.jsonl", "rows.csv"]
+
+
+def test_a_server_that_is_stopped_tells_its_callers_and_prints_no_traceback(page_cli, site, tmp_path):
+    url = site.route("/held", lambda request: site.release.wait() and "late")
+    with ThreadPoolExecutor() as pool, listening(page_cli, "serve", "--allow-localhost") as server:
+        plain = pool.submit(server.post, "fetch", {"profile": "shared", "url": url})
+        streamed = pool.submit(
+            far_from(server, tmp_path).fails, "outcome_unknown", "tabs", "shared", "new", "--url", url + "?2"
+        )
+        until(lambda: len(site.hits("/held")) == 2)
+    assert (plain.result()[0], plain.result()[1]["code"]) == (503, "outcome_unknown")
+    assert "did not finish" in streamed.result()["error"]
 
 
 def test_a_file_past_the_limit_is_refused(far, tmp_path):

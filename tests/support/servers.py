@@ -26,7 +26,7 @@ def listening(shell, *argv, env=None):
         finally:
             process.terminate()
             _, noise = process.communicate(timeout=60)
-        assert "Traceback" not in noise, noise
+        assert "Traceback" not in noise and "Warning" not in noise, noise
 
 
 class Http:
