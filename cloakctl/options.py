@@ -90,7 +90,7 @@ class OpenOptions:
                 )
         for host in tidy.allowed_hosts or ():
             if not _HOST_PATTERN.fullmatch(host):
-                hint = "Write it like example.com (punycode for other scripts). For one port, use --allowed-origins."
+                hint = "Write it like example.com, in punycode if need be. For one port, `open` has --allowed-origins."
                 raise Usage(f"{host!r} is not a host name.", hint, field="allowed_hosts")
         for origin in tidy.allowed_origins or ():
             if not _ORIGIN.fullmatch(origin):  # A path would look like a limit, and be none.

@@ -83,7 +83,7 @@ class Gates:
                 "--allowed-hosts": f"The operator can widen the server's `{flag}`, or narrow the profile's",
             }.get(flag, f"The operator can start the server with `{flag}`")
             raise NotAllowed(
-                f"With these options, profile {profile!r} would reach more than this server allows.",
+                f"The network policy for profile {profile!r} is wider than this server allows.",
                 f"{remedy}. Or use another profile.",
             )
 

@@ -114,4 +114,5 @@ class Param:
 
     def _broken(self, rule: str, value: Any) -> Usage:
         given = type(value).__name__ if self.arg.secret else repr(value)[:80]
-        return Usage(f"{self.name} must be {rule}, not {given}.", f"Give {self.label} as {rule}.", field=self.name)
+        hint = f"Give {self.label} as {rule}." + f" Its help: {self.arg.help}" * (rule == "a list")
+        return Usage(f"{self.name} must be {rule}, not {given}.", hint, field=self.name)

@@ -37,6 +37,8 @@ def _advised(value: Any, caller: Caller) -> Any:
     changed = {key: _advised(value[key], caller) for key in _STEP_KEYS if key in value}
     if isinstance(value.get("hint"), str):
         changed["hint"] = _followable(value.get("code"), value["hint"], caller)
+    if isinstance(download := value.get("download"), dict) and "path" in download:
+        changed["download"] = download | {"hint": "That path is the server's. To get a file, click with `download`."}
     return value | changed
 
 
@@ -49,6 +51,8 @@ def _followable(code: str | None, hint: str, caller: Caller) -> str:
             step = opened_by(found[0])
         if wanted.wider_than(limit):
             return f"This server does not allow it either. {step} Then {hint[0].lower()}{hint[1:]}"
+    if code == "network_policy" and caller.gates.network and "--allow-file-access" in hint:
+        return "No server allows them. Use an http(s) URL."
     if code == "not_found" and not caller.root:  # Its files are the server's, where it cannot make a folder.
         if hint.startswith("Run `mkdir"):
             return f"Name a file in a folder that exists, such as {caller.cwd}."

@@ -229,6 +229,10 @@ def test_a_hint_is_one_that_the_caller_can_follow(cli, site):
         step = agent.fails("network_policy", "batch", profile="work", commands=[["navigate", site.origin]])
         assert step.count("start the server with `--allow-localhost`") == step.count("cloakctl close work") > 0
         assert "add localhost to" in agent.fails("network_policy", "navigate", profile="work", url=site.other_origin)
+        assert "No server allows" in agent.fails("network_policy", "navigate", profile="work", url="file:///none")
+        assert "REF=VALUE" in agent.fails("usage", "act", profile="work", kind="fill", field={"e1": "a"})
+        agent.ok("exec", profile="work", code="document.body.innerHTML = '<a download href=data:,text>Get</a>'")
+        assert "with `download`" in agent.ok("act", profile="work", kind="click", selector="a")["download"]["hint"]
         assert "mkdir" not in agent.fails("not_found", "screenshot", profile="work", out="new/page.png")
         assert "files folder" in agent.fails("not_found", "upload", profile="work", selector="p", file="none.txt")
     with listening(cli, "serve", "--allow-localhost") as server:  # Now only the profile is in the way.
