@@ -8,7 +8,7 @@ usage: ./install.sh [--engine NAME] [--extra NAME] [--uninstall]
 
   --engine NAME  chromium (the default), camoufox, lightpanda or obscura
   --extra NAME   fleet, geoip or light; repeatable, and kept by later runs
-  --uninstall    remove cloakctl; profiles and their logins stay
+  --uninstall    remove cloakctl, also from agents' settings; profiles and their logins stay
 
 It uses uv or pipx where there is one, and else a venv of its own. The command goes into ~/.local/bin.
 TEXT
@@ -172,8 +172,14 @@ offer_agent_setup() {
   fi
 }
 
+# Or each harness would go on starting a program that is gone.
+remove_agent_setup() {
+  "$cloakctl" setup --remove --yes | grep -v -e ' unchanged ' -e '^No agent' || true
+}
+
 if [ -n "$uninstall" ]; then
   [ ! -x "$cloakctl" ] || "$cloakctl" close --all >/dev/null || true
+  [ ! -x "$cloakctl" ] || remove_agent_setup
   ! has uv || uv tool uninstall cloakctl >/dev/null 2>&1 || true
   ! has pipx || pipx uninstall cloakctl >/dev/null 2>&1 || true
   remove_own_venv

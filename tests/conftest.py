@@ -18,6 +18,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 for _name in [name for name in os.environ if name.startswith("CLOAKCTL_")]:
     del os.environ[_name]
+# With these, `setup` would find the developer's own agents whatever HOME is.
+for _name in (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "XDG_CONFIG_HOME",
+    "PI_CODING_AGENT_DIR",
+    "PI_CONFIG_DIR",
+    "HERMES_HOME",
+):
+    os.environ.pop(_name, None)
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

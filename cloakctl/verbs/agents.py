@@ -15,6 +15,7 @@ from cloakctl.version import __version__
 from registry.errors import Usage
 
 FEATURES = ("skills", "mcp", "plugin")
+_PLANNED = {"wrote": "would write", "updated": "would update", "removed": "would remove"}
 _OUTPUTS = ("--json", "--toon")
 
 
@@ -93,16 +94,17 @@ def _argument(param: Param) -> dict[str, Any]:
     return {"name": param.name, "flags": flags, **param_schema(param), **{k: v for k, v in traits.items() if v}}
 
 
-def _file_lines(files: list[SetUpFile]) -> list[str]:
+def _file_lines(files: list[SetUpFile], is_plan: bool) -> list[str]:
     lines = []
     for file in files:
-        lines.append(f"{file['target']:<9} {file['status']:<12} {file['path']}")
+        status = _PLANNED.get(file["status"], file["status"]) if is_plan else file["status"]
+        lines.append(f"{file['target']:<9} {status:<12} {file['path']}")
         lines += [f"{'':<22} {file['reason']}"] if "reason" in file else []
     return lines
 
 
 def _setup_text(result: SetUp) -> str:
-    return "\n".join([*_file_lines(result["files"]), result.get("notice", "")]).strip()
+    return "\n".join([*_file_lines(result["files"], result["dryRun"]), result.get("notice", "")]).strip()
 
 
 @verb("setup", Effect.OPERATOR, text=_setup_text)
@@ -188,5 +190,5 @@ def _chosen(given: list[str] | None, choices: tuple[str, ...], name: str) -> lis
 def _agreed(files: list[SetUpFile]) -> bool:
     if not (sys.stdin and sys.stdin.isatty()):
         raise Usage("There is no terminal to ask on.", "Add --yes to go ahead, or --dry-run to see the changes.")
-    print(*_file_lines(files), "Go ahead? [y/N] ", sep="\n", end="", file=sys.stderr, flush=True)
+    print(*_file_lines(files, is_plan=True), "Go ahead? [y/N] ", sep="\n", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

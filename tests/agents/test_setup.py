@@ -15,7 +15,6 @@ from cloakctl.agents.setup import jsonc
 from tests.support.servers import connected
 from tests.support.shell import CLOAKCTL, Shell
 
-MOVED_BY = "CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME XDG_CONFIG_HOME PI_CODING_AGENT_DIR PI_CONFIG_DIR HERMES_HOME"
 LIVED_IN = {
     ".claude.json": '{\n  "numStartups": 3,\n  "mcpServers": {\n    "other": {"url": "http://x/*y*/"}\n  }\n}\n',
     ".codex/config.toml": '# mine\nmodel = "m" # why\n\n[mcp_servers.other]\ncommand = "o"\n\n# tui\n[tui]\nx = 1\n',
@@ -27,8 +26,6 @@ LIVED_IN = {
 
 @pytest.fixture
 def user(tmp_path, monkeypatch):
-    for name in MOVED_BY.split():
-        monkeypatch.delenv(name, raising=False)
     (folder := tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("PATH", os.path.dirname(CLOAKCTL))
@@ -104,6 +101,7 @@ def test_configs_keep_every_line_and_remove_restores_them(shell, user):
         put(user / name, text).chmod(0o640)
     (user / ".claude").mkdir()
 
+    assert "would write" in shell.run("setup", "--dry-run").stdout
     assert shell.ok("setup", "--dry-run")["targets"] == ["claude", "codex", "gemini", "opencode", "hermes"]
     assert not shell.home.exists() and not (user / ".claude/skills").exists()
     first = setup(shell)

@@ -20,6 +20,7 @@ def test_install_twice_and_uninstall_keeps_profiles(home, tmp_path):
         if shutil.which(name, path="/usr/bin:/bin"):
             pytest.skip(f"{name} is installed for the whole system")
     places = {"XDG_BIN_HOME": tmp_path / "bin", "XDG_DATA_HOME": tmp_path / "data", "CLOAKCTL_HOME": home}
+    places |= {"HOME": tmp_path, "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"}
     env = {**os.environ, **places, "PATH": f"{tools}:/usr/bin:/bin", "PIP_COMPILE": "0"}
 
     def run(*argv):
@@ -59,8 +60,10 @@ def test_with_uv_and_no_chromium_it_falls_back_and_a_reinstall_keeps_extras(home
     python = (tmp_path / "bin/cloakctl").resolve().with_name("python")
     run(INSTALL, "--engine", "lightpanda")
     run(python, "-c", "import celery")
-    run(INSTALL, "--uninstall")
-    assert not any((tmp_path / "bin").iterdir())
+    (tmp_path / ".claude").mkdir()
+    run(tmp_path / "bin/cloakctl", "setup", "--yes")
+    assert "removed" in run(INSTALL, "--uninstall")
+    assert not any((tmp_path / "bin").iterdir()) and "cloakctl" not in (tmp_path / ".claude.json").read_text()
 
 
 def test_bad_arguments_change_nothing():
