@@ -87,13 +87,14 @@ async def _await_offspring(tab: "PageTab") -> None:
     for popup in tuple(page.popups):
         with contextlib.suppress(CloakError, TimeoutError):
             async with asyncio.timeout(_POPUP_SECONDS):
-                await _first_document(popup)
+                await _first_document(popup, page)
     await page.until(lambda: all(item.state != "inProgress" for item in page.downloads), _DOWNLOAD_SECONDS)
 
 
-async def _first_document(popup: Page) -> None:
+async def _first_document(popup: Page, opener: Page) -> None:
     main = popup.main
-    await popup.until(lambda: main.committed_at or main.loading_since, 0.3)
+    seconds = None if popup.began_loading_unseen else 0.3  # Any other may be meant to stay blank.
+    await popup.until(lambda: main.committed_at or main.loading_since or popup not in opener.popups, seconds)
     await loading.arrive(main, "domcontentloaded")
 
 

@@ -88,6 +88,13 @@ def test_a_click_names_the_tab_that_it_opened_and_stays_where_it_is(page, shared
     assert caller.wait(text="Signed in")["tab"] == mine
 
 
+@pytest.mark.parametrize("button", ["middle", "left"])
+def test_a_new_tab_whose_server_is_slow_is_named_by_its_url(show, site, button):
+    target = site.route("/slow", lambda request: site.release.wait(0.8) or "<p>late</p>")
+    page = show(f"<a href={target} target=_blank>Slow</a>")
+    assert page.act("click", name="Slow", button=button)["newTab"]["url"] == target
+
+
 def test_windows_groups_and_identify(page, site):
     here = page.identify()
     opened = page.windows("new", url=site.page(""))

@@ -86,8 +86,10 @@ class CdpBrowser(Driver):
         info = event["targetInfo"]
         if info["type"] != "page" or info["targetId"] in self.pages:
             return
-        info = {"openerId": self._opener_by_click(), **info}
-        page = self.pages[info["targetId"]] = CdpPage(self, self.link.session(event["sessionId"]), info)
+        clicked_in = self._opener_by_click()
+        session = self.link.session(event["sessionId"])
+        page = self.pages[info["targetId"]] = CdpPage(self, session, {"openerId": clicked_in, **info})
+        page.began_loading_unseen = bool(clicked_in)
         self._unannounced[page.target_id] = page.opener
         self._announce()
 
