@@ -94,7 +94,8 @@ install_package() {
   package=$source_dir${extras:+[$extras]}
   if has uv; then
     say "Installing cloakctl with uv."
-    uv tool install --quiet --force --reinstall-package cloakctl --compile-bytecode "$package" && remove_own_venv
+    UV_COMPILE_BYTECODE=${UV_COMPILE_BYTECODE:-1} uv tool install --quiet --force --reinstall-package cloakctl "$package" &&
+      remove_own_venv
   elif has pipx; then
     say "Installing cloakctl with pipx."
     python=$(find_python) || exit

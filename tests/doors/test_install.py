@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 
 INSTALL = Path(__file__).parents[2] / "install.sh"
+CACHES = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
 
 
 @pytest.mark.timeout(600)
@@ -20,8 +22,9 @@ def test_install_twice_and_uninstall_keeps_profiles(home, tmp_path):
         if shutil.which(name, path="/usr/bin:/bin"):
             pytest.skip(f"{name} is installed for the whole system")
     places = {"XDG_BIN_HOME": tmp_path / "bin", "XDG_DATA_HOME": tmp_path / "data", "CLOAKCTL_HOME": home}
-    places |= {"HOME": tmp_path, "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"}
+    places |= {"HOME": tmp_path, "XDG_CACHE_HOME": CACHES}
     env = {**os.environ, **places, "PATH": f"{tools}:/usr/bin:/bin", "PIP_COMPILE": "0"}
+    env["PYTHONPATH"] = sysconfig.get_path("purelib")  # Pip finds the dependencies there. The next test fetches them.
 
     def run(*argv):
         done = subprocess.run(argv, env=env, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True)
@@ -40,14 +43,15 @@ def test_install_twice_and_uninstall_keeps_profiles(home, tmp_path):
 @pytest.mark.timeout(600)
 def test_with_uv_and_no_chromium_it_falls_back_and_a_reinstall_keeps_extras(home, tmp_path, site):
     tools = tmp_path / "tools"  # It is the whole PATH, so there is no browser and no package manager.
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile"]
-    subprocess.run([*pip, "--target", tools, "uv"], check=True, capture_output=True)
+    (tools / "bin").mkdir(parents=True)
+    (tools / "bin/uv").symlink_to(Path(sys.executable).with_name("uv"))
     for name in ("sh", "dirname", "readlink", "rm", "rmdir", "grep", "id", "sleep"):
         (tools / "bin" / name).symlink_to(shutil.which(name))
     (tools / "bin/python3").symlink_to(os.path.realpath(sys.executable))
     places = {"XDG_BIN_HOME": tmp_path / "bin", "XDG_DATA_HOME": tmp_path / "data", "CLOAKCTL_HOME": home}
     places |= {"HOME": tmp_path, "PATH": tools / "bin", "PLAYWRIGHT_BROWSERS_PATH": tmp_path / "none"}
     env = {**os.environ, **places, "PLAYWRIGHT_DOWNLOAD_HOST": site.origin, "UV_PYTHON_DOWNLOADS": "never"}
+    env |= {"UV_COMPILE_BYTECODE": "0", "XDG_CACHE_HOME": CACHES}
 
     def run(*argv):
         done = subprocess.run(argv, env=env, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True)
