@@ -42,8 +42,9 @@ ON_THE_HEADLESS_SHELL = (
     "workflows",
     "test_docs.py",
     "test_import.py",
-    "test_validate.py",
     "test_secrets.py",
+    "test_state.py",
+    "test_validate.py",
 )
 
 

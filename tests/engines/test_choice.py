@@ -147,16 +147,6 @@ def test_obscura_is_stealthy_unless_told_and_no_page_reaches_its_port(home, tmp_
     assert not {"--stealth", "--allow-private-network"} & set((tmp_path / "argv").read_text().split())
 
 
-@pytest.mark.parametrize("label", ["lightpanda", "obscura-stand-in", "firefox"])
-def test_a_later_callers_time_zone_does_not_show(home, tmp_path, monkeypatch, label):
-    build = build_named(label, tmp_path)
-    for zone in ("Asia/Tokyo", "America/Lima"):
-        monkeypatch.setenv("TZ", zone)
-        work = build.open(home)
-        assert work.exec("new Date(0).getHours()")["value"] == 9
-        work.close()
-
-
 def identity_of(profile):
     env = psutil.Process(profile.status()["browserPid"]).environ()
     return json.loads("".join(env[name] for name in sorted(env) if name.startswith("CAMOU_CONFIG_"))), env

@@ -21,7 +21,9 @@ def login_at(profile, site):
     return site.hits("/stored")[-1].cookies.get("sid"), profile.exec("seen")["value"]
 
 
-def test_a_login_survives_a_close_and_a_logout_survives_a_kill(build, home, site):
+def test_a_profile_is_the_same_after_a_close_and_after_each_kind_of_kill(build, home, site, monkeypatch):
+    """It is one story because a launch is the dearest step."""
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
     work = build.open(home)
     work.navigate(site.origin + "/login?session")
     # Stored on the way out, as the last page of a sign-in does it.
@@ -31,25 +33,27 @@ def test_a_login_survives_a_close_and_a_logout_survives_a_kill(build, home, site
     work.exec(leave)
     work.wait(text="landed")
     work.close()
+
     before = len(site.requests)
+    monkeypatch.setenv("TZ", "America/Lima")  # A later caller's must not show.
     work = build.open(home)
     assert len(site.requests) == before
     assert login_at(work, site) == ("ada", "abc")
+    assert work.exec("new Date(0).getHours()")["value"] == 9
+
+    work.navigate(site.origin + "/login?user=grace")
+    work.exec("localStorage.token = 'def'")
+    first = work.status()["browserPid"]
+    kill(*(process.pid for process in tree(first)))
+    until(lambda: work.status()["browserPid"] not in (None, first), 60)
+    assert work.snapshot()["restarted"]
+    assert login_at(work, site) == ("grace", "def")
+
     work.navigate(site.origin + "/logout")
     work.exec("localStorage.clear()")
     kill(*(process.pid for process in tree(work.status()["pid"])))
     assert login_at(work, site) == (None, None)
 
-
-def test_a_killed_browser_comes_back_signed_in_and_a_killed_keeper_leaves_nothing(build, home, site):
-    work = build.open(home)
-    work.navigate(site.origin + "/login")
-    work.exec("localStorage.token = 'abc'")
-    first = work.status()["browserPid"]
-    kill(*(process.pid for process in tree(first)))
-    until(lambda: work.status()["browserPid"] not in (None, first), 60)
-    assert work.snapshot()["restarted"]
-    assert login_at(work, site) == ("ada", "abc")
     status = work.status()
     os.kill(status["browserPid"], signal.SIGSTOP)  # A stopped browser notices nothing by itself.
     kill(status["pid"])
