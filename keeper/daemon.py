@@ -109,7 +109,7 @@ class Daemon(Keeper):
     @property
     def _in_use(self) -> bool:
         visited = self.reception.door.lines or self._handoff.stage
-        return bool(self._server.working or visited) or any(shelf.busy for shelf in self._shelves.values())
+        return bool(self._server.in_use or visited) or any(shelf.busy for shelf in self._shelves.values())
 
     @property
     def browser(self) -> Driver:

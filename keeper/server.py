@@ -51,6 +51,10 @@ class CallServer:
     def working(self) -> list[asyncio.Task[None]]:
         return [task for task, call in self.calls.items() if not call.verb.hidden]
 
+    @property
+    def in_use(self) -> bool:
+        return any(map(_is_use, self.calls.values()))
+
     def _accept(self, listener: socket.socket) -> None:
         with contextlib.suppress(BlockingIOError, ConnectionError):
             connection, _ = listener.accept()
@@ -149,9 +153,14 @@ class CallServer:
             loop.remove_reader(descriptor)
             timer.cancel()
             del self.calls[task]
-            if not call.verb.hidden:
+            if _is_use(call):
                 self.last_call_ended = loop.time()
             self.changed.fire()
+
+
+def _is_use(call: Call) -> bool:
+    """Watching a profile must not keep it awake."""
+    return call.verb.name != "keeper status"
 
 
 async def _read_frame(connection: socket.socket) -> tuple[bytes, bytes]:

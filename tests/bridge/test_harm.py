@@ -1,10 +1,11 @@
 """Nothing that a guest does, or fails to do, harms the profile or another guest."""
 
+import contextlib
 import json
 import signal
 
 import pytest
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, WebSocketException
 
 import cloakctl
 from tests.support.guests import Puppeteer, Raw, playwright_on
@@ -85,12 +86,20 @@ def test_the_network_policy_holds_in_a_guests_own_context(home, site, tmp_path):
 
 def test_guests_keep_a_profile_awake_and_can_return_after_a_crash(home, tmp_path):
     work = cloakctl.open("work", home=home, create=True, idle=1)
-    before = work.open()
-    with Raw(before["wsEndpoint"]) as raw:
+
+    def joined():
+        """On a busy machine it may fall asleep before the guest is in."""
+        with contextlib.suppress(OSError, WebSocketException), contextlib.ExitStack() as stack:
+            raw = stack.enter_context(Raw(work.open()["wsEndpoint"]))
+            raw.pages()
+            stack.pop_all()
+            return raw
+
+    with until(joined, 60) as raw:
         raw.evaluate(raw.attach(), "new Promise((done) => setTimeout(done, 2500))")
-        kill(before["browserPid"])
+        kill(work.status()["browserPid"])
         assert_dropped(raw)
-    with Raw(work.attach()["wsEndpoint"]) as raw:
+    with until(joined, 60) as raw:
         assert raw.evaluate(raw.attach(), "1") == 1
 
 

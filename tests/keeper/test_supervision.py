@@ -4,6 +4,7 @@ import concurrent.futures
 import json
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -113,11 +114,14 @@ def test_a_stopped_keeper_gives_errors_and_can_be_closed(work, site, cli):
 
 def test_idle_sleep_frees_everything_and_wakes_signed_in(home, site):
     work = cloakctl.open(
-        "work", home=home, create=True, allow_localhost=True, idle=2, url=f"{site.origin}/login?session"
+        "work", home=home, create=True, allow_localhost=True, idle=3, url=f"{site.origin}/login?session"
     )
     work.navigate(f"{site.origin}/whoami")
+    first, past_idle = work.open()["pid"], time.monotonic() + 4
+    while time.monotonic() < past_idle:  # An `open` hands out an endpoint, so it counts as use. A `status` does not.
+        assert work.open()["pid"] == first
+    until(lambda: work.status()["state"] == "asleep")
     until(lambda: not started_under(home))
-    assert work.status()["state"] == "asleep"
     page = work.read(format="text")
     assert "user=ada" in page["content"]
     assert (page["restarted"], page["restartReason"]) == (True, "idle")
