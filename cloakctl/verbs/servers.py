@@ -1,5 +1,6 @@
 """The verbs that start a server."""
 
+import gc
 from typing import Annotated, Literal, TypedDict
 
 from cloakctl.core.call import Call
@@ -42,8 +43,11 @@ def mcp(
         raise Usage("--bind, --port and the TLS flags are for HTTP.", "Add --transport http.", field="transport")
     closed: dict[str, str] = {Gate.EVAL: "The operator can start the server without `--no-eval`."} if no_eval else {}
     gates = limits.gates(call.home, closed)
+    gc.disable()  # The SDK builds some 500 models, and looking for garbage among them is a quarter of the start.
     from cloakctl.mcp import server
 
+    gc.freeze()
+    gc.enable()
     built = server.build(call.home, gates, toolset == "full")
     if transport == "stdio":
         server.serve_stdio(built)
