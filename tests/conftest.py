@@ -40,6 +40,8 @@ ON_THE_HEADLESS_SHELL = (
     "server",
     "skills",
     "workflows",
+    "test_batch.py",
+    "test_cli.py",
     "test_docs.py",
     "test_import.py",
     "test_secrets.py",

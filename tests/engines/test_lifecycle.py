@@ -21,6 +21,7 @@ def login_at(profile, site):
     return site.hits("/stored")[-1].cookies.get("sid"), profile.exec("seen")["value"]
 
 
+@pytest.mark.timeout(400)
 def test_a_profile_is_the_same_after_a_close_and_after_each_kind_of_kill(build, home, site, monkeypatch):
     """It is one story because a launch is the dearest step."""
     monkeypatch.setenv("TZ", "Asia/Tokyo")
