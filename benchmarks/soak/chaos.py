@@ -37,16 +37,19 @@ class Chaos:
             if self._tally.verbs >= (done + 1) * 0.9 * verbs / kills:
                 stop = self._dice.random() < STOPS_PER_KILL
                 with contextlib.suppress(psutil.Error, IndexError):
-                    self._strike(self._dice.choice(VICTIMS), self._dice.choice(self._profiles), stop)
+                    kind, profile = self._dice.choice(VICTIMS), self._dice.choice(self._profiles)
+                    self._strike(kind, self._dice.choice(self._candidates(kind, profile)), stop)
                     done += not stop
 
     def kill_whole(self, profile: str) -> None:
-        for kind in ("browser", "keeper"):
-            with contextlib.suppress(psutil.Error, IndexError):
-                self._strike(kind, profile, stop=False)
+        if not (holder := KeeperLock(Profile(Home(), profile)).holder()):
+            return
+        for kind, process in (("browser", holder.browser), ("keeper", holder.keeper)):
+            with contextlib.suppress(psutil.Error):
+                if process and process.alive:
+                    self._strike(kind, psutil.Process(process.pid), stop=False)
 
-    def _strike(self, kind: str, profile: str, stop: bool) -> None:
-        victim = self._dice.choice(self._candidates(kind, profile))
+    def _strike(self, kind: str, victim: psutil.Process, stop: bool) -> None:
         family = tree(victim.pid) if kind == "keeper" else []
         if stop:
             victim.suspend()
