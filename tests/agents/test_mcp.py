@@ -86,7 +86,7 @@ def test_cancelling_a_call_stops_it(agent, tab, site, shared_home):
     waiting.cancel()
 
     trail = cloakctl.Profile("shared", home=shared_home).audit
-    until(lambda: trail(limit=1)["commands"][0].get("code") == "interrupted")
+    until(lambda: "interrupted" in [line.get("code") for line in trail(limit=2)["commands"]])  # One is our last look.
     assert agent.ok("exec", profile="shared", code="6 * 7")["value"] == 42
 
 

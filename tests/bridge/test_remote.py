@@ -40,8 +40,9 @@ class AccessProxy:
             sink.shutdown(socket.SHUT_RDWR)
 
     def cut(self):
-        while self._sockets:
-            with self._sockets.pop() as one, contextlib.suppress(OSError):
+        present, self._sockets = self._sockets, []  # The keeper reconnects at once, and that link must stay.
+        for one in present:
+            with one, contextlib.suppress(OSError):
                 one.shutdown(socket.SHUT_RDWR)
 
     def close(self):
