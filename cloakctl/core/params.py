@@ -88,7 +88,7 @@ class Param:
         if not self.many:
             return self._check_one(value)
         if not isinstance(value, list | tuple):
-            raise self._broken("a list", value)
+            raise self._broken("a list", value, with_help=True)
         return [self._check_one(item) for item in value]
 
     def _check_one(self, value: Any) -> Any:
@@ -112,7 +112,7 @@ class Param:
                 raise self._broken(f"at most {self.arg.max:g}", value)
         return value
 
-    def _broken(self, rule: str, value: Any) -> Usage:
+    def _broken(self, rule: str, value: Any, with_help: bool = False) -> Usage:
         given = type(value).__name__ if self.arg.secret else repr(value)[:80]
-        hint = f"Give {self.label} as {rule}." + f" Its help: {self.arg.help}" * (rule == "a list")
+        hint = f"Give {self.label} as {rule}." + (f" Its help: {self.arg.help}" if with_help else "")
         return Usage(f"{self.name} must be {rule}, not {given}.", hint, field=self.name)
