@@ -87,19 +87,19 @@ def test_the_network_policy_holds_in_a_guests_own_context(home, site, tmp_path):
 def test_guests_keep_a_profile_awake_and_can_return_after_a_crash(home, tmp_path):
     work = cloakctl.open("work", home=home, create=True, idle=1)
 
-    def joined():
+    def joined(ask):
         """On a busy machine it may fall asleep before the guest is in."""
         with contextlib.suppress(OSError, WebSocketException), contextlib.ExitStack() as stack:
-            raw = stack.enter_context(Raw(work.open()["wsEndpoint"]))
+            raw = stack.enter_context(Raw(ask()["wsEndpoint"]))
             raw.pages()
             stack.pop_all()
             return raw
 
-    with until(joined, 60) as raw:
+    with until(lambda: joined(work.open), 60) as raw:
         raw.evaluate(raw.attach(), "new Promise((done) => setTimeout(done, 2500))")
         kill(work.status()["browserPid"])
         assert_dropped(raw)
-    with until(joined, 60) as raw:
+    with until(lambda: joined(work.attach), 60) as raw:
         assert raw.evaluate(raw.attach(), "1") == 1
 
 

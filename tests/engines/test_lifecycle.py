@@ -26,6 +26,7 @@ def test_a_profile_is_the_same_after_a_close_and_after_each_kind_of_kill(build, 
     """It is one story because a launch is the dearest step."""
     monkeypatch.setenv("TZ", "Asia/Tokyo")
     work = build.open(home)
+    assert work.exec("new Date(0).getHours()")["value"] == 9
     work.navigate(site.origin + "/login?session")
     # Stored on the way out, as the last page of a sign-in does it.
     leave = f"localStorage.token = 'abc'; location = '{site.page('<p>landed', other_site=True)}'"
