@@ -172,7 +172,7 @@ class Page(HasFeatures, ABC):
         self.ended: CloakError | None = None  # Why it can no longer be used.
         self.fetches: dict[str, int] = {}  # Unfinished script requests, and the tick at which each began.
         self.popup_asked_at = 0
-        self.began_loading_unseen = False  # A link's own tab makes its first request before we can listen.
+        self.awaited_url = ""  # What its opener asked it to load, until that has arrived or been given up.
         self.dialog: Dialog | None = None
         self.dialog_capture: asyncio.Task[None] | None = None  # The journal's look behind that dialog.
         self.dialog_policy: tuple[str, str | None] = ("ask", None)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _COMPARED_ELEMENTS = 20_000
 _CHANGES_BYTES = 1500
 _POPUP_SECONDS = 3.0
+_BLANK_SECONDS = 0.3
 _DOWNLOAD_SECONDS = 3.0
 
 
@@ -93,8 +94,10 @@ async def _await_offspring(tab: "PageTab") -> None:
 
 async def _first_document(popup: Page, opener: Page) -> None:
     main = popup.main
-    seconds = None if popup.began_loading_unseen else 0.3  # Any other may be meant to stay blank.
-    await popup.until(lambda: main.committed_at or main.loading_since or popup not in opener.popups, seconds)
+    if popup.awaited_url:
+        await popup.until(lambda: not popup.awaited_url or popup not in opener.popups)
+    else:  # It may be meant to stay blank.
+        await popup.until(lambda: main.committed_at or main.loading_since, _BLANK_SECONDS)
     await loading.arrive(main, "domcontentloaded")
 
 

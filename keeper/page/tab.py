@@ -97,7 +97,9 @@ class PageTab(Tab):
         page = self.page
         while page.popups and "newTab" not in news:
             if (popup := page.popups.popleft()) and (tab_id := self.slot.id_of(popup)):
-                news["newTab"] = {"id": tab_id, "targetId": popup.target_id, "url": popup.main.url}
+                news["newTab"] = {"id": tab_id, "targetId": popup.target_id, "url": popup.awaited_url or popup.main.url}
+                if popup.awaited_url:
+                    news["pending"] = f"The new tab's page has not arrived yet; use `wait --load load --tab {tab_id}`."
         if page.downloads:
             news["download"] = effects.describe_download(page.downloads[0])
             if page.downloads[0].state != "inProgress":

@@ -8,6 +8,7 @@ import pytest
 import cloakctl
 from tests.support.guests import Raw
 from tests.support.shell import CLOAKCTL
+from tests.support.site import Response
 from tests.support.snapshots import ref
 from tests.support.waiting import until
 
@@ -79,8 +80,8 @@ def test_a_click_names_the_tab_that_it_opened_and_stays_where_it_is(page, shared
     mine = caller.tabs("new", url=site.page(body.replace("() => open", "() => window.open")), own=True)["id"]
     result = caller.act("click", name="Blank")
     assert (result["tab"], result["navigated"], result["newTab"]["url"]) == (mine, False, target)
-    listed = {one["id"]: one for one in caller.tabs("list")["tabs"]}[result["newTab"]["id"]]
-    assert (listed["owner"], listed["title"]) == ("opener", "Opened")
+    wanted = {"id": result["newTab"]["id"], "owner": "opener", "title": "Opened"}
+    until(lambda: any(wanted.items() <= one.items() for one in caller.tabs("list")["tabs"]))
     assert caller.act("click", name="Plain", button="middle")["newTab"]["url"] == target
     late = caller.act("click", name="Late")
     assert late.get("newTab") or until(lambda: caller.exec("1").get("newTab"))
@@ -93,6 +94,25 @@ def test_a_new_tab_whose_server_is_slow_is_named_by_its_url(show, site, button):
     target = site.route("/slow", lambda request: site.release.wait(0.8) or "<p>late</p>")
     page = show(f"<a href={target} target=_blank>Slow</a>")
     assert page.act("click", name="Slow", button=button)["newTab"]["url"] == target
+
+
+@pytest.mark.parametrize(("name", "button"), [("Link", "middle"), ("Link", "left"), ("Script", "left")])
+def test_a_new_tab_whose_server_outlasts_the_click_is_named_and_can_be_awaited(show, site, name, button):
+    target = site.route("/held", lambda request: site.release.wait() and "<p>At last</p>")
+    page = show(f"<a href={target} target=_blank>Link</a><button onclick='window.open(`{target}`)'>Script</button>")
+    result = page.act("click", name=name, button=button)
+    assert result["newTab"]["url"] == target and f"--tab {result['newTab']['id']}" in result["pending"]
+    with pytest.raises(cloakctl.Timeout):
+        page.wait(load="load", tab=result["newTab"]["id"], timeout=0.5)
+    site.release.set()
+    assert page.wait(load="load", tab=result["newTab"]["id"])["url"] == target
+
+
+@pytest.mark.parametrize("button", ["middle", "left"])
+def test_a_new_tab_that_gets_no_page_is_not_left_loading(show, site, button):
+    page = show(f"<a href={site.route('/nothing', Response(status=204))} target=_blank>Nothing</a>")
+    opened = page.act("click", name="Nothing", button=button)["newTab"]
+    assert page.wait(load="load", tab=opened["id"])["url"] == "about:blank"
 
 
 def test_windows_groups_and_identify(page, site):

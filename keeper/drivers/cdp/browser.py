@@ -19,7 +19,7 @@ from registry.journal import Cookie, Storage
 log = logging.getLogger(__name__)
 
 _FIRST_PAGE_SECONDS = 2
-_NEW_TAB_SECONDS = 1
+_NEW_TAB_SECONDS = 3
 
 
 class CdpBrowser(Driver):
@@ -37,8 +37,8 @@ class CdpBrowser(Driver):
         self.session_hooks: list[Callable[[CdpSession], None]] = []
         self.changed = Signal()
         self.touched_origins: set[str] = set()  # Shown by a tab, or told by their server to clear their storage.
-        # A page attaches before `createTarget` says which one it made, so none is announced while one is being made.
         self._link_clicked = "", 0.0
+        # A page attaches before `createTarget` says which one it made, so only popups are announced in the meantime.
         self._creating = 1  # The first pages are held back in the same way.
         self._unannounced: dict[str, Page | None] = {}
         self.root.on("Target.attachedToTarget", self._attached)
@@ -86,27 +86,31 @@ class CdpBrowser(Driver):
         info = event["targetInfo"]
         if info["type"] != "page" or info["targetId"] in self.pages:
             return
-        clicked_in = self._opener_by_click()
+        opener_id = info.get("openerId") or self._opener_by_click(info["url"])
         session = self.link.session(event["sessionId"])
-        page = self.pages[info["targetId"]] = CdpPage(self, session, {"openerId": clicked_in, **info})
-        page.began_loading_unseen = bool(clicked_in)
+        page = self.pages[info["targetId"]] = CdpPage(self, session, {**info, "openerId": opener_id})
+        if page.opener:
+            page.awaited_url, page.opener.popup_url = page.opener.popup_url, ""
         self._unannounced[page.target_id] = page.opener
         self._announce()
 
     def note_link_for_new_tab(self, page: CdpPage) -> None:
         self._link_clicked = page.target_id, time.monotonic()
 
-    def _opener_by_click(self) -> str:
+    def _opener_by_click(self, url: str) -> str:
         """A tab from a middle or Control click has no opener, but its link's page has just asked for it."""
+        if url == "about:blank":  # The keeper or a guest made this one in between.
+            return ""
         (target_id, when), self._link_clicked = self._link_clicked, ("", 0)
         return target_id if time.monotonic() - when < _NEW_TAB_SECONDS else ""
 
     def _announce(self) -> None:
-        while self._unannounced and not self._creating:
-            page = self.pages[next(iter(self._unannounced))]
-            opener = self._unannounced.pop(page.target_id)
-            if page.in_profile:
-                self.on_page(page, opener)
+        for target_id, opener in tuple(self._unannounced.items()):
+            is_popup = opener and opener.target_id not in self._unannounced  # So not the page that is being made.
+            if is_popup or not self._creating:
+                del self._unannounced[target_id]
+                if (page := self.pages[target_id]).in_profile:
+                    self.on_page(page, opener)
         self.changed.fire()
 
     def _detached(self, event: Message) -> None:

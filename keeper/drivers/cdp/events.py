@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
+from cloakctl.core.secrets import without_login
 from cloakctl.driver.page import Dialog
-from keeper.drivers.base import origin_of, tick
+from keeper.drivers.base import Frame, origin_of, tick
 from keeper.drivers.cdp.frame import CdpFrame, storage_key
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.signals import background
@@ -48,6 +49,7 @@ class PageEvents:
             "Page.navigatedWithinDocument": self._moved_within,
             "Page.frameRequestedNavigation": self._requested,
             "Page.frameStartedLoading": self._requested,
+            "Page.frameStartedNavigating": self._navigating,
             "Page.frameStoppedLoading": self._stopped,
             "Page.lifecycleEvent": self._lifecycle,
             "Page.windowOpen": self._popup_asked,
@@ -99,6 +101,8 @@ class PageEvents:
         frame.name = described.get("name", "")
         frame.media_type = described.get("mimeType")
         frame.committed_at = tick()
+        if self._page.awaited_url and frame is self._page.main and frame.url != "about:blank":
+            frame.loading_since, self._page.awaited_url = 0, ""
 
     def _committed(self, session: CdpSession, described: Message) -> None:
         if not (frame := self.place(session, described["id"], described.get("parentId"))):
@@ -130,9 +134,19 @@ class PageEvents:
         frame = self._page.frames.get(event["frameId"])
         if event.get("disposition", "currentTab") != "currentTab":
             self._page.browser.note_link_for_new_tab(self._page)
-            self._page.popup_asked_at = tick()
+            self._popup_asked(event)
         elif frame and not frame.loading_since:
             frame.requested_at = tick()
+
+    def _navigating(self, event: Message) -> None:
+        """A link's own tab makes its first request before we can listen, but this event is repeated for us."""
+        main = self._page.main
+        if self._page.awaited_url and event["frameId"] == main.id and event["url"] != "about:blank":
+            self._document_requested(main, event["loaderId"], event["url"])
+
+    def _document_requested(self, frame: Frame, request_id: str, url: str) -> None:
+        self._documents[frame.id] = _DocumentRequest(request_id, url)
+        frame.requested_at, frame.loading_since = 0, tick()
 
     def _stopped(self, event: Message) -> None:
         if frame := self._page.frames.get(event["frameId"]):
@@ -143,8 +157,9 @@ class PageEvents:
         if (state := _LIFECYCLE.get(event["name"])) and (frame := self._page.frames.get(event["frameId"])):
             frame.reached.add(state)
 
-    def _popup_asked(self, _event: Message) -> None:
+    def _popup_asked(self, event: Message) -> None:
         self._page.popup_asked_at = tick()
+        self._page.popup_url = without_login(event["url"]) if origin_of(event["url"]) else ""
 
     def _dialog_opened(self, event: Message) -> None:
         dialog: Dialog = {"type": event["type"], "message": event["message"][:_DIALOG_CHARS]}
@@ -163,8 +178,7 @@ class PageEvents:
             del self._hops[next(iter(self._hops))]
         kind, fetches = event.get("type"), self._page.fetches
         if kind == "Document" and (frame := self._page.frames.get(event.get("frameId", ""))):
-            self._documents[frame.id] = _DocumentRequest(event["requestId"], event["request"]["url"])
-            frame.requested_at, frame.loading_since = 0, tick()
+            self._document_requested(frame, event["requestId"], event["request"]["url"])
         elif kind in _AWAITED_REQUESTS:
             fetches[event["requestId"]] = tick()
             if len(fetches) > _TRACKED_REQUESTS:
@@ -211,7 +225,7 @@ class PageEvents:
             if request.id == event["requestId"] and "errorText" in event:
                 request.error = event["errorText"]
                 if event.get("canceled") and (frame := self._page.frames.get(frame_id)):
-                    frame.loading_since = 0
+                    frame.loading_since, self._page.awaited_url = 0, ""
 
     def _storage_changed(self, event: Message) -> None:
         area = event["storageId"]

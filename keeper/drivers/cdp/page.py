@@ -33,6 +33,7 @@ class CdpPage(Page):
     feature_makers = PAGE_FEATURES
     made_by_keeper = False
     is_scratch = False
+    popup_url = ""  # What it has asked to open in a tab that has not appeared yet.
 
     def __init__(self, browser: "CdpBrowser", session: CdpSession, info: Message) -> None:
         super().__init__(browser.spec, info["targetId"])
