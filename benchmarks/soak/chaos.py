@@ -13,7 +13,7 @@ from benchmarks.soak.callers import Caller, Tally
 from registry.home import Home
 from registry.locks import KeeperLock
 from registry.profiles import Profile
-from tests.support.processes import running, tree
+from tests.support.processes import command_lines, renderer_pids, running, tree
 
 VICTIMS = ("keeper", "browser", "renderer", "client")
 STOPS_PER_KILL = 0.2
@@ -66,11 +66,11 @@ class Chaos:
         if not holder or not holder.browser or not holder.browser.alive:
             return []
         if kind == "renderer":
-            return [one for one in tree(holder.browser.pid) if "--type=renderer" in " ".join(one.cmdline())]
+            return [psutil.Process(pid) for pid in renderer_pids(holder.browser.pid)]
         return [psutil.Process((holder.keeper if kind == "keeper" else holder.browser).pid)]
 
     def _look_for_orphans(self, family: list[psutil.Process]) -> None:
-        self._tally.faults += [("orphan", " ".join(one.cmdline())[:200]) for one in family if running(one)]
+        self._tally.faults += [("orphan", command[:200]) for command in command_lines(filter(running, family)).values()]
 
     def _later(self, seconds: float, act: Callable[[], None]) -> None:
         def attempt() -> None:

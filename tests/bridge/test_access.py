@@ -7,7 +7,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.support.guests import Raw
-from tests.support.processes import started_under
+from tests.support.processes import command_lines, started_under
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -80,5 +80,5 @@ def test_rotating_cuts_off_the_old_token_which_was_written_nowhere(cli, home):
     with Raw(new) as raw:
         assert raw.pages()
     written = [path.read_bytes() for path in (*home.glob("profiles/work/*.*"), *home.glob("runtime/*.json"))]
-    written += [" ".join(process.cmdline()).encode() for process in started_under(home)]
+    written += [command.encode() for command in command_lines(started_under(home)).values()]
     assert not any(url.rpartition("/")[2].encode() in text for url in (old, new) for text in written)

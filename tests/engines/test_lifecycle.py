@@ -7,7 +7,7 @@ import signal
 import pytest
 
 import cloakctl
-from tests.support.processes import assert_none_left, kill, tree
+from tests.support.processes import assert_none_left, command_lines, kill, tree
 from tests.support.proxies import PASSWORD, tinyproxy
 from tests.support.site import redirect
 from tests.support.waiting import until
@@ -82,7 +82,9 @@ def test_the_network_policy_holds_and_a_dead_proxy_is_never_gone_around(build, h
         arg=outside,
     )
     assert not site.hits("/outside")
-    assert not any(PASSWORD in " ".join(process.cmdline()) for process in tree(work.status()["pid"]))
+    status = work.status()
+    commands = command_lines(tree(status["pid"]))
+    assert status["browserPid"] in commands and not any(PASSWORD in command for command in commands.values())
     proxy.close()
     with pytest.raises(cloakctl.Network, match="proxy"):
         work.navigate(site.route("/direct", "<p>direct</p>"))

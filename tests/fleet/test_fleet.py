@@ -14,7 +14,7 @@ import pytest
 
 import cloakctl
 from tests.support.fleet import Redis, Worker
-from tests.support.processes import assert_none_left, tree
+from tests.support.processes import assert_none_left, for_survivors, tree
 from tests.support.waiting import until
 from tests.support.workflows import results, source
 
@@ -259,8 +259,8 @@ def test_the_unstarted_rows_of_a_lost_worker_go_to_another(fleet, cli, broker):
 def test_a_worker_that_is_told_to_stop_finishes_its_row(fleet):
     with fleet.held_at(0, rows=1) as (coordinator, worker):
         group = os.getpgid(worker.process.pid)
-        for process in [each for each in tree(worker.process.pid) if os.getpgid(each.pid) == group]:
-            process.terminate()  # As a signal to its process group would.
+        # As a signal to its process group would.
+        for_survivors(tree(worker.process.pid), lambda each: os.getpgid(each.pid) == group and each.terminate())
         until(lambda: "Warm shutdown" in (worker.home / "worker.log").read_text())
         fleet.release()
         assert summary_of(coordinator)["ok"]

@@ -19,7 +19,7 @@ import cloakctl
 from cloakctl.engines.memory import available_mb
 from registry.processes import ProcessId
 from tests.conftest import checked_home
-from tests.support.processes import assert_none_left, kill, running, started_under, tree
+from tests.support.processes import assert_none_left, for_survivors, kill, running, started_under, tree
 from tests.support.shell import Shell
 from tests.support.waiting import until
 
@@ -153,8 +153,9 @@ def test_the_keeper_takes_nothing_of_its_callers(cli, tmp_path):
     assert os.read(ours, 1) == b""
     os.close(ours)
     assert psutil.Process(opened["pid"]).cwd() == "/"
-    for process in tree(opened["browserPid"]):
-        assert not [c for c in process.net_connections("tcp") if c.status == psutil.CONN_LISTEN]
+    sockets = for_survivors(tree(opened["browserPid"]), lambda process: process.net_connections("tcp"))
+    assert opened["browserPid"] in sockets
+    assert not [one for held in sockets.values() for one in held if one.status == psutil.CONN_LISTEN]
 
 
 def test_a_long_home_and_a_long_name_work(tmp_path, site):

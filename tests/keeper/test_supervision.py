@@ -11,7 +11,16 @@ import psutil
 import pytest
 
 import cloakctl
-from tests.support.processes import assert_none_left, kill, running, started_under, tree
+from tests.support.processes import (
+    assert_none_left,
+    command_lines,
+    for_survivors,
+    kill,
+    renderer_pids,
+    running,
+    started_under,
+    tree,
+)
 from tests.support.snapshots import ref
 from tests.support.waiting import until
 
@@ -21,7 +30,7 @@ def test_twenty_opens_at_once_give_one_browser(cli, home):
     results = [json.loads(process.communicate()[0]) for process in opens]
     assert len({(result["pid"], result["browserPid"]) for result in results}) == 1, results
     assert [result["reattached"] for result in results].count(False) == 1
-    commands = {process.pid: " ".join(process.cmdline()) for process in started_under(home)}
+    commands = command_lines(started_under(home))
     browsers = [pid for pid, command in commands.items() if "--user-data-dir" in command and "--type=" not in command]
     assert browsers == [results[0]["browserPid"]], commands
 
@@ -52,7 +61,7 @@ def test_tabs_come_back_by_get_and_an_action_is_refused(work, site, victim):
 def test_a_crashed_renderer_costs_only_a_reload(work, site):
     work.navigate(site.page("<p>still here</p>"))
     status = work.status()
-    kill(*(p.pid for p in tree(status["browserPid"]) if "--type=renderer" in " ".join(p.cmdline())))
+    kill(*renderer_pids(status["browserPid"]))
     seen = work.snapshot()
     assert seen["restarted"] and "still here" in seen["snapshot"]
     assert work.status()["browserPid"] == status["browserPid"]
@@ -76,8 +85,7 @@ def test_nothing_outlives_a_killed_keeper(work, site, home, state):
     status = work.status()
     family = tree(status["pid"])
     if state == "stopped":
-        for process in tree(status["browserPid"]):
-            process.suspend()
+        for_survivors(tree(status["browserPid"]), psutil.Process.suspend)
     kill(status["pid"])
     assert_none_left(home, seconds=5)
     assert not any(map(running, family))

@@ -30,13 +30,34 @@ def tree(pid):
     return [root, *root.children(recursive=True)]
 
 
+def for_survivors(processes, act):
+    """What `act` returns for each, by pid. Browsers end helpers all the time, so any that has ended is left out."""
+    results = {}
+    for process in processes:
+        try:
+            results[process.pid] = act(process)
+        except (psutil.Error, ProcessLookupError):
+            if running(process):
+                raise
+    return results
+
+
+def command_lines(processes):
+    return for_survivors(processes, lambda process: " ".join(process.cmdline()))
+
+
+def renderer_pids(browser_pid):
+    return [pid for pid, command in command_lines(tree(browser_pid)).items() if "--type=renderer" in command]
+
+
 def kill(*pids):
     """SIGKILL them all at once: each is stopped first, so that none can react to another's death."""
-    victims = [psutil.Process(pid) for pid in pids]
+    victims = []
+    for pid in pids:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            victims.append(psutil.Process(pid))
     for act in (psutil.Process.suspend, psutil.Process.kill):
-        for victim in victims:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                act(victim)
+        for_survivors(victims, act)
     until(lambda: not any(map(running, victims)))
 
 
@@ -45,6 +66,6 @@ def assert_none_left(home, seconds=5):
         until(lambda: not started_under(home), seconds)
     except AssertionError:
         left = started_under(home)
-        names = [" ".join(process.cmdline())[:120] for process in left]
+        names = [command[:120] for command in command_lines(left).values()]
         kill(*(process.pid for process in left))
         raise AssertionError(f"processes were left behind: {names}") from None
