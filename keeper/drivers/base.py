@@ -122,6 +122,7 @@ class Input(ABC):
     """Real input events. Points are in the top page's viewport; keys have the names that `keeper.page.keys` gives."""
 
     may_be_dropped = False  # Behind a prompt of the browser's own.
+    position: tuple[float, float] = (0, 0)  # Of the pointer. Kept only where input may be dropped.
 
     @abstractmethod
     async def move(self, x: float, y: float) -> None: ...

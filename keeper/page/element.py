@@ -93,11 +93,12 @@ class PageElement(Element):
         async def attempt() -> None:
             await self._approach(at)
             try:
-                await self.tab.press_button(button, count)
+                async with heard(self.tab, self.world.frame, "release", self.local_id, count):
+                    await self.tab.press_button(button, count)
+                    await self._verdict()
             except DialogOpen:
                 self.tab.slot.after_dialog = self._verdict
                 raise
-            await self._verdict()
 
         await self.patiently(attempt)
 
@@ -131,17 +132,19 @@ class PageElement(Element):
             return start
 
         x, y = await self.patiently(pick_up)
-        try:
-            if isinstance(to, tuple):
-                end = x + to[0], y + to[1]
-            else:
-                assert isinstance(to, PageElement)
-                end = await to._drop_point((x, y), lambda: mouse.move(x + 6, y + 6))
-            for step in range(1, _DRAG_STEPS + 1):
-                await mouse.move(x + (end[0] - x) * step / _DRAG_STEPS, y + (end[1] - y) * step / _DRAG_STEPS)
-            await mouse.move(*end)  # Some libraries act on the move after the one that arrives.
-        finally:
-            await mouse.button("left", False)
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                await stack.enter_async_context(heard(self.tab, self.world.frame, "release", self.local_id))
+                if isinstance(to, tuple):
+                    end = x + to[0], y + to[1]
+                else:
+                    assert isinstance(to, PageElement)
+                    end = await to._drop_point((x, y), lambda: mouse.move(x + 6, y + 6))
+                for step in range(1, _DRAG_STEPS + 1):
+                    await mouse.move(x + (end[0] - x) * step / _DRAG_STEPS, y + (end[1] - y) * step / _DRAG_STEPS)
+                await mouse.move(*end)  # Some libraries act on the move after the one that arrives.
+            finally:
+                await mouse.button("left", False)
 
     async def _drop_point(self, start: Point, begin_drag: Callable[[], Awaitable[None]]) -> Point:
         """No hit test here: what is being dragged may well cover it."""

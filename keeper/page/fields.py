@@ -134,22 +134,28 @@ async def _focus(element: "PageElement", caret: str) -> None:
         raise NoEffect(f"The page moved the focus away from {element}.", "Take a snapshot to see where it went.")
 
 
+def _has_key(char: str) -> bool:
+    return char.isascii() and (char.isprintable() or char in "\n\t")
+
+
 async def type_into(element: "PageElement", text: str) -> str | None:
     before = await _ready(element)
     if before["password"]:
         element.tab.call.secrets.add(text)
     await _focus(element, "end")
     seen = before
-    for index, char in enumerate(text := text.replace("\r\n", "\n")):
-        if char in "\n\t" and index:  # These may send the text on its way and empty the field, so look first.
-            seen = await _read_back(element) or seen
-        if char.isascii() and (char.isprintable() or char in "\n\t"):
-            async with contextlib.nullcontext() if index else heard(element.tab, element.world.frame, "keys"):
+    text = text.replace("\r\n", "\n")
+    all_heard = heard(element.tab, element.world.frame, "keys", times=len(text))
+    async with all_heard if any(map(_has_key, text)) else contextlib.nullcontext():
+        for index, char in enumerate(text):
+            if char in "\n\t" and index:  # These may send the text on its way and empty the field, so look first.
+                seen = await _read_back(element) or seen
+            if _has_key(char):
                 await element.tab.press_keys([key_name(char)])
-        else:
-            await element.page.input.insert_text(char)
-        if element.world.gone and index < len(text) - 1:
-            raise NoEffect(f"The page navigated after {index + 1} characters.", "Take a snapshot of the new page.")
+            else:
+                await element.page.input.insert_text(char)
+            if element.world.gone and index < len(text) - 1:
+                raise NoEffect(f"The page navigated after {index + 1} characters.", "Take a snapshot of the new page.")
     after = await _read_back(element)
     if after is None:
         return None

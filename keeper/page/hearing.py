@@ -1,21 +1,26 @@
 """Proof that input arrived, for the kinds that have no result to read back."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Literal
 
-from keeper.drivers.base import DocumentGone, Frame
+from keeper.drivers.base import DocumentGone, Frame, World
 from keeper.page import refusals
 
 if TYPE_CHECKING:
     from keeper.page.tab import PageTab
 
+Kind = Literal["keys", "pointer", "release"]
+
+_SENT: dict[Kind, str] = {"keys": "The key", "pointer": "The pointer", "release": "The button's release"}
+
 
 @contextlib.asynccontextmanager
 async def heard(
-    tab: "PageTab", frame: Frame, kind: Literal["keys", "pointer"], at: tuple[float, float] | int | None = None
+    tab: "PageTab", frame: Frame, kind: Kind, at: tuple[float, float] | int | None = None, times: int = 1
 ) -> AsyncIterator[None]:
-    """`NoEffect` if nothing that the block sent reached the frame. `at` is a point, or an element just aimed at."""
+    """`NoEffect` if the browser dropped what the block sent, `times` over. `at` is a point, or an element aimed at."""
     listening = None
     if tab.page.input.may_be_dropped and tab.can("layout"):
         with contextlib.suppress(DocumentGone):
@@ -23,6 +28,27 @@ async def heard(
             listening = world if await world.call("listenFor", kind, at) else None
     yield
     with contextlib.suppress(DocumentGone):  # It navigated, so the input landed.
-        if listening and not await listening.call("stopListening"):
-            tab.page.input_was_dropped()
-            raise refusals.unheard("The key" if kind == "keys" else "The pointer", tab.profile)
+        if not listening or (count := await listening.call("stopListening")) >= times:
+            return
+        # The first part may have sent the rest elsewhere, as Tab does into a frame. Or it may have opened a prompt.
+        if (count or kind == "release") and (not await _is_deaf(tab) or listening.gone):
+            return
+        tab.page.input_was_dropped()
+        raise refusals.unheard("The last part of the input" if count else _SENT[kind], tab.profile)
+
+
+async def _is_deaf(tab: "PageTab") -> bool:
+    """Whether no frame at all hears the pointer."""
+
+    async def listen(frame: Frame) -> World:
+        world = await frame.world()
+        await world.call("listenFor", "pointer")
+        return world
+
+    for point in (tab.page.input.position, (0, 0)):  # A drag may have left it outside the viewport.
+        asked = await asyncio.gather(*(tab.survey.in_child(frame_id, listen) for frame_id in tab.page.frames))
+        await tab.page.input.move(*point)
+        counts = await asyncio.gather(*(world.call("stopListening") for world in asked if world))
+        if not counts or any(counts):
+            return False
+    return True

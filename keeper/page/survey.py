@@ -48,7 +48,7 @@ class Survey:
                     raise
                 await frame.page.until(lambda: False, 0.01)
 
-    async def _in_child(self, frame_id: str, read: Callable[[Frame], Awaitable[Value]]) -> Value | None:
+    async def in_child(self, frame_id: str, read: Callable[[Frame], Awaitable[Value]]) -> Value | None:
         with contextlib.suppress(DocumentGone, TimeoutError):
             if frame := self._tab.page.frames.get(frame_id):
                 return await asyncio.wait_for(read(frame), _CHILD_FRAME_SECONDS)
@@ -67,7 +67,7 @@ class Survey:
         lines = []
         for depth, head, local_id, tail, *child in answer["lines"]:
             ref = f" [ref={self._tab.refs.ref_for(world, local_id)}]" if local_id else ""
-            inner = child and await self._in_child(child[0], lambda f: self.lines(f, None, values, max_elements))
+            inner = child and await self.in_child(child[0], lambda f: self.lines(f, None, values, max_elements))
             lines.append(Line(depth, f"- {head}{ref}{tail}{' [not loaded]' * (inner is None)}", bool(local_id)))
             lines += (Line(depth + 1 + line.depth, line.text, line.acts) for line in inner or ())
         return lines
@@ -81,12 +81,12 @@ class Survey:
         found, children = await self.in_frame(scope.world.frame if scope else frame, read)
         if form == "links":
             for frame_id in children:
-                found += await self._in_child(frame_id, lambda child: self.content(child, form, None)) or []
+                found += await self.in_child(frame_id, lambda child: self.content(child, form, None)) or []
         if form in ("links", "html"):
             return found
         parts = found.split(_FRAME_MARK)
         for index in range(1, len(parts), 2):
-            parts[index] = await self._in_child(parts[index], lambda child: self.content(child, form, None)) or ""
+            parts[index] = await self.in_child(parts[index], lambda child: self.content(child, form, None)) or ""
         return "".join(parts)
 
     async def _matches(self, frame: Frame, target: Target) -> list[tuple[World, dict[str, Any]]]:
@@ -101,7 +101,7 @@ class Survey:
             raise refusals.as_error(found["refusal"], "", repr(target.selector), self._tab.profile)
         matches = [(world, match) for match in found]
         for frame_id in children:
-            matches += await self._in_child(frame_id, lambda child: self._matches(child, target)) or []
+            matches += await self.in_child(frame_id, lambda child: self._matches(child, target)) or []
         return matches
 
     async def find(self, target: Target, hidden: bool) -> list[PageElement]:

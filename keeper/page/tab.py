@@ -211,7 +211,7 @@ class PageTab(Tab):
         names = parse_chord(chord)
         if len(self.page.frames) > 1:
             await self.focused()
-        async with heard(self, self.acted_in, "keys") if phase != "up" else contextlib.nullcontext():
+        async with heard(self, self.acted_in, "keys", times=len(names)) if phase != "up" else contextlib.nullcontext():
             await self.press_keys(names, phase)
 
     async def press_keys(self, names: list[str], phase: str = "press") -> None:
@@ -249,6 +249,7 @@ class PageTab(Tab):
         self.begin_input()
         async with heard(self, self.page.main, "pointer", (x, y)):
             await self.page.input.move(x, y)
+        async with heard(self, self.page.main, "release", (x, y), count):
             await self.press_button(button, count)
 
     async def scroll(self, x: float | None, y: float | None, *, relative: bool) -> dict[str, float]:

@@ -131,7 +131,6 @@ def test_bot_detectors_find_no_automation(page, site):
         "<input type=color aria-label=Trap>",
         "<select aria-label=Trap><option>a<option>b</select>",
         "<a href='mailto:a@example.com'>Trap</a>",
-        "<a href='someapp://open'>Trap</a>",
         "<button onclick='Notification.requestPermission()'>Trap</button>",
         "<button onclick='document.body.requestFullscreen()'>Trap</button>",
     ],

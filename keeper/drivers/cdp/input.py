@@ -22,7 +22,6 @@ class CdpInput(Input):
 
     def __init__(self, page: "CdpPage") -> None:
         self._page = page
-        self._x = self._y = 0.0
         self._modifiers = 0
         self._held: Button | None = None
         self._dragged: Message | None = None  # The data of a native drag, which takes the place of mouse events.
@@ -34,18 +33,20 @@ class CdpInput(Input):
 
     async def _mouse(self, kind: str, **fields: object) -> None:
         buttons = _BUTTONS[self._held] if self._held else 0
-        where = {"x": self._x, "y": self._y, "modifiers": self._modifiers}
+        x, y = self.position
+        where = {"x": x, "y": y, "modifiers": self._modifiers}
         await self._page.send(
             "Input.dispatchMouseEvent", type=kind, buttons=buttons, force=0.5 * bool(buttons), **where, **fields
         )
 
     async def _drag(self, kind: str) -> None:
+        x, y = self.position
         for step in (kind,) if self._entered else ("dragEnter", "dragOver", kind):
-            await self._page.send("Input.dispatchDragEvent", type=step, x=self._x, y=self._y, data=self._dragged)
+            await self._page.send("Input.dispatchDragEvent", type=step, x=x, y=y, data=self._dragged)
         self._entered = True
 
     async def move(self, x: float, y: float) -> None:
-        self._x, self._y = x, y
+        self.position = x, y
         if self._dragged:
             await self._drag("dragOver")
             return

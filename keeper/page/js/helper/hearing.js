@@ -4,6 +4,7 @@
 const HEARD_EVENTS = {
   keys: ['keydown', 'keypress', 'beforeinput', 'keyup'],
   pointer: ['pointerover', 'pointermove', 'mousemove', 'pointerdown', 'mousedown', 'click'],
+  release: ['pointerup', 'mouseup', 'click', 'contextmenu', 'drop', 'dragend'],
 };
 
 let hearing = null;
@@ -14,18 +15,21 @@ const hasOwnDocument = (element) => /^(i?frame|embed|object)$/.test(element?.loc
 function listenFor(kind, at) {
   stopListening();
   const aimed = records.get(at)?.aimed;
-  const receiver = kind === 'keys' ? focusedElement() : elementAt(...(aimed ? [aimed.x, aimed.y] : at));
+  const point = aimed ? [aimed.x, aimed.y] : at;
+  const receiver = kind === 'keys' ? focusedElement() : Array.isArray(point) && elementAt(...point);
   if (hasOwnDocument(receiver) || document.contentType === 'application/pdf') return false;
   if (kind === 'keys' && ((window !== top && !document.hasFocus()) || (receiver && matchesIfKnown(receiver, ':open')))) return false;
-  const state = { heard: false, types: HEARD_EVENTS[kind], note: (event) => (state.heard ||= event.isTrusted) };
-  for (const type of state.types) addEventListener(type, state.note, { capture: true, passive: true });
-  hearing = state;
+  const counts = Object.fromEntries(HEARD_EVENTS[kind].map((type) => [type, 0]));
+  const note = (event) => (counts[event.type] += event.isTrusted);
+  for (const type in counts) addEventListener(type, note, { capture: true, passive: true });
+  hearing = { counts, note };
   return true;
 }
 
+// How many keys, moves or releases arrived.
 function stopListening() {
-  const state = hearing;
+  const { counts = {}, note } = hearing ?? {};
   hearing = null;
-  for (const type of state?.types ?? []) removeEventListener(type, state.note, true);
-  return !!state?.heard;
+  for (const type in counts) removeEventListener(type, note, true);
+  return Math.max(0, ...Object.values(counts));
 }
