@@ -11,7 +11,7 @@ from keeper.departures import Departures
 from keeper.drivers.base import DocumentGone, Driver, Frame, Page
 from keeper.signals import background
 from registry.errors import CloakError, DialogOpen
-from registry.journal import Cookie, Journal, cookie_key
+from registry.journal import Cookie, Journal, LastChanges, cookie_key
 
 _SMALL_JAR = 30  # Up to here, reading every cookie is as quick as reading a page's.
 _PAGE_SECONDS = 2.0
@@ -33,11 +33,12 @@ class Logins:
         plan = self.journal.plan_restore(store)
         present = {cookie_key(cookie): cookie for cookie in await driver.cookies()}
         wanted = {cookie_key(cookie): cookie for cookie in plan.cookies}
-        if plan.replace_jar:
-            await driver.delete_cookies([cookie for key, cookie in present.items() if key not in wanted])
-        await driver.set_cookies(
-            [c for key, c in wanted.items() if key not in present or (plan.replace_jar and _differ(c, present[key]))]
-        )
+        surplus = [cookie for key, cookie in present.items() if plan.replace_jar and key not in wanted]
+        due = [c for key, c in wanted.items() if key not in present or (plan.replace_jar and _differ(c, present[key]))]
+        self.journal.last_changes = LastChanges()
+        self.journal.last_changes.note_cookies(surplus + due)
+        await driver.delete_cookies(surplus)
+        await driver.set_cookies(due)
         await driver.write_storage(plan.storage)
         self.journal.begin(store, plan)
         self._departures = Departures(driver, self.journal)

@@ -127,7 +127,7 @@ class Supervisor:
         return None
 
     async def stop(self) -> None:
-        """Capture, ask the browser to quit, then kill what is left. Only a good exit marks the journal clean."""
+        """Capture, ask the browser to quit, then kill what is left. The journal is clean only if it saved all."""
         self._watching.cancel()
         was_up, self._up = self._up, False
         self._logins.let_go()
@@ -138,7 +138,9 @@ class Supervisor:
                 self._tabs.detach("stop")
                 self.driver.quit()
                 if await self._launch.exit_status(_QUIT_SECONDS) == 0:
+                    journal = self._logins.journal
                     with contextlib.suppress(OSError):
-                        self._logins.journal.end()
+                        if self._launch.has_stored(journal.last_changes):
+                            journal.end()
         finally:
             self._launch.close()

@@ -2,7 +2,7 @@
 
 The first line is `{"format": 1}`. Each later line is one change, with any of these keys:
 `cookies` (set), `dropped` (cookie keys), `storage` (`{storage key: {name: value or null}}`), `changedAt`
-(`{storage key: time}`), `store` (the browser that wrote it) and `clean` (whether that browser then exited well).
+(`{storage key: time}`), `store` (the browser that wrote it) and `clean` (whether it then exited with all saved).
 """
 
 import os
@@ -62,6 +62,18 @@ class Restore:
     storage: Storage
 
 
+@dataclass
+class LastChanges:
+    """When this run of the browser last got something that it must write to its own store."""
+
+    cookies: float = 0
+    storage: float = 0
+
+    def note_cookies(self, changed: Iterable[Cookie]) -> None:
+        if not all(map(is_session_cookie, changed)):
+            self.cookies = time.time()
+
+
 class Journal:
     """Changes gather in memory and reach the file at `commit`. Only the profile's keeper commits."""
 
@@ -69,6 +81,7 @@ class Journal:
         self.path = path
         self.cookies: dict[str, Cookie] = {}
         self.storage: Storage = {}
+        self.last_changes = LastChanges()
         self._changed_at: dict[str, float] = {}
         self._store: str | None = None
         self._clean = True
@@ -113,7 +126,7 @@ class Journal:
         self._compact()
 
     def end(self) -> None:
-        """The browser exited well, so its own store is complete."""
+        """The browser exited well, and its own store is complete."""
         self._pending["clean"] = self._clean = True
         self._changed_at.clear()
         self.commit()
@@ -122,7 +135,8 @@ class Journal:
     def note_jar(self, cookies: Iterable[Cookie]) -> None:
         jar = {cookie_key(cookie): cookie for cookie in cookies}
         if jar != self.cookies:
-            touched = (key for key in jar.keys() | self.cookies.keys() if jar.get(key) != self.cookies.get(key))
+            touched = [key for key in jar.keys() | self.cookies.keys() if jar.get(key) != self.cookies.get(key)]
+            self.last_changes.note_cookies(side[key] for side in (jar, self.cookies) for key in touched if key in side)
             self._pending.setdefault("touched", set()).update(touched)
             self.cookies = jar
 
@@ -135,7 +149,7 @@ class Journal:
         if changes:
             self._replay({"storage": {key: changes}, "changedAt": {key: time.time()}})
             self._pending.setdefault("storage", {}).setdefault(key, {}).update(changes)
-            self._pending.setdefault("changedAt", {})[key] = self._changed_at[key]
+            self._pending.setdefault("changedAt", {})[key] = self.last_changes.storage = self._changed_at[key]
 
     def commit(self) -> None:
         """Hand the changes to the kernel. On failure the file stays whole and the next commit tries again."""

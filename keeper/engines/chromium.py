@@ -13,6 +13,7 @@ from registry.locks import clear_singleton_files
 
 if TYPE_CHECKING:
     from keeper.drivers.base import Driver
+    from registry.journal import LastChanges
 
 # Chromium wants its pipe on descriptors 3 and 4.
 _MOVE_PIPE = 'exec "$@" 3<&0 4>&1 </dev/null >&2'
@@ -90,7 +91,8 @@ class ChromiumLaunch(Launch):
             require_display()
         data_dir = spec.profile.home.folder("profiles", spec.profile.name, "chromium")
         clear_singleton_files(data_dir)
-        _seed_preferences(data_dir / "Default" / "Preferences")
+        self._store_folder = data_dir / "Default"
+        _seed_preferences(self._store_folder / "Preferences")
         self.store = f"chromium:{spec.binary}"
         self._disguise = Disguise(spec)
         argv = [spec.binary, f"--user-data-dir={data_dir}", *self._disguise.flags, *_flags(spec), "about:blank"]
@@ -112,11 +114,20 @@ class ChromiumLaunch(Launch):
     async def connect(self) -> "Driver":
         from keeper.drivers.cdp.browser import CdpBrowser
         from keeper.drivers.cdp.pipe import open_pipe
+        from keeper.engines.chromium_store import end_with_storage_service
+        from keeper.signals import background
 
         self.process.listen()
         browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)
         browser.session_hooks.append(self._disguise.prepare)
-        return await browser.start()
+        await browser.start()
+        background(end_with_storage_service(browser, self.process))
+        return browser
+
+    def has_stored(self, changes: "LastChanges") -> bool:
+        from keeper.engines.chromium_store import was_written
+
+        return was_written(self._store_folder, changes)
 
     def is_surely_running(self) -> bool:
         """Neither stopped nor dying, by proc_pid_stat(5): its state, its flags and its pending signals."""

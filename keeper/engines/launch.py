@@ -14,6 +14,7 @@ from registry.profiles import Profile
 
 if TYPE_CHECKING:
     from keeper.drivers.base import Driver
+    from registry.journal import LastChanges
 
 
 @dataclass
@@ -62,6 +63,10 @@ class Launch(ABC):
 
     async def exit_status(self, seconds: float) -> int | None:
         return await self.process.exit_status(seconds)
+
+    def has_stored(self, changes: "LastChanges") -> bool:
+        """After a good exit: whether its own store got these changes."""
+        return True
 
     def last_words(self) -> str:
         return self.process.last_words()

@@ -2,12 +2,13 @@
 
 import json
 import resource
+import shutil
 
 import psutil
 import pytest
 
 import cloakctl
-from tests.support.processes import kill, tree
+from tests.support.processes import command_lines, kill, tree
 from tests.support.site import Response, redirect
 from tests.support.waiting import until
 
@@ -17,6 +18,12 @@ COOKIES = {
     "parted": "parted=1; Secure; SameSite=None; Partitioned; Max-Age=86400; Path=/",
     "deep": "deep=1; Path=/deep",
 }
+
+
+def storage_service(profile):
+    processes = command_lines(tree(profile.status()["browserPid"]))
+    (pid,) = (pid for pid, command in processes.items() if "storage.mojom.StorageService" in command)
+    return psutil.Process(pid)
 
 
 def crash(profile, victims):
@@ -60,6 +67,53 @@ def test_close_at_once_keeps_every_kind_and_reopens_no_tab(work, site):
     assert [tab["url"] for tab in work.tabs()["tabs"]] == ["about:blank"]
     assert login_seen(work, site) == (set(COOKIES), {"token": "t"})
     assert len(site.hits("/in")) == 1
+
+
+@pytest.mark.parametrize("browser", ["chromium", "chromium-headless-shell"])
+def test_a_good_exit_that_wrote_no_cookies_loses_neither_a_login_nor_a_logout(home, site, browser):
+    work = cloakctl.open("work", home=home, create=True, allow_localhost=True, browser=browser)
+    for step, expected in (("login", {"sid"}), ("logout", set())):
+        store = until(lambda: next((home / "profiles" / "work" / "chromium").rglob("Cookies"), None))
+        before = shutil.copy2(store, home / "before")
+        work.navigate(f"{site.origin}/{step}")
+        before.replace(store)  # What the browser writes from now on is lost.
+        work.close()
+        work.open()
+        assert login_seen(work, site)[0] == expected
+        work.close()
+        work.open()
+
+
+def test_a_good_exit_that_wrote_no_local_storage_loses_none(work, site):
+    work.navigate(site.page("<script>localStorage.getItem('token')</script>"))
+    storage_service(work).suspend()
+    work.exec("localStorage.token = 't'")
+    work.close()
+    work.open()
+    assert login_seen(work, site)[1] == {"token": "t"}
+
+
+def test_a_good_exit_that_wrote_everything_is_trusted(work, site, home):
+    """So the next start rewrites nothing, and keeps what a page stored as the browser quit."""
+
+    def closes_clean():
+        work.open()
+        work.navigate(f"{site.origin}/login")
+        work.exec("localStorage.token = Math.random()")
+        work.close()
+        return json.loads((home / "profiles" / "work" / "logins.jsonl").read_text().splitlines()[-1]).get("clean")
+
+    until(closes_clean, 60)  # On a busy machine, some exits really are not.
+
+
+def test_the_death_of_the_storage_service_is_no_logout(work, site):
+    work.navigate(site.page("<script>localStorage.getItem('token')</script>"))
+    service, browser = storage_service(work), work.status()["browserPid"]
+    service.suspend()
+    work.exec("localStorage.token = 't'")
+    kill(service.pid)
+    until(lambda: work.status()["browserPid"] not in (browser, None))
+    assert login_seen(work, site)[1] == {"token": "t"}
 
 
 def test_storage_of_frames_passed_pages_and_dialogs_survives(work, site):

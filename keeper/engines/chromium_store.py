@@ -1,0 +1,61 @@
+"""The ways in which Chromium's own store loses a login while the browser seems well."""
+
+import asyncio
+import contextlib
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keeper.engines.guard import Guarded
+from registry.errors import CloakError
+from registry.journal import LastChanges
+
+if TYPE_CHECKING:
+    from keeper.drivers.cdp.browser import CdpBrowser
+
+log = logging.getLogger(__name__)
+
+_COOKIE_FILES = ("Cookies", "Network/Cookies")
+_STORAGE_FILES = ("Local Storage/leveldb/*.log",)
+_STORAGE_SERVICE = "storage.mojom.StorageService"
+_LOOKS, _LOOK_SECONDS = 50, 0.1  # It may be slow to start, and the headless shell has none.
+
+
+def was_written(folder: Path, changes: LastChanges) -> bool:
+    """Chromium does not wait for its last writes, and on a busy machine may exit with status 0 without them."""
+
+    def written_at(patterns: tuple[str, ...]) -> float:
+        return max((path.stat().st_mtime for pattern in patterns for path in folder.glob(pattern)), default=0)
+
+    return written_at(_COOKIE_FILES) >= changes.cookies and written_at(_STORAGE_FILES) >= changes.storage
+
+
+async def end_with_storage_service(browser: "CdpBrowser", process: Guarded) -> None:
+    """Chromium would replace that process and go on without its unwritten localStorage, which looks like a logout."""
+    with contextlib.suppress(CloakError, OSError):
+        if hasattr(os, "pidfd_open") and (pid := await _find_service(browser, process)):
+            await _exit_of(pid)
+            await browser.ping()  # One that is quitting has ended the service itself, and never answers.
+            log.warning("the browser's storage service is gone")
+            process.kill()
+
+
+async def _find_service(browser: "CdpBrowser", process: Guarded) -> int | None:
+    for _ in range(_LOOKS):
+        listed = await browser.root.send("SystemInfo.getProcessInfo")
+        pids: dict[str, int] = {one["type"]: one["id"] for one in listed["processInfo"]}
+        if pids.get("browser") == process.pid and _STORAGE_SERVICE in pids:  # In a container, its ids are not ours.
+            return pids[_STORAGE_SERVICE]
+        await asyncio.sleep(_LOOK_SECONDS)
+    return None
+
+
+async def _exit_of(pid: int) -> None:
+    loop, exited = asyncio.get_running_loop(), asyncio.Event()
+    with contextlib.ExitStack() as stack:
+        descriptor = os.pidfd_open(pid)
+        stack.callback(os.close, descriptor)
+        loop.add_reader(descriptor, exited.set)
+        stack.callback(loop.remove_reader, descriptor)
+        await exited.wait()
