@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 import signal
-import socket
 import subprocess
 from collections import Counter
 
@@ -15,6 +14,7 @@ import pytest
 import cloakctl
 from tests.support.fleet import Redis, Worker
 from tests.support.processes import assert_none_left, for_survivors, tree
+from tests.support.proxies import free_port
 from tests.support.waiting import until
 from tests.support.workflows import results, source
 
@@ -284,8 +284,7 @@ def tls_broker(tmp_path):
     pem = tmp_path / "redis.pem"
     request = shlex.split("req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1")
     subprocess.run(["openssl", *request, "-keyout", tmp_path / "key.pem", "-out", pem], check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     flags = f"--bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no --tls-key-file key.pem".split()
     with subprocess.Popen(
         ["redis-server", *flags, "--tls-cert-file", pem], cwd=tmp_path, stdout=subprocess.PIPE

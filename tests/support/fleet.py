@@ -1,21 +1,20 @@
 """A Redis on loopback, and workers that each have a home of their own."""
 
 import contextlib
-import socket
 import subprocess
 
 import redis
 
 import cloakctl
 from tests.support.processes import kill
+from tests.support.proxies import free_port
 from tests.support.shell import Shell
 from tests.support.waiting import until
 
 
 class Redis:
     def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"redis://:broker-marker@127.0.0.1:{self.port}/0"
         self._folder = folder
         self.start()

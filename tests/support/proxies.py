@@ -1,5 +1,6 @@
 """Debian's proxy servers on loopback, and small servers that only listen."""
 
+import atexit
 import contextlib
 import socket
 import socketserver
@@ -14,10 +15,16 @@ USER, PASSWORD = "ada", "tr0ub4dor-and-3"
 # Connections that a proxy makes come from this address, which tells them from direct ones.
 EXIT_ADDRESS = "127.0.0.2"
 
+_held_ports = contextlib.ExitStack()
+atexit.register(_held_ports.close)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It refuses connections until a server asks for it by number. It stays bound, so no other test is given it."""
+    holder = _held_ports.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 class ProxyServer:
