@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cloakctl.engines.discovery import is_headless_shell
 from cloakctl.engines.display import require_display
 from keeper.engines.chromium_disguise import Disguise
 from keeper.engines.guard import Guarded
@@ -121,7 +122,8 @@ class ChromiumLaunch(Launch):
         browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)
         browser.session_hooks.append(self._disguise.prepare)
         await browser.start()
-        background(end_with_storage_service(browser, self.process))
+        if not is_headless_shell(self.spec.binary):  # Its storage is in the browser's own process.
+            background(end_with_storage_service(browser, self.process))
         return browser
 
     def has_stored(self, changes: "LastChanges") -> bool:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _COOKIE_FILES = ("Cookies", "Network/Cookies")
 _STORAGE_FILES = ("Local Storage/leveldb/*.log",)
 _STORAGE_SERVICE = "storage.mojom.StorageService"
-_LOOKS, _LOOK_SECONDS = 50, 0.1  # It may be slow to start, and the headless shell has none.
+_LOOKS, _LOOK_SECONDS = 50, 0.1  # It may be slow to start.
 
 
 def was_written(folder: Path, changes: LastChanges) -> bool:

@@ -131,20 +131,25 @@ class PageElement(Element):
                 raise
             return start
 
-        x, y = await self.patiently(pick_up)
-        async with contextlib.AsyncExitStack() as stack:
+        start = await self.patiently(pick_up)
+        async with contextlib.AsyncExitStack() as stack:  # The button is let go even if listening fails.
             try:
                 await stack.enter_async_context(heard(self.tab, self.world.frame, "release", self.local_id))
-                if isinstance(to, tuple):
-                    end = x + to[0], y + to[1]
-                else:
-                    assert isinstance(to, PageElement)
-                    end = await to._drop_point((x, y), lambda: mouse.move(x + 6, y + 6))
-                for step in range(1, _DRAG_STEPS + 1):
-                    await mouse.move(x + (end[0] - x) * step / _DRAG_STEPS, y + (end[1] - y) * step / _DRAG_STEPS)
-                await mouse.move(*end)  # Some libraries act on the move after the one that arrives.
+                await self._carry(start, to)
             finally:
                 await mouse.button("left", False)
+
+    async def _carry(self, start: Point, to: Element | Point) -> None:
+        mouse = self.page.input
+        x, y = start
+        if isinstance(to, tuple):
+            end = x + to[0], y + to[1]
+        else:
+            assert isinstance(to, PageElement)
+            end = await to._drop_point(start, lambda: mouse.move(x + 6, y + 6))
+        for step in range(1, _DRAG_STEPS + 1):
+            await mouse.move(x + (end[0] - x) * step / _DRAG_STEPS, y + (end[1] - y) * step / _DRAG_STEPS)
+        await mouse.move(*end)  # Some libraries act on the move after the one that arrives.
 
     async def _drop_point(self, start: Point, begin_drag: Callable[[], Awaitable[None]]) -> Point:
         """No hit test here: what is being dragged may well cover it."""

@@ -145,8 +145,7 @@ async def type_into(element: "PageElement", text: str) -> str | None:
     await _focus(element, "end")
     seen = before
     text = text.replace("\r\n", "\n")
-    all_heard = heard(element.tab, element.world.frame, "keys", times=len(text))
-    async with all_heard if any(map(_has_key, text)) else contextlib.nullcontext():
+    async with heard(element.tab, element.world.frame, "keys", times=len(text) if any(map(_has_key, text)) else 0):
         for index, char in enumerate(text):
             if char in "\n\t" and index:  # These may send the text on its way and empty the field, so look first.
                 seen = await _read_back(element) or seen

@@ -22,7 +22,7 @@ async def heard(
 ) -> AsyncIterator[None]:
     """`NoEffect` if the browser dropped what the block sent, `times` over. `at` is a point, or an element aimed at."""
     listening = None
-    if tab.page.input.may_be_dropped and tab.can("layout"):
+    if times and tab.page.input.may_be_dropped and tab.can("layout"):
         with contextlib.suppress(DocumentGone):
             world = await frame.world()
             listening = world if await world.call("listenFor", kind, at) else None

@@ -211,7 +211,7 @@ class PageTab(Tab):
         names = parse_chord(chord)
         if len(self.page.frames) > 1:
             await self.focused()
-        async with heard(self, self.acted_in, "keys", times=len(names)) if phase != "up" else contextlib.nullcontext():
+        async with heard(self, self.acted_in, "keys", times=len(names) if phase != "up" else 0):
             await self.press_keys(names, phase)
 
     async def press_keys(self, names: list[str], phase: str = "press") -> None:

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import cloakctl
-from tests.support.processes import command_lines, kill, tree
+from tests.support.processes import helper_pids, kill, tree
 from tests.support.site import Response, redirect
 from tests.support.waiting import until
 
@@ -21,8 +21,7 @@ COOKIES = {
 
 
 def storage_service(profile):
-    processes = command_lines(tree(profile.status()["browserPid"]))
-    (pid,) = (pid for pid, command in processes.items() if "storage.mojom.StorageService" in command)
+    (pid,) = helper_pids(profile.status()["browserPid"], "storage.mojom.StorageService")
     return psutil.Process(pid)
 
 

@@ -46,8 +46,12 @@ def command_lines(processes):
     return for_survivors(processes, lambda process: " ".join(process.cmdline()))
 
 
+def helper_pids(browser_pid, argument):
+    return [pid for pid, command in command_lines(tree(browser_pid)).items() if argument in command]
+
+
 def renderer_pids(browser_pid):
-    return [pid for pid, command in command_lines(tree(browser_pid)).items() if "--type=renderer" in command]
+    return helper_pids(browser_pid, "--type=renderer")
 
 
 def kill(*pids):

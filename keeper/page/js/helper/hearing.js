@@ -3,7 +3,7 @@
 // Several of each, since a page may keep one kind from later listeners.
 const HEARD_EVENTS = {
   keys: ['keydown', 'keypress', 'beforeinput', 'keyup'],
-  pointer: ['pointerover', 'pointermove', 'mousemove', 'pointerdown', 'mousedown', 'click'],
+  pointer: ['pointerover', 'pointermove', 'mousemove'],
   release: ['pointerup', 'mouseup', 'click', 'contextmenu', 'drop', 'dragend'],
 };
 
