@@ -11,7 +11,7 @@ from cloakctl.driver.keeper import Keeper
 from cloakctl.driver.page import Tab, TabFeature
 from cloakctl.skills.meanings import recall_targets
 from cloakctl.skills.recorder import Take
-from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, Timeout, is_bug
+from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, Timeout, explain, is_bug
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,9 @@ async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
         if is_bug(error):
             log.exception("%s failed", call.verb.name)
         outcome = error
+    if isinstance(outcome, BaseException) and call.verb.acts and call.began_acting:
+        outcome = explain(outcome).copy()
+        outcome.details["acted"] = True  # Without it, an agent takes the action for not done, and repeats it.
     reply = call.conclude(outcome)
     if record:
         record.finish(reply)
@@ -93,6 +96,8 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
         result = await _invoke_aimed(call, keeper, tab)
     except CloakError as error:
         error.details.update(notice)
+        if "changes" in error.details:
+            fence(error.details, tab.url)
         raise
     result = {"tab": tab.id, **tab.take_news(), **call.secrets.redact(result), **notice}
     fence(result, tab.url)

@@ -54,6 +54,7 @@ class Happened(TypedDict, total=False):
     changes: str
     pending: str
     notice: str
+    verified: bool  # Present, and false, where the input was sent and the control cannot be read back.
 
 
 class Box(TypedDict):

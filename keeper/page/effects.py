@@ -21,6 +21,7 @@ _CHANGES_BYTES = 1500
 _POPUP_SECONDS = 3.0
 _BLANK_SECONDS = 0.3
 _DOWNLOAD_SECONDS = 3.0
+_REPORT_SECONDS = 0.05
 
 
 async def perform(
@@ -31,6 +32,11 @@ async def perform(
     before = await _lines(tab) if compare else None
     happened: Happened = {}
     since = tick()
+
+    def summary() -> Happened:
+        navigated = page.main.committed_at > since or page.main.url != url_before
+        return {"url": page.main.url, "navigated": navigated, **tab.take_news(), **happened}
+
     try:
         await action()
         if not await loading.settle(page, tab.acted_in, since):
@@ -40,27 +46,43 @@ async def perform(
             await look()
         if page.main.committed_at > since:
             if failure := loading.load_failure(page.main, tab.slot.explain):
-                failure.details["acted"] = True
                 raise failure
             happened["title"] = await tab.title()
             if page.main.status:
                 happened["status"] = page.main.status
             if notice := loading.notice_for(page.main):
-                happened["notice"] = notice
+                tab.notices.append(notice)
         elif before is not None and (after := await _lines(tab)) is not None:
             happened |= _changes(*without_echoes(before, after, typed)) if typed else _changes(before, after)
         elif compare:
             happened["pending"] = "The page is too large to compare after each action; use `diff` or `grep`."
-    except DialogOpen as error:
-        if not tab.call.began_acting or not page.dialog or "failed" in error.details:
+    except CloakError as error:
+        if not tab.call.began_acting or isinstance(error, Crashed):
             raise
-        happened["dialog"] = page.dialog
-    except NotFound:
-        if not (page.ended and tab.call.began_acting) or isinstance(page.ended, Crashed):
+        if isinstance(error, DialogOpen) and page.dialog and "failed" not in error.details:
+            happened["dialog"] = page.dialog
+        elif isinstance(error, NotFound) and page.ended and not isinstance(page.ended, Crashed):
+            happened["pending"] = "The tab closed itself."
+        else:
+            if before is not None and page.main.committed_at < since:
+                happened |= await _changes_so_far(tab, before)
+            error.details = {**summary(), **error.details, "acted": True}
             raise
-        happened["pending"] = "The tab closed itself."
-    navigated = page.main.committed_at > since or page.main.url != url_before
-    return {"url": page.main.url, "navigated": navigated, **tab.take_news(), **happened}
+    if tab.notices:
+        happened["notice"] = " ".join(dict.fromkeys(tab.notices))
+    if not tab.verified:
+        happened["verified"] = False
+    return summary()
+
+
+async def _changes_so_far(tab: "PageTab", before: list[str]) -> Happened:
+    """For a failure, whose own error must not be lost to a second one or to the deadline."""
+    with contextlib.suppress(CloakError, TimeoutError):
+        async with asyncio.timeout(tab.call.remaining() - _REPORT_SECONDS):
+            await (await tab.page.main.world()).call("settle")
+            if (after := await _lines(tab)) is not None:
+                return {"changes": "", **_changes(before, after)}
+    return {}
 
 
 async def _lines(tab: "PageTab") -> list[str] | None:

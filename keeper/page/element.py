@@ -38,7 +38,7 @@ class PageElement(Element):
         return f"{refusals.label({'role': self.role, 'name': self.name})} ({self.ref})"
 
     def refusal(self, refusal: dict[str, Any]) -> CloakError:
-        return refusals.as_error(refusal, self.ref, str(self), self.tab.profile)
+        return refusals.as_error(refusal, self.ref, str(self), self.tab.profile, self.tab.call.began_acting)
 
     async def ask(self, method: str, *args: Any) -> Any:
         """Call the helper about this element."""
@@ -48,8 +48,19 @@ class PageElement(Element):
         try:
             answer = await world.call(method, *args)
         except DocumentGone:
-            raise refusals.stale(self.ref, self.tab.profile, "belongs to a page that has since navigated") from None
+            why = "belongs to a page that has since navigated"
+            raise refusals.stale(self.ref, self.tab.profile, why, self.tab.call.began_acting) from None
         if isinstance(answer, dict) and "refusal" in answer:
+            raise self.refusal(answer["refusal"])
+        return answer
+
+    async def change(self, method: str, *args: Any) -> Any:
+        """Like `ask`, for a method that changes the page unless it refuses."""
+        call = self.tab.call
+        had_acted, call.began_acting = call.began_acting, True
+        answer = await self.world.call(method, self.local_id, *args)
+        if isinstance(answer, dict) and "refusal" in answer:
+            call.began_acting = had_acted
             raise self.refusal(answer["refusal"])
         return answer
 
@@ -82,20 +93,22 @@ class PageElement(Element):
         await self.ask("arm", self.world.frame.parent is not None)
         return point
 
-    async def _verdict(self) -> None:
+    async def _verdict(self, had_acted: bool = True) -> None:
         with contextlib.suppress(DocumentGone):  # The click navigated, so it landed.
             if refusal := await self.world.call("disarm", True):
                 if refusal["problem"] == "unheard":
                     self.page.input_was_dropped()
+                self.tab.call.began_acting = had_acted or refusal.get("pressed", False)
                 raise self.refusal(refusal)
 
     async def click(self, button: Button = "left", count: int = 1, at: Point | None = None) -> None:
         async def attempt() -> None:
             await self._approach(at)
+            had_acted = self.tab.call.began_acting
             try:
                 async with heard(self.tab, self.world.frame, "release", self.local_id, count):
                     await self.tab.press_button(button, count)
-                    await self._verdict()
+                    await self._verdict(had_acted)
             except DialogOpen:
                 self.tab.slot.after_dialog = self._verdict
                 raise
@@ -105,9 +118,9 @@ class PageElement(Element):
     async def hover(self, at: Point | None = None) -> None:
         for tries_left in reversed(range(_HOVER_TRIES)):
             point = await self.patiently(lambda: self.aim(at, enabled=False, steady=True))
-            self.tab.begin_input()
             try:
                 async with heard(self.tab, self.world.frame, "pointer", self.local_id):
+                    self.tab.begin_input()
                     await self.page.input.move(*point)
                 return
             except NoEffect:
@@ -125,7 +138,7 @@ class PageElement(Element):
             self.tab.begin_input()
             await mouse.button("left", True)
             try:
-                await self._verdict()
+                await self._verdict(had_acted=False)
             except CloakError:
                 await mouse.button("left", False)
                 raise
@@ -161,8 +174,7 @@ class PageElement(Element):
         return _past_middle(start[0], box["x"], box["width"]), _past_middle(start[1], box["y"], box["height"])
 
     async def focus(self) -> None:
-        self.tab.begin_input()
-        await self.patiently(lambda: self.ask("focusField", None))
+        await self.patiently(lambda: self.change("focusField", None))
 
     async def fill(self, text: str) -> str | None:
         return await fields.fill(self, text)

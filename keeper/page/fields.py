@@ -98,8 +98,7 @@ async def fill(element: "PageElement", text: str) -> str | None:
             await set_checked(element, text.lower() in _YES)
             return str(text.lower() in _YES).lower()
         case "direct":
-            element.tab.begin_input()
-            text = await element.ask("setValue", text.strip())
+            text = await element.change("setValue", text.strip())
         case "text":
             if before["type"] == "number" and not _NUMBER.fullmatch(text.strip()):
                 raise Usage(f"{element} is a number field.", "Write it like 1234.5.", field="text")
@@ -128,8 +127,7 @@ async def _replace_text(element: "PageElement", text: str) -> None:
 
 
 async def _focus(element: "PageElement", caret: str) -> None:
-    element.tab.begin_input()
-    await element.ask("focusField", caret)
+    await element.change("focusField", caret)
     if not await element.ask("hasFocus"):
         raise NoEffect(f"The page moved the focus away from {element}.", "Take a snapshot to see where it went.")
 
@@ -169,8 +167,7 @@ async def select(element: "PageElement", values: list[str]) -> list[str]:
         return await _select_from_widget(element, values)
     if len(values) > 1 and not before["multiple"]:
         raise Usage(f"{element} takes one option.", "Pass one --value.", field="value")
-    element.tab.begin_input()
-    chosen: list[str] = await element.ask("selectOptions", values)
+    chosen: list[str] = await element.change("selectOptions", values)
     after = await _read_until(element, "selected", chosen)
     if after and after["selected"] != chosen:
         raise _ignored(element, after)

@@ -21,7 +21,7 @@ async def heard(
     tab: "PageTab", frame: Frame, kind: Kind, at: tuple[float, float] | int | None = None, times: int = 1
 ) -> AsyncIterator[None]:
     """`NoEffect` if the browser dropped what the block sent, `times` over. `at` is a point, or an element aimed at."""
-    listening = None
+    listening, had_acted = None, tab.call.began_acting
     if times and tab.page.input.may_be_dropped and tab.can("layout"):
         with contextlib.suppress(DocumentGone):
             world = await frame.world()
@@ -34,6 +34,7 @@ async def heard(
         if (count or kind == "release") and (not await _is_deaf(tab) or listening.gone):
             return
         tab.page.input_was_dropped()
+        tab.call.began_acting = had_acted or bool(count) or kind == "release"  # A release comes after its press.
         raise refusals.unheard("The last part of the input" if count else _SENT[kind], tab.profile)
 
 

@@ -22,9 +22,10 @@ def label(described: dict[str, Any]) -> str:
     return f"{described['role']}{name}{row}"
 
 
-def stale(ref: str, profile: str, why: str, **details: Any) -> StaleRef:
+def stale(ref: str, profile: str, why: str, acted: bool = False, **details: Any) -> StaleRef:
     hint = f"Run `cloakctl snapshot {profile}`, and use a ref from it."
-    return StaleRef(f"{ref} {why}. Nothing was done with it.", hint, **details)
+    done = "Part of the input had already reached the page." if acted else "Nothing was done with it."
+    return StaleRef(f"{ref} {why}. {done}", hint, **details)
 
 
 def unheard(what: str, profile: str) -> NoEffect:
@@ -35,15 +36,15 @@ def unheard(what: str, profile: str) -> NoEffect:
     )
 
 
-def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str) -> CloakError:
+def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str, acted: bool = False) -> CloakError:
     look = f"`cloakctl snapshot {profile}`"
     match refusal["problem"]:
         case "stale":
             was = f"was {label(refusal['was'])}, and " if refusal.get("was") else ""
             now = refusal["now"]
             if now.get("gone"):
-                return stale(ref, profile, f"{was}has left the page")
-            return stale(ref, profile, f"{was}is now {label(now)}", now=now)
+                return stale(ref, profile, f"{was}has left the page", acted)
+            return stale(ref, profile, f"{was}is now {label(now)}", acted, now=now)
         case "hidden":
             return NotVisible(f"{subject} is not visible.", f"Open or hover over what holds it; {look} shows the page.")
         case "moving":

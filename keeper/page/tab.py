@@ -53,6 +53,8 @@ class PageTab(Tab):
         self.survey = Survey(self)
         self.acted_in = page.main
         self.last_looks: list[Callable[[], Awaitable[None]]] = []  # Checks for when an input's effects have ended.
+        self.notices: list[str] = []
+        self.verified = True
         self._patient_until = time.monotonic() + call.patience()
 
     def patience(self) -> float:
@@ -61,6 +63,11 @@ class PageTab(Tab):
     def begin_input(self) -> None:
         """From here on, a call that is cut off may have acted."""
         self.call.began_acting = True
+
+    def unverified(self, why: str) -> None:
+        """The input was sent, and its result cannot be read back."""
+        self.verified = False
+        self.notices.append(f"Sent, but not verified: {why}.")
 
     @property
     def frame(self) -> Frame:
@@ -246,8 +253,8 @@ class PageTab(Tab):
     async def click_at(self, x: float, y: float, button: Button, count: int) -> None:
         if not await (await self.page.main.world()).call("isOnScreen", x, y):
             raise Usage(f"The point {x:g},{y:g} is outside the viewport.", "Scroll first, or pass a target.")
-        self.begin_input()
         async with heard(self, self.page.main, "pointer", (x, y)):
+            self.begin_input()
             await self.page.input.move(x, y)
         async with heard(self, self.page.main, "release", (x, y), count):
             await self.press_button(button, count)

@@ -148,7 +148,7 @@ function arm(id, mustHover) {
         if (element.isConnected && lands()) trustedUnderPointer(id);
       }
     } catch (error) {
-      state.refusal = error.refusal;
+      state.refusal = { ...error.refusal, pressed: state.pressed };
     }
     if (state.refusal) {
       event.preventDefault();
