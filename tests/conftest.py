@@ -50,6 +50,10 @@ ON_THE_HEADLESS_SHELL = (
 )
 
 
+def pytest_addoption(parser):
+    parser.addoption("--apps", action="store_true", help="also install, start and test JupyterLab, Gitea and Node-RED")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     os.environ.pop("CLOAKCTL_BROWSER", None)
