@@ -42,12 +42,21 @@ class CdpFrame(Frame):
         self._making_world = asyncio.Lock()
 
     async def send(self, method: str, /, **params: Any) -> Message:
-        """For commands about this frame's document, which the browser refuses only if that has gone."""
+        """For commands about this frame's document. A refusal is `DocumentGone` only if that has really gone."""
         self.page.require_usable()
+        session, committed_at, world = self.session, self.committed_at, self.current_world
+
+        def moved() -> bool:
+            stayed = self.page.frames.get(self.id) is self and self.session is session
+            return not stayed or self.committed_at != committed_at or bool(self.loading_since)
+
         try:
-            return await self.session.send(method, **params)
-        except CdpError:
-            raise DocumentGone from None
+            return await session.send(method, **params)
+        except CdpError as refusal:
+            # The error may come ahead of the navigation's events. The answer to one more command comes after them.
+            if moved() or not await _answers(session, world) or moved():
+                raise DocumentGone from refusal
+            raise
 
     async def world(self) -> "CdpWorld":
         async with self._making_world:
@@ -100,6 +109,10 @@ class CdpWorld(World):
             raise DocumentGone
         return cls(frame, context, script_result(helper)["objectId"])
 
+    @property
+    def helper_id(self) -> str:
+        return self._helper
+
     async def send(self, method: str, /, **params: Any) -> Message:
         if self.gone:
             self.frame.page.require_usable()
@@ -151,7 +164,7 @@ class CdpWorld(World):
         if not self._storage_key:
             try:
                 found = await self.send("Storage.getStorageKeyForFrame", frameId=self.frame.id)
-            except DocumentGone:  # An opaque origin has none.
+            except (DocumentGone, CdpError):  # An opaque origin has none.
                 found = {"storageKey": ""}
             self._storage_key.append(storage_key(found["storageKey"]))
         return self._storage_key[0]
@@ -166,7 +179,7 @@ class CdpWorld(World):
         children = {child.id for child in self.frame.page.frames.values() if child.parent is self.frame}
         owners = {}
         for frame_id in children - self._known_frames:
-            with contextlib.suppress(DocumentGone):
+            with contextlib.suppress(DocumentGone, CdpError):  # The child has gone.
                 owners[(await self.send("DOM.getFrameOwner", frameId=frame_id))["backendNodeId"]] = frame_id
         await self._hand_over("frame", owners)
         self._known_frames = children
@@ -214,6 +227,17 @@ class CdpWorld(World):
             arguments: list[Message] = [{"value": kind}, {"value": [facts[node] for node in found]}]
             handles = [{"objectId": object_id} for object_id in found.values()]
             await self._on_helper("function (...all) { this.learn(...all) }", arguments + handles)
+
+
+async def _answers(session: CdpSession, world: World | None) -> bool:
+    try:
+        if isinstance(world, CdpWorld) and not world.gone:
+            await session.send("Runtime.callFunctionOn", objectId=world.helper_id, functionDeclaration="() => 0")
+        else:
+            await session.send("Page.getFrameTree")
+    except CdpError:
+        return False
+    return True
 
 
 def _closed_roots(document: Message) -> Iterator[int]:
