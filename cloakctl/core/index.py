@@ -7,6 +7,7 @@ INDEX = {
     "audit": ("audit", "audit"),
     "batch": ("batch", "batch"),
     "capabilities": ("capabilities", "context"),
+    "clipboard": ("clipboard", "pages.clipboard"),
     "close": ("close", "lifecycle"),
     "completion": ("completion", "doctor"),
     "console": ("console", "pages.console"),

@@ -31,17 +31,21 @@ class Paged(PageResult):
 
 
 def fence(result: Result, url: str) -> None:
-    """The nonce is drawn after the page has spoken, so the page cannot close the fence itself."""
     result["provenance"] = {"trust": "untrusted"}
     for name in PAGE_TEXT_FIELDS:
         if isinstance(result.get(name), str):
-            nonce = os.urandom(8).hex()
-            parts = urlsplit(url)
-            origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else url[:40]
-            result[name] = (
-                f"{FENCE_START}nonce={nonce} origin={quote(origin, safe=':/[]')}]\n"
-                f"{result[name]}\n[END_UNTRUSTED_PAGE_CONTENT nonce={nonce}]"
-            )
+            result[name] = fenced(result[name], url)
+
+
+def fenced(text: str, url: str) -> str:
+    """The nonce is drawn after the page has spoken, so the page cannot close the fence itself."""
+    nonce = os.urandom(8).hex()
+    parts = urlsplit(url)
+    origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else url[:40]
+    return (
+        f"{FENCE_START}nonce={nonce} origin={quote(origin, safe=':/[]')}]\n"
+        f"{text}\n[END_UNTRUSTED_PAGE_CONTENT nonce={nonce}]"
+    )
 
 
 def unfence(text: str) -> str:

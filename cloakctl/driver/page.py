@@ -237,6 +237,19 @@ class Tab(ABC):
     async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None: ...
 
     @abstractmethod
+    async def paste(self, text: str | None) -> str:
+        """A real paste at the focus: of the clipboard, or of `text`, which leaves the clipboard as it was.
+
+        Returns the plain text that the page was given. What the page made of it is not read back.
+        """
+
+    @abstractmethod
+    async def read_clipboard(self) -> str: ...
+
+    @abstractmethod
+    async def write_clipboard(self, text: str) -> None: ...
+
+    @abstractmethod
     async def focused(self) -> Element | None: ...
 
     @abstractmethod

@@ -19,6 +19,7 @@ ABILITIES = {
     "dialogs": "`dialog`",
     "downloads": "`download`",
     "uploads": "`upload`",
+    "clipboard": "`clipboard` and `act paste`",
     "screenshot": "`screenshot`",
     "pdf": "`pdf`",
     "console": "`console` and `errors`",

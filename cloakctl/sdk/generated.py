@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.logins.validate
     import cloakctl.verbs.pages.actions
     import cloakctl.verbs.pages.captures
+    import cloakctl.verbs.pages.clipboard
     import cloakctl.verbs.pages.console
     import cloakctl.verbs.pages.dialogs
     import cloakctl.verbs.pages.fetching
@@ -113,6 +114,14 @@ class ProfileVerbs(Door):
     ) -> cloakctl.verbs.context.Capabilities:
         """Say what the engine can do, which promises hold on it, what this caller is allowed, and the limits."""
         return cast("cloakctl.verbs.context.Capabilities", self._call("capabilities", locals()))
+
+    def clipboard(
+        self, action: Literal['read', 'write'] | None = None, *, text: str | None = None, text_env: str | None = None,
+        max_bytes: int | None = None, offset: int | None = None, tab: str | None = None, frame: str | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.pages.clipboard.ClipboardResult:
+        """Read the text that was copied in this profile, or put text there for `act paste`."""
+        return cast("cloakctl.verbs.pages.clipboard.ClipboardResult", self._call("clipboard", locals()))
 
     def close(
         self, *, all: bool | None = None, timeout: float | None = None, request_id: str | None = None,

@@ -159,6 +159,7 @@ class HasFeatures:
 
 
 class Page(HasFeatures, ABC):
+    browser: "Driver"
     main: Frame
     input: Input
     world_kind: type[World] | None = None  # For an engine on which its driver's usual one will not do.
@@ -275,6 +276,7 @@ class Driver(HasFeatures, Browser):
         self.spec = spec
         self._features = {}
         self.gone = asyncio.Event()
+        self.clipboard_lock = asyncio.Lock()  # A paste borrows the one clipboard of all tabs.
         self.responses = 0  # Rises whenever a response may have set a cookie.
         self.clearings = 0  # Rises whenever a response has told the browser to clear a site's data.
         self.on_storage: StorageListener = lambda key, changes, *, whole=False: None
@@ -288,6 +290,10 @@ class Driver(HasFeatures, Browser):
 
     @abstractmethod
     async def new_page(self, *, window: bool = False, background: bool = False) -> Page: ...
+
+    @abstractmethod
+    def scratch_page(self) -> contextlib.AbstractAsyncContextManager[Page]:
+        """A blank page of the keeper's own, which is no tab of the profile's."""
 
     def take_left_origins(self) -> set[str]:
         """Those whose storage may have changed unseen since the last call, because no tab shows them any more."""

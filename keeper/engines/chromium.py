@@ -122,7 +122,9 @@ class ChromiumLaunch(Launch):
         browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)
         browser.session_hooks.append(self._disguise.prepare)
         await browser.start()
-        if not is_headless_shell(self.spec.binary):  # Its storage is in the browser's own process.
+        if is_headless_shell(self.spec.binary):  # It would refuse a Copy button, which a whole browser allows.
+            browser.root.post("Browser.setPermission", permission={"name": "clipboard-write"}, setting="granted")
+        else:  # The shell's storage is in the browser's own process.
             background(end_with_storage_service(browser, self.process))
         return browser
 

@@ -1,6 +1,7 @@
 """Key names, as people write them and as a US keyboard sends them."""
 
 import re
+import sys
 from dataclasses import dataclass
 
 from registry.errors import Usage
@@ -16,6 +17,7 @@ _SPELLINGS = {
     **{name[5:].lower(): name for name in _NAMED if name.startswith("Arrow")},
     "ctrl": "Control", "cmd": "Meta", "command": "Meta", "option": "Alt", "esc": "Escape", "return": "Enter",
     "del": "Delete", "space": " ", "plus": "+", "\n": "Enter", "\t": "Tab",
+    "controlormeta": "Meta" if sys.platform == "darwin" else "Control",
 }  # fmt: skip
 MODIFIERS = ("Shift", "Control", "Alt", "Meta")
 # Each physical key: what it types alone and with Shift, and its key code.

@@ -27,7 +27,7 @@ from cloakctl.driver.page import (
 )
 from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
-from keeper.page import effects, fetching, frames, loading, recall
+from keeper.page import clipboard, effects, fetching, frames, loading, recall
 from keeper.page.element import PageElement
 from keeper.page.hearing import heard
 from keeper.page.keys import parse_chord
@@ -237,6 +237,18 @@ class PageTab(Tab):
         for nth in range(1, count + 1):
             await self.page.input.button(button, True, nth)
             await self.page.input.button(button, False, nth)
+
+    async def paste(self, text: str | None) -> str:
+        self.page.require("clipboard")
+        return await clipboard.paste(self, text)
+
+    async def read_clipboard(self) -> str:
+        self.page.require("clipboard")
+        return await clipboard.read(self.page.browser)
+
+    async def write_clipboard(self, text: str) -> None:
+        self.page.require("clipboard")
+        await clipboard.write(self.page.browser, text)
 
     async def focused(self) -> Element | None:
         frame: Frame | None = self.page.main

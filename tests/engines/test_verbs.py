@@ -257,3 +257,12 @@ def test_pdf(load, needs, tmp_path):
     with needs("pdf"):
         load("<h1>Invoice</h1>").pdf(out=tmp_path / "page.pdf")
         assert (tmp_path / "page.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_clipboard(load, needs):
+    browser = load("<button onclick=\"navigator.clipboard.writeText('k-17').then(() => note(1))\">Copy</button>")
+    with needs("clipboard"):
+        assert browser.clipboard("write", text="old")["chars"] == 3
+        browser.act("click", name="Copy")
+        browser.wait(fn="notes.length")
+        assert browser.clipboard("read")["text"].splitlines()[1:-1] == ["k-17"]

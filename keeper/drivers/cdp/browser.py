@@ -1,8 +1,9 @@
 """A browser over CDP, and the one owner of its targets: each new page is paused until it is set up."""
 
+import contextlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Self
 
 from keeper.drivers.base import Driver, Page
@@ -169,6 +170,16 @@ class CdpBrowser(Driver):
         finally:
             self._creating -= 1
             self._announce()
+
+    @contextlib.asynccontextmanager
+    async def scratch_page(self) -> AsyncIterator[CdpPage]:
+        page = await self.new_page(background=True)
+        page.is_scratch = True
+        try:
+            await page.answering
+            yield page
+        finally:
+            self.root.post("Target.closeTarget", targetId=page.target_id)
 
     async def close_page(self, page: CdpPage) -> None:
         await self.root.send("Target.closeTarget", targetId=page.target_id)

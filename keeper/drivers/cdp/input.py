@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 _MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 _BUTTONS = {"left": 1, "right": 2, "middle": 4}
 # On macOS these shortcuts belong to the menu, not to the page.
-_MAC_COMMANDS = {"a": "selectAll", "c": "copy", "v": "paste", "x": "cut", "z": "undo"}
+_MAC_COMMANDS = {
+    ("Meta", "a"): "selectAll",
+    ("Meta", "c"): "copy",
+    ("Meta", "v"): "paste",
+    ("Meta", "x"): "cut",
+    ("Meta", "z"): "undo",
+    ("Shift", "Insert"): "paste",
+}
 
 
 class CdpInput(Input):
@@ -77,9 +84,8 @@ class CdpInput(Input):
         self._modifiers = self._modifiers | bit if down else self._modifiers & ~bit
         key = describe_key(name, shifted=bool(self._modifiers & _MODIFIERS["Shift"]))
         text = key.text if down and not self._modifiers & ~_MODIFIERS["Shift"] else ""
-        command = (
-            sys.platform == "darwin" and down and self._modifiers == _MODIFIERS["Meta"] and _MAC_COMMANDS.get(name)
-        )
+        held = "+".join(modifier for modifier, flag in _MODIFIERS.items() if self._modifiers & flag)
+        command = sys.platform == "darwin" and down and _MAC_COMMANDS.get((held, name))
         await self._page.send(
             "Input.dispatchKeyEvent",
             type="keyDown" if text else "rawKeyDown" if down else "keyUp",

@@ -29,6 +29,7 @@ _BODY_BUFFER = {"maxTotalBufferSize": 20 << 20, "maxResourceBufferSize": 5 << 20
 
 
 class CdpPage(Page):
+    browser: "CdpBrowser"
     main: CdpFrame
     feature_makers = PAGE_FEATURES
     made_by_keeper = False

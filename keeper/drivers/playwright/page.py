@@ -38,6 +38,7 @@ def refusal(error: Error) -> CloakError:
 
 
 class PlaywrightPage(Page):
+    browser: "PlaywrightBrowser"
     main: PlaywrightFrame
     feature_makers = PAGE_FEATURES
 
