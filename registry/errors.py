@@ -122,6 +122,12 @@ class OutcomeUnknown(CloakError):
     code = "outcome_unknown"
 
 
+class UnexpectedOutcome(CloakError):
+    """A step of a replay was on another page, or led to something else, than it should. See `expected` and `got`."""
+
+    code = "unexpected_outcome"
+
+
 class StaleRef(CloakError):
     """The ref's element is gone, or no longer means what it did."""
 
@@ -171,7 +177,7 @@ class DialogOpen(CloakError):
 
 
 class TabBusy(CloakError):
-    """Another caller owns the tab."""
+    """Another caller owns the tab, or a run holds it."""
 
     code = "tab_busy"
 

@@ -37,6 +37,7 @@ from registry.profiles import Profile
 from registry.requests import RequestRecord
 
 PATIENCE_SECONDS = 5.0
+_OPTIONAL_SECONDS = 2.0
 _REPORT_SECONDS = 0.25
 _AUDIT_VALUE_CHARS = 200
 
@@ -45,6 +46,7 @@ class Call:
     def __init__(self, request: Request, home: Home, secrets: Secrets | None = None) -> None:
         self.home = home
         self.caller = request.caller
+        self.step = request.step
         self.gates = request.caller.gates
         self.secrets = secrets or Secrets()
         for secret in request.caller.secrets:
@@ -75,7 +77,7 @@ class Call:
 
     @property
     def request(self) -> Request:
-        return Request(self.verb.name, self.args, self.caller)
+        return Request(self.verb.name, self.args, self.caller, self.step)
 
     def remaining(self) -> float:
         return self.started + self.timeout - time.monotonic()
@@ -83,7 +85,8 @@ class Call:
     def patience(self) -> float:
         """How long to wait for an element, while leaving the time to say what was wrong with it."""
         left = self.remaining() - min(_REPORT_SECONDS, self.timeout / 4)
-        return left if "timeout" in self.args else min(left, PATIENCE_SECONDS)
+        usual = _OPTIONAL_SECONDS if self.step and self.step.optional else PATIENCE_SECONDS
+        return left if "timeout" in self.args else min(left, usual)
 
     def admit(self) -> None:
         self._apply_gates()
@@ -137,7 +140,7 @@ class Call:
         if (
             use is FileUse.WRITE
             and os.path.lexists(path)
-            and not (self.args.get("overwrite") or self.args.get("resume"))
+            and not any(map(self.args.get, ("overwrite", "resume", "dry_run")))
         ):
             raise self._taken(path)
         return path

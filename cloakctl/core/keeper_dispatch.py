@@ -9,7 +9,9 @@ from cloakctl.core.declare import Result, Scope
 from cloakctl.core.untrusted import fence
 from cloakctl.driver.keeper import Keeper
 from cloakctl.driver.page import Tab, TabFeature
+from cloakctl.skills.holds import run_of, take_turn
 from cloakctl.skills.meanings import recall_targets
+from cloakctl.skills.outcomes import run_step
 from cloakctl.skills.recorder import Take
 from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, Timeout, explain, is_bug
 
@@ -54,6 +56,7 @@ async def _run(call: Call, keeper: Keeper) -> Result:
     if call.verb.hidden:
         return await _invoke(call, keeper, None, call.args)
     keeper.admit(call)
+    await take_turn(call, keeper)
     try:
         result = await _attempt(call, keeper)
     except Crashed:
@@ -72,6 +75,8 @@ async def _attempt(call: Call, keeper: Keeper) -> Result:
                     result = await _invoke_on_tab(call, keeper, tab)
             else:
                 result = {**await _invoke_aimed(call, keeper, None), **keeper.tabs.take_restart_notice()}
+                if call.verb.name == "tabs" and call.args.get("action") == "new" and (run := run_of(call)):
+                    run.tabs.add(result["id"])
     except Crashed:
         raise
     except CloakError:
@@ -93,7 +98,10 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
     try:
         if call.verb.queued:
             tab.require_no_dialog()
-        result = await _invoke_aimed(call, keeper, tab)
+        if call.step and (run := run_of(call)):
+            result = await run_step(call, tab, call.step, run, lambda: _invoke_aimed(call, keeper, tab))
+        else:
+            result = await _invoke_aimed(call, keeper, tab)
     except CloakError as error:
         error.details.update(notice)
         if "changes" in error.details:

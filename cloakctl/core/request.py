@@ -17,6 +17,10 @@ def _working_folder() -> str:
     return "/"
 
 
+class ThisProcess:
+    run: str | None = None  # In a workflow's process, so that the SDK speaks for the run there too.
+
+
 @dataclass(frozen=True)
 class Caller:
     cwd: str = field(default_factory=_working_folder)
@@ -27,6 +31,7 @@ class Caller:
     # For a caller on another machine: the folder that stands for its `/`, and the variables that it sent.
     root: str | None = None
     variables: dict[str, str] = field(default_factory=dict, repr=False)
+    run: str | None = field(default_factory=lambda: ThisProcess.run)  # The run whose tabs it may use.
 
     @classmethod
     def from_environment(cls) -> "Caller":
@@ -34,10 +39,24 @@ class Caller:
 
 
 @dataclass(frozen=True)
+class RunStep:
+    """What a call carries when it is a step of a skill or a workflow."""
+
+    name: str
+    pid: int
+    seconds_left: float
+    has_acted: bool
+    on: list[str] = field(default_factory=list)
+    expect: dict[str, Any] | None = None
+    optional: bool = False
+
+
+@dataclass(frozen=True)
 class Request:
     verb: str
     args: dict[str, Any]  # By parameter name. None counts as not given.
     caller: Caller
+    step: RunStep | None = None
 
     def encode(self) -> bytes:
         try:
@@ -49,4 +68,5 @@ class Request:
     def decode(cls, data: bytes) -> "Request":
         document = orjson.loads(data)
         caller = {**document["caller"], "gates": Gates.from_document(document["caller"]["gates"])}
-        return cls(document["verb"], document["args"], Caller(**caller))
+        step = RunStep(**document["step"]) if document.get("step") else None
+        return cls(document["verb"], document["args"], Caller(**caller), step)

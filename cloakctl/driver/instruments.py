@@ -60,6 +60,7 @@ class Traffic(TabFeature):
     def __init__(self) -> None:
         self.exchanges: deque[Exchange] = deque(maxlen=KEPT_EXCHANGES)
         self.seen = 0
+        self.socket_messages = 0  # How many the page has sent over WebSockets.
         self.on_ended: list[Callable[[Exchange], None]] = []
 
     @abstractmethod

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NotRequired, TypedDict, TypeVar
 
@@ -84,6 +84,22 @@ class Arrival:
 class Outline:
     lines: list[str]
     omitted: int = 0  # Lines left out by `depth` or `interactive`.
+
+
+@dataclass(frozen=True)
+class PageAlerts:
+    """The signs of whether a page has accepted an input."""
+
+    alerts: list[dict[str, Any]] = field(default_factory=list)  # `text`, `tone`, and what it was known `by`.
+    invalid: list[str] = field(default_factory=list)  # The fields' names.
+    modals: list[str] = field(default_factory=list)
+    filled: list[str] = field(default_factory=list)  # A digest of each text that was typed and is still there.
+    passwordField: bool = False
+
+    def __add__(self, other: "PageAlerts") -> "PageAlerts":
+        lists = (getattr(self, name) + getattr(other, name) for name in ("alerts", "invalid", "modals", "filled"))
+        alerts, invalid, modals, filled = lists
+        return PageAlerts(alerts, invalid, modals, filled, self.passwordField or other.passwordField)
 
 
 class Element(ABC):
@@ -224,6 +240,10 @@ class Tab(ABC):
     @abstractmethod
     async def recall(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
         """The element that surely has a recorded meaning, with what `changed` about it and what it was known `by`."""
+
+    @abstractmethod
+    async def alerts(self, colours: bool) -> PageAlerts:
+        """Behind a dialog, as they were last seen. With `colours`, red text counts as an alert."""
 
     @abstractmethod
     async def marks(self, show: bool) -> None:

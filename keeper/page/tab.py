@@ -23,11 +23,12 @@ from cloakctl.driver.page import (
     Happened,
     LoadState,
     Outline,
+    PageAlerts,
     Tab,
 )
 from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
-from keeper.page import clipboard, effects, fetching, frames, loading, recall
+from keeper.page import alerts, clipboard, effects, fetching, frames, loading, recall
 from keeper.page.element import PageElement
 from keeper.page.hearing import heard
 from keeper.page.keys import parse_chord
@@ -204,6 +205,9 @@ class PageTab(Tab):
 
     async def recall(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
         return await recall.recall(self, meaning)
+
+    async def alerts(self, colours: bool) -> PageAlerts:
+        return await alerts.alerts(self, colours)
 
     async def marks(self, show: bool) -> None:
         lines = "\n".join((await self.outline(interactive=True)).lines) if show else ""

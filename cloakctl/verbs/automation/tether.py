@@ -1,4 +1,4 @@
-"""The keeper's half of a workflow's owned tabs: they are closed when its runner ends, however it ends."""
+"""The keeper's half of a run's tabs: held ones are let go, and owned ones are closed however the runner ends."""
 
 import contextlib
 from typing import Annotated, Any
@@ -12,6 +12,13 @@ from registry.processes import ProcessId
 
 _POLL_SECONDS = 0.25
 _watches: dict[str | None, Any] = {}  # By owner. The event loop holds tasks only weakly.
+
+
+@verb("keeper let-go", Effect.WRITES, hidden=True)
+async def keeper_let_go(call: Call, keeper: Keeper) -> Result:
+    from cloakctl.skills.holds import let_go
+
+    return {"sent": let_go(call.caller.run or "")}
 
 
 @verb("keeper release", Effect.WRITES, hidden=True)

@@ -47,6 +47,10 @@ class CdpTraffic(Traffic):
         session.on("Network.responseReceived", self._answered)
         session.on("Network.loadingFinished", lambda event: self._ended(session, event))
         session.on("Network.loadingFailed", lambda event: self._ended(session, event))
+        session.on("Network.webSocketFrameSent", self._message_sent)
+
+    def _message_sent(self, event: Message) -> None:
+        self.socket_messages += 1
 
     def _chain(self, event: Message) -> _Chain:
         if len(self._chains) > KEPT_EXCHANGES:

@@ -56,7 +56,7 @@ function focused() {
 
 const METHODS = {
   outline, locate, aim, arm, disarm, liftPoint, settle, scrollPage, fieldState, focusField, hasFocus, setValue,
-  selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, boxOf, viewport, focused, acted, recall,
+  selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, boxOf, viewport, focused, acted, recall, pageAlerts,
   listenFor, stopListening, expectPaste, pasteOutcome, addStyle, timings, fetchPart, fetchBegin, fetchRead, fetchEnd,
   confirm: (id) => ({ ...describe(trusted(id)), row: records.get(id).rowText }),
   successor: (id) => identify([records.get(id).element.deref()])[0],

@@ -1,0 +1,230 @@
+"""What a step should lead to, and how that is compared with what it did lead to."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from cloakctl.core.declare import Result
+from cloakctl.core.spelling import did_you_mean
+from cloakctl.driver.page import PageAlerts
+from cloakctl.skills.patterns import path_matches, path_pattern, text_matches, text_pattern, words
+from cloakctl.skills.writes import is_among
+from registry.errors import Usage
+
+_LISTS = ("page", "requests", "sends", "alerts", "errors")
+_KEYS = dict.fromkeys(("status", "dialog", "modal", "text"), str) | dict.fromkeys(
+    ("popup", "download", "invalid", "cleared", "passwordField"), bool
+)
+_REQUEST = re.compile(r"([A-Z]+) (/\S*)(?: ([1-5]xx|error))?(?: (/\S*))?")
+_FORMS = {
+    "page": (re.compile(r"/.*|[\w-]+:[\w-]*"), "a path, such as /orders/{id}"),
+    "requests": (_REQUEST, "a method, a path and a class of status, such as POST /orders 3xx"),
+    "status": (re.compile("[1-5]xx"), "a class of status, such as 2xx"),
+    "dialog": (re.compile("alert|confirm|prompt|beforeunload"), "alert, confirm, prompt or beforeunload"),
+    "modal": (re.compile("opens|closes"), "opens or closes"),
+}
+_SAME_WORDING = 0.6
+
+
+def checked(given: Any) -> Result:
+    """An `expect`, with a list for each key that may hold several."""
+    known = [*_LISTS, *_KEYS]
+    if not isinstance(given, dict):
+        raise Usage("`expect` is not an object.", """Write it like {"requests": ["POST /orders 3xx"]}.""")
+    expect = {}
+    for key, value in given.items():
+        if key not in known:
+            hint = did_you_mean(str(key), known) or f"Its keys are: {', '.join(known)}."
+            raise Usage(f"`expect` has the unknown key {str(key)[:40]!r}.", hint, field="expect")
+        items = list(value) if key in _LISTS and isinstance(value, list | tuple) else [value]
+        if key == "sends":
+            items = [str(item) for item in items if item is not None]
+        form, wanted = _FORMS.get(key, (None, "true or false" if _KEYS.get(key) is bool else "text"))
+        for item in items:
+            if not isinstance(item, _KEYS.get(key, str)) or (form and not form.fullmatch(str(item))):
+                raise Usage(f"`expect` has {item!r:.80} for {key}.", f"Give it as {wanted}.", field="expect")
+        expect[key] = items if key in _LISTS else value
+    return expect
+
+
+def checked_pages(given: Any) -> list[str]:
+    try:
+        return list(checked({"page": given})["page"])
+    except Usage as error:
+        raise Usage(f"`on` is {given!r:.80}.", error.hint, field="on") from None
+
+
+@dataclass(frozen=True)
+class Write:
+    id: int
+    method: str
+    path: str
+    answer: str
+    redirect: str
+    values: list[str] | None
+    is_form: bool
+    is_foreign: bool
+    is_telemetry: bool
+
+    def __str__(self) -> str:
+        return f"{self.method} {path_pattern(self.path)} {self.answer} {path_pattern(self.redirect)}".strip()
+
+    def goes_to(self, wanted: str) -> bool:
+        method, path = wanted.split()[:2]
+        return method == self.method and path_matches(self.path, path)
+
+    def is_answered_as(self, wanted: str) -> bool:
+        found = _REQUEST.fullmatch(wanted)
+        assert found
+        is_right = self.answer == found[3] if found[3] else self.answer in ("2xx", "3xx", "pending")
+        return is_right and (not found[4] or path_matches(self.redirect, found[4]))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a step has led to so far."""
+
+    start: str
+    page: str
+    before: PageAlerts
+    after: PageAlerts
+    writes: list[Write] | None  # None on an engine that does not show them.
+    status: int | None = None
+    dialog: str | None = None
+    dialog_is_open: bool = False
+    popup: bool = False
+    download: bool = False
+    lacks_text: bool = False
+    alerts: list[dict[str, Any]] = field(default_factory=list)  # New ones, those that have gone again included.
+
+    @property
+    def moved(self) -> bool:
+        return path_pattern(self.page) != path_pattern(self.start)
+
+    @property
+    def invalid(self) -> list[str]:
+        return list(Counter(self.after.invalid) - Counter(self.before.invalid))
+
+    @property
+    def modal(self) -> str | None:
+        more = len(self.after.modals) - len(self.before.modals)
+        return "opens" if more > 0 else "closes" if more < 0 else None
+
+    @property
+    def keeps_text(self) -> bool:
+        """Whether all that was typed is still in its fields."""
+        return bool(self.before.filled) and set(self.before.filled) <= set(self.after.filled)
+
+    @property
+    def asks_password(self) -> bool:
+        return self.after.passwordField and not self.before.passwordField
+
+    def telling_alerts(self, writes: bool, submits: bool) -> list[dict[str, Any]]:
+        """A class name counts only after a press or a write, and a colour only after a write that stays put."""
+        counts = {"role": True, "class": writes or submits, "colour": writes and not self.moved}
+        return [alert for alert in self.alerts if counts[alert["by"]]]
+
+    def summary(self, writes: bool, submits: bool) -> Result:
+        """In the words of an `expect`."""
+        got = {
+            "page": path_pattern(self.page),
+            "status": self.status and f"{self.status // 100}xx",
+            "requests": list(dict.fromkeys(str(write) for write in self.writes or () if not write.is_telemetry))[:20],
+            "dialog": self.dialog,
+            "popup": self.popup,
+            "download": self.download,
+            "alerts": [alert["text"] for alert in self.telling_alerts(writes, submits)][:10],
+            "invalid": self.invalid[:10],
+            "modal": self.modal,
+            "passwordField": self.asks_password,
+        }
+        return {key: value for key, value in got.items() if value or key == "requests"}
+
+
+@dataclass(frozen=True)
+class Difference:
+    text: str
+    is_final: bool = False  # Waiting cannot mend it.
+    is_awaited: bool = True  # False: it is something that showed, and not something that has yet to come.
+
+
+def differences(expect: Result, on: list[str], got: Outcome, submits: bool) -> list[Difference]:
+    """The most telling first. `submits`: the step is of a kind that can send a form."""
+    return [*_objections(expect, got, submits), *_page(expect, on, got), *_requests(expect, got), *_rest(expect, got)]
+
+
+def _objections(expect: Result, got: Outcome, submits: bool) -> Iterator[Difference]:
+    writes = bool(expect.get("requests"))
+    if got.dialog_is_open and got.dialog != expect.get("dialog"):
+        yield Difference(f"a dialog ({got.dialog}) is open", is_final=True)
+    if got.invalid and not expect.get("invalid"):
+        yield Difference(f"the field {got.invalid[0]!r} is invalid", writes, is_awaited=False)
+    for alert in got.telling_alerts(writes, submits):
+        if not _is_foreseen(alert, expect):
+            yield Difference(f"the page shows {alert['text']!r}", writes, is_awaited=False)
+    if got.modal == "opens" and expect.get("modal") != "opens" and (writes or (submits and not got.moved)):
+        yield Difference(f"a modal is open: {got.after.modals[-1]!r}", is_awaited=writes)
+    if writes and got.asks_password and not expect.get("passwordField"):
+        yield Difference("the page asks for a password")
+
+
+def _is_foreseen(alert: Result, expect: Result) -> bool:
+    text, usual = alert["text"], expect.get("alerts", ())
+    if alert["tone"] == "success" or "*" in usual or any(text_matches(text, each) for each in expect.get("errors", ())):
+        return True
+    return alert["tone"] != "error" and any(text_matches(text, each) or _reads_like(text, each) for each in usual)
+
+
+def _reads_like(text: str, pattern: str) -> bool:
+    """A few other words are other data, such as a product's name. Words that were only added may be a "not"."""
+    wanted = [word for part in pattern.split() for word in words(part) or [part] * ("*" in part)]
+    matcher = difflib.SequenceMatcher(None, wanted, words(text_pattern(text)))
+    kept = sum(block.size for block in matcher.get_matching_blocks())
+    is_added_to = any(change[0] == "insert" for change in matcher.get_opcodes())
+    return not is_added_to and kept > _SAME_WORDING * sum("*" not in word for word in wanted)
+
+
+def _page(expect: Result, on: list[str], got: Outcome) -> Iterator[Difference]:
+    pages = expect.get("page")
+    if pages and not any(path_matches(got.page, each) for each in pages):
+        yield Difference(f"the page is {path_pattern(got.page)}, not {pages[0]}")
+    elif pages and on and got.page == got.start and not set(pages) & set(on):  # `/orders/*` fits `/orders/new` too.
+        yield Difference(f"the page stayed at {path_pattern(got.page)}")
+    if got.status and (got.status >= 400 or "status" in expect) and f"{got.status // 100}xx" != expect.get("status"):
+        yield Difference(f"the page's status is {got.status}")
+
+
+def _requests(expect: Result, got: Outcome) -> Iterator[Difference]:
+    if got.writes is None:
+        return
+    found = []
+    for wanted in expect.get("requests", ()):
+        alike = [write for write in got.writes if write.goes_to(wanted)]
+        listed = [each for each in expect["requests"] if alike and alike[-1].goes_to(each)]
+        if not alike:
+            yield Difference(f"{' '.join(wanted.split()[:2])} was not sent")
+        elif not any(write.is_answered_as(wanted) for write in alike) or not any(map(alike[-1].is_answered_as, listed)):
+            yield Difference(f"{alike[-1]} came in place of {wanted}")
+        found += alike
+    if found and all(write.values is not None for write in found):
+        sent = [value for write in found for value in write.values or ()]
+        for value in (value for value in expect.get("sends", ()) if not is_among(value, sent)):
+            yield Difference(f"the request did not carry {value[:80]!r}")
+
+
+def _rest(expect: Result, got: Outcome) -> Iterator[Difference]:
+    if "dialog" in expect and got.dialog != expect["dialog"]:
+        yield Difference(f"no dialog ({expect['dialog']}) opened")
+    if expect.get("popup") and not got.popup:
+        yield Difference("no popup opened")
+    if expect.get("download") and not got.download:
+        yield Difference("no download came")
+    if expect.get("modal") == "closes" and got.before.modals and got.modal != "closes":
+        yield Difference(f"the modal stayed open: {got.after.modals[-1]!r}")
+    if expect.get("cleared") and got.keeps_text:
+        yield Difference("the form still holds what was typed")
+    if got.lacks_text:
+        yield Difference(f"the page does not say {expect['text'][:80]!r}")

@@ -1,0 +1,193 @@
+"""Watching what a step leads to, in the keeper, and stopping a run when that is not what it expects."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+
+from cloakctl.core.call import PATIENCE_SECONDS, Call
+from cloakctl.core.declare import Effect, Result, Verb
+from cloakctl.core.request import RunStep
+from cloakctl.driver.instruments import Exchange
+from cloakctl.driver.page import PageAlerts, Tab
+from cloakctl.skills import writes
+from cloakctl.skills.expectations import Outcome, Write, differences
+from cloakctl.skills.holds import Run
+from cloakctl.skills.patterns import holds, path_matches, path_pattern, route, text_pattern
+from registry.errors import NotFound, NotVisible, OutcomeUnknown, UnexpectedOutcome
+
+_POLL_SECONDS = 0.1
+_REPORT_SECONDS = 0.5
+_PASSING_SECONDS = 1.0  # What a "Searching…" gets to go away.
+_ANSWER_SECONDS = 0.3  # What a script gets to show its server's answer.
+_SUBMITTING = ("click", "dblclick", "key", "keydown", "keyup", "drag")
+_LOADING = ("navigate", "fetch")
+UNTRUSTED = {"trust": "untrusted"}
+
+
+def has_outcome(verb: Verb) -> bool:
+    return verb.acts or verb.effect is Effect.RUNS_CODE or verb.name in (*_LOADING, "dialog")
+
+
+def submits(verb: Verb, args: Result) -> bool:
+    """Whether it is of a kind that can send a form."""
+    return args.get("kind") in _SUBMITTING if verb.name == "act" else verb.name not in (*_LOADING, "upload")
+
+
+class Watch:
+    """One step, from just before its input."""
+
+    def __init__(self, call: Call, tab: Tab, *, colours: bool, mark: int | None = None) -> None:
+        self.traffic = writes.traffic_of(tab)
+        self.began = self.traffic.seen if self.traffic else 0
+        self.result: Result = {}
+        self._call = call
+        self._tab = tab
+        self._colours = colours
+        self._mark = self.began if mark is None else mark
+        self._url = tab.url
+        self._before = PageAlerts()
+        self._alerts: dict[str, Result] = {}
+        self._answers: dict[int, str] = {}
+
+    async def begin(self) -> None:
+        self._before = await self._read_alerts()
+
+    async def _read_alerts(self) -> PageAlerts:
+        """What a page shows as it is loaded is no answer to anything."""
+        return PageAlerts() if self._call.verb.name in _LOADING else await self._tab.alerts(self._colours)
+
+    def exchanges(self) -> list[Exchange]:
+        return writes.writes_after(self.traffic, self._mark) if self.traffic else []
+
+    async def look(self, *, remember: bool, text: str | None = None) -> Outcome:
+        """With `remember`, an alert that an earlier look saw still counts after it has gone."""
+        tab, result, redact = self._tab, self.result, self._call.secrets.redact
+        sent = [await self._write(exchange) for exchange in self.exchanges()]
+        after = await self._read_alerts()
+        self._alerts = (self._alerts if remember else {}) | self._new_alerts(after)
+        is_fetch = self._call.verb.name == "fetch"
+        dialog = tab.dialog or result.get("nextDialog" if self._call.verb.name == "dialog" else "dialog")
+        has_loaded = self._call.verb.name == "navigate" or "status" in result or tab.url != self._url
+        return Outcome(
+            start=route(redact(self._url)),
+            page=route(redact(result["url"] if is_fetch else tab.url)),
+            before=self._before,
+            after=after,
+            writes=sent if self.traffic else None,
+            status=result["status"] if is_fetch else tab.status if has_loaded else None,
+            dialog=dialog["type"] if dialog else None,
+            dialog_is_open=bool(tab.dialog),
+            popup="newTab" in result,
+            download=result.get("download", {}).get("state") in ("inProgress", "completed"),
+            lacks_text=bool(text and not tab.dialog and not holds(await tab.content("text"), text)),
+            alerts=list(self._alerts.values()),
+        )
+
+    def _new_alerts(self, after: PageAlerts) -> dict[str, Result]:
+        old, found = Counter(text_pattern(alert["text"]) for alert in self._before.alerts), {}
+        for alert in after.alerts:
+            old[key := text_pattern(alert["text"])] -= 1
+            if old[key] < 0:
+                found[key] = {**alert, "text": self._call.secrets.redact(alert["text"])}
+        return found
+
+    async def _write(self, exchange: Exchange) -> Write:
+        assert self.traffic
+        answer = self._answers.get(exchange.id) or await writes.answer_of(self.traffic, exchange)
+        if exchange.ms is not None:
+            self._answers[exchange.id] = answer
+        redact = self._call.secrets.redact
+        return Write(
+            exchange.id,
+            exchange.method,
+            route(redact(exchange.url)),
+            answer,
+            redact(writes.redirect_of(exchange)),
+            writes.values_in(exchange),
+            is_form=exchange.kind == "document",
+            is_foreign=writes.is_foreign(exchange, self._url),
+            is_telemetry=writes.is_telemetry(exchange, self._url),
+        )
+
+
+async def run_step(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callable[[], Awaitable[Result]]) -> Result:
+    """A step of a run: on its page, with its outcome, or skipped if it is optional and has nothing to act on."""
+    try:
+        await _require_page(call, tab, step.on)
+        with run.counting(call, tab):
+            result = await (invoke() if step.expect is None else _checked(call, tab, step, run, invoke))
+    except (NotFound, NotVisible, UnexpectedOutcome) as error:
+        if not step.optional or call.began_acting:
+            raise
+        return {"skipped": True, "reason": error.message}
+    if "newTab" in result:
+        run.tabs.add(result["newTab"]["id"])
+        run.sent = True  # A form may have been sent into it, before anything could listen.
+    return result
+
+
+async def _require_page(call: Call, tab: Tab, on: list[str]) -> None:
+    until = time.monotonic() + call.patience()
+    while on and not any(path_matches(route(tab.url), each) for each in on):
+        if time.monotonic() >= until:
+            page = path_pattern(route(call.secrets.redact(tab.url)))
+            raise UnexpectedOutcome(
+                f"The step belongs on {on[0]}, and the page is {page}.",
+                "This step did nothing. Sign in again if the session has ended; else correct its `on`.",
+                expected={"page": on[0] if len(on) == 1 else on},
+                got={"page": page},
+                acted=False,
+                provenance=UNTRUSTED,
+            )
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callable[[], Awaitable[Result]]) -> Result:
+    assert step.expect is not None
+    expect, pressing = step.expect, submits(call.verb, call.args)
+    wanted = expect.get("requests", ())
+    trail = run.trail(traffic, tab.url) if (traffic := writes.traffic_of(tab)) else None
+    # A request that a page puts off for a moment, such as an autosave, may have gone out during the step before.
+    looks_back = trail and (not pressing or expect.get("sends"))
+    watch = Watch(call, tab, colours=bool(wanted), mark=trail.claimed if trail and looks_back else None)
+    await watch.begin()
+    result = watch.result = await invoke()
+    ended, has_lingered = time.monotonic(), False
+    while True:
+        if expect.get("popup") or expect.get("download"):
+            result |= tab.take_news() if result.keys().isdisjoint(("newTab", "download")) else {}
+        got = await watch.look(remember=bool(wanted), text=expect.get("text"))
+        own = [write for write in got.writes or () if any(map(write.goes_to, wanted))]
+        found = differences(expect, step.on, got, pressing)
+        is_pending = any(write.answer == "pending" for write in own)
+        ended = time.monotonic() if is_pending else ended
+        if not found and (has_lingered or all(write.is_form for write in own) or tab.dialog):
+            break
+        if not found:
+            has_lingered = True
+            await asyncio.sleep(min(_ANSWER_SECONDS, call.remaining() / 2))
+            continue
+        patience = call.timeout if "timeout" in call.args else PATIENCE_SECONDS
+        is_late = time.monotonic() - ended > (patience if any(each.is_awaited for each in found) else _PASSING_SECONDS)
+        if is_late or any(each.is_final for each in found) or call.remaining() < _REPORT_SECONDS:
+            details = {"expected": _as_written(expect), "got": got.summary(bool(wanted), pressing)}
+            details |= {"acted": True, "provenance": UNTRUSTED}  # type: ignore[dict-item]
+            if is_pending and not any(each.is_final for each in found):
+                hint = "Check on the site before you run it again. Allow more time with the step's --timeout."
+                raise OutcomeUnknown("The step's request went out, and has not been answered.", hint, **details)
+            raise UnexpectedOutcome(
+                f"After the step, {'; '.join(each.text for each in found[:3])}.",
+                "Check on the site what was done. If the site has changed for good, edit `expect` or record it again.",
+                **details,
+            )
+        await asyncio.sleep(_POLL_SECONDS)
+    if trail and call.verb.name not in _LOADING:
+        trail.claimed = max([watch.began, *(write.id for write in own)])
+    elif wanted and not trail:
+        result["notice"] = f"This engine does not show requests, so {wanted[0]} was not checked."
+    return result
+
+
+def _as_written(expect: Result) -> Result:
+    return {key: value[0] if key == "page" and len(value) == 1 else value for key, value in expect.items()}

@@ -1,0 +1,58 @@
+"""The caller's half of a run: its steps go out under one id, which holds their tabs until it lets go."""
+
+import contextlib
+import contextvars
+import os
+import time
+from dataclasses import replace
+from typing import Any
+
+from cloakctl import wire
+from cloakctl.client.connection import KeeperClient
+from cloakctl.core.declare import Result, Verb
+from cloakctl.core.dispatch import dispatch
+from cloakctl.core.request import Caller, Request, RunStep
+from registry.errors import CloakError, OutcomeUnknown
+from registry.home import Home
+from registry.profiles import Profile
+
+_RELEASE_SECONDS = 5.0
+
+
+class RunHold:
+    def __init__(self, home: Home, caller: Caller, profile: str, name: str, seconds: float) -> None:
+        """A run that another run starts shares that one's id, and so its tabs."""
+        self.id = caller.run or os.urandom(8).hex()
+        self.has_acted = False
+        self._home = home
+        self._caller = caller
+        self._profile = profile
+        self._name = name
+        self._deadline = time.monotonic() + seconds
+        self._is_used = self._is_unknown = False
+
+    def send(self, verb: Verb, args: dict[str, Any], caller: Caller, **checks: Any) -> Result:
+        """`checks` are a step's `on`, `expect` and `optional`."""
+        step = RunStep(self._name, os.getpid(), self._deadline - time.monotonic(), self.has_acted, **checks)
+        request = Request(verb.name, {**args, "profile": self._profile}, replace(caller, run=self.id), step)
+        drives = verb.mutates(args) and verb.name != "tabs" and not (verb.name == "navigate" and args.get("url"))
+        self._is_used = True
+        try:
+            result = dispatch(request, self._home)
+        except CloakError as error:
+            self._is_unknown |= isinstance(error, OutcomeUnknown)
+            self.has_acted |= drives and (not verb.acts or bool(error.details.get("acted")))
+            raise
+        self.has_acted |= drives
+        return result
+
+    def release(self) -> bool:
+        """Returns whether the run may have sent something that changes the site."""
+        sent = None
+        if self._is_used and not self._caller.run:
+            request = Request("keeper let-go", {"profile": self._profile}, replace(self._caller, run=self.id))
+            ask = KeeperClient(Profile(self._home, self._profile)).ask
+            with contextlib.suppress(wire.NotDelivered, wire.Unanswered):  # Then the keeper has forgotten the run.
+                # In a context of its own, since a call that was cancelled must still let go.
+                sent = contextvars.Context().run(ask, request, _RELEASE_SECONDS).get("result", {}).get("sent")
+        return self._is_unknown or (self.has_acted if sent is None else bool(sent))

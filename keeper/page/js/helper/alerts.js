@@ -1,0 +1,78 @@
+// Whether a page is objecting to something, read from roles, form state, class names and colours. Never from its words.
+
+const ERROR_CLASSES = words('error errors err errornote errorlist danger invalid fail failed failure negative');
+const SUCCESS_CLASSES = words('success positive ok');
+const ALERT = '[role=alert], [aria-live=assertive]';
+const MAYBE_ERROR = ['err', 'danger', 'invalid', 'fail', 'negative'].map((part) => `[class*=${part} i]`).join();
+const MESSAGE_CHARS = 400;
+const LISTED_ALERTS = 50;
+const COLOURED_TEXTS = 3000;
+
+// A class with a colon is a utility for some state, such as `invalid:border-red`.
+function hasClassAmong(element, known) {
+  const classes = (element.getAttribute('class') ?? '').split(/\s+/).filter((name) => !/:|^no[-_]/.test(name));
+  return classes.some((name) => name.split(/[-_]+|(?<=[a-z])(?=[A-Z])/).some((part) => known.has(part.toLowerCase())));
+}
+
+function toneOfColour(colour) {
+  const [red, green, blue, alpha = 1] = /^rgb/.test(colour) ? colour.match(/[\d.]+/g).map(Number) : [0, 0, 0];
+  if (alpha === 0) return null;
+  const lead = red - Math.max(green, blue);
+  if (lead >= 12 && Math.abs(green - blue) <= lead / 2) return 'error';
+  return green - Math.max(red, blue) >= 8 ? 'success' : null;
+}
+
+const toneOfStyle = (element) => toneOfColour(styleOf(element).color) ?? toneOfColour(styleOf(element).backgroundColor);
+
+function toneOf(element) {
+  const parts = [element, ...[...element.querySelectorAll('*')].slice(0, 10), parentOf(element)].filter(Boolean);
+  const shown = parts.filter((part) => isRendered(part) && part !== document.body && !part.matches('a, button'));
+  if (shown.some((part) => hasClassAmong(part, ERROR_CLASSES))) return 'error';
+  return shown.some((part) => hasClassAmong(part, SUCCESS_CLASSES)) ? 'success' : shown.map(toneOfStyle).find(Boolean) ?? null;
+}
+
+// A red button is an offer, and a red cell is data.
+const isControlOrData = (element) => !!ancestor(element, (at) =>
+  CONTROL_ROLES.has(roleOf(at)) || at.matches('pre, code') || (roleOf(at) === 'row' && !at.querySelector('input[type=text], textarea')));
+
+function redTexts() {
+  const found = new Set();
+  const walker = document.createTreeWalker(document.body ?? document.documentElement, NodeFilter.SHOW_TEXT);
+  for (let seen = 0; seen < COLOURED_TEXTS && walker.nextNode(); ) {
+    const { data, parentElement } = walker.currentNode;
+    if (!/\p{L}/u.test(data)) continue;
+    seen++;
+    if (toneOfStyle(parentElement) === 'error') found.add(parentElement);
+  }
+  return [...found];
+}
+
+function messages(withColours) {
+  const found = [];
+  const add = (element, by) => {
+    if (found.length >= LISTED_ALERTS || !isVisible(element) || found.some((other) => contains(other.element, element))) return;
+    const text = tidy(visibleText(element, MESSAGE_CHARS));
+    // A class on a whole form or page says nothing of its text.
+    const isMessage = by === 'role' ||
+      (text.length <= MESSAGE_CHARS && !element.querySelector(`input, select, textarea, ${ALERT}`) && !isControlOrData(element));
+    if (isMessage && /[\p{L}\p{N}]/u.test(text)) found.push({ element, text: shorten(text, 200), by, tone: by === 'role' ? toneOf(element) : 'error' });
+  };
+  for (const element of select(ALERT)) add(element, 'role');
+  for (const element of select(MAYBE_ERROR)) if (hasClassAmong(element, ERROR_CLASSES)) add(element, 'class');
+  for (const element of withColours ? redTexts() : []) add(element, 'colour');
+  return found.map(({ text, by, tone }) => ({ text, by, tone }));
+}
+
+function pageAlerts(withColours) {
+  const fields = select('input, select, textarea, [aria-invalid]').filter((field) => field.type !== 'hidden');
+  const isInvalid = (field) => !/^(false)?$/.test(field.getAttribute('aria-invalid') ?? '') || matchesIfKnown(field, ':user-invalid');
+  const holdsText = (field) => FIELD_TAGS.has(field.localName) && kindOf(field) === 'text' && !isPassword(field) && field.value !== field.defaultValue && field.value;
+  return {
+    alerts: messages(withColours),
+    invalid: fields.filter((field) => isInvalid(field) && isShown(field)).map((field) => describe(field).name || roleOf(field)),
+    modals: select('dialog[open], [role=dialog], [role=alertdialog], [aria-modal=true]').filter(isVisible)
+      .map((element) => shorten(labelOf(element) || tidy(visibleText(element, 100)), 100)),
+    passwordField: fields.some((field) => isPassword(field) && isVisible(field)),
+    filled: fields.filter((field) => holdsText(field) && isVisible(field)).map((field) => digest(field.value)),
+  };
+}
