@@ -202,8 +202,12 @@ class Tab(ABC):
         """Return when the page may have changed, or after that long."""
 
     @abstractmethod
-    async def evaluate(self, code: str, arg: Any = None, *, body: bool = False) -> Any:
-        """In the page's own world. With `body`, the code is the body of an async function."""
+    async def evaluate(self, code: str, arg: Any = None, *, body: bool = False, isolated: bool = False) -> Any:
+        """In the page's own world unless `isolated`. With `body`, the code is the body of an async function."""
+
+    @abstractmethod
+    async def is_truthy(self, code: str) -> bool:
+        """As JavaScript judges it, also of a value that JSON cannot hold."""
 
     @abstractmethod
     async def run_script(self, source: str) -> None:

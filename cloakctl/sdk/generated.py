@@ -187,8 +187,8 @@ class ProfileVerbs(Door):
         return cast("cloakctl.verbs.pages.console.Logged", self._call("errors", locals()))
 
     def exec(
-        self, code: str, *, arg: Any | None = None, tab: str | None = None, frame: str | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        self, code: str, *, arg: Any | None = None, isolated: bool | None = None, tab: str | None = None,
+        frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.pages.reading.Value:
         """Evaluate JavaScript among the page's globals. A function is called with `arg`."""
         return cast("cloakctl.verbs.pages.reading.Value", self._call("exec", locals()))
@@ -384,8 +384,8 @@ class ProfileVerbs(Door):
         return cast("cloakctl.verbs.record.Captured", self._call("record", locals()))
 
     def run(
-        self, code: str, *, arg: Any | None = None, tab: str | None = None, frame: str | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        self, code: str, *, arg: Any | None = None, isolated: bool | None = None, tab: str | None = None,
+        frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.pages.reading.Value:
         """Run JavaScript as the body of an async function, so that it may use `await` and `return`."""
         return cast("cloakctl.verbs.pages.reading.Value", self._call("run", locals()))

@@ -27,6 +27,12 @@ def _offered(verb: Verb) -> bool:
     return on_profile and not verb.hidden and verb.effect is not Effect.OPERATOR and verb.name != "batch"
 
 
+def _calling(function: str, count: int) -> str:
+    """Not with a spread, which runs an iterator that the page may have replaced."""
+    values = ", ".join(f"values[{index}]" for index in range(count))
+    return f"(values) => (\n{function.strip().removesuffix(';')}\n)({values})"
+
+
 class Context:
     """Every page verb is also a method, with the SDK's arguments. A failure raises the SDK's error."""
 
@@ -108,21 +114,24 @@ class Context:
 
     def js(self, fn: str, *args: Any) -> Any:
         """Call a JavaScript function. The arguments travel as JSON, never as code."""
-        return self.exec(f"(values) => (\n{fn.strip().removesuffix(';')}\n)(...values)", arg=list(args))
+        return self.exec(_calling(fn, len(args)), arg=list(args))
+
+    def _extract(self, name: str, *args: Any) -> Any:
+        return self.exec(_calling(_script(name), len(args)), arg=list(args), isolated=True)
 
     # Reading.
 
     def describe_page(self) -> Any:
-        return self.js(_script("describe-page"))
+        return self._extract("describe-page")
 
     def describe_form(self) -> Any:
-        return self.js(_script("describe-form"))
+        return self._extract("describe-form")
 
     def extract_table(self, selector: str | None = None) -> Any:
-        return self.js(_script("extract-table"), selector)
+        return self._extract("extract-table", selector)
 
     def extract_list(self, selector: str) -> Any:
-        return self.js(_script("extract-list"), selector)
+        return self._extract("extract-list", selector)
 
     def find_ref(self, role: str, name: str | None = None) -> str | None:
         return self._only(role=role, name=name)

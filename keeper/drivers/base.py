@@ -16,6 +16,7 @@ from cloakctl.driver.keeper import Browser
 from cloakctl.driver.page import AnyFeature, Box, Button, Dialog, Feature
 from cloakctl.engines.catalog import unsupported
 from keeper.engines.launch import LaunchSpec
+from keeper.page.scripts import literal
 from keeper.signals import Signal, background
 from registry.errors import CloakError, DialogOpen, NotFound
 from registry.journal import Cookie
@@ -31,6 +32,11 @@ def origin_of(url: str) -> str | None:
     """None unless it is a web address."""
     found = _ORIGIN.match(without_login(url))
     return found[0] if found else None
+
+
+def through_eval(source: str, arg: Any, runner: str) -> str:
+    """Only a direct eval sees `arg`, and only an indirect one declares globals."""
+    return f"({runner})(() => (arg) => {'(0, eval)' if arg is None else 'eval'}({literal(source)}))"
 
 
 class DocumentGone(NotFound):
@@ -93,8 +99,22 @@ class Frame(ABC):
     async def world(self) -> World: ...
 
     @abstractmethod
+    async def evaluate_expression(self, source: str, isolated: bool) -> Any:
+        """Await one of our own expressions, in the page's own world or the helper's."""
+
     async def evaluate(self, function: str, *args: Any) -> Any:
         """Call a function, given as source, in the page's own world."""
+        return await self.evaluate_expression(f"({function})({','.join(map(literal, args))})", isolated=False)
+
+    # A caller's code. `runner` is the source of evaluate.js, waiting for its `compile`, and gives the answer.
+
+    async def evaluate_function(self, function: str, runner: str, isolated: bool) -> str:
+        compiled = f"(() => 0).constructor({literal(f'return {function}')})()"
+        return str(await self.evaluate_expression(f"({runner})(() => {compiled})", isolated))
+
+    async def evaluate_script(self, source: str, arg: Any, runner: str, isolated: bool) -> str:
+        """Its value is that of its last statement."""
+        return str(await self.evaluate_expression(through_eval(source, arg, runner), isolated))
 
     def leave_document(self) -> None:
         if self.current_world:

@@ -1,7 +1,10 @@
 """The JavaScript that runs in pages."""
 
 import functools
+import re
 from pathlib import Path
+
+import orjson
 
 _FOLDER = Path(__file__).with_name("js")
 # The helper's files share one scope, in this order. The last defines the object that Python calls.
@@ -15,6 +18,11 @@ _HELPER = (
 def script(name: str) -> str:
     """A file that holds one function."""
     return (_FOLDER / name).read_text()
+
+
+def literal(value: object) -> str:
+    """JSON as JavaScript source, where a plain `__proto__` key would set the prototype."""
+    return re.sub(r'(?<=[{,])"__proto__":', '["__proto__"]:', orjson.dumps(value).decode())
 
 
 @functools.cache

@@ -7,8 +7,6 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import orjson
-
 from cloakctl.core.call import Call
 from cloakctl.core.secrets import password_in, without_login
 from cloakctl.driver.http import HttpRequest, HttpResponse
@@ -28,18 +26,16 @@ from cloakctl.driver.page import (
 )
 from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
-from keeper.page import alerts, clipboard, effects, fetching, frames, loading, recall
+from keeper.page import alerts, clipboard, effects, evaluation, fetching, frames, loading, recall
 from keeper.page.element import PageElement
 from keeper.page.hearing import heard
 from keeper.page.keys import parse_chord
-from keeper.page.scripts import script
 from keeper.page.survey import Survey
-from registry.errors import CloakError, DialogOpen, Network, NotFound, OutcomeUnknown, ScriptError, TooLarge, Usage
+from registry.errors import CloakError, DialogOpen, Network, NotFound, TooLarge, Usage
 
 if TYPE_CHECKING:
     from keeper.tabs.slot import Slot
 
-MAX_VALUE_CHARS = 20 << 20
 _MAX_SCREENSHOT_PIXELS = 60_000_000
 
 
@@ -147,27 +143,14 @@ class PageTab(Tab):
         except DocumentGone:
             await self.page.until(lambda: False, 0.01)
 
-    async def evaluate(self, code: str, arg: Any = None, *, body: bool = False) -> Any:
-        frame = self.frame
-        try:
-            answer = await frame.evaluate(
-                script("evaluate.js"), code, body, orjson.dumps(arg).decode(), MAX_VALUE_CHARS
-            )
-        except DocumentGone:
-            raise OutcomeUnknown(
-                "The page navigated before the code returned.", "Its effects stand. Look at the new page."
-            ) from None
-        if frame.requested_at or frame.loading_since:
-            await loading.arrive(frame)
-        if "error" in answer:
-            awaits = not body and ("await" in answer["error"] or "Illegal return" in answer["error"])
-            raise ScriptError(answer["error"], "Use `run` for await and return." if awaits else "Fix the JavaScript.")
-        if "tooLarge" in answer:
-            raise TooLarge(f"The value is over {MAX_VALUE_CHARS >> 20} MiB of JSON.", "Return less of it.")
-        return orjson.loads(answer["json"])
+    async def evaluate(self, code: str, arg: Any = None, *, body: bool = False, isolated: bool = False) -> Any:
+        return await evaluation.evaluate(self.frame, code, arg, body=body, isolated=isolated)
+
+    async def is_truthy(self, code: str) -> bool:
+        return bool(await evaluation.evaluate(self.frame, code, truthy=True))
 
     async def run_script(self, source: str) -> None:
-        await self.evaluate("void (0, eval)(arg)", source)
+        await evaluation.run_script(self.frame, source)
 
     async def add_style(self, css: str) -> int:
         return int(await (await self.frame.world()).call("addStyle", css))

@@ -149,6 +149,16 @@ def test_scripts_see_page_globals(load):
         page.exec("nope()")
 
 
+def test_scripts_and_storage_on_a_page_that_patches_built_ins(load):
+    page = load(
+        """<script>Array.prototype.toJSON = () => 'wrong'; library = () => 0; sessionStorage.k = 'v'</script>"""
+    )
+    assert page.exec("const list = [1, new Map([['a', [2]]])]; list")["value"] == [1, {"a": [2]}]
+    assert page.wait(fn="library")["matched"] and page.storage("session")["items"] == {"k": "v"}
+    with pytest.raises(cloakctl.ScriptError, match="SyntaxError"):
+        page.exec("1 +* 2")
+
+
 def test_wait_sees_later_changes(load):
     page = load(
         "<script>setTimeout(() => { document.body.append('Ready'); history.pushState(0, '', '/on') }, 50)</script><p>"

@@ -141,7 +141,7 @@ async def storage(
             "Only `set` takes a value, and it needs a key too.", f"Write `storage PROFILE {area} set KEY VALUE`."
         )
     script = Path(placing.__file__).with_name("web-storage.js").read_text()
-    answer = await tab.evaluate(script, {"area": area, "action": action, "key": key, "value": value})
+    answer = await tab.evaluate(script, {"area": area, "action": action, "key": key, "value": value}, isolated=True)
     if answer.get("refusal") == "QuotaExceededError":
         raise TooLarge("The origin's storage has no room for that value.", "Clear some of its items first.")
     if "refusal" in answer:

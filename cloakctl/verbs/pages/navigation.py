@@ -120,7 +120,7 @@ async def wait(
             case "load":
                 return tab.reached(value)
         try:
-            return await tab.evaluate(value) not in (None, False, 0, "", "NaN")
+            return await tab.is_truthy(value)
         except (ScriptError, OutcomeUnknown) as error:  # What it reads may not exist yet.
             if error.message.startswith("SyntaxError"):
                 raise

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import orjson
 
-from keeper.drivers.base import DocumentGone, Frame, World
+from keeper.drivers.base import DocumentGone, Frame, World, through_eval, tick
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
-from keeper.page.scripts import helper_source
+from keeper.page.scripts import helper_source, literal
 from registry.errors import CloakError
 
 if TYPE_CHECKING:
@@ -25,6 +25,9 @@ _POINTER_EVENTS = frozenset(
 _FRAMEWORK_ROOT_LISTENERS = 25  # React listens for every event at its root, which says nothing about the root.
 _CLOSED_ROOT = 'shadowrootmode="closed"'
 _BATCH = 2000
+_AWAITED = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
+_NATIVE_EVAL = "function eval() { [native code] }"  # As V8 describes it, whatever the page did to `toString`.
+_ARGUMENT_KEYS = ("objectId", "value", "unserializableValue")
 
 
 def storage_key(serialized: str) -> str | None:
@@ -64,25 +67,78 @@ class CdpFrame(Frame):
                 self.current_world = await cast(type[CdpWorld], self.page.world_kind or CdpWorld).create(self)
             return self.current_world
 
-    async def evaluate(self, function: str, *args: Any) -> Any:
-        options = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
-        if self.parent is None:
-            call = f"({function})(...JSON.parse({orjson.dumps(orjson.dumps(args).decode()).decode()}))"
-            return script_result(await self.send("Runtime.evaluate", expression=call, **options)).get("value")
-        # Without Runtime enabled, a child frame's own world is reached through one of its nodes.
-        document = await (await self.world()).document_node()
-        anchor = (await self.send("DOM.resolveNode", backendNodeId=document))["object"]["objectId"]
+    async def evaluate_expression(self, source: str, isolated: bool) -> Any:
+        return script_result(await self._evaluate(source, isolated)).get("value")
+
+    async def evaluate_function(self, function: str, runner: str, isolated: bool) -> str:
+        """As source, it needs neither the page's `Function` nor leave from its content security policy."""
+        if self.page.world_kind:
+            return await super().evaluate_function(function, runner, isolated)
+        answer = await self._evaluate(f"({runner})(() => {function})", isolated)
+        return _thrown("S", answer) or str(answer["result"]["value"])
+
+    async def evaluate_script(self, source: str, arg: Any, runner: str, isolated: bool) -> str:
+        if self.page.world_kind:
+            return await super().evaluate_script(source, arg, runner, isolated)
+        group = f"script-{tick()}"
+        where = {"contextId": await self._context_id(isolated), "objectGroup": group}
         try:
+            found = await self.send("Runtime.evaluate", expression="eval", silent=True, **where)
+            if found["result"].get("description") == _NATIVE_EVAL:
+                call = through_eval(source, arg, runner)
+                answer = await self.send("Runtime.evaluate", expression=call, **where, **_AWAITED)
+                return str(script_result(answer)["value"])
+            # The block keeps `let` and `const` out of the page's scope, as eval does.
+            block = f"{{{'' if arg is None else f'const arg = {literal(arg)};'}{source}\n}}"
+            ran = await self.send("Runtime.evaluate", expression=block, userGesture=True, **where)
+            if thrown := _thrown("E", ran):
+                return thrown
+            value = {key: item for key, item in ran["result"].items() if key in _ARGUMENT_KEYS}
             answer = await self.send(
                 "Runtime.callFunctionOn",
-                objectId=anchor,
-                functionDeclaration=function,
-                arguments=[{"value": arg} for arg in args],
-                **options,
+                objectId=(await self.send("Runtime.evaluate", expression="this", **where))["result"]["objectId"],
+                functionDeclaration=f"(value) => ({runner})(() => () => value)",
+                arguments=[value],
+                **_AWAITED,
             )
-            return script_result(answer).get("value")
+            return str(script_result(answer)["value"])
+        finally:
+            self.session.post("Runtime.releaseObjectGroup", objectGroup=group)
+
+    async def _evaluate(self, source: str, isolated: bool) -> Message:
+        if self.parent is None and not isolated:
+            return await self.send("Runtime.evaluate", expression=source, **_AWAITED)
+        async with self._object_in_world(isolated) as anchor:
+            function = f"() => {source}"
+            return await self.send("Runtime.callFunctionOn", objectId=anchor, functionDeclaration=function, **_AWAITED)
+
+    async def _context_id(self, isolated: bool) -> int | None:
+        if self.parent is None and not isolated:
+            return None
+        async with self._object_in_world(isolated) as anchor:
+            return int(anchor.split(".")[1])  # V8 spells an object's id as isolate.context.number.
+
+    @contextlib.asynccontextmanager
+    async def _object_in_world(self, isolated: bool) -> AsyncIterator[str]:
+        """Without Runtime enabled, a child frame's own world is reached through one of its nodes."""
+        world = await self.world()
+        if isolated:
+            yield world.helper_id
+            return
+        anchor = (await self.send("DOM.resolveNode", backendNodeId=await world.document_node()))["object"]["objectId"]
+        try:
+            yield anchor
         finally:
             self.session.post("Runtime.releaseObject", objectId=anchor)
+
+
+def _thrown(kind: str, answer: Message) -> str | None:
+    """In the form that evaluate.js gives an error."""
+    if not (details := answer.get("exceptionDetails")):
+        return None
+    error = details.get("exception", {})
+    with_stack = str(error.get("description") or error.get("value", details["text"]))
+    return kind + literal(with_stack.partition("\n    at ")[0])
 
 
 class CdpWorld(World):

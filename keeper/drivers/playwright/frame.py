@@ -40,11 +40,11 @@ class PlaywrightFrame(Frame):
                 self.current_world = PlaywrightWorld(self, messenger)
             return self.current_world
 
-    async def evaluate(self, function: str, *args: Any) -> Any:
+    async def evaluate_expression(self, source: str, isolated: bool) -> Any:
         """Camoufox's way into the page's world takes no handles and awaits nothing, so the answer comes as an event."""
         world, name = await self.world(), f"e{os.urandom(12).hex()}"
-        given = orjson.dumps([name, orjson.dumps(args).decode()]).decode()
-        source = f"{self.page.browser.main_world_prefix}({script('playwright/reply.js')})({function}, ...{given})"
+        prefix = "" if isolated else self.page.browser.main_world_prefix
+        source = f"{prefix}({script('playwright/reply.js')})(() => {source}, '{name}', {script('as-json.js')})"
         await world.call("expect", name)
         answer, _ = await asyncio.gather(
             world.call("answer", name), self.page.in_document(self.native.evaluate(source))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _LEVELS = {"warning": "warning", "error": "error", "assert": "error", "info": "info", "debug": "debug"}
 _PLACEHOLDER = re.compile(r"%[sdifoOc]")
 _SHOWN_ARGUMENTS = 20
+_OBJECT_CHARS = 100_000
 
 
 class _Logged(NamedTuple):
@@ -101,7 +102,8 @@ async def _shown(session: CdpSession, argument: Message) -> str:
         return str(argument["value"])
     if argument["type"] == "object" and "objectId" in argument and argument.get("subtype") in (None, "array"):
         with contextlib.suppress(CdpError, KeyError):
-            call = {"objectId": argument["objectId"], "functionDeclaration": script("as-json.js"), "silent": True}
+            as_json = f"function () {{ return ({script('as-json.js')})(this, {_OBJECT_CHARS}) }}"
+            call = {"objectId": argument["objectId"], "functionDeclaration": as_json, "silent": True}
             return str((await session.send("Runtime.callFunctionOn", **call))["result"]["value"])
     plain = orjson.dumps(argument["value"]).decode() if "value" in argument else argument["type"]
     return str(argument.get("description", plain))
