@@ -15,6 +15,7 @@ from cloakctl.core.secrets import without_login
 from cloakctl.driver.keeper import Browser
 from cloakctl.driver.page import AnyFeature, Box, Button, Dialog, Feature
 from cloakctl.engines.catalog import unsupported
+from keeper.drivers.requests import Requests
 from keeper.engines.launch import LaunchSpec
 from keeper.page.scripts import literal
 from keeper.signals import Signal, background
@@ -116,7 +117,14 @@ class Frame(ABC):
         """Its value is that of its last statement."""
         return str(await self.evaluate_expression(through_eval(source, arg, runner), isolated))
 
+    def has_reached(self, state: str) -> bool:
+        """The browser's own `networkidle` never comes while a poll or a stream is open."""
+        return state in self.reached or (
+            state == "networkidle" and "load" in self.reached and self.page.requests.are_idle()
+        )
+
     def leave_document(self) -> None:
+        self.page.requests.document_left(self.id if self.parent else None)
         if self.current_world:
             self.current_world.gone = True
             self.current_world = None
@@ -192,7 +200,7 @@ class Page(HasFeatures, ABC):
         self.frames: dict[str, Frame] = {}
         self.changed = Signal()
         self.ended: CloakError | None = None  # Why it can no longer be used.
-        self.fetches: dict[str, int] = {}  # Unfinished script requests, and the tick at which each began.
+        self.requests = Requests()
         self.popup_asked_at = 0
         self.awaited_url = ""  # What its opener asked it to load, until that has arrived or been given up.
         self.dialog: Dialog | None = None

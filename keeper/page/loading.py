@@ -14,6 +14,7 @@ Explain = Callable[[str], CloakError | None]
 _BEGIN_SECONDS = 1.0  # A navigation that was asked for and has not begun by now never will: mailto:, or blocked.
 _LOAD_SECONDS = 3.0  # Once the DOM is ready, what images and the like get before the page counts as usable.
 _EFFECT_SECONDS = 3.0  # What the requests and popups that an input started get to finish.
+_POLL_SECONDS = 0.05
 
 
 async def arrive(frame: Frame, wait_until: LoadState | None = None) -> None:
@@ -30,11 +31,17 @@ async def arrive(frame: Frame, wait_until: LoadState | None = None) -> None:
         if wait_until == "commit" or not frame.committed_at:
             return
         needed = wait_until or "domcontentloaded"
-        await page.until(lambda: moving() or needed in frame.reached or frame.id not in page.frames)  # noqa: B023
+        await _poll(page, lambda: moving() or frame.has_reached(needed) or frame.id not in page.frames)  # noqa: B023
         if wait_until is None:
             await page.until(lambda: moving() or "load" in frame.reached, _LOAD_SECONDS)
         if not moving():
             return
+
+
+async def _poll(page: Page, condition: Callable[[], object]) -> None:
+    """For what also turns true as time passes, with no event."""
+    while not await page.until(condition, _POLL_SECONDS):
+        pass
 
 
 def load_failure(frame: Frame, explain: Explain) -> CloakError | None:
@@ -67,7 +74,7 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
         return max(0, deadline - time.monotonic())
 
     def fetching() -> bool:
-        return any(began > since for began in page.fetches.values())
+        return page.requests.worth_awaiting(since)
 
     def popup_due() -> bool:
         return page.popup_asked_at > since and not page.popups and not page.downloads
@@ -86,7 +93,7 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
             await arrive(own[0])
             seen_commit = max(seen_commit, own[0].committed_at)
             if not fetching() and not navigating():
-                return True
+                return not page.requests.under_way(since)
         elif left() and (others := navigating()):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(arrive(others[0]), left())
@@ -94,6 +101,6 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
             await page.until(lambda: not popup_due(), min(left(), _BEGIN_SECONDS))
             page.popup_asked_at = 0
         elif left() and fetching():
-            await page.until(lambda: not fetching() or navigating(), left())
+            await _poll(page, lambda: not fetching() or navigating() or not left())
         else:
-            return not fetching()
+            return not page.requests.under_way(since)

@@ -60,6 +60,7 @@ class PageTab(Tab):
     def begin_input(self) -> None:
         """From here on, a call that is cut off may have acted."""
         self.call.began_acting = True
+        self.page.requests.input_sent()
 
     def unverified(self, why: str) -> None:
         """The input was sent, and its result cannot be read back."""
@@ -135,7 +136,7 @@ class PageTab(Tab):
 
     def reached(self, state: LoadState) -> bool:
         frame = self.frame
-        return not frame.loading_since and (state == "commit" or state in frame.reached or not frame.committed_at)
+        return not frame.loading_since and (state == "commit" or frame.has_reached(state) or not frame.committed_at)
 
     async def changed(self, seconds: float, frame: Frame | None = None) -> None:
         try:

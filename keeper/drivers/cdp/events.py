@@ -11,16 +11,14 @@ from cloakctl.driver.page import Dialog
 from keeper.drivers.base import Frame, origin_of, tick
 from keeper.drivers.cdp.frame import CdpFrame, storage_key
 from keeper.drivers.cdp.link import CdpSession, Message
+from keeper.drivers.requests import Sent
 from keeper.signals import background
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.page import CdpPage
 
 _LIFECYCLE = {"DOMContentLoaded": "domcontentloaded", "load": "load", "networkIdle": "networkidle"}
-_AWAITED_REQUESTS = ("XHR", "Fetch", "Script")
 _TRACKED_REQUESTS = 500
-_FIRST_READ_SECONDS = 0.15
-_NEXT_READ_SECONDS = 0.75
 _DIALOG_CHARS = 2000
 _ORIGIN_CHARS = 300
 
@@ -39,7 +37,6 @@ class PageEvents:
         self._page = page
         self._documents: dict[str, _DocumentRequest] = {}  # By frame, until it commits.
         self._hops: dict[str, list[str]] = {}  # The URLs of recent requests.
-        self._answered: dict[str, asyncio.TimerHandle] = {}  # Fetches whose body has begun, by request.
 
     def follow(self, session: CdpSession) -> None:
         handlers: dict[str, Callable[[Message], object]] = {
@@ -58,7 +55,7 @@ class PageEvents:
             "Network.requestWillBeSent": self._request_began,
             "Network.responseReceived": self._response,
             "Network.responseReceivedExtraInfo": self._raw_response,
-            "Network.dataReceived": self._data_received,
+            "Network.dataReceived": lambda event: self._page.requests.read(event["requestId"]),
             "Network.loadingFinished": self._request_ended,
             "Network.loadingFailed": self._request_ended,
         }
@@ -117,7 +114,6 @@ class PageEvents:
         frame.reached = set()
         frame.requested_at = frame.loading_since = 0
         if frame is self._page.main:
-            self._page.fetches.clear()
             self._touch(frame.url)
 
     def _detached(self, event: Message) -> None:
@@ -176,21 +172,19 @@ class PageEvents:
         self._hops.setdefault(event["requestId"], []).append(event["request"]["url"][:_ORIGIN_CHARS])
         if len(self._hops) > _TRACKED_REQUESTS:
             del self._hops[next(iter(self._hops))]
-        kind, fetches = event.get("type"), self._page.fetches
-        if kind == "Document" and (frame := self._page.frames.get(event.get("frameId", ""))):
-            self._document_requested(frame, event["requestId"], event["request"]["url"])
-        elif kind in _AWAITED_REQUESTS:
-            fetches[event["requestId"]] = tick()
-            if len(fetches) > _TRACKED_REQUESTS:
-                del fetches[next(iter(fetches))]
+        kind, frame_id, request = event.get("type", ""), event.get("frameId", ""), event["request"]
+        if kind == "Document" and (frame := self._page.frames.get(frame_id)):
+            self._document_requested(frame, event["requestId"], request["url"])
+        elif event.get("loaderId") != "":  # A worker's own script has no loader, and only the worker hears of its end.
+            sent = Sent(kind.lower(), frame_id, request["method"], request["url"], request.get("postData", ""))
+            self._page.requests.began(event["requestId"], tick(), sent)
 
     def _response(self, event: Message) -> None:
         self._page.browser.responses += 1
-        if event.get("type") == "Fetch" and event["requestId"] in self._page.fetches:
-            self._await_body(event["requestId"], _FIRST_READ_SECONDS)
+        headers = {name.lower(): value for name, value in event["response"].get("headers", {}).items()}
+        self._page.requests.answered(event["requestId"], headers, reports_reads=True)
         request = self._documents.get(event.get("frameId", ""))
         if request and request.id == event["requestId"]:
-            headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
             request.status, request.retry_after = event["response"]["status"], headers.get("retry-after")
 
     def _raw_response(self, event: Message) -> None:
@@ -204,23 +198,8 @@ class PageEvents:
         if (origin := origin_of(url)) and self._page.in_profile and not self._page.is_scratch:
             self._page.browser.touched_origins.add(origin)
 
-    def _data_received(self, event: Message) -> None:
-        if timer := self._answered.get(event["requestId"]):
-            timer.cancel()
-            self._await_body(event["requestId"], _NEXT_READ_SECONDS)
-
-    def _await_body(self, request_id: str, seconds: float) -> None:
-        """A fetch whose body the page never reads is never reported as finished, even once all its data has come."""
-
-        def give_up() -> None:
-            self._answered.pop(request_id, None)
-            if self._page.fetches.pop(request_id, None):
-                self._page.changed.fire()
-
-        self._answered[request_id] = asyncio.get_running_loop().call_later(seconds, give_up)
-
     def _request_ended(self, event: Message) -> None:
-        self._page.fetches.pop(event["requestId"], None)
+        self._page.requests.ended(event["requestId"])
         for frame_id, request in self._documents.items():
             if request.id == event["requestId"] and "errorText" in event:
                 request.error = event["errorText"]

@@ -16,12 +16,12 @@ from cloakctl.driver.page import Dialog
 from keeper.drivers.base import Download, Frame, tick
 from keeper.drivers.cdp.downloads import KEPT_FILES
 from keeper.drivers.playwright.frame import PlaywrightFrame
+from keeper.drivers.requests import Sent
 from keeper.signals import background
 
 if TYPE_CHECKING:
     from keeper.drivers.playwright.page import PlaywrightPage
 
-_AWAITED_REQUESTS = ("xhr", "fetch", "script")
 _DIALOG_CHARS = 2000
 # The page stayed where it was: the load was stopped or overtaken, had no content, or became a download.
 _NO_PAGE = re.compile(r"ABORT|CANCELLED|NO_CONTENT|Download is starting|interrupted by another|[Nn]avigation cancel")
@@ -99,10 +99,8 @@ class PageEvents:
 
     def _commit(self, frame: Frame, url: str) -> None:
         page = self._page
-        if frame is page.main:
-            page.fetches.clear()
-            if not page.scratch and not self.storage_is_known:
-                page.browser.note_left(frame.origin)
+        if frame is page.main and not page.scratch and not self.storage_is_known:
+            page.browser.note_left(frame.origin)
         frame.leave_document()
         document = self._documents.pop(frame, None)
         frame.status, frame.retry_after = (document.status, document.retry_after) if document else (None, None)
@@ -128,11 +126,16 @@ class PageEvents:
         if frame := self._navigating(request):
             self._documents[frame] = _DocumentRequest(request)
             frame.requested_at, frame.loading_since = 0, tick()
-        elif request.resource_type in _AWAITED_REQUESTS:
-            self._page.fetches[str(id(request))] = tick()
+            return
+        with contextlib.suppress(Error):  # A worker's request has no frame.
+            if frame := self._frames.get(request.frame):
+                body = (request.post_data_buffer or b"").decode(errors="replace")
+                sent = Sent(request.resource_type, frame.id, request.method, request.url, body)
+                self._page.requests.began(str(id(request)), tick(), sent)
 
     def _response(self, response: Response) -> None:
         self._page.browser.responses += 1
+        self._page.requests.answered(str(id(response.request)), response.headers)
         if not (frame := self._navigating(response.request)):
             return
         answered = self._documents.get(frame) or frame  # The commit may have come first.
@@ -141,7 +144,7 @@ class PageEvents:
             frame.loading_since = 0
 
     def _request_ended(self, request: Request) -> None:
-        self._page.fetches.pop(str(id(request)), None)
+        self._page.requests.ended(str(id(request)))
         frame = self._navigating(request)
         if request.failure and frame in self._documents and self._documents[frame].request is request:
             self.load_failed(frame, request.url, request.failure)

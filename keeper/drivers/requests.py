@@ -1,0 +1,154 @@
+"""A page's unfinished requests, and which of them are worth waiting for.
+
+Nothing marks a long poll as one, so it is told by how it behaves: it is asked again as soon as it is answered, or it is
+not answered at all. A request that repeats another with no input in between is dated from the first of its run.
+"""
+
+import math
+import re
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_LONG_POLL_SECONDS = 3.0  # A script's request, or a run of them, that lasts longer is not expected to end.
+_KNOWN_POLL_SECONDS = 0.5  # For an endpoint that has lasted so long before.
+_STREAM_SECONDS = 1.5  # A body of no stated length that takes longer is a stream.
+_IDLE_SECONDS = 0.5
+_REPEAT_SECONDS = 0.5
+_TIMER_REPEATS = 2  # After so many, the same request once more is a timer's, whatever input came before it.
+# A fetch whose body the page never reads is never reported as finished, even once all its data has come.
+_FIRST_READ_SECONDS = 0.15
+_NEXT_READ_SECONDS = 0.75
+_TRACKED = 500
+_COMPARED_CHARS = 2000
+_STREAM_TYPES = ("text/event-stream", "multipart/x-mixed-replace")
+_FROM_SCRIPTS = ("fetch", "xhr")
+_AWAITED = (*_FROM_SCRIPTS, "script")
+_ENDLESS = ("eventsource", "websocket", "media", "ping", "beacon")
+_DIGITS = re.compile(r"\d+")
+
+_Endpoint = tuple[str, str, str]  # The method, the URL up to its query, and the body without its counters.
+
+
+class Sent(NamedTuple):
+    kind: str  # The resource type, in lower case.
+    frame_id: str
+    method: str
+    url: str
+    body: str
+
+
+@dataclass
+class _Request:
+    kind: str
+    frame_id: str
+    endpoint: _Endpoint
+    query: str
+    first_tick: int  # Of its run.
+    first_time: float
+    began: float
+    patience: float  # How long after `first_time` an action still waits for it.
+    repeats: int = 0
+    ended: float | None = None
+    answered: bool = False
+    streams_from: float = math.inf
+    unread_from: float = math.inf
+
+
+class Requests:
+    def __init__(self) -> None:
+        self._open: dict[str, _Request] = {}
+        self._latest: dict[tuple[_Endpoint, str | None], _Request] = {}  # By query, and under None for any.
+        self._long_polls: set[_Endpoint] = set()
+        self._last_input = self._last_activity = 0.0
+
+    def input_sent(self) -> None:
+        self._last_input = time.monotonic()
+
+    def began(self, request_id: str, tick: int, sent: Sent) -> None:
+        kind, frame_id, method, url, body = sent
+        if kind in _ENDLESS or request_id in self._open:  # The second is a redirect.
+            return
+        now = time.monotonic()
+        path, _, query = url[:_COMPARED_CHARS].partition("?")
+        endpoint = method, path, _DIGITS.sub("", body[:_COMPARED_CHARS])
+        patience = _KNOWN_POLL_SECONDS if endpoint in self._long_polls else math.inf
+        request = _Request(kind, frame_id, endpoint, _DIGITS.sub("", query), tick, now, now, patience)
+        if kind in _FROM_SCRIPTS:
+            alike, last = self._latest.pop((endpoint, request.query), None), self._latest.pop((endpoint, None), None)
+            if (before := alike or last) and self._repeats(request, before):
+                request.first_tick, request.first_time = before.first_tick, before.first_time
+                request.repeats = before.repeats + 1
+            self._latest[endpoint, request.query] = self._latest[endpoint, None] = request
+        self._open[request_id] = request
+        if len(self._open) > _TRACKED:
+            del self._open[next(iter(self._open))]
+        while len(self._latest) > _TRACKED:
+            del self._latest[next(iter(self._latest))]
+
+    def _repeats(self, request: _Request, before: _Request) -> bool:
+        if before.ended is not None:
+            return self._last_input < before.ended and request.began - before.ended < _REPEAT_SECONDS
+        return before.query == request.query and (self._last_input < before.began or before.repeats >= _TIMER_REPEATS)
+
+    def answered(self, request_id: str, headers: dict[str, str], reports_reads: bool = False) -> None:
+        """`headers` have lower-case names. With `reports_reads`, the driver calls `read` as the body comes."""
+        if not (request := self._open.get(request_id)):
+            return
+        now, request.answered = time.monotonic(), True
+        if headers.get("content-type", "").lower().startswith(_STREAM_TYPES):
+            self.ended(request_id)
+        elif request.kind in _FROM_SCRIPTS and "content-length" not in headers:
+            request.streams_from = now + _STREAM_SECONDS
+        if request.kind == "fetch" and reports_reads:
+            request.unread_from = now + _FIRST_READ_SECONDS
+
+    def read(self, request_id: str) -> None:
+        if (request := self._open.get(request_id)) and time.monotonic() < request.unread_from < math.inf:
+            request.unread_from = time.monotonic() + _NEXT_READ_SECONDS
+
+    def ended(self, request_id: str) -> None:
+        if not (request := self._open.pop(request_id, None)):
+            return
+        request.ended = time.monotonic()
+        if request.ended < self._busy_until(request):
+            self._last_activity = request.ended
+        if request.kind in _FROM_SCRIPTS and request.ended - request.began > _LONG_POLL_SECONDS:
+            self._long_polls = {*list(self._long_polls)[:_TRACKED], request.endpoint}
+        elif request.answered and not request.repeats:
+            self._long_polls.discard(request.endpoint)
+
+    def document_left(self, frame_id: str | None) -> None:
+        """The browser may not report the end of that frame's requests. None is for the whole page."""
+        for request_id in [key for key, request in self._open.items() if frame_id in (None, request.frame_id)]:
+            self.ended(request_id)
+        self._latest = {
+            key: request for key, request in self._latest.items() if frame_id not in (None, request.frame_id)
+        }
+        if frame_id is None:
+            self._last_activity = time.monotonic()
+
+    def _started_since(self, tick: int) -> list[_Request]:
+        now = time.monotonic()
+        return [r for r in self._open.values() if r.first_tick > tick and r.kind in _AWAITED and now < r.unread_from]
+
+    def under_way(self, since: int) -> bool:
+        """Whether a script's request that began after that tick is unfinished."""
+        return bool(self._started_since(since))
+
+    def worth_awaiting(self, since: int) -> bool:
+        now = time.monotonic()
+        return any(now < min(r.streams_from, r.first_time + r.patience) for r in self._started_since(since))
+
+    @staticmethod
+    def _busy_until(request: _Request) -> float:
+        if request.kind not in _FROM_SCRIPTS:
+            return math.inf
+        if request.answered and request.streams_from == math.inf and not request.repeats:  # Its length is known.
+            return request.unread_from + _STREAM_SECONDS
+        return min(request.first_time + _LONG_POLL_SECONDS, request.streams_from)
+
+    def are_idle(self) -> bool:
+        """Half a second without a request, apart from polls and streams."""
+        busy_until = max((self._last_activity, *map(self._busy_until, self._open.values())))
+        return time.monotonic() > busy_until + _IDLE_SECONDS
