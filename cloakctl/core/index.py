@@ -42,6 +42,7 @@ INDEX = {
     "is": ("is", "pages.reading"),
     "keeper handoff": ("keeper handoff", "sharing"),
     "keeper import": ("keeper import", "logins.transfer"),
+    "keeper last-step": ("keeper last-step", "automation.skills"),
     "keeper let-go": ("keeper let-go", "automation.tether"),
     "keeper open": ("keeper open", "lifecycle"),
     "keeper release": ("keeper release", "automation.tether"),

@@ -665,15 +665,16 @@ class ClientVerbs(Door):
         return cast("cloakctl.verbs.automation.entries.Removed", self._call("skill rm", locals()))
 
     def skill_run(
-        self, name: str, *, profile: str, tab: str | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        self, name: str, *, profile: str, tab: str | None = None, set: builtins.list[str] | None = None,
+        timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.automation.skills.Replayed:
-        """Replay a skill, up to its first failure. Targets that were found again after a change are under `healed`."""
+        """Replay a skill, and stop at a step that fails or leads to something else than it did when recorded."""
         return cast("cloakctl.verbs.automation.skills.Replayed", self._call("skill run", locals()))
 
     def skill_save(
         self, name: str, *, description: str | None = None, site: str | None = None, steps: Any | None = None,
-        notes: builtins.list[str] | None = None, timeout: float | None = None, request_id: str | None = None,
+        notes: builtins.list[str] | None = None, optional: builtins.list[int] | None = None,
+        timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.automation.skills.Saved:
         """Write a skill, or change parts of one. The revision before is kept."""
         return cast("cloakctl.verbs.automation.skills.Saved", self._call("skill save", locals()))

@@ -12,7 +12,7 @@ from cloakctl.driver.target import Target
 from registry.errors import Usage
 
 TARGET_FLAGS = tuple(item.name for item in fields(Target))
-_TEXTS = ("role", "name", "section", "testid", "fieldName", "href", "id", "toldBy", "markup")
+_TEXTS = ("role", "name", "nameHolds", "section", "column", "testid", "fieldName", "href", "id", "toldBy", "markup")
 _KEYS = dict.fromkeys(_TEXTS, str) | {"row": list, "frame": dict, "password": bool, "hidden": bool}
 
 

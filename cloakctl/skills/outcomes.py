@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from cloakctl.core.call import PATIENCE_SECONDS, Call
 from cloakctl.core.declare import Effect, Result, Verb
@@ -11,7 +12,7 @@ from cloakctl.core.request import RunStep
 from cloakctl.driver.instruments import Exchange
 from cloakctl.driver.page import PageAlerts, Tab
 from cloakctl.skills import writes
-from cloakctl.skills.expectations import Outcome, Write, differences
+from cloakctl.skills.expectations import Outcome, Write, checked, checked_pages, differences
 from cloakctl.skills.holds import Run
 from cloakctl.skills.patterns import holds, path_matches, path_pattern, route, text_pattern
 from registry.errors import NotFound, NotVisible, OutcomeUnknown, UnexpectedOutcome
@@ -113,6 +114,9 @@ class Watch:
 
 async def run_step(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callable[[], Awaitable[Result]]) -> Result:
     """A step of a run: on its page, with its outcome, or skipped if it is optional and has nothing to act on."""
+    step = replace(step, on=checked_pages(step.on))
+    if step.expect is not None or (step.on and has_outcome(call.verb)):
+        call.step = step = replace(step, expect=checked({} if step.expect is None else step.expect))
     try:
         await _require_page(call, tab, step.on)
         with run.counting(call, tab):
@@ -171,8 +175,8 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
         patience = call.timeout if "timeout" in call.args else PATIENCE_SECONDS
         is_late = time.monotonic() - ended > (patience if any(each.is_awaited for each in found) else _PASSING_SECONDS)
         if is_late or any(each.is_final for each in found) or call.remaining() < _REPORT_SECONDS:
-            details = {"expected": _as_written(expect), "got": got.summary(bool(wanted), pressing)}
-            details |= {"acted": True, "provenance": UNTRUSTED}  # type: ignore[dict-item]
+            details: Result = {"expected": _as_written(expect), "got": got.summary(bool(wanted), pressing)}
+            details |= {"acted": True, "provenance": UNTRUSTED}
             if is_pending and not any(each.is_final for each in found):
                 hint = "Check on the site before you run it again. Allow more time with the step's --timeout."
                 raise OutcomeUnknown("The step's request went out, and has not been answered.", hint, **details)

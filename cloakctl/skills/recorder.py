@@ -9,10 +9,13 @@ from urllib.parse import urlsplit
 import orjson
 
 from cloakctl.core.call import Call
-from cloakctl.core.declare import Result, Scope
+from cloakctl.core.declare import Result, Scope, Verb
 from cloakctl.driver.page import Element, Tab
 from cloakctl.driver.target import Target, as_ref
 from cloakctl.skills.meanings import TARGET_FLAGS, takes_target, text_target
+from cloakctl.skills.observer import Observer
+from cloakctl.skills.outcomes import has_outcome
+from cloakctl.skills.patterns import path_pattern, route
 from registry.errors import CloakError, NotFound, StaleRef
 from registry.profiles import Profile
 from registry.recording import Recording
@@ -22,7 +25,7 @@ _EXPLORING = ("snapshot", "diff", "find", "grep", "highlight", "frames", "consol
 _DIAGNOSING = ("har", "trace", "screencast")
 _OF_THE_MOMENT = ("profile", "tab", "frame", "request_id")
 # The audit trail masks their text to be safe, but it is the substance of a skill, unless it is known to be secret.
-_CONTENT_OF = ("act", "exec", "run", "wait", "dialog", "inject", "network")
+_CONTENT_OF = ("act", "exec", "run", "wait", "dialog", "inject", "network", "clipboard")
 
 
 class Take:
@@ -43,12 +46,19 @@ class Take:
         return cls(call, recording) if wanted and (recording := Recording(profile)).active else None
 
     async def record(self, tab: Tab | None, args: Result, run: Callable[[Result], Awaitable[Result]]) -> Result:
-        setting = {"tab": tab.id, "url": self._storable_url(tab.url)} if tab else {}
+        verb = self._call.verb
+        if has_outcome(verb) or not tab:
+            await Observer.conclude()
+        setting: Result = {"tab": tab.id, "url": self._storable_url(tab.url)} if tab else {}
         if tab:
             args = await self._aim(tab, args)
         elif args["action"] == "new" and "tab" in args and "url" not in args:  # `tabs new URL`
             args = {"url" if key == "tab" else key: value for key, value in args.items()}
         frame = _selected_frame(tab) if tab else None
+        if tab and _depends_on_page(verb, args) and tab.url.startswith(("http", "file")):
+            setting["on"] = path_pattern(route(self._call.secrets.redact(tab.url)))
+        if observer := Observer(self._call, tab, self._recording) if tab and has_outcome(verb) else None:
+            await observer.begin()
         try:
             result = await run(args)
         except CloakError as error:
@@ -60,7 +70,8 @@ class Take:
             setting = {"tab": result["closed"]} if "closed" in result else {"opened": result["id"]}
         elif "newTab" in result:
             setting["opened"] = result["newTab"]["id"]
-        return {**result, **self._note(args, setting, frame)}
+        seen = {"id": observer.id, "outcome": await observer.follow(result)} if observer else {}
+        return {**result, **self._note(args, setting, frame, seen)}
 
     async def _aim(self, tab: Tab, args: Result) -> Result:
         """Fix the target as a ref, so that the element which is described is the one that is acted on."""
@@ -86,13 +97,14 @@ class Take:
                 self._facts[ref] = await (await tab.resolve(Target(ref=ref))).inspect("facts")
         return args
 
-    def _note(self, args: Result, setting: Result, frame: str | None) -> Result:
+    def _note(self, args: Result, setting: Result, frame: str | None, seen: Result | None = None) -> Result:
         calls = [args]
         if pairs := args.get("field"):
             shared = {key: value for key, value in args.items() if key != "field"}
             calls = [{**shared, "ref": as_ref(ref), "text": text} for ref, _, text in (p.partition("=") for p in pairs)]
+        events = [{**self._event(each, frame), **setting} for each in calls]
         try:
-            self._recording.append([{**self._event(each, frame), **setting} for each in calls])
+            self._recording.append([*events[:-1], events[-1] | (seen or {})])
         except FileNotFoundError:
             pass
         except OSError as error:
@@ -116,7 +128,8 @@ class Take:
                 secret.append(key)
             else:
                 kept[key] = self._portable(value) if verb.params[key].kind is Path else value
-        return {"verb": verb.name, "args": kept, "secret": secret, "type": facts.get("type")}
+        known = {"type": facts.get("type"), "rowKeys": redact(facts.get("rowKeys", []))}
+        return {"verb": verb.name, "args": kept, "secret": secret, **known}
 
     def _is_secret(self, key: str, value: Any, facts: Result) -> bool:
         verb = self._call.verb
@@ -141,6 +154,11 @@ class Take:
             return [self._portable(item) for item in value]
         path, folder = Path(value), self._call.caller.cwd
         return str(path.relative_to(folder)) if path.is_relative_to(folder) else value
+
+
+def _depends_on_page(verb: Verb, args: Result) -> bool:
+    """A wait may well begin on the page before, and a whole URL is the same from anywhere."""
+    return verb.name != "wait" and "url" not in args and (has_outcome(verb) or not verb.mutates(args))
 
 
 def _selected_frame(tab: Tab) -> str | None:

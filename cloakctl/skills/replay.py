@@ -2,38 +2,67 @@
 
 import time
 from dataclasses import replace
-
-import orjson
+from typing import Any
 
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Result, Scope
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.params import Json
-from cloakctl.core.request import Request
-from cloakctl.skills.steps import Step
+from cloakctl.skills.inputs import SkillInputs, filled, names_in
+from cloakctl.skills.steps import Step, checks_of
+from cloakctl.workflows.hold import RunHold
+from cloakctl.workflows.inputs import from_flags, from_text
 from registry.errors import CloakError, NotFound, Timeout, Usage, from_document
+
+_REASON = ("error", "code", "hint", "candidates", "expected", "got", "acted")
+_UNCHECKED = "Nothing was checked: the skill has no outcomes, so `ok` says only that its steps ran. Record it again."
 
 
 class Replay:
-    def __init__(self, call: Call, steps: list[Step], tab: str | None) -> None:
+    def __init__(self, call: Call, name: str, steps: list[Step], tab: str | None, pairs: list[str] | None) -> None:
         self._call = call
         self._steps = steps
         self._tab = tab or call.caller.tab
         self._tabs: dict[int, str] = {}
+        self._hold = RunHold(call.home, call.caller, call.profile.name, name, call.remaining())
+        self._inputs = SkillInputs(steps)
+        specs = self._inputs.specs
+        self._given = from_flags(specs, None, pairs, "skill")
+        self._values = {name: spec.get("default") for name, spec in specs.items()} | self._given
+        self._secrets = []
         # Read now, so that a missing one does not leave a form half filled.
-        self._values = {name: call.variable(name) for step in steps for name in step.variables}
-        for value in self._values.values():
-            call.secrets.add(value)
+        for name, spec in ((name, spec) for name, spec in specs.items() if spec.get("secret")):
+            text = str(self._given[name]) if name in self._given else call.variable(spec["env"])
+            self._secrets.append(text)
+            call.secrets.add(text)
+            try:
+                self._values[name] = self._given[name] if name in self._given else from_text(name, spec, text)
+            except Usage:
+                raise Usage(f"${spec['env']} is not JSON.", "Set it to what that step takes.") from None
 
     def run(self) -> Result:
         began = time.monotonic()
+        try:
+            outcome = self._run_steps()
+        finally:
+            sent = self._hold.release()
+        outcome = {
+            "ok": outcome["failedStep"] is None,
+            "durationMs": round((time.monotonic() - began) * 1000),
+            **outcome,
+        }
+        outcome |= {} if outcome["ok"] else {"sent": sent}
+        outcome["checked"] = any(step.stored.keys() & {"on", "expect"} for step in self._steps)
+        outcome |= {} if outcome["checked"] else {"notice": _UNCHECKED}
+        recorded = [name for name, spec in self._inputs.specs.items() if spec.get("recorded")]
+        outcome["usedRecorded"] = [name for name in recorded if name not in self._given]
+        return self._call.secrets.redact(outcome)
+
+    def _run_steps(self) -> Result:
         results: list[Result] = []
         healed: list[Result] = []
-        failure: Result = {}
-        for number, step in enumerate(self._steps, 1):
+        for number, (step, checks) in enumerate(zip(self._steps, checks_of(self._steps), strict=True), 1):
             try:
-                output = self._send(step)
-                code = step.verb.exit_code_of(output)
+                output = self._send(number, step, checks)
+                code = 0 if output.get("skipped") is True else step.verb.exit_code_of(output)
                 healed += ({"step": number, **healing} for healing in output.pop("healed", ()))
             except CloakError as error:
                 output, code = error.document(), error.exit_code
@@ -41,35 +70,38 @@ class Replay:
             if code == 130:
                 raise from_document(output)
             if code:
-                reason: Result = {key: output[key] for key in ("error", "code", "hint", "candidates") if key in output}
-                failure = {"failedStep": number, **reason}
-                break
-        took = round((time.monotonic() - began) * 1000)
-        outcome = {"ok": not failure, "durationMs": took, "results": results, "healed": healed, "failedStep": None}
-        return self._call.secrets.redact(outcome | failure)
+                reason = {key: output[key] for key in _REASON if key in output}
+                return {"results": results, "healed": healed, "failedStep": number, **reason}
+        return {"results": results, "healed": healed, "failedStep": None}
 
-    def _send(self, step: Step) -> Result:
+    def _send(self, number: int, step: Step, checks: Result) -> Result:
         call, verb = self._call, step.verb
         if (left := call.remaining()) <= 0:
             raise Timeout(f"The skill was stopped after {call.timeout:g} s.", "Allow more time with --timeout.")
-        if number := step.stored.get("tab"):
-            if number not in self._tabs:
-                raise NotFound(f"The skill's tab {number} did not open.", "Check the step that should open it.")
-            self._tab = self._tabs[number]
-        args = {**step.args, **{key: self._value(step, key) for key in step.env}, "profile": call.profile.name}
+        if tab := step.stored.get("tab"):
+            if tab not in self._tabs:
+                raise NotFound(f"The skill's tab {tab} did not open.", "Check the step that should open it.")
+            self._tab = self._tabs[tab]
+        args = self._arguments(number, step)
         if left < args.get("timeout", verb.timeout):
             args["timeout"] = max(left, 0.001)
-        caller = replace(call.caller, tab=self._tab, secrets=[*call.caller.secrets, *self._values.values()])
-        output = dispatch(Request(verb.name, args, caller), call.home)
+        if expect := checks.get("expect"):
+            sends = [str(self._values[use.name]) for use in self._inputs.sends(expect)]
+            checks = {**checks, "expect": {**expect, "sends": sends} if "sends" in expect else expect}
+        caller = replace(call.caller, tab=self._tab, secrets=[*call.caller.secrets, *self._secrets])
+        output = self._hold.send(verb, args, caller, **checks)
         self._follow(step, output)
         return output
 
-    def _value(self, step: Step, key: str) -> object:
-        param, text = step.verb.params[key], self._values[step.env[key]]
-        try:
-            return text.split("\n") if param.many else orjson.loads(text) if param.kind is Json else text
-        except orjson.JSONDecodeError:
-            raise Usage(f"${step.env[key]} is not JSON.", f"Set it to what {param.label} takes.") from None
+    def _arguments(self, number: int, step: Step) -> dict[str, Any]:
+        """As recorded, anchors and all, except where an input is replaced or secret."""
+        args = dict(step.args)
+        for key, template in self._inputs.arguments(number).items():
+            if key in step.env or not names_in(template).isdisjoint(self._given):
+                value = filled(template, self._values)
+                args[key] = [value] if step.verb.params[key].many and isinstance(value, str) else value
+                args = {name: item for name, item in args.items() if step.verb.params[name].arg.env_for != key}
+        return args
 
     def _follow(self, step: Step, output: Result) -> None:
         """Stay in one tab, whichever others make the active one, until a step says otherwise."""

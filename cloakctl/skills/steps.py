@@ -11,11 +11,13 @@ from cloakctl.core.declare import Effect, Result, Scope, Verb
 from cloakctl.core.gates import Gates
 from cloakctl.core.params import Json
 from cloakctl.driver.target import as_ref
+from cloakctl.skills.expectations import checked, checked_pages
 from cloakctl.skills.meanings import meanings_in, text_target
 from registry.errors import CloakError, TooLarge, Usage
 
 MAX_STEPS = 1000
-_KEYS = {"cmd": list, "note": str, "tab": int, "opens": int, "env": dict, "type": str}
+_KEYS: dict[str, type] = {"cmd": list, "note": str, "tab": int, "opens": int, "env": dict, "type": str}
+_KEYS |= {"on": object, "expect": object, "optional": bool}
 _SHAPE = """Write the steps like '[{"cmd": ["navigate", "https://example.com"]}]', without the profile."""
 
 
@@ -80,7 +82,33 @@ def _read_step(stored: Any) -> Step:
         elif param.required:
             raise Usage(f"`{verb.name}` needs {param.name}.", f"Add {param.label}: {param.arg.help}")
     meanings_in(verb, args)
+    if verb.scope is not Scope.TAB and (key := next((k for k in ("on", "expect", "optional") if k in stored), None)):
+        raise Usage(f"`{verb.name}` cannot have `{key}`.", "Put that on a step that works on a page.")
+    _own_checks(stored)
     return Step(stored, verb, args)
+
+
+def _own_checks(stored: Result) -> Result:
+    checks: Result = {"optional": True} if stored.get("optional") else {}
+    if "on" in stored:
+        checks["on"] = checked_pages(stored["on"])
+    if "expect" in stored:
+        checks["expect"] = checked(stored["expect"])
+    return checks
+
+
+def checks_of(steps: list[Step]) -> list[Result]:
+    """Each step's `on`, `expect` and `optional`. The step before an optional one may lead to it, or past it."""
+    found = [_own_checks(step.stored) for step in steps]
+    for at in reversed(range(len(found) - 1)):
+        own, following = found[at], found[at + 1]
+        if following.get("optional") and ("on" in own or "expect" in own):
+            expect, skipped = own.setdefault("expect", {}), following.get("expect", {})
+            if "page" in expect:
+                expect["page"] = list(dict.fromkeys([*expect["page"], *skipped.get("page", ())]))
+            if "on" in own:
+                expect.setdefault("modal", "opens")
+    return found
 
 
 def command_line(verb: Verb, args: Result) -> list[str]:

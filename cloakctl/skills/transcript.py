@@ -4,7 +4,9 @@ from urllib.parse import urlsplit
 
 from cloakctl.core import catalog
 from cloakctl.core.declare import Result
-from cloakctl.skills.steps import command_line
+from cloakctl.skills.learning import Lesson
+from cloakctl.skills.patterns import holds
+from cloakctl.skills.steps import command_line, read_steps
 from cloakctl.workflows.inputs import secret_variable
 
 
@@ -17,8 +19,12 @@ class Transcript:
         self._tabs: dict[str, int] = {}
         self._current = 1
         self._variables: dict[tuple[str | None, str], str] = {}
-        for event in events:
-            self._take(event)
+        self._events: list[Result] = []  # One for each step.
+        self._typed: list[str] = []
+        amended = {event["amends"]: {"outcome": event["outcome"]} for event in events if "amends" in event}
+        for event in (event for event in events if "amends" not in event):
+            self._take(event | amended.get(event.get("id"), {}))
+        self.steps = Lesson(read_steps(self.steps), self._events).steps()
 
     def _take(self, event: Result) -> None:
         verb, args = event["verb"], event["args"]
@@ -45,6 +51,7 @@ class Transcript:
     def _add(self, event: Result) -> None:
         verb, args = catalog.require(event["verb"]), dict(event["args"])
         self.site = self.site or (verb.name == "navigate" and _host(args.get("url"))) or ""
+        self._prefer_typed_row(event, args)
         env = {}
         for key in event["secret"]:
             variable = self._variable(event, key)
@@ -61,7 +68,16 @@ class Transcript:
         if "opened" in event:
             step["opens"] = self._tabs.setdefault(event["opened"], len(self._tabs) + 1)
         self.steps.append(step)
+        self._events.append(event)
         self._warn(verb.name, args)
+
+    def _prefer_typed_row(self, event: Result, args: Result) -> None:
+        """A row that was searched for is known by what was searched, so that another search leads to another row."""
+        typed = (key for text in self._typed for key in event.get("rowKeys", ()) if holds(key["row"][0], text))
+        if "meaning" in args and (key := next(typed, None)):
+            args["meaning"] = {k: v for k, v in args["meaning"].items() if k not in ("column", "toldBy")} | key
+        if event["verb"] == "act" and len(args.get("text", "")) > 2:
+            self._typed.insert(0, args["text"])
 
     def _variable(self, event: Result, key: str) -> str:
         """One for each field of each site, so that no site is sent another's password."""

@@ -14,6 +14,7 @@ from registry.errors import Ambiguous, Usage
 if TYPE_CHECKING:
     from cloakctl.workflows.execution import Execution
 
+_CHECKS = ("on", "expect", "optional")
 _CALLER_VERBS = ("validate", "status", "history")
 
 
@@ -52,11 +53,14 @@ class Context:
         slots = [param.name for param in verb.own_params if param.positional and param.name != "profile"]
         if len(values) > len(slots) or not named.keys().isdisjoint(slots[: len(values)]):
             raise Usage(f"ctx.{name} got too many arguments.", f"By position it takes: {', '.join(slots) or 'none'}.")
+        checks = {key: named.pop(key) for key in _CHECKS if key in named and key not in verb.params}
+        if checks and verb.scope is not Scope.TAB:
+            raise Usage(f"ctx.{name} does not take {min(checks)}.", "Put that on a verb that works on a page.")
         args = dict(zip(slots, values, strict=False)) | {key.removesuffix("_"): item for key, item in named.items()}
         for key, item in args.items():
             if key in verb.params and verb.params[key].many and isinstance(item, str | Path):
                 args[key] = [item]
-        return self._execution.send(verb, args)
+        return self._execution.send(verb, args, {key: item for key, item in checks.items() if item is not None})
 
     # The run.
 
@@ -105,7 +109,7 @@ class Context:
     # JavaScript.
 
     def exec(self, js: str, **options: Any) -> Any:
-        return self._send("exec", js, **options)["value"]
+        return self._send("exec", js, **options).get("value")
 
     eval = exec
 
@@ -149,15 +153,15 @@ class Context:
 
     # Acting.
 
-    def click_name(self, role: str, name: str) -> Result:
-        return self._send("act", "click", role=role, name=name)
+    def click_name(self, role: str, name: str, **checks: Any) -> Result:
+        return self._send("act", "click", role=role, name=name, **checks)
 
     def download_by_text(self, link_text: str, out_dir: str | Path | None = None) -> Result:
         return self._send("download", has_text=link_text, out_dir=out_dir)
 
-    def fill_form(self, mapping: Mapping[str, Any], submit: Any = None) -> Result:
+    def fill_form(self, mapping: Mapping[str, Any], submit: Any = None, expect: Result | None = None) -> Result:
         """Keys are labels, placeholders, field names, ids, selectors or refs. A form with a failure is not sent."""
-        return forms.fill_form(self, mapping, submit)
+        return forms.fill_form(self, mapping, submit, expect)
 
     def paginate(self, url: str | None, item_selector: str, next_selector: str, max_pages: int = 10) -> Result:
         """Collect items, and click on while there is a next control. A list that grows in place counts each once."""

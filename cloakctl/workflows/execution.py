@@ -58,8 +58,15 @@ def _explained(error: BaseException) -> CloakError:
     return WorkflowError(_text(f"{type(error).__name__}: {error}"), "Fix the workflow, and save it again.")
 
 
+def _may_write(verb: Verb, args: dict[str, Any]) -> bool:
+    if verb.name != "fetch":
+        return verb.mutates({key: value for key, value in args.items() if value is not None})
+    has_body = any(args.get(key) is not None for key in ("data", "data_file", "form", "form_file"))
+    return str(args.get("method") or ("POST" if has_body else "GET")).upper() not in ("GET", "HEAD")
+
+
 class Execution:
-    def __init__(self, bundle: Bundle, seat: Seat | None, gates: Gates, seconds: float) -> None:
+    def __init__(self, bundle: Bundle, seat: Seat | None, gates: Gates, seconds: float, *, is_row: bool) -> None:
         self.masker = Masker()
         self.steps = 0
         self._bundle = bundle
@@ -69,7 +76,9 @@ class Execution:
         self._deadline = time.monotonic() + seconds
         self._tree: Result | None = None
         self._stack: list[tuple[Result, float]] = []
-        self._sending: Verb | None = None
+        self._is_row = is_row
+        self._writing: Verb | None = None
+        self._used_recorded: list[str] = []
         self._notes: list[str] = []
         self._healed: list[Result] = []
 
@@ -90,13 +99,13 @@ class Execution:
         self.steps += 1
         return {"steps": self.steps, "stepsLeft": limit - self.steps, "secondsLeft": self._deadline - time.monotonic()}
 
-    def send(self, verb: Verb, args: dict[str, Any]) -> Result:
+    def send(self, verb: Verb, args: dict[str, Any], checks: Result) -> Result:
         self.spend_step()
-        self._sending = verb
+        self._writing = verb if _may_write(verb, args) else None
         try:
-            result = self.seat.send(verb, args, self.masker.values)
+            result = self.seat.send(verb, args, self.masker.values, checks)
         finally:
-            self._sending = None
+            self._writing = None
         if len(self._healed) < _KEPT_NOTES:
             self._healed += ({"step": self.steps, **healing} for healing in result.get("healed", ()))
         return result
@@ -126,6 +135,10 @@ class Execution:
         self._tree = self._tree or node
         self._stack.append((node, time.monotonic()))
         try:
+            if self._is_row:
+                inputs.refuse_recorded(specs, given)
+            prefix = "" if node is self._tree else f"{name}."
+            self._used_recorded += (prefix + each for each in inputs.left_to_recording(specs, given))
             values = inputs.completed(specs, given, self._gates)
             self.masker.learn(specs, values)
             outputs = _module(name, entry["source"]).run(Context(self, name), values)
@@ -152,8 +165,8 @@ class Execution:
     def overdue(self, frame: types.FrameType | None) -> Result:
         """The report of a run that is being stopped where it stands."""
         error = overdue_error(self._seconds)
-        if self._sending and self._sending.acts:
-            message = f"{error.message} `{self._sending.name}` was under way, and may or may not have taken effect."
+        if self._writing:
+            message = f"{error.message} `{self._writing.name}` was under way, and may or may not have taken effect."
             error = OutcomeUnknown(message, f"Check the result before you run it again. {error.hint}")
         while self._stack:
             self._leave(error)
@@ -172,6 +185,7 @@ class Execution:
     def _report(self, outcome: Result) -> Result:
         extras = {"log": self._notes, "healed": self._healed}
         known = {key: self.masker.mask(value) for key, value in extras.items() if value}
+        known["usedRecorded"] = list(dict.fromkeys(self._used_recorded))
         return {**outcome, "steps": self.steps, "callTree": self._masked(self._tree) if self._tree else None, **known}
 
     def _masked(self, node: Result) -> Result:

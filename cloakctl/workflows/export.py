@@ -3,6 +3,7 @@
 import re
 
 from cloakctl.core.layout import inline
+from cloakctl.workflows.inputs import needed
 from registry.runs import Health
 from registry.shelf import Entry
 
@@ -23,10 +24,11 @@ def as_markdown(entry: Entry, health: Health) -> str:
         lines += ["## Inputs", "", "| Name | Type | Default | Description |", "|---|---|---|---|"]
         for key, spec in specs.items():
             default = f"${spec['env']}" if "env" in spec else "required" if spec["required"] else spec.get("default")
-            cells = (key, spec["type"] + ", secret" * spec.get("secret", False), inline(default))
+            shown = inline(default) + " (recorded example)" * spec.get("recorded", False)
+            cells = (key, spec["type"] + ", secret" * spec.get("secret", False), shown)
             lines.append(f"| {' | '.join(map(_text, (*cells, spec.get('description', ''))))} |")
         lines.append("")
-    flags = "".join(f" --set {key}=…" for key, spec in specs.items() if spec["required"] and "env" not in spec)
+    flags = "".join(f" --set {key}=…" for key in needed(specs))
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", entry["source"])), default=0))
     lines += ["## Run", "", "```sh", f"cloakctl wf run {name} --profile PROFILE{flags}", "```", ""]
     return "\n".join([*lines, "## Source", "", f"{fence}python", entry["source"].rstrip("\n"), fence, ""])

@@ -6,17 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 from cloakctl.core.declare import Result
 from cloakctl.driver.target import as_ref
-from registry.errors import Ambiguous, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage
+from cloakctl.workflows.quoting import in_css
+from registry.errors import Ambiguous, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage, from_document
 
 if TYPE_CHECKING:
     from cloakctl.workflows.context import Context
 
 _FIELD_ERRORS = (Ambiguous, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage)
+_CHECK_FIELD = "Check the field's name and value against a snapshot."
 _SELECTOR = re.compile(r"([#.\[]|:root).*|(input|select|textarea|button|form)([#.\[:].*| >.*)?")
 _FIELDS = "input, select, textarea, [contenteditable], [role]:not(form, [role=group], [role=region], [role=dialog])"
 
 
-def fill_form(ctx: "Context", mapping: Mapping[str, Any], submit: Any) -> Result:
+def fill_form(ctx: "Context", mapping: Mapping[str, Any], submit: Any, expect: Result | None) -> Result:
+    if expect is not None and not submit:
+        raise Usage("`expect` is about sending the form.", "Pass `submit` too.", field="expect")
     filled, failed = [], []
     for key, value in mapping.items():
         try:
@@ -24,13 +28,16 @@ def fill_form(ctx: "Context", mapping: Mapping[str, Any], submit: Any) -> Result
             filled.append(key)
         except _FIELD_ERRORS as error:
             failed.append({"field": key, "code": error.code, "error": error.message})
+    if failed and expect is not None:
+        message = f"Field {failed[0]['field']!r} was not filled, so the form was not sent: {failed[0]['error']}"
+        raise from_document({"error": message, "code": failed[0]["code"], "hint": _CHECK_FIELD, "failed": failed})
     if sends := bool(submit) and not failed:
-        ctx.act("click", **_submit_target(submit))
+        ctx.act("click", **_submit_target(submit), expect=expect)
     return {"filled": filled, "failed": failed, "submitClicked": sends}
 
 
 def _quoted(text: str) -> str:
-    return '"' + "".join(char if char.isalnum() else f"\\{ord(char):06x} " for char in text) + '"'
+    return f'"{in_css(text)}"'
 
 
 def _readings(key: str) -> Iterator[dict[str, str]]:

@@ -16,8 +16,6 @@ from registry.errors import CloakError, OutcomeUnknown
 from registry.home import Home
 from registry.profiles import Profile
 
-_RELEASE_SECONDS = 5.0
-
 
 class RunHold:
     def __init__(self, home: Home, caller: Caller, profile: str, name: str, seconds: float) -> None:
@@ -46,7 +44,7 @@ class RunHold:
         self.has_acted |= drives
         return result
 
-    def release(self) -> bool:
+    def release(self, seconds: float = 5.0) -> bool:
         """Returns whether the run may have sent something that changes the site."""
         sent = None
         if self._is_used and not self._caller.run:
@@ -54,5 +52,5 @@ class RunHold:
             ask = KeeperClient(Profile(self._home, self._profile)).ask
             with contextlib.suppress(wire.NotDelivered, wire.Unanswered):  # Then the keeper has forgotten the run.
                 # In a context of its own, since a call that was cancelled must still let go.
-                sent = contextvars.Context().run(ask, request, _RELEASE_SECONDS).get("result", {}).get("sent")
+                sent = contextvars.Context().run(ask, request, seconds).get("result", {}).get("sent")
         return self._is_unknown or (self.has_acted if sent is None else bool(sent))

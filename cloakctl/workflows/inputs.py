@@ -16,6 +16,7 @@ from cloakctl.core.spelling import did_you_mean
 from registry.errors import Usage
 
 Specs = dict[str, dict[str, Any]]
+PROMOTED = "# Promoted from the skill"  # How the source of such a workflow begins.
 
 _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     "str": (str, "text"),
@@ -27,6 +28,7 @@ _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     "json": (object, "JSON"),
 }
 _SPEC_KEYS = {"type": str, "required": bool, "default": object, "description": str, "secret": bool, "env": str}
+_SPEC_KEYS["recorded"] = bool
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(("false", "no", "n", "off", "0"), False)
 _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 _WHOLE = re.compile(r"[-+]?\d{1,18}(\.0{1,2})?")  # Not 1.000, which is a thousand in much of the world.
@@ -94,14 +96,14 @@ def from_text(name: str, spec: Mapping[str, Any], text: str) -> Any:
     raise _mistyped(name, spec, text)
 
 
-def _require_known(specs: Specs, names: Iterable[str]) -> None:
+def require_known(specs: Specs, names: Iterable[str], kind: str = "workflow") -> None:
     for name in names:
         if name not in specs:
             hint = did_you_mean(str(name), specs) or f"It takes: {', '.join(specs) or 'no inputs'}."
-            raise Usage(f"The workflow has no input {str(name)[:80]!r}.", hint, field=str(name))
+            raise Usage(f"The {kind} has no input {str(name)[:80]!r}.", hint, field=str(name))
 
 
-def from_flags(specs: Specs, document: Any, pairs: list[str] | None) -> dict[str, Any]:
+def from_flags(specs: Specs, document: Any, pairs: list[str] | None, kind: str = "workflow") -> dict[str, Any]:
     """`--input`, and then each `--set` over it."""
     if not isinstance(document, dict | None):
         raise Usage("--input is not a JSON object.", """Write it like --input '{"name": "value"}'.""", field="input")
@@ -109,15 +111,15 @@ def from_flags(specs: Specs, document: Any, pairs: list[str] | None) -> dict[str
     for name, equals, text in (pair.partition("=") for pair in pairs or ()):
         if not equals:
             raise Usage("Each --set is a name, `=` and the value.", "Write it like --set name=value.", field="set")
-        _require_known(specs, [name])
+        require_known(specs, [name], kind)
         given[name] = from_text(name, specs[name], text)
-    _require_known(specs, given)
+    require_known(specs, given)
     return given
 
 
 def checked(specs: Specs, given: Mapping[str, Any]) -> dict[str, Any]:
     """What was given, typed. An input that a variable can supply may still be missing."""
-    _require_known(specs, given)
+    require_known(specs, given)
     values = {
         name: _typed(name, specs[name], value)
         for name, value in given.items()
@@ -127,6 +129,22 @@ def checked(specs: Specs, given: Mapping[str, Any]) -> dict[str, Any]:
         if spec["required"] and name not in values and "env" not in spec:
             raise _missing(name, spec)
     return values
+
+
+def needed(specs: Specs) -> list[str]:
+    """The inputs that nothing but the caller can supply."""
+    return [name for name, spec in specs.items() if spec.get("recorded") or (spec["required"] and "env" not in spec)]
+
+
+def left_to_recording(specs: Specs, given: Mapping[str, Any]) -> list[str]:
+    """The inputs that would take the value that was typed in the recording."""
+    return [name for name, spec in specs.items() if spec.get("recorded") and given.get(name) is None]
+
+
+def refuse_recorded(specs: Specs, given: Mapping[str, Any]) -> None:
+    for name in left_to_recording(specs, given):
+        message = f"Input {name!r} is required: its recorded value is only an example."
+        raise Usage(message, "Give it a value for each row.", field=name)
 
 
 def _missing(name: str, spec: Mapping[str, Any]) -> Usage:

@@ -54,9 +54,9 @@ class RunnerProcess:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(self, profile: str | None, inputs: Mapping[str, Any], seconds: float) -> Result:
+    def run(self, profile: str | None, inputs: Mapping[str, Any], seconds: float, *, is_row: bool = True) -> Result:
         """The report: `ok`, `steps`, `durationMs`, `callTree`, and `outputs` or an error document."""
-        order = _line({"profile": profile, "inputs": inputs, "seconds": seconds})
+        order = _line({"profile": profile, "inputs": inputs, "seconds": seconds, "isRow": is_row})
         began = time.monotonic()
         try:
             if not self._processes or self._processes[-1].poll() is not None:
@@ -64,7 +64,11 @@ class RunnerProcess:
             self._profiles |= {profile} if profile else set()
             report = self._exchange(order, seconds + _GRACE_SECONDS)
         except TimeoutError:
-            report = self._lost(inputs, overdue_error(seconds), began)
+            error = overdue_error(seconds)
+            if profile:
+                hint = f"Check what it did before you run it again. {error.hint}"
+                error = OutcomeUnknown(f"{error.message} It did not say what it was doing.", hint)
+            report = self._lost(inputs, error, began)
         except (EOFError, BrokenPipeError):
             if self._cancelled:
                 raise Interrupted("The run was cancelled.", "Check what it did before you run it again.") from None
@@ -81,7 +85,14 @@ class RunnerProcess:
         node = {"wf": self.bundle.name, "inputs": masker.mask(masked(self.bundle.specs, inputs))}
         node |= {"version": self.bundle.root["version"], "ok": False, "error": error.message, "children": []}
         node["durationMs"] = round((time.monotonic() - began) * 1000)
-        return {"ok": False, **error.document(), "steps": None, "callTree": node, "last": True}
+        return {
+            "ok": False,
+            **error.document(),
+            "sent": isinstance(error, OutcomeUnknown),
+            "steps": None,
+            "callTree": node,
+            "last": True,
+        }
 
     def _start(self) -> None:
         self.close()

@@ -11,12 +11,13 @@ import orjson
 
 from cloakctl.core.declare import Result
 from cloakctl.core.gates import Gates
-from cloakctl.core.request import Caller
+from cloakctl.core.request import Caller, ThisProcess
 from cloakctl.workflows.execution import Execution
+from cloakctl.workflows.hold import RunHold
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import MaskedStream
 from cloakctl.workflows.seat import Seat
-from registry.errors import CloakError
+from registry.errors import CloakError, OutcomeUnknown
 from registry.home import Home
 
 _KEPT_SEATS = 4  # Profiles in which it keeps a tab for later runs.
@@ -39,13 +40,17 @@ class Runner:
         seat = self._seats.pop(profile, None)
         if profile and not seat:
             seat = Seat(Home(), self._caller, profile, self._owner, self._own_tab)
-        execution = Execution(self._bundle, seat, self._caller.gates, order["seconds"])
+        hold = RunHold(Home(), self._caller, profile, self._bundle.name, order["seconds"])
+        if seat:
+            seat.hold, ThisProcess.run = hold, hold.id
+        execution = Execution(self._bundle, seat, self._caller.gates, order["seconds"], is_row=order["isRow"])
         self._printed.masker = execution.masker
 
         def stop(_number: int, frame: types.FrameType | None) -> None:
             """Raising would not do: the workflow could catch it."""
             try:
-                self._send({**execution.overdue(frame), "last": True})
+                report = execution.overdue(frame)
+                self._send({**report, "sent": report["code"] == OutcomeUnknown.code or hold.release(0.2), "last": True})
             finally:
                 os._exit(1)
 
@@ -53,6 +58,8 @@ class Runner:
         signal.setitimer(signal.ITIMER_REAL, order["seconds"])
         report = execution.run(order["inputs"])
         signal.setitimer(signal.ITIMER_REAL, 0)
+        sent = hold.release()
+        report |= {} if report["ok"] else {"sent": sent or report["code"] == OutcomeUnknown.code}
         if seat and report["ok"] and seat.owns_tabs and not seat.disturbed:
             self._seats[profile], seat.rested = seat, True
             seat = self._seats.pop(next(iter(self._seats))) if len(self._seats) > _KEPT_SEATS else None

@@ -5,9 +5,11 @@ import os
 from dataclasses import replace
 from typing import Any
 
+from cloakctl.core import catalog
 from cloakctl.core.declare import Result, Scope, Verb
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.request import Caller, Request
+from cloakctl.workflows.hold import RunHold
 from registry.errors import NotFound, Unsupported
 from registry.home import Home
 from registry.profiles import Profile
@@ -18,6 +20,8 @@ _LEASE_SECONDS = 30 * 86400  # The tabs are closed when the runner ends, so the 
 
 class Seat:
     """Its own tabs are used in the runner's name, and any other in the caller's."""
+
+    hold: RunHold  # That of the present run.
 
     def __init__(self, home: Home, caller: Caller, profile: str, owner: str, own_tab: bool) -> None:
         self.profile = profile
@@ -31,7 +35,7 @@ class Seat:
         self._owned: set[str] = set()
         self._held = contextlib.ExitStack()
 
-    def send(self, verb: Verb, args: dict[str, Any], secrets: list[str]) -> Result:
+    def send(self, verb: Verb, args: dict[str, Any], secrets: list[str], checks: Result) -> Result:
         if self._own_tab and not self.tab and verb.name != "tabs" and "tab" in verb.params:
             self._sit_down(secrets)
         if verb.name == "tabs":
@@ -39,12 +43,12 @@ class Seat:
         tab = self._full_id(args["tab"]) if isinstance(args.get("tab"), str) else self.tab
         rested, self.rested = self.rested, False
         try:
-            result = self._dispatch(verb.name, args, tab, secrets)
+            result = self._dispatch(verb.name, args, tab, secrets, **checks)
         except NotFound:
             if not rested or tab != self.tab or any(each["id"] == tab for each in self._listing()):
                 raise
             self.tab = None  # It was closed between two runs, so this one has lost nothing.
-            return self.send(verb, args, secrets)
+            return self.send(verb, args, secrets, checks)
         if result.get("restarted") and self._owned:
             self._as_runner("keeper tether", pid=os.getpid())
         if verb.scope is Scope.TAB and not args.get("tab"):
@@ -61,10 +65,10 @@ class Seat:
             self._held.enter_context(exclusive(Profile(self._home, self.profile).path))
             self._own_tab, self.disturbed = False, True
 
-    def _dispatch(self, verb: str, args: dict[str, Any], tab: str | None, secrets: list[str]) -> Result:
+    def _dispatch(self, verb: str, args: dict[str, Any], tab: str | None, secrets: list[str], **checks: Any) -> Result:
         owner = self._owner if tab in self._owned or args.get("ttl") == _LEASE_SECONDS else self._caller.owner
         caller = replace(self._caller, owner=owner, tab=tab, secrets=secrets)
-        return dispatch(Request(verb, {**args, "profile": self.profile}, caller), self._home)
+        return self.hold.send(catalog.require(verb), args, caller, **checks)
 
     def _tabs(self, args: dict[str, Any], secrets: list[str]) -> Result:
         action = args.get("action") or "list"

@@ -1,5 +1,6 @@
 """Skills: writing, recording, replaying and promoting them."""
 
+import contextlib
 import shlex
 from typing import Annotated, Any, NotRequired, TypedDict, cast
 
@@ -10,6 +11,7 @@ from cloakctl.core.declare import Effect, ProfileName, Result, verb
 from cloakctl.core.gates import Gate
 from cloakctl.core.layout import inline, layout
 from cloakctl.core.params import Arg
+from cloakctl.driver.keeper import Keeper
 from cloakctl.verbs.automation.entries import (
     UNTRUSTED,
     Description,
@@ -64,6 +66,13 @@ class Replayed(TypedDict):
     results: list[dict[str, Any]]
     healed: list[dict[str, Any]]
     failedStep: int | None
+    checked: bool
+    usedRecorded: list[str]
+    notice: NotRequired[str]
+    sent: NotRequired[bool]
+    acted: NotRequired[bool]
+    expected: NotRequired[dict[str, Any]]
+    got: NotRequired[dict[str, Any]]
     error: NotRequired[str]
     code: NotRequired[str]
     hint: NotRequired[str]
@@ -98,6 +107,15 @@ def _store(call: Call, name: str, changes: Result, notes: list[str], site: str =
     return saved
 
 
+def _with_optional(given: Any, numbers: list[int]) -> list[Result]:
+    from cloakctl.skills.steps import read_steps
+
+    steps = [step.stored for step in read_steps(given)]
+    if max(numbers) > len(steps):
+        raise Usage(f"There is no step {max(numbers)}.", f"The skill has {len(steps)}.", field="optional")
+    return [{**step, "optional": True} if number in numbers else step for number, step in enumerate(steps, 1)]
+
+
 @verb("skill save", Effect.WRITES)
 def skill_save(
     call: Call,
@@ -107,8 +125,11 @@ def skill_save(
     site: Site = None,
     steps: Annotated[Any, Arg('A list of {"cmd": [VERB, ARG…]}, without the profile.', secret=True)] = None,
     notes: Annotated[list[str] | None, Arg("Something learned, added to the earlier notes.")] = None,
+    optional: Annotated[list[int] | None, Arg("A step, from 1, to skip when its target is not there.", min=1)] = None,
 ) -> Saved:
     """Write a skill, or change parts of one. The revision before is kept."""
+    if optional:
+        steps = _with_optional(skills(call).require(name)["steps"] if steps is None else steps, optional)
     return _store(call, name, {"description": description, "site": site, "steps": steps}, notes or [])
 
 
@@ -132,6 +153,14 @@ def _recording(call: Call, profile: str | None) -> Recording:
     return found[0]
 
 
+@verb("keeper last-step", Effect.WRITES, hidden=True)
+async def keeper_last_step(keeper: Keeper) -> Result:
+    from cloakctl.skills.observer import Observer
+
+    await Observer.conclude(is_last=True)
+    return {}
+
+
 @verb("skill stop", Effect.WRITES)
 def skill_stop(
     call: Call,
@@ -140,9 +169,14 @@ def skill_stop(
     discard: Annotated[bool, Arg("Save nothing.")] = False,
 ) -> Saved:
     """End a recording and save it. `variables` names what a replay must find in its environment."""
+    from cloakctl import wire
+    from cloakctl.client.connection import KeeperClient
     from cloakctl.skills.transcript import Transcript
 
     recording = _recording(call, profile)
+    if not discard:
+        with contextlib.suppress(wire.NotDelivered, wire.Unanswered):
+            KeeperClient(recording.profile).control(call, "keeper last-step", wire.SILENCE_SECONDS)
     header, events = recording.read()
     name = header["skill"]
     saved: Saved = {"skill": name, "steps": 0, "saved": False}
@@ -168,7 +202,10 @@ def _step_text(command: list[str]) -> str:
 
 
 def _skill_text(skill: Result) -> str:
-    steps = (f"  {number}. {_step_text(step['cmd'])}" for number, step in enumerate(skill["steps"], 1))
+    steps = []
+    for number, step in enumerate(skill["steps"], 1):
+        steps.append(f"  {number}. {_step_text(step['cmd'])}{' (optional)' * step.get('optional', False)}")
+        steps += [f"       expect: {inline(step['expect'])}"] if step.get("expect") else []
     about = {key: value for key, value in skill.items() if key not in ("steps", "recentRuns") and value not in ("", [])}
     return skill.get("source") or "\n".join((layout(about), "steps:", *steps))
 
@@ -194,7 +231,8 @@ def skill_show(
 def _replay_text(result: Result) -> str:
     lines = []
     for step in result["results"]:
-        lines.append(f"{'FAILED' if step['rc'] else 'ok':<6} {step['step']}. {_step_text(step['cmd'])}")
+        verdict = "FAILED" if step["rc"] else "skip" if step["output"].get("skipped") is True else "ok"
+        lines.append(f"{verdict:<6} {step['step']}. {_step_text(step['cmd'])}")
         if not step["rc"] and step["cmd"][0] != "act":
             lines += (layout({k: step["output"][k]}) for k in ("value", "content", "path") if k in step["output"])
     return "\n".join((*lines, layout({k: v for k, v in result.items() if k != "results" and v != []})))
@@ -207,8 +245,13 @@ def skill_run(
     *,
     profile: ProfileName,
     tab: Annotated[str | None, Arg("The tab to start in; by default the caller's.")] = None,
+    set: Annotated[list[str] | None, Arg("NAME=VALUE, in place of a value that was typed.", secret=True)] = None,
 ) -> Replayed:
-    """Replay a skill, up to its first failure. Targets that were found again after a change are under `healed`."""
+    """Replay a skill, and stop at a step that fails or leads to something else than it did when recorded.
+
+    Targets that were found again after a change are under `healed`, and typed values that --set could replace under
+    `usedRecorded`.
+    """
     from cloakctl.skills.replay import Replay
     from cloakctl.skills.steps import read_steps
 
@@ -218,7 +261,7 @@ def skill_run(
         raise Usage(f"{name!r} has no steps.", f"Record some: `cloakctl skill record {name} --profile {profile}`.")
     if not call.profile.require().state().open:
         raise call.profile.not_open()
-    outcome = Replay(call, read_steps(entry["steps"]), tab).run()
+    outcome = Replay(call, name, read_steps(entry["steps"]), tab, set).run()
     kept: Result = {key: outcome[key] for key in ("ok", "durationMs", "failedStep", "code", "error") if key in outcome}
     noted = keep_run(Runs(shelf, entry), {"profile": profile, **kept, "healed": len(outcome["healed"])})
     return cast(Replayed, {"skill": name, "profile": profile, **outcome, **noted, **UNTRUSTED})

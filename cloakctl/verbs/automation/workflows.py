@@ -56,6 +56,11 @@ class Ran(TypedDict):
     line: NotRequired[int]
     log: NotRequired[list[str]]
     healed: NotRequired[list[dict[str, Any]]]
+    usedRecorded: NotRequired[list[str]]
+    sent: NotRequired[bool]
+    acted: NotRequired[bool]
+    expected: NotRequired[dict[str, Any]]
+    got: NotRequired[dict[str, Any]]
     stamp: NotRequired[str]
     outputPath: NotRequired[str]
 
@@ -140,7 +145,9 @@ def _tree_lines(node: Result, depth: int) -> list[str]:
 
 
 def _run_text(result: Result) -> str:
-    lines = [layout({key: value for key, value in result.items() if key not in ("callTree", "outputs")})]
+    lines = [
+        layout({key: value for key, value in result.items() if key not in ("callTree", "outputs") and value != []})
+    ]
     if result["callTree"]["children"] or not result["ok"]:
         lines += ["callTree:", *_tree_lines(result["callTree"], 1)]
     if "outputs" in result:
@@ -177,7 +184,7 @@ def wf_run(
     runner = RunnerProcess(call.home, replace(call.caller, tab=tab or call.caller.tab), bundle, own_tab=new_tab)
     try:
         with runner, on_cancel(runner.cancel):
-            report = {"profile": profile, **runner.run(profile, given, call.timeout)}
+            report = {"profile": profile, **runner.run(profile, given, call.timeout, is_row=False)}
     except (KeyboardInterrupt, Interrupted) as error:
         keep_run(runs, {"profile": profile, "ok": False, **explain(error).document()})
         raise

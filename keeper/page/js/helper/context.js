@@ -3,6 +3,7 @@
 const TITLED_ROLES = words('dialog alertdialog group radiogroup region form navigation tabpanel table article');
 const PAGE_PARTS = words('banner contentinfo complementary');
 const RECORD_ROLES = words('row listitem option treeitem');
+const CHOICE_ROLES = words('option treeitem menuitem menuitemradio menuitemcheckbox tab');
 
 // Case, spacing and punctuation are no change, except where they are the meaning: 1.5 and 15, C++ and C#, + and −.
 function spelled(text) {
@@ -44,17 +45,20 @@ function sectionOf(element) {
   return null;
 }
 
+// The other choices of a list or a menu say nothing about this one, and change with each search.
+const isInNeighbour = (node, element) => !!ancestor(parentOf(node), (at) => CHOICE_ROLES.has(roleOf(at)) && !contains(at, element));
+
 // A field's label is that field's name, which may be reworded, so it does not identify the row.
 function surroundings(element, pieces) {
   const own = labelsOf(element);
-  const others = pieces.filter(({ from }) => ![element, ...own].some((part) => contains(part, from)));
+  const others = pieces.filter(({ from }) => ![element, ...own].some((part) => contains(part, from)) && !isInNeighbour(from, element));
   const labelsField = ({ from }) => {
     const control = from.parentElement?.closest('label')?.control;
     return !!control && isEntryField(control);
   };
   const firm = others.filter((piece) => !piece.weak && !labelsField(piece));
   const plain = firm.filter(({ from }) => !from.parentElement?.closest('a, label'));
-  return { firm: firm.map(keyOf), plain: plain.map(keyOf), all: others.map(keyOf) };
+  return { pieces: firm, firm: firm.map(keyOf), plain: plain.map(keyOf), all: others.map(keyOf) };
 }
 
 // With no twin to bound it, its row is an evident one, or else the least part of the page that says something.
@@ -80,7 +84,7 @@ function contextsFor(twins) {
     const evident = ROW_ROLES.has(roleOf(row));
     const found = surroundings(element, flat && !evident ? flatPieces(row, holders) : rowPieces(row));
     const isRegion = !evident && (found.firm.length > ROW_PIECES / 2 || row === document.body || roleOf(row) === 'main');
-    return { element, row, flat: flat && !evident, section: sectionOf(element), ...(isRegion ? { firm: [], plain: [], all: [] } : found) };
+    return { element, row, flat: flat && !evident, section: sectionOf(element), ...(isRegion ? { pieces: [], firm: [], plain: [], all: [] } : found) };
   });
 }
 
@@ -91,9 +95,17 @@ function holdsTexts(pieces, wanted) {
   return wanted.every((text) => runs.has(spelled(text)));
 }
 
+// Where a text has the words that were searched for, or -1. The last may be cut short, unless it ends in a digit: 1 is not 19.
+function holdsAtWordStart(text, searched) {
+  const [whole, part] = [text, searched].map((each) => ` ${each.normalize('NFKC').toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join(' ') ?? ''}`);
+  return part.trim() ? `${whole} `.indexOf(/\d$/.test(part) ? `${part} ` : part) : -1;
+}
+
 function inContext(meaning, context) {
   const { row = [], section, toldBy } = meaning;
   if (section !== undefined && spelled(context.section?.title ?? '') !== spelled(section)) return false;
+  if (!isInColumn({ row, column: meaning.column }, context)) return false;
+  if (toldBy === 'rowStart') return context.firm.some((text) => holdsAtWordStart(text, row[0] ?? '') === 0);
   // A flat row may have swallowed a neighbour that lost its own control, so part of one proves nothing.
   if (toldBy === 'wholeRow' || (context.flat && row.length && toldBy !== 'rowValues')) {
     return context.firm.map(spelled).join('\n') === row.map(spelled).join('\n');
@@ -101,12 +113,24 @@ function inContext(meaning, context) {
   return holdsTexts(toldBy === 'rowValues' ? context.all : [...context.firm, context.section?.title ?? ''], row);
 }
 
+// One of a list of like things that each go by their own name, whatever their role.
+function isChoice(element) {
+  const alike = (other) => other && other.localName === element.localName && other.classList[0] === element.classList[0] &&
+    roleOf(other) === roleOf(element) && (isListening(other) === isListening(element)) && styleOf(other).cursor === styleOf(element).cursor;
+  const siblings = [...(element.parentNode?.children ?? [])];
+  const isListed = /^(generic|listitem|row)$/.test(roleOf(element)) && siblings.length > 1 && siblings.every(alike) &&
+    ![...element.parentNode.childNodes].some((node) => isText(node) && node.data.trim());
+  return describe(element).name !== '' && (isListed || roleOf(element) === 'option');
+}
+
 // What must stay around an element that has no twin: the record, card or dialog that it acts on.
-function loneSetting({ element, row, firm, plain, section }) {
+function loneSetting(own) {
+  const { element, row, firm, plain, section } = own;
   const role = roleOf(row);
+  if (isChoice(element) && !ancestor(element, (at) => /^(row|dialog|alertdialog)$/.test(roleOf(at)))) return {};
   if (RECORD_ROLES.has(role)) {
     const isTitle = roleOf(element) === 'link' && contains(element, rowPieces(row).find((piece) => !piece.weak)?.from);
-    return isTitle ? {} : { row: withoutOrdinal(firm, row).slice(0, roleOf(element) === 'link' ? 1 : 8) };
+    return isTitle ? {} : identifyingSettings(own, [own]).next().value ?? {};
   }
   if (isEntryField(element)) return {};
   if (ROW_ROLES.has(role)) return section && contains(row, section.container) ? { section: section.title } : { row: firm.slice(0, 1) };
@@ -142,6 +166,7 @@ function* twinSettings(own, contexts) {
     }
   }
   if (!own.flat) {
+    yield* identifyingSettings(own, contexts);
     for (const texts of [withoutOrdinal(firm, row), firm]) {
       yield { row: telling(texts, 'firm') };
       yield { row: texts, ...titled };

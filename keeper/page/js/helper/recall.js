@@ -29,8 +29,8 @@ function anchorOf(element, key) {
   if (key === 'href') return addressOf(element);
   if (key !== 'fieldName') return (key === 'id' ? element.getAttribute('id') : testIdOf(element)) || undefined;
   const name = element.getAttribute('name');
-  const isChoice = element.localName === 'button' || /^(radio|checkbox)$/.test(element.type);
-  return name ? name + (isChoice && element.hasAttribute('value') ? `=${element.getAttribute('value')}` : '') : undefined;
+  const hasChoices = element.localName === 'button' || /^(radio|checkbox)$/.test(element.type);
+  return name ? name + (hasChoices && element.hasAttribute('value') ? `=${element.getAttribute('value')}` : '') : undefined;
 }
 
 // Its markup and position. They never pick an element; they only show that the page was redesigned.
@@ -87,6 +87,7 @@ function fitsSetting(meaning, context) {
   return agrees(meaning, context.element, meaning.toldBy) || ('section' in meaning && inContext(meaning, context));
 }
 
+// Its meaning, and the other texts by which its row could be known.
 function meaningOf(element) {
   const meaning = { ...describe(element) };
   if (holdsPassword(element)) meaning.password = true;
@@ -108,14 +109,14 @@ function meaningOf(element) {
   }
   const whole = { ...meaning, ...(setting ?? { toldBy: 'nothing' }), markup: markupDigest(element) };
   if (!whole.row?.length) delete whole.row;
-  return whole;
+  return { meaning: whole, rowKeys: whole.row ? rowKeys(own, contexts) : [] };
 }
 
 function factsOf(id) {
   const element = trusted(id);
   const field = fieldFor(element);
   const secret = isPassword(field) || /password|one-time-code|cc-number|cc-csc/.test(field.getAttribute('autocomplete') ?? '');
-  return { meaning: meaningOf(element), type: field.getAttribute('type'), secret };
+  return { ...meaningOf(element), type: field.getAttribute('type'), secret };
 }
 
 function turnsAround(meaning, element) {
@@ -127,9 +128,21 @@ function turnsAround(meaning, element) {
     negates(was, now) || negates(now, was) || (numbers(was) !== numbers(now) && !agrees(meaning, element, 'href'));
 }
 
+// With `nameHolds`, and nothing that has the very name: what a search for those words has found.
+function searchHits({ role, name, nameHolds }, pool) {
+  const alike = nameHolds === undefined ? [] : pool.filter((element) => describe(element).role === role);
+  if (alike.some((element) => keyOfName(element) === spelled(name))) return [];
+  const exact = alike.filter((element) => keyOfName(element) === spelled(nameHolds));
+  const isHit = (at) => (role === 'option' ? at >= 0 : at === 0);
+  return exact.length ? exact : alike.filter((element) => isHit(holdsAtWordStart(describe(element).name, nameHolds)));
+}
+
 // {match, changed, by}, or {problem: 'missing' | 'unsure', candidates}.
-function recall(meaning) {
-  const pool = poolFor(meaning);
+function recall(given) {
+  const pool = poolFor(given);
+  const hits = searchHits(given, pool);
+  if (new Set(hits.map(keyOfName)).size > 1) return { problem: 'unsure', candidates: identify(hits.slice(0, LISTED_CANDIDATES)) };
+  const meaning = hits.length ? { ...given, name: describe(hits[0]).name } : given;
   const contextOf = contextFinder(pool);
   const name = spelled(meaning.name);
   const kind = ROLE_KINDS.find((roles) => roles.has(meaning.role)) ?? new Set([meaning.role]);

@@ -1,0 +1,113 @@
+"""From what was seen during a recording to each step's `on` and `expect`: what is the task, and what was only noise."""
+
+from pathlib import Path
+
+from cloakctl.core.declare import Result
+from cloakctl.skills.inputs import SkillInputs
+from cloakctl.skills.outcomes import submits
+from cloakctl.skills.patterns import path_without, text_without
+from cloakctl.skills.steps import Step
+
+_CHOOSING = ("select", "check", "uncheck")
+_LISTED_ALERTS = 8
+
+
+def _endpoint(request: Result) -> str:
+    return " ".join(request["text"].split()[:2])
+
+
+def _may_write(step: Step) -> bool:
+    """Whether a request that holds nothing typed can be what the step is for."""
+    return submits(step.verb, step.args) or step.args.get("kind") in _CHOOSING or step.verb.name == "upload"
+
+
+class Lesson:
+    def __init__(self, steps: list[Step], events: list[Result]) -> None:
+        self._steps = steps
+        self._events = events
+        self._inputs = SkillInputs(steps)
+        self._typed = [each.value for each in self._inputs.typed]
+        self._typed += [Path(file).name for step in steps for file in step.args.get("file", ()) if step.verb.acts]
+        self._watched = [at for at, event in enumerate(events) if event.get("outcome")]
+        # What a page also posts as it loads, or as it is typed into, is its own chatter.
+        idle = (events[at]["outcome"]["requests"] for at in self._watched if not _may_write(steps[at]))
+        self._chatter = {_endpoint(request) for requests in idle for request in requests if not request["carried"]}
+
+    def steps(self) -> list[Result]:
+        stored = [dict(step.stored) for step in self._steps]
+        for place, at in enumerate(self._watched):
+            before, after = self._watched[:place][-1:], self._watched[place + 1 :][:1]
+            expect = self._expect(at, before[0] if before else None, after[0] if after else None)
+            stored[at] |= {"expect": expect} if expect or "on" not in self._events[at] else {}
+        for step, event in zip(stored, self._events, strict=True):
+            if "on" in event:
+                step["on"] = self._path(event["on"])
+                step |= {"expect": step.pop("expect")} if "expect" in step else {}
+        return stored
+
+    def _path(self, pattern: str) -> str:
+        return path_without(pattern, self._typed)
+
+    def _expect(self, at: int, before: int | None, after: int | None) -> Result:
+        step, event = self._steps[at], self._events[at]
+        seen, requests = event["outcome"], self._requests(at)
+        expect: Result = {}
+        moved = seen["page"] != event.get("on")
+        if moved or requests or submits(step.verb, step.args):
+            pages = [seen["page"]]
+            if after is not None and step.verb.name != "fetch" and self._events[after].get("tab") == event.get("tab"):
+                pages.append(self._events[after].get("on", seen["page"]))  # A replay may be quicker to get there.
+            pages = list(dict.fromkeys(map(self._path, pages)))
+            expect["page"] = pages if pages[1:] else pages[0]
+        if seen["status"] and (seen["status"] >= 400 or step.verb.name == "fetch"):
+            expect["status"] = f"{seen['status'] // 100}xx"
+        if requests:
+            parts = (request["text"].split() for request in requests)
+            texts = (" ".join(self._path(word) if word[0] == "/" else word for word in words) for words in parts)
+            expect["requests"] = list(dict.fromkeys(texts))
+            carried = {value for request in requests for value in request["carried"]}
+            expect["sends"] = self._inputs.names_of(carried, at + 1)
+            expect |= {key: seen[key] for key in ("cleared", "passwordField")}
+        expect |= {key: seen[key] for key in ("dialog", "popup", "download", "invalid", "modal")}
+        if moved and not requests and after is not None and "on" in event:
+            expect["alerts"] = ["*"]  # Another page has its own banners, and the next step shows whether it is usable.
+        else:
+            expect |= self._alerts(at, before, after)
+        return {key: value for key, value in expect.items() if value}
+
+    def _requests(self, at: int) -> list[Result]:
+        step, seen = self._steps[at], self._events[at]["outcome"]["requests"]
+        if step.verb.name in ("navigate", "fetch"):
+            return []
+
+        def is_task(request: Result) -> bool:
+            return bool(request["form"] or (request["carried"] and not request["telemetry"] and not request["foreign"]))
+
+        task = list(filter(is_task, seen))
+        others = [each for each in seen if not each["telemetry"] and (_may_write(step) or each["carried"])]
+        if task or any(not each["foreign"] for each in others):
+            others = [each for each in others if not each["foreign"]]
+        own = [each for each in others if each["carried"] or _endpoint(each) not in self._chatter]
+        prompt = [each for each in (own if own or task else others) if not each["late"]]
+        kept = task + (prompt if prompt or task else own)
+        return [each for each in seen if each in kept]
+
+    def _alerts(self, at: int, before: int | None, after: int | None) -> Result:
+        """With those of its neighbours that a quicker or slower replay would meet during this step."""
+
+        def shown(step: int) -> list[Result]:
+            event, writes = self._events[step], bool(self._requests(step))
+            pressed = submits(self._steps[step].verb, self._steps[step].args)
+            counts = {"role": True, "class": writes or pressed}
+            counts["colour"] = writes and event["outcome"]["page"] == event.get("on")
+            return [alert for alert in event["outcome"]["alerts"] if counts[alert["by"]] and alert["tone"] != "success"]
+
+        alerts = shown(at) + [alert for alert in (shown(before) if before is not None else ()) if alert["late"]]
+        if after is not None and self._requests(at) and not self._requests(after):
+            alerts += shown(after)
+        found: dict[str, list[str]] = {"alerts": [], "errors": []}
+        for alert in alerts:
+            pattern = text_without(alert["text"], self._typed)
+            found["errors" if alert["tone"] == "error" else "alerts"].append(pattern)
+        distinct = {key: list(dict.fromkeys(texts)) for key, texts in found.items()}
+        return {key: texts if len(texts) <= _LISTED_ALERTS else ["*"] for key, texts in distinct.items()}

@@ -1,0 +1,125 @@
+"""What a recorded step leads to. A page may take a moment over it, so the watch goes on after the call has returned."""
+
+import asyncio
+import contextlib
+import os
+import time
+from typing import ClassVar
+
+from cloakctl.core.call import Call
+from cloakctl.core.declare import Result
+from cloakctl.driver.page import Tab
+from cloakctl.skills.expectations import Outcome, Write
+from cloakctl.skills.outcomes import Watch
+from cloakctl.skills.patterns import path_pattern, text_pattern
+from registry.errors import CloakError
+from registry.recording import Recording
+
+_WATCH_SECONDS = 3.0
+_ANSWER_SECONDS = 30.0  # While a request of the step's is unanswered.
+_LAST_SECONDS = 0.6  # What the last step gets when the recording is stopped at once.
+_LOOK_SECONDS = 0.25
+_READ_SECONDS = 2.0
+
+
+class Observer:
+    _latest: ClassVar["Observer | None"] = None  # A keeper has one profile, and so one recording.
+
+    def __init__(self, call: Call, tab: Tab, recording: Recording) -> None:
+        self.id = os.urandom(4).hex()
+        self._watch = Watch(call, tab, colours=True)
+        self._recording = recording
+        self._noted: Result = {}
+        self._first_writes: set[int] = set()
+        self._first_alerts: set[str] = set()
+        self._ended = self._answered = 0.0
+        self._is_pending = False
+        self._task: asyncio.Task[None] | None = None
+
+    async def begin(self) -> None:
+        await self._watch.begin()
+
+    async def follow(self, result: Result) -> Result:
+        """Returns the outcome so far. What comes later is added to the recording as an amendment."""
+        self._watch.result = result
+        self._ended = self._answered = time.monotonic()
+        if got := await self._look():
+            self._first_writes = {write.id for write in got.writes or ()}
+            self._first_alerts = {alert["text"] for alert in got.alerts}
+            self._noted = self._described(got)
+        Observer._latest, self._task = self, asyncio.create_task(self._go_on(_WATCH_SECONDS))
+        return self._noted
+
+    @classmethod
+    async def conclude(cls, *, is_last: bool = False) -> None:
+        """From here on, what happens is no longer the latest step's doing."""
+        latest, cls._latest = cls._latest, None
+        if latest and latest._task and not latest._task.done():
+            latest._task.cancel()
+            await latest._amend()
+            if is_last:
+                await latest._go_on(_LAST_SECONDS)
+
+    async def _go_on(self, seconds: float) -> None:
+        def is_due() -> bool:
+            now = time.monotonic()
+            return now - self._ended < _ANSWER_SECONDS and (self._is_pending or now - self._answered < seconds)
+
+        while is_due() and self._recording.active:
+            await asyncio.sleep(_LOOK_SECONDS)
+            await self._amend()
+
+    async def _look(self) -> Outcome | None:
+        with contextlib.suppress(CloakError, TimeoutError):
+            async with asyncio.timeout(_READ_SECONDS):
+                got = await self._watch.look(remember=True)
+            self._answered = time.monotonic() if self._is_pending else self._answered
+            self._is_pending = any(write.answer == "pending" and not write.is_telemetry for write in got.writes or ())
+            return got
+        return None
+
+    async def _amend(self) -> None:
+        if (got := await self._look()) and (described := self._described(got)) != self._noted:
+            self._noted = described
+            with contextlib.suppress(OSError):
+                self._recording.append([{"amends": self.id, "outcome": described}])
+
+    def _described(self, got: Outcome) -> Result:
+        """With no id, number or token in it."""
+        typed = self._typed() if got.writes else []
+        alerts = [
+            {**alert, "text": text_pattern(alert["text"]), "late": alert["text"] not in self._first_alerts}
+            for alert in got.alerts
+        ]
+        return {
+            "page": path_pattern(got.page),
+            "status": got.status,
+            "requests": [self._request(write, typed) for write in got.writes or () if write.answer != "failed"],
+            "alerts": alerts,
+            "dialog": got.dialog,
+            "popup": got.popup,
+            "download": got.download,
+            "invalid": bool(got.invalid),
+            "modal": got.modal,
+            "cleared": bool(got.before.filled)
+            and not got.dialog
+            and set(got.before.filled).isdisjoint(got.after.filled),
+            "passwordField": got.asks_password,
+        }
+
+    def _request(self, write: Write, typed: list[str]) -> Result:
+        sent = {" ".join(value.split()) for value in write.values or ()}
+        return {
+            "text": str(write).removesuffix(" pending"),
+            "carried": [value for value in typed if value.strip() and " ".join(value.split()) in sent],
+            "late": write.id not in self._first_writes,
+            "form": write.is_form,
+            "foreign": write.is_foreign,
+            "telemetry": write.is_telemetry,
+        }
+
+    def _typed(self) -> list[str]:
+        with contextlib.suppress(OSError):
+            acts = (event["args"] for event in self._recording.read()[1] if event.get("verb") == "act")
+            return [args["text"] for args in acts if "text" in args and args["kind"] != "select"]
+        return []
