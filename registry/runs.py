@@ -1,6 +1,7 @@
 """The runs of a skill or workflow: one file a run, and a tally that listing reads."""
 
 import contextlib
+import os
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,6 +17,8 @@ from registry.shelf import Entry, Shelf
 FORMAT = 1
 INLINE_CHARS = 4000
 STALE_DAYS = 30
+KEPT_RUNS = 1000
+KEPT_OUTPUT_BYTES = 200 << 20
 _STAMP_FORM = "%Y%m%dT%H%M%S.%fZ"
 _STAMP = re.compile(r"\d{8}T\d{6}\.\d{6}Z")
 _NEVER_RUN = {"runs": 0, "cleanRuns": 0, "lastRun": None, "lastOk": None, "stamp": None, "revision": None}
@@ -78,7 +81,25 @@ class Runs:
             counts = {"runs": tally["runs"] + 1, "cleanRuns": tally["cleanRuns"] + run["ok"]}
             last = {"lastRun": record["ts"], "lastOk": run["ok"], "stamp": stamp, "revision": record["revision"]}
             write_json(folder.with_name("tally.json"), {"format": FORMAT, **counts, **last})
+            self._bound(with_outputs="outputPath" in noted)
         return noted
+
+    def _bound(self, with_outputs: bool) -> None:
+        """The oldest go first. Call with the lock held."""
+        stamps, room = self.stamps(), KEPT_OUTPUT_BYTES
+        keep = KEPT_RUNS
+        for at, stamp in enumerate(stamps[:keep] if with_outputs else ()):
+            with contextlib.suppress(FileNotFoundError):
+                room -= self._spill(stamp).stat().st_size
+            if room < 0:
+                keep = max(at, 1)
+                break
+        self._drop(stamps[keep:])
+
+    def _drop(self, stamps: list[str]) -> None:
+        for stamp in stamps:
+            self._spill(stamp).unlink(missing_ok=True)
+            (self._folder / f"{stamp}.json").unlink()
 
     def _follow_rename(self) -> bool:
         if self._entry.get("builtin"):
@@ -95,7 +116,9 @@ class Runs:
 
     def stamps(self) -> list[str]:
         """Newest first."""
-        return sorted((path.stem for path in self._folder.glob("*.json") if _STAMP.fullmatch(path.stem)), reverse=True)
+        names = os.listdir(self._folder) if self._folder.is_dir() else ()
+        stems = (name.removesuffix(".json") for name in names if name.endswith(".json"))
+        return sorted(filter(_STAMP.fullmatch, stems), reverse=True)
 
     def read(self, stamp: str, *, whole: bool = False) -> dict[str, Any]:
         if not _STAMP.fullmatch(stamp) or not (self._folder / f"{stamp}.json").exists():
@@ -116,9 +139,7 @@ class Runs:
         """Returns how many were kept and dropped. The tally still counts them all."""
         with self._shelf.locked():
             stamps = self.stamps()
-            for stamp in stamps[keep:]:
-                (self._folder / f"{stamp}.json").unlink()
-                self._spill(stamp).unlink(missing_ok=True)
+            self._drop(stamps[keep:])
         return len(stamps[:keep]), len(stamps[keep:])
 
 

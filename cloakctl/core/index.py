@@ -99,6 +99,7 @@ INDEX = {
     "wf runs": ("wf runs", "automation.workflows"),
     "wf save": ("wf save", "automation.workflows"),
     "wf search": ("wf search", "automation.entries"),
+    "wf settle": ("wf settle", "automation.bulk"),
     "wf show": ("wf show", "automation.workflows"),
     "windows": ("windows", "tabs"),
     "worker": ("worker", "automation.fleet"),

@@ -15,7 +15,7 @@ import click
 from cloakctl.core.declare import Result
 from cloakctl.fleet.broker import UNREACHABLE, Broker, Host
 from cloakctl.workflows.bulk import FATAL_CODES, Plan
-from cloakctl.workflows.results import Results, unknown_outcome
+from cloakctl.workflows.results import Results, must_wait, unknown_outcome
 from cloakctl.workflows.rows import Row
 from registry.errors import Ambiguous, NotFound
 
@@ -75,15 +75,16 @@ class FleetMap:
                 self._until_done()
         except KeyboardInterrupt:
             with contextlib.suppress(*UNREACHABLE):
-                for ticket in self._sent:  # Rows that no worker has started stay unstarted.
-                    self._broker.claim(ticket, for_worker=False)
+                self._withdraw()
             raise
         unfit = next((self._unfit[profile] for profile in self._stranded if profile in self._unfit), None)
-        return unfit or (_unserved(list(self._stranded)).document() if self._stranded else {})
+        return (
+            self._plan.brake.reason or unfit or (_unserved(list(self._stranded)).document() if self._stranded else {})
+        )
 
     def _resumes(self, row: Row) -> bool:
         """The worker's ledger knows how a row that was in flight ended, so ask it with the same ticket."""
-        if "ticket" not in (started := self._results.in_flight.get(row.index, {})):
+        if "ticket" not in (started := self._results.in_flight.get(row.index, {})) or started.get("settled"):
             return self._plan.settles_as_unknown(self._results, row)
         self._sent[started["ticket"]] = Sent(row, started["profile"], started["home"], started["server"], resumed=True)
         return True
@@ -143,12 +144,24 @@ class FleetMap:
         sent = self._sent.pop(ticket)
         if report:
             self._results.finish(sent.row, sent.profile, report)
+            self._plan.brake.note_end(report)
+            if self._plan.brake.reason:
+                self._withdraw()
         else:
+            self._plan.brake.note_start(0 if sent.resumed else -1)
             self._results.take_back(sent.row)
             self._waiting.append(sent.row)
 
+    def _withdraw(self) -> None:
+        """Rows that no worker has started yet come back unanswered, and remain."""
+        for ticket in self._sent:
+            self._broker.claim(ticket, for_worker=False)
+
     def _fill(self) -> None:
         while len(self._sent) < self._window:
+            if self._plan.brake.is_on:
+                self._waiting.clear()
+                return
             if not self._waiting:
                 if not (row := next(self._rows, None)):
                     return
@@ -178,6 +191,7 @@ class FleetMap:
         self._results.start(row, profile, ticket=ticket, home=home, server=self._server)
         self._sent[ticket] = Sent(row, profile, home, self._server)
         self._plan.pace.note_start()
+        self._plan.brake.note_start()
 
     def _send_due(self) -> None:
         bundle = self._plan.bundle
@@ -195,13 +209,15 @@ class FleetMap:
             ticket, report = result["ticket"], result["report"]
             if report:
                 self._note_unfit(self._sent[ticket], report)
-            self._settle(ticket, None if report and report.get("refused") else report)
+            self._settle(ticket, None if report and (report.get("refused") or must_wait(report)) else report)
             if report:
                 self._broker.forget_claim(ticket)
 
     def _note_unfit(self, sent: Sent, report: Result) -> None:
         """A profile that fails at once is always the least busy, and would use up the rows."""
-        lasting = report.get("refused") or (report.get("code") in FATAL_CODES and not sent.row.profile)
+        lasting = (
+            report.get("refused") or must_wait(report) or (report.get("code") in FATAL_CODES and not sent.row.profile)
+        )
         if lasting and not sent.resumed and sent.profile not in self._unfit:
             self._unfit[sent.profile] = {key: report[key] for key in ("error", "code", "hint")}
             # The summary tells of it only if rows remain.

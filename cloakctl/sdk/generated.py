@@ -726,11 +726,14 @@ class ClientVerbs(Door):
         return cast("cloakctl.verbs.automation.entries.Logged", self._call("wf log-run", locals()))
 
     def wf_map(
-        self, name: str, *, inputs: str | Path, out: str | Path, profile: builtins.list[str] | None = None,
-        jobs: int | None = None, rate: float | None = None, resume: bool | None = None, overwrite: bool | None = None,
-        input: Any | None = None, set: builtins.list[str] | None = None, encoding: str | None = None,
-        broker: str | None = None, broker_env: str | None = None, patience: float | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        self, name: str, *, inputs: str | Path, out: str | Path | None = None,
+        profile: builtins.list[str] | None = None, jobs: int | None = None, rate: float | None = None,
+        resume: bool | None = None, retry_failed: bool | None = None, overwrite: bool | None = None,
+        input: Any | None = None, set: builtins.list[str] | None = None, column: builtins.list[str] | None = None,
+        keep_totals: bool | None = None, dry_run: bool | None = None, limit: int | None = None,
+        max_failures: int | None = None, encoding: str | None = None, broker: str | None = None,
+        broker_env: str | None = None, patience: float | None = None, timeout: float | None = None,
+        request_id: str | None = None,
     ) -> cloakctl.verbs.automation.bulk.Mapped:
         """Run a workflow once for each row of a file, in owned tabs. Every row is checked before the first one runs."""
         return cast("cloakctl.verbs.automation.bulk.Mapped", self._call("wf map", locals()))
@@ -783,6 +786,13 @@ class ClientVerbs(Door):
     ) -> cloakctl.verbs.automation.entries.Workflows:
         """Find workflows."""
         return cast("cloakctl.verbs.automation.entries.Workflows", self._call("wf search", locals()))
+
+    def wf_settle(
+        self, out: str | Path, *, done: builtins.list[int] | None = None, to_do: builtins.list[int] | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.automation.bulk.Settled:
+        """Say what became of a map's rows that are `outcome_unknown`, or that failed after sending something."""
+        return cast("cloakctl.verbs.automation.bulk.Settled", self._call("wf settle", locals()))
 
     def wf_show(
         self, name: str, *, source: bool | None = None, revision: int | None = None, timeout: float | None = None,

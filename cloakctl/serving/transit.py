@@ -28,6 +28,7 @@ _ABANDONED_SECONDS = 31 * 86400  # Longer than any call's timeout. An unfinished
 _PART_BYTES = 1 << 20
 # A browser reads an attached file only when the form is sent, in some later call.
 _ATTACHES_FILES = ("upload", "batch")
+_MAP_VERBS = ("wf map", "wf settle")
 
 
 def run_remote_call(envelope: Envelope, home: Home, gates: Gates, write: Callable[[Result], None]) -> None:
@@ -59,7 +60,7 @@ class _Transit:
         _sweep(shelf)
         self._repeatable = "request_id" in envelope.args
         # A repeat of a request id, and `wf map --resume`, must find the files that the first call left.
-        if envelope.verb == "wf map":
+        if envelope.verb in _MAP_VERBS:
             key = [envelope.machine, os.path.normpath(Path(envelope.cwd, str(envelope.args.get("out"))))]
         elif self._repeatable:
             key = [repr(envelope.args["request_id"]), repr(envelope.args.get("profile"))]
@@ -67,7 +68,7 @@ class _Transit:
             key = [os.urandom(16).hex()]
         self._folder = shelf / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         self._root = self._folder / "root"
-        self._map_out = self._inside(key[1]) if envelope.verb == "wf map" else None
+        self._map_out = self._inside(key[1]) if envelope.verb in _MAP_VERBS else None
         self._placed: dict[Path, tuple[int, ...]] = {}
         self._stand_ins: list[Path] = []
 

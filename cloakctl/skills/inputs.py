@@ -1,7 +1,7 @@
 """A skill's inputs: each value that it types, and every target, URL and wait that holds one."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, unquote_plus
@@ -92,7 +92,7 @@ class SkillInputs:
         """A step's arguments, with a `Use`, a `Text` or an `AsJson` wherever an input belongs."""
         step, own = self._steps[number - 1], self._own[number - 1]
         meanings = meanings_in(step.verb, step.args)
-        args = {}
+        args: Result = {}
         for key, value in step.args.items():
             if (meant := step.verb.params[key].arg.env_for or key) in own:
                 args[meant] = own[meant]
@@ -251,7 +251,7 @@ class SkillInputs:
         return {"row": row}
 
 
-def _spliced(text: str, places: list[tuple[tuple[int, int], Use | Text]]) -> str | Text:
+def _spliced(text: str, places: Sequence[tuple[tuple[int, int], Use | Text]]) -> str | Text:
     parts: list[str | Use] = []
     at = 0
     for (start, end), value in places:

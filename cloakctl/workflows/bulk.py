@@ -11,8 +11,10 @@ from cloakctl.core.call import Call
 from cloakctl.core.declare import Result
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.process import RunnerProcess
-from cloakctl.workflows.results import Results, unknown_outcome
+from cloakctl.workflows.results import Results, must_wait, unknown_outcome
 from cloakctl.workflows.rows import Row, RowFile
+from cloakctl.workflows.settling import SETTLED
+from cloakctl.workflows.stopping import Brake
 from registry.errors import Interrupted, Usage
 
 MAX_JOBS = 64
@@ -40,13 +42,15 @@ class Plan:
     jobs: int | None
     pace: Pace
     seconds: float  # For each row.
+    brake: Brake
 
     def settles_as_unknown(self, results: Results, row: Row) -> bool:
         """Close a row that an earlier call left in flight, unless it is safe to repeat."""
-        if row.index not in results.in_flight or self.bundle.root["idempotent"]:
+        started = results.in_flight.get(row.index)
+        if not started or (self.bundle.root["idempotent"] and not started.get("settled")):
             return False
         report = unknown_outcome("The row was in flight when an earlier `wf map` ended.")
-        results.finish(row, results.in_flight[row.index]["profile"], report)
+        results.finish(row, started["profile"], SETTLED if started.get("settled") else report)
         return True
 
 
@@ -73,7 +77,7 @@ class LocalMap:
                     raise Interrupted("The map was cancelled.", "Run it again with --resume.")
             finally:
                 self._stop()
-        return self._reason
+        return self._plan.brake.reason or self._reason
 
     def _stop(self) -> None:
         self._stopping.set()
@@ -82,9 +86,12 @@ class LocalMap:
 
     def _take(self, rows: Iterator[Row], results: Results) -> Row | None:
         with self._turn:
-            row = next((row for row in rows if not self._plan.settles_as_unknown(results, row)), None)
-            if not row or self._stopping.wait(self._plan.pace.wait_seconds()):
+            brake = self._plan.brake
+            waiting = () if brake.is_on else rows
+            row = next((row for row in waiting if not self._plan.settles_as_unknown(results, row)), None)
+            if not row or self._stopping.wait(self._plan.pace.wait_seconds()) or brake.is_on:
                 return None
+            brake.note_start()
             self._plan.pace.note_start()
             return row
 
@@ -96,7 +103,12 @@ class LocalMap:
                 profile = row.profile or own
                 results.start(row, profile)
                 report = runner.run(profile, row.inputs, plan.seconds)
-                results.finish(row, profile, report)
-                if report.get("code") in FATAL_CODES and not row.profile:
+                if must_wait(report):
+                    results.take_back(row)
+                else:
+                    results.finish(row, profile, report)
+                    plan.brake.note_end(report)
+                if report.get("code") in FATAL_CODES:
                     self._reason = {key: report[key] for key in ("error", "code", "hint")}
-                    return
+                    if not row.profile:
+                        return

@@ -1,15 +1,14 @@
-"""The output file of `wf map`, and the journal beside it that says which rows have been started."""
+"""The rows of one `wf map`: which have finished, and how."""
 
 import contextlib
-import fcntl
 import os
 import sys
 import threading
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 import click
 import orjson
@@ -18,12 +17,15 @@ from cloakctl.core.declare import Result
 from cloakctl.workflows.inputs import masked
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import Masker
+from cloakctl.workflows.results_file import FORMAT, ResultsFile, append
 from cloakctl.workflows.rows import Row
-from registry.errors import BadFormat, Exists, OutcomeUnknown, Usage
-from registry.files import check_format
+from registry.errors import BadFormat, OutcomeUnknown, Paused, Usage
 
-FORMAT = 1
-_REPORTED = ("ok", "outputs", "error", "code", "hint", "failedIn", "line", "healed", "log", "host", "durationMs")
+_REPORTED = (
+    "ok", "outputs", "error", "code", "hint", "sent", "acted", "expected", "got", "failedIn", "line", "healed", "log",
+    "settled", "host", "durationMs",
+)  # fmt: skip
+_LISTED_ROWS = 100
 
 
 def reported(report: Result) -> Result:
@@ -32,28 +34,23 @@ def reported(report: Result) -> Result:
 
 
 def unknown_outcome(why: str) -> Result:
-    hint = 'Check whether it took effect. If it is safe to repeat, say "idempotent": True in META.'
-    return {"ok": False, **OutcomeUnknown(f"{why} It was not run again.", hint).document()}
+    hint = "Check whether it took effect, and say so with `cloakctl wf settle OUT --done INDEX` or --to-do."
+    return {"ok": False, **OutcomeUnknown(f"{why} It was not run again.", hint).document(), "sent": True}
+
+
+def must_wait(report: Result) -> bool:
+    """A person had the browser, and the row had sent nothing yet. That is no failure of the row's."""
+    return report.get("code") == Paused.code and report.get("sent") is False
+
+
+def shown_inputs(bundle: Bundle, row: Row) -> Any:
+    masker = Masker()
+    masker.learn(bundle.specs, row.inputs)
+    return masker.mask(masked(bundle.specs, row.inputs))
 
 
 def _mark(shown: Any) -> int:
     return zlib.crc32(orjson.dumps(shown, option=orjson.OPT_SORT_KEYS))
-
-
-def _write(file: BinaryIO, record: Result) -> None:
-    file.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
-    file.flush()
-
-
-def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
-    """A line that a crash tore is cut off, so that the next one starts clean."""
-    file.seek(end := 0)
-    for line in file:
-        if not line.endswith(b"\n"):
-            file.truncate(end)
-            return
-        end += len(line)
-        yield line
 
 
 class Results:
@@ -63,44 +60,35 @@ class Results:
         self.path = path
         self.job = os.urandom(8).hex()
         self.in_flight: dict[int, Result] = {}  # What an earlier call started and did not finish.
-        self.succeeded = self.failed = self.skipped = 0
+        self.succeeded = self.failed = self.skipped = self.retried = 0
+        self.to_settle: list[int] = []  # Failed rows that may have sent something.
         self._bundle = bundle
-        self._marks = array("I", (_mark(self._shown(row)) for row in rows))
+        self._marks = array("I", (_mark(shown_inputs(self._bundle, row)) for row in rows))
         self.total = len(self._marks)
         self._done = bytearray(self.total)
-        self._journal_path = path.with_name(path.name + ".started")
+        self._file = ResultsFile(path)
         self._lock = threading.Lock()
         self._held = contextlib.ExitStack()
-
-    def _shown(self, row: Row) -> Any:
-        masker = Masker()
-        masker.learn(self._bundle.specs, row.inputs)
-        return masker.mask(masked(self._bundle.specs, row.inputs))
 
     @property
     def remaining(self) -> int:
         return self.total - self.succeeded - self.failed
 
     def is_done(self, row: Row) -> bool:
-        if row.index >= self.total or _mark(self._shown(row)) != self._marks[row.index]:
+        if row.index >= self.total or _mark(shown_inputs(self._bundle, row)) != self._marks[row.index]:
             raise BadFormat("The input file changed during the run.", "Put it back as it was, and add --resume.")
         return bool(self._done[row.index])
 
-    def open(self, resume: bool) -> Self:
+    def open(self, resume: bool, retry_failed: bool) -> Self:
         with contextlib.ExitStack() as held:
-            self._out = held.enter_context(self._opened(self.path))
-            try:
-                fcntl.flock(self._out, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise Exists(f"Another `wf map` is writing {self.path}.", "Wait, or choose another --out.") from None
-            self._journal = held.enter_context(self._opened(self._journal_path))
+            file = held.enter_context(self._file)
             if resume:
-                self._read_back()
+                self._read_back(retry_failed)
             else:
-                self._journal.truncate(0)
-                self._out.truncate(0)
-            if not self._journal.seek(0, os.SEEK_END):
-                _write(self._journal, {"format": FORMAT, "workflow": self._bundle.name, "job": self.job})
+                file.journal.truncate(0)
+                file.out.truncate(0)
+            if not file.journal.seek(0, os.SEEK_END):
+                append(file.journal, {"format": FORMAT, "workflow": self._bundle.name, "job": self.job})
             hidden = not sys.stderr.isatty()
             bar = click.progressbar(length=self.total, show_pos=True, file=sys.stderr, hidden=hidden)
             self._bar = held.enter_context(bar)
@@ -108,73 +96,63 @@ class Results:
             self._held = held.pop_all()
         return self
 
-    @staticmethod
-    def _opened(path: Path) -> BinaryIO:
-        return open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o600), "a+b")
+    def _read_back(self, retry_failed: bool) -> None:
+        again = set()
+        for result in self._file.results():
+            self._require_same(result["index"], _mark(result["inputs"]))
+            if retry_failed and self._may_repeat(result):
+                again.add(result["index"])
+            else:
+                self._count(result["index"], result)
+        self.skipped, self.retried = self.succeeded + self.failed, len(again)
+        header, self.in_flight = self._file.read_journal(lambda at: at in again or self._done[at : at + 1] == b"\1")
+        if header:
+            self._adopt(header)
+        for index, record in self.in_flight.items():
+            self._require_same(index, record["mark"])
+        if again:
+            self._file.rewrite(lambda result: None if result["index"] in again else result)
 
-    def _read_back(self) -> None:
-        self._out.seek(0)
-        if (start := self._out.read(9)) != b'{"index":'[: len(start)]:
-            raise self._foreign(self.path, 1)
-        for number, line in enumerate(_whole_lines(self._out), 1):
-            try:
-                result = orjson.loads(line)
-                self._require_same(result["index"], _mark(result["inputs"]))
-                self._count(result["index"], result["ok"])
-            except (ValueError, KeyError, TypeError):
-                raise self._foreign(self.path, number) from None
-        self.skipped = self.succeeded + self.failed
-        for number, line in enumerate(_whole_lines(self._journal), 1):
-            try:
-                record = orjson.loads(line)
-                if number == 1:
-                    self._adopt(check_format(record, self._journal_path, FORMAT))
-                elif record.get("takenBack"):
-                    self.in_flight.pop(record["index"], None)
-                elif not (record["index"] < self.total and self._done[record["index"]]):
-                    self._require_same(record["index"], record["mark"])
-                    self.in_flight[record["index"]] = record
-            except (ValueError, KeyError, TypeError):
-                raise self._foreign(self._journal_path, number) from None
+    def _may_repeat(self, result: Result) -> bool:
+        return not result["ok"] and (result.get("sent") is False or self._bundle.root["idempotent"])
 
     def _adopt(self, header: Result) -> None:
         if header["workflow"] != self._bundle.name:
             raise Usage(f"{self.path} holds results of {header['workflow']!r}.", "Choose another --out.")
         self.job = header["job"]
 
-    def _foreign(self, path: Path, line: int) -> BadFormat:
-        return BadFormat(f"Line {line} of {path} was not written by `wf map`.", "Repair it, or choose another --out.")
-
     def _require_same(self, index: int, mark: int) -> None:
         if not 0 <= index < self.total or self._marks[index] != mark:
             raise Usage(
                 f"Row {index} is not what it was when {self.path} was written.",
-                "To resume, keep the rows that ran, and --set, as they were. New rows go at the end.",
+                "To resume, keep the rows that ran, and --set, as they were. New rows go at the end."
+                " If a totals row was run as data, add --keep-totals.",
             )
 
-    def _count(self, index: int, ok: bool) -> None:
+    def _count(self, index: int, report: Result) -> None:
         if not self._done[index]:
             self._done[index] = True
-            self.succeeded += bool(ok)
-            self.failed += not ok
+            self.succeeded += report["ok"]
+            self.failed += not report["ok"]
+            if not report["ok"] and not self._may_repeat(report) and len(self.to_settle) < _LISTED_ROWS:
+                self.to_settle.append(index)
 
     def start(self, row: Row, profile: str | None, **more: Any) -> None:
         """It is on disk before the row runs, so that not even a power cut lets a row run twice."""
         with self._lock:
-            _write(self._journal, {"index": row.index, "mark": self._marks[row.index], "profile": profile, **more})
+            append(self._file.journal, {"index": row.index, "mark": self._marks[row.index], "profile": profile, **more})
         if not self._bundle.root["idempotent"]:
-            os.fsync(self._journal.fileno())
+            os.fsync(self._file.journal.fileno())
 
     def take_back(self, row: Row) -> None:
-        """It may start afresh, so a later call need not ask how it ended."""
         with self._lock:
-            _write(self._journal, {"index": row.index, "takenBack": True})
+            self._file.take_back(row.index)
 
     def finish(self, row: Row, profile: str | None, report: Result) -> None:
-        line = {"index": row.index, "inputs": self._shown(row), "profile": profile}
+        line = {"index": row.index, "inputs": shown_inputs(self._bundle, row), "profile": profile}
         with self._lock:
-            _write(self._out, line | reported(report))
-            self._count(row.index, report["ok"])
+            append(self._file.out, line | reported(report))
+            self._count(row.index, report)
             self._bar.update(1)
 
     def __enter__(self) -> Self:
@@ -182,6 +160,6 @@ class Results:
 
     def __exit__(self, *_: object) -> None:
         with self._held:
-            os.fsync(self._out.fileno())
             if not self.remaining:
-                self._journal_path.unlink(missing_ok=True)
+                os.fsync(self._file.out.fileno())
+                self._file.journal.truncate(0)

@@ -1,9 +1,10 @@
 """The input file of `wf map`: CSV as spreadsheets save it, or JSON Lines. It is read as a stream."""
 
 import codecs
+import contextlib
 import csv
 import itertools
-import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +12,18 @@ from typing import Any, TextIO
 
 import orjson
 
+from cloakctl.core.declare import Result
 from cloakctl.workflows import inputs
+from cloakctl.workflows.columns import PROFILE, Columns, key_of
+from cloakctl.workflows.library import Bundle
+from cloakctl.workflows.numbers import NumberColumn
+from cloakctl.workflows.totals import Totals
 from registry.errors import BadFormat, TooLarge, Usage
 
 MAX_LINE_CHARS = 1 << 20
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 30
-_PROFILE = "profile"
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
-_THOUSANDS_OR_NOT = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_LISTED_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -27,34 +31,47 @@ class Row:
     index: int
     inputs: dict[str, Any]
     profile: str | None  # From a `profile` column: the row must run there.
+    line: int
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+@dataclass(frozen=True)
+class Reading:
+    """How to read the file."""
+
+    encoding: str
+    columns: list[str] | None
+    keep_totals: bool
 
 
 class RowFile:
-    def __init__(self, path: Path, encoding: str, specs: inputs.Specs, shared: dict[str, Any]) -> None:
+    def __init__(self, path: Path, bundle: Bundle, shared: dict[str, Any], reading: Reading) -> None:
         if not path.is_file():
             raise Usage(f"{path} is not an ordinary file.", "Save the rows to a file: they are read twice.")
         try:
-            self._encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+            self._encoding = "utf-8-sig" if codecs.lookup(reading.encoding).name == "utf-8" else reading.encoding
         except LookupError:
-            raise Usage(f"There is no encoding {encoding!r}.", "Try utf-8, utf-16 or cp1252.") from None
-        self.ignored: dict[str, None] = {}
+            raise Usage(f"There is no encoding {reading.encoding!r}.", "Try utf-8, utf-16 or cp1252.") from None
+        self.columns = Columns(bundle.specs, reading.columns)
+        self.skipped: dict[int, str] = {}  # Lines that are no data, and why.
         self._path = path
-        self._specs = specs
+        self._specs = bundle.specs
         self._shared = shared
-        self._names = {_key(name): name for name in (_PROFILE, *specs)}
+        self._keep_totals = reading.keep_totals
+        # The last release promoted recorded values to plain defaults.
+        self._defaults_were_typed = bundle.root["source"].startswith(inputs.PROMOTED)
         self._line = 0
+        self._refused: list[Result] = []
+        self._first_gap: dict[str, int] = {}
 
     def __iter__(self) -> Iterator[Row]:
-        self._line = 0
+        self._line, self._refused = 0, []
         try:
             with self._path.open(encoding=self._encoding, newline="") as file:
                 for index, values in enumerate(self._records(file)):
-                    profile = None if _PROFILE in self._specs else values.pop(_PROFILE, None)
-                    yield Row(index, inputs.checked(self._specs, self._shared | values), profile and str(profile))
+                    row = None
+                    with self._refusing():
+                        row = self._row(index, values)
+                    yield from [row] if row else ()
         except UnicodeError:
             raise BadFormat(
                 f"{self._path} is not {self._encoding.removesuffix('-sig')} text.",
@@ -64,9 +81,56 @@ class RowFile:
             reason = error.msg if isinstance(error, orjson.JSONDecodeError) else error
             hint = "Check the quotes there. JSON needs one whole object a line. Nothing was run."
             raise BadFormat(f"{self._path}, line {self._line}: {reason}.", hint, line=self._line) from None
+        if self._refused:
+            raise self._refusal()
+
+    def warnings(self) -> list[str]:
+        """Once the file has been read: where a default stands in for what the sheet may have been meant to say."""
+        found = []
+        for name, spec in self._specs.items():
+            if name in self._shared or "env" in spec:
+                continue
+            value = f"its default, {spec.get('default')!r:.80}"
+            if name not in self.columns.fed:
+                near = self.columns.nearest(name, self.columns.ignored)
+                advice = f" The nearest header is {near!r}: add {_column_flag(name, near)}." if near else ""
+                found.append(f"No column feeds input {name!r}, so every row gets {value}.{advice}")
+            elif name in self._first_gap and spec.get("default") not in (None, "", False):
+                found.append(f"Rows with no {name!r}, as on line {self._first_gap[name]}, get {value}.")
+        return found
+
+    def _row(self, index: int, values: dict[str, Any]) -> Row:
+        profile = None if PROFILE in self._specs else values.pop(PROFILE, None)
+        given = inputs.checked(self._specs, self._shared | values)
+        inputs.refuse_recorded(self._specs, given)
+        for name in self._specs.keys() - given.keys():
+            self._first_gap.setdefault(name, self._line)
+        return Row(index, given, profile and str(profile), self._line)
+
+    @contextlib.contextmanager
+    def _refusing(self) -> Iterator[None]:
+        """Go on after a bad line, so that one try names them all."""
+        try:
+            yield
         except Usage as error:
-            hint = "Fill it in, or use --set for all rows." if "is required" in error.message else error.hint
-            raise Usage(f"{self._path}, line {self._line}: {error.message}", hint, line=self._line) from None
+            hint, name = error.hint, error.details.get("field", "")
+            if "is required" in error.message:
+                near = name not in self.columns.fed and self.columns.nearest(name, self.columns.ignored)
+                hint = f"Add {_column_flag(name, near)}." if near else "Fill it in, or use --set for all rows."
+            self._refused.append({"line": self._line, "error": error.message, "hint": hint})
+            if len(self._refused) >= _LISTED_LINES:
+                raise self._refusal() from None
+
+    def _refusal(self) -> Usage:
+        first, *others = self._refused
+        also = f" Also refused: line {', '.join(str(each['line']) for each in others)}." if others else ""
+        listed = [{key: each[key] for key in ("line", "error")} for each in self._refused]
+        message = f"{self._path}, line {first['line']}: {first['error']}{also}"
+        return Usage(message, f"{first['hint']} Nothing was run.", line=first["line"], refused=listed)
+
+    def _skip(self, why: str) -> None:
+        if len(self.skipped) < _LISTED_LINES * 5:
+            self.skipped[self._line] = why
 
     def _lines(self, file: TextIO) -> Iterator[str]:
         while line := file.readline(MAX_LINE_CHARS + 1):
@@ -74,7 +138,7 @@ class RowFile:
                 raise TooLarge(f"{self._path} has a line of over {MAX_LINE_CHARS:,} characters.", "Put one row a line.")
             if "\0" in line:
                 raise BadFormat(f"{self._path} holds a NUL byte.", "Remove it. For UTF-16, add --encoding utf-16.")
-            yield line
+            yield line.removeprefix("\ufeff")  # Files that were joined keep the mark that each began with.
 
     def _records(self, file: TextIO) -> Iterator[dict[str, Any]]:
         lines = self._lines(file)
@@ -86,66 +150,111 @@ class RowFile:
             return self._json_records(itertools.chain(head, lines))
         return self._csv_records(head, lines)
 
-    def _column(self, title: str) -> str | None:
-        name = title if title in self._specs else self._names.get(_key(title))
-        if not name and title.strip() and len(self.ignored) < 100:
-            self.ignored[title.strip()[:80]] = None
-        return name
-
     def _json_records(self, lines: Iterator[str]) -> Iterator[dict[str, Any]]:
+        numbers = {name: NumberColumn(spec, ",") for name, spec in self._specs.items()}
         for self._line, line in enumerate(lines, 1):
-            if line.strip():
-                if line.lstrip().startswith("[") or not isinstance(record := orjson.loads(line), dict):
-                    raise Usage("It is not a JSON object.", "Write one object a line; `jq -c '.[]'` splits an array.")
-                named = {name: value for key, value in record.items() if (name := self._column(key))}
-                yield {name: self._unquoted(name, value) for name, value in named.items()}
+            if line.lstrip().startswith("[") or (line.strip() and not isinstance(record := orjson.loads(line), dict)):
+                hint = "Write one object a line; `jq -c '.[]'` splits an array."
+                raise Usage(f"{self._path}, line {self._line}: It is not a JSON object.", hint, line=self._line)
+            values = None
+            with self._refusing():
+                if line.strip():
+                    named = {name: value for key, value in record.items() for name in self.columns.take(key)}
+                    values = {name: self._unquoted(name, value, numbers) for name, value in named.items()}
+            yield from [] if values is None else [values]
 
-    def _unquoted(self, name: str, value: Any) -> Any:
+    def _unquoted(self, name: str, value: Any, numbers: dict[str, NumberColumn]) -> Any:
         """JSON that was converted from CSV has every value in quotes."""
         spec = self._specs.get(name, {})
         is_quoted = isinstance(value, str) and spec.get("type") in ("int", "float", "bool")
-        return inputs.from_text(name, spec, value) if is_quoted else value
+        return inputs.from_text(name, spec, numbers[name].plain(value)) if is_quoted else value
 
     def _header(self, head: list[str]) -> tuple[int, str]:
         """The first line that names every input needed, and its delimiter. A title may stand above it."""
-        needed = {name for name, spec in self._specs.items() if spec["required"] and "env" not in spec}
-        needed -= self._shared.keys()
+        needed = {*inputs.needed(self._specs)} - self._shared.keys() | self.columns.chosen.keys()
+        tried = []
         for number, line in enumerate(head):
             splits = {each: next(csv.reader([line], delimiter=each, skipinitialspace=True)) for each in _DELIMITERS}
-            names = {each: {self._names.get(_key(cell)) for cell in splits[each]} - {None} for each in splits}
+            names = {each: {name for cell in splits[each] for name in self.columns.inputs_of(cell)} for each in splits}
             best = max(_DELIMITERS, key=lambda each: (len(names[each]), len(splits[each])))
             if (names[best] and needed <= names[best]) or (not self._specs and line.strip()):
                 return number, best
-        self._line = 1
+            tried.append((names[best], splits[best], number + 1))
+        named, titles, line_number = max(tried, key=lambda each: (len(each[0]), sum(map(bool, each[1]))))
+        unfed = self.columns.unfed(sorted((needed or self._specs.keys()) - named), titles)
+        told = (f"{name!r}" + (f" (the nearest header is {near!r})" if near else "") for name, near in unfed)
+        flags = " ".join(_column_flag(name, near or "HEADER") for name, near in unfed)
         raise Usage(
-            f"No header row names {', '.join(sorted(needed)) or 'an input'}.",
-            f"Start the file with column names from: {', '.join(self._specs)}. --set gives all rows one value.",
+            f"{self._path}, line {line_number}: No header row names {', '.join(sorted(needed)) or 'an input'}."
+            f" There is no column for {', '.join(told)}.",
+            f"Name the columns from: {', '.join(self._specs)}. Or add {flags}. --set gives all rows one value.",
+            line=line_number,
+            missing=[{"input": name, "nearest": near} for name, near in unfed],
         )
 
     def _csv_records(self, head: list[str], rest: Iterator[str]) -> Iterator[dict[str, Any]]:
-        skipped, delimiter = self._header(head)
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
-        lines = itertools.chain(head[skipped:], rest)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-        self._line = skipped + 1
+        above, delimiter = self._header(head)
+        reader = csv.reader(
+            itertools.chain(head[above:], rest), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
+        self._line = above + 1
         titles = [cell.strip() for cell in next(reader)]
-        columns = [self._column(title) for title in titles]
-        if repeated := [name for name in columns if name and columns.count(name) > 1]:
-            raise Usage(f"Two columns are named {repeated[0]!r}.", "Rename or remove one.")
-        self._line = skipped + reader.line_num + 1
+        columns = [self.columns.take(title) for title in titles]
+        fed = [name for names in columns for name in names]
+        if repeated := [name for name in fed if fed.count(name) > 1]:
+            message = f"{self._path}, line {self._line}: Two columns are named {repeated[0]!r}."
+            raise Usage(message, "Rename or remove one.", line=self._line)
+        numbers = {name: NumberColumn(self._specs.get(name, {"type": "str"}), delimiter) for name in fed}
+        headings = [_keys(cells) for cells in (titles, *csv.reader(head[:above], delimiter=delimiter))]
+        totals, last_doubt = Totals(), 0
+        self._line = above + reader.line_num + 1
         for cells in ([cell.strip() for cell in record] for record in reader):
-            if any(cells[len(columns) :]):
-                hint = f'Put "quotes" around a value that holds {delimiter!r}.'
-                raise Usage(f"It has {len(cells)} cells, and the header has {len(columns)}.", hint)
-            if any(cells) and (cells != titles or len(titles) == 1):
-                pairs = zip(columns, cells, strict=False)
-                yield {name: self._value(name, cell, delimiter) for name, cell in pairs if name and cell}
-            self._line = skipped + reader.line_num + 1
+            values = None
+            if any(cells) and _keys(cells) in headings:
+                self._skip("repeated header")
+            elif any(cells):
+                verdict = "data" if self._keep_totals else totals.judge(cells)
+                last_doubt = self._line if verdict == "doubtful if last" else 0
+                with self._refusing():
+                    if verdict == "doubtful":
+                        raise _doubtful_total()
+                    if verdict == "total":
+                        self._skip("totals")
+                    else:
+                        self._require_shape(cells, titles, columns, delimiter)
+                        pairs = ((name, cell) for names, cell in zip(columns, cells, strict=False) for name in names)
+                        values = {name: self._value(name, numbers[name].plain(cell)) for name, cell in pairs if cell}
+            yield from [] if values is None else [values]
+            self._line = above + reader.line_num + 1
+        if last_doubt:
+            self._line, self._refused = last_doubt, [each for each in self._refused if each["line"] != last_doubt]
+            with self._refusing():
+                raise _doubtful_total()
 
-    def _value(self, name: str, cell: str, delimiter: str) -> Any:
-        spec = self._specs.get(name, {"type": "str"})
-        if spec["type"] in ("int", "float") and delimiter == ";":  # Where commas are the decimal sign.
-            if _THOUSANDS_OR_NOT.fullmatch(cell) and not spec.get("secret"):
-                raise Usage(f"{cell!r} may or may not be in the thousands.", "Drop the separator, or add a decimal.")
-            cell = cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
-        return inputs.from_text(name, spec, cell.replace("\r\n", "\n"))
+    def _require_shape(self, cells: list[str], titles: list[str], columns: list[list[str]], delimiter: str) -> None:
+        count = f"It has {len(cells)} cell{'s' * (len(cells) > 1)}, and the header has {len(titles)}."
+        if any(cells[len(titles) :]):
+            raise Usage(count, f'Put "quotes" around a value that holds {delimiter!r}.')
+        if len(titles) > 1 and sorted(_keys(cells)) == sorted(_keys(titles)):
+            raise Usage("It repeats the header in another order.", "Give each table a file of its own.")
+        needed = inputs.needed(self._specs)
+        lacking = [name for names in columns[len(cells) :] for name in names if name in self._specs]
+        lacking = [name for name in lacking if name not in self._shared and "env" not in self._specs[name]]
+        if lacking := [name for name in lacking if name in needed or self._defaults_were_typed]:
+            raise Usage(f"{count} Nothing is left for {lacking[0]!r}.", "Complete the row, or remove it.")
+
+    def _value(self, name: str, cell: str) -> Any:
+        return inputs.from_text(name, self._specs.get(name, {"type": "str"}), cell.replace("\r\n", "\n"))
+
+
+def _keys(cells: list[str]) -> list[str]:
+    return [key_of(cell) for cell in cells if cell.strip()]
+
+
+def _column_flag(name: str, title: str) -> str:
+    return f"--column {shlex.quote(f'{name}={title}')}"
+
+
+def _doubtful_total() -> Usage:
+    return Usage("It looks like a totals row.", "Remove it. If it is data, add --keep-totals.")

@@ -1,13 +1,14 @@
 """`wf map`: one workflow over many rows."""
 
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict, cast
 
 from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
+from cloakctl.core.declare import Effect, Result, verb
 from cloakctl.core.gates import Gate
 from cloakctl.core.params import Arg, FileUse
 from cloakctl.verbs.automation.entries import WorkflowName, keep_run, library
@@ -21,11 +22,21 @@ if TYPE_CHECKING:
     from cloakctl.workflows.bulk import Plan
     from cloakctl.workflows.rows import Row
 
+_PREVIEWED_ROWS = 5
+_COUNTS = ("total", "succeeded", "failed", "skipped", "remaining")
+
+
+class Settled(TypedDict):
+    out: str
+    done: list[int]
+    toDo: list[int]
+    toSettle: list[dict[str, Any]]
+
 
 class Mapped(TypedDict):
     workflow: str
     ok: bool
-    out: str
+    out: str | None
     total: int
     succeeded: int
     failed: int
@@ -33,7 +44,14 @@ class Mapped(TypedDict):
     remaining: int
     inFlight: list[int]
     durationMs: int
+    retried: NotRequired[int]
+    toSettle: NotRequired[list[int]]
     ignoredColumns: NotRequired[list[str]]
+    skippedLines: NotRequired[list[dict[str, Any]]]
+    warnings: NotRequired[list[str]]
+    dryRun: NotRequired[bool]
+    columns: NotRequired[dict[str, str]]
+    rows: NotRequired[list[dict[str, Any]]]
     error: NotRequired[str]
     code: NotRequired[str]
     hint: NotRequired[str]
@@ -45,14 +63,20 @@ def wf_map(
     name: WorkflowName,
     *,
     inputs: Annotated[Path, Arg("A CSV or JSON Lines file, with one run a row.", file=FileUse.READ)],
-    out: Annotated[Path, Arg("The JSON Lines file that each result is added to.", file=FileUse.WRITE)],
+    out: Annotated[Path | None, Arg("The JSON Lines file that each result is added to.", file=FileUse.WRITE)] = None,
     profile: Annotated[list[str] | None, Arg("A profile to spread rows over. A `profile` column overrides it.")] = None,
     jobs: Annotated[int | None, Arg("Rows under way at once; by default one a profile.", min=1, max=10000)] = None,
     rate: Annotated[float | None, Arg("Most rows started a second.", min=0.0001)] = None,
     resume: Annotated[bool, Arg("Continue --out, and repeat no row that has finished.")] = False,
+    retry_failed: Annotated[bool, Arg("With --resume: run again the failed rows that sent nothing.")] = False,
     overwrite: Annotated[bool, Arg("Start --out afresh.")] = False,
     input: InputDocument = None,
     set: InputPairs = None,
+    column: Annotated[list[str] | None, Arg("INPUT=HEADER, for a column that has another name.")] = None,
+    keep_totals: Annotated[bool, Arg("Take rows that look like totals for data.")] = False,
+    dry_run: Annotated[bool, Arg("Check the file and show how its first rows are understood. Run nothing.")] = False,
+    limit: Annotated[int | None, Arg("Run, or with --dry-run show, at most this many rows.", min=1)] = None,
+    max_failures: Annotated[int | None, Arg("Start no more rows after this many have failed.", min=1)] = None,
     encoding: Annotated[str, Arg("The input file's encoding.")] = "utf-8",
     broker: Annotated[str | None, Arg("A redis:// URL: run on workers.", secret=True, gate=Gate.OPERATOR)] = None,
     broker_env: Annotated[
@@ -61,20 +85,30 @@ def wf_map(
     patience: Annotated[float, Arg("With --broker: seconds to wait for a lost worker or broker.", min=1)] = 60,
     timeout: Annotated[float, Arg("Seconds for each row.", min=0.001, max=30 * 86400)] = 300,
 ) -> Mapped:
-    """Run a workflow once for each row of a file, in owned tabs. Every row is checked before the first one runs."""
+    """Run a workflow once for each row of a file, in owned tabs. Every row is checked before the first one runs.
+
+    It stops after 5 rows in a row end in `unexpected_outcome`, and leaves the rest as `remaining`.
+    """
     from cloakctl.workflows.bulk import LocalMap, Pace, Plan
     from cloakctl.workflows.inputs import from_flags
     from cloakctl.workflows.results import Results
-    from cloakctl.workflows.rows import RowFile
+    from cloakctl.workflows.rows import Reading, RowFile
+    from cloakctl.workflows.stopping import Brake
 
     if resume and overwrite:
         raise Usage("Both --resume and --overwrite were given.", "Pass only one of them.")
-    if out.exists() and (out.samefile(inputs) or not out.is_file()):
+    if retry_failed and not resume:
+        raise Usage("--retry-failed continues an earlier map.", "Add --resume.", field="retry_failed")
+    if not out and not dry_run:
+        raise Usage("`wf map` needs out.", "Add --out FILE for the results, or --dry-run.", field="out")
+    if out and out.exists() and (out.samefile(inputs) or not out.is_file()):
         raise Usage(f"Results cannot go to {out}.", "Name an ordinary file other than --inputs.", field="out")
     shelf = library(call)
     bundle = shelf.bundle(name)
-    rows = RowFile(inputs, encoding, bundle.specs, from_flags(bundle.specs, input, set))
-    plan = Plan(bundle, rows, list(dict.fromkeys(profile or ())), jobs, Pace(rate), timeout)
+    rows = RowFile(inputs, bundle, from_flags(bundle.specs, input, set), Reading(encoding, column, keep_totals))
+    plan = Plan(bundle, rows, list(dict.fromkeys(profile or ())), jobs, Pace(rate), timeout, Brake(limit, max_failures))
+    if dry_run or not out:
+        return cast(Mapped, {"workflow": name, **_preview(plan, limit or _PREVIEWED_ROWS), **_remarks(plan)})
     used = dict.fromkeys(plan.profiles)
     results = Results(out, bundle, _vetted(call, plan, used, is_remote=broker is not None))
     if broker is None:
@@ -84,9 +118,11 @@ def wf_map(
         from cloakctl.fleet.coordinator import FleetMap
 
         run = FleetMap(broker, plan, list(used), patience).run
+    for warning in rows.warnings():
+        print(f"warning: {warning}", file=sys.stderr)  # Now, while there is time to stop it.
     began = time.monotonic()
     try:
-        with results.open(resume):
+        with results.open(resume, retry_failed):
             stopped_for = run(results)
     except KeyboardInterrupt:
         message = f"Interrupted with {results.remaining} of {results.total} rows to go."
@@ -95,15 +131,59 @@ def wf_map(
         error.hint += " Then run the same command with --resume."
         error.details |= {"total": results.total, "remaining": results.remaining}
         raise
-    counts = {key: getattr(results, key) for key in ("total", "succeeded", "failed", "skipped", "remaining")}
-    outcome = {"ok": results.succeeded == results.total, "durationMs": round((time.monotonic() - began) * 1000)}
+    counts = {key: getattr(results, key) for key in _COUNTS}
+    is_whole = not results.remaining or (plan.brake.is_at_limit and not stopped_for)
+    outcome = {"ok": is_whole and not results.failed, "durationMs": round((time.monotonic() - began) * 1000)}
     noted = keep_run(Runs(shelf, bundle.root), {**outcome, "rows": counts, "out": str(out)})
     mapped = {"workflow": name, **outcome, "out": str(out), **counts, "inFlight": sorted(results.in_flight), **noted}
-    if rows.ignored:
-        mapped["ignoredColumns"] = list(rows.ignored)
+    mapped |= {"retried": results.retried} if retry_failed else {}
+    mapped |= {"toSettle": sorted(results.to_settle)} if results.to_settle else {}
+    mapped |= _remarks(plan)
     if results.remaining and stopped_for:
         mapped |= {**stopped_for, "hint": f"{stopped_for['hint']} Then run the same command with --resume."}
     return cast(Mapped, mapped)
+
+
+def _preview(plan: "Plan", count: int) -> Result:
+    from cloakctl.workflows.results import shown_inputs
+
+    shown, total = [], 0
+    for row in plan.rows:
+        total += 1
+        if total <= count:
+            place = {"profile": row.profile} if row.profile else {}
+            shown.append({"index": row.index, "line": row.line, "inputs": shown_inputs(plan.bundle, row), **place})
+    counts = dict.fromkeys(_COUNTS, 0) | {"total": total, "remaining": total, "inFlight": [], "durationMs": 0}
+    return {"ok": True, "dryRun": True, "out": None, **counts, "columns": plan.rows.columns.fed, "rows": shown}
+
+
+def _remarks(plan: "Plan") -> Result:
+    rows = plan.rows
+    skipped = [{"line": line, "reason": why} for line, why in rows.skipped.items()]
+    found = {"ignoredColumns": list(rows.columns.ignored), "skippedLines": skipped, "warnings": rows.warnings()}
+    return {key: value for key, value in found.items() if value}
+
+
+@verb("wf settle", Effect.WRITES)
+def wf_settle(
+    out: Annotated[Path, Arg("The --out of a `wf map`.", file=FileUse.READ, also_flag=True)],
+    *,
+    done: Annotated[list[int] | None, Arg("The `index` of a row that did take effect.", min=0)] = None,
+    to_do: Annotated[list[int] | None, Arg("The `index` of one that did not; --resume then runs it.", min=0)] = None,
+) -> Settled:
+    """Say what became of a map's rows that are `outcome_unknown`, or that failed after sending something.
+
+    `toSettle` lists those that are left. With no flag, that is all it does.
+    """
+    from cloakctl.workflows.settling import settle
+
+    finished, undone = set(done or ()), set(to_do or ())
+    if both := finished & undone:
+        raise Usage(f"Row {min(both)} is given as both done and to do.", "Name it once.")
+    if not out.is_file():
+        raise Usage(f"{out} is not an ordinary file.", "Name the --out of a `wf map`.", field="out")
+    left = settle(out, finished, undone)
+    return {"out": str(out), "done": sorted(finished), "toDo": sorted(undone), "toSettle": left}
 
 
 def _require_open(call: Call, names: Iterable[str]) -> None:
