@@ -1,0 +1,107 @@
+"""What was typed is an example: other values lead to other records."""
+
+import pytest
+
+import cloakctl
+
+
+def table(*rows, head=("Status", "Kunde", "Preis")):
+    def line(row):
+        key = next(cell for cell in row if cell[0].isupper() and cell not in ("Offen", "Bezahlt"))
+        return f"<tr><td>{'<td>'.join(row)}<td><a href=#{len(key)} onclick=\"note('{key}')\">Öffnen</a>"
+
+    return f"<table><tr><th>{'<th>'.join(head)}<th>{''.join(map(line, rows))}</table>"
+
+
+NOTING = "<script>notes = []; note = (x) => notes.push(x)</script>"
+
+
+@pytest.fixture
+def both(client, page):
+    """Run the skill with other values, and then its workflow. Returns what the page noted each time."""
+
+    def run(*pairs):
+        client.skill_promote("task", overwrite=True)
+        noted = []
+        for start, name in ((client.skill_run, "task"), (client.wf_run, "task-promoted")):
+            report = start(name, profile="shared", set=list(pairs))
+            noted.append(page.exec("notes")["value"] if report["ok"] else report["code"])
+        assert noted[0] == noted[1]
+        return noted[0]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            table(("Offen", "ACME", "9,90 €"), ("Bezahlt", "Globex", "5,00 €")),
+            table(("Offen", "Globex", "9,90 €"), ("Bezahlt", "ACME", "12,00 €")),
+        ),
+        (
+            table(("ACME", "9,90 €", "Offen"), head=("Kunde", "Preis", "Stand")),
+            table(("5 €", "Globex", "Offen"), ("1 €", "ACME", "Bezahlt"), head=("Preis", "Kunde", "Stand")),
+        ),
+    ],
+    ids=["twins", "alone"],
+)
+def test_a_row_is_found_by_what_identifies_it(record, both, page, site, before, after):
+    with record():
+        page.navigate(site.route("/list", NOTING + before))
+        page.act("click", selector="[onclick*=ACME]")
+    site.route("/list", NOTING + after)
+
+    assert both() == ["ACME"]
+
+
+@pytest.mark.parametrize("item", ["<li role=option", "<div class=item"])
+def test_an_option_is_recorded_by_its_own_name(client, record, both, page, site, item):
+    def choices(*names):
+        lines = (f"{item} onclick=note(this.textContent)>{name}</{item[1:].split()[0]}>" for name in names)
+        return f"{NOTING}<ul role=listbox aria-label=Author>{''.join(lines)}</ul>"
+
+    with record():
+        page.navigate(site.route("/list", choices("Writer 19", "Writer 9")))
+        page.act("click", has_text="Writer 9")
+    site.route("/list", choices("Writer 9", "Writer 90"))
+
+    assert "Writer 19" not in str(client.skill_show("task")["steps"]) and both() == ["Writer 9"]
+
+
+def test_a_row_an_option_a_url_and_a_wait_take_the_input(record, both, page, site):
+    rows = table(("Offen", "ACME Corp", "1 €"), ("Offen", "A&B/2", "2 €"), ("Offen", "Globex", "3 €"))
+    options = "".join(
+        f"<p role=option onclick=note(this.textContent)>{n}" for n in ("Lot 1 (Ulm)", "Lot 19 (Hof)", "Lot 2")
+    )
+    start = site.route("/list", f"{NOTING}<input aria-label=Kunde><input aria-label=Los>{rows}{options}")
+    site.route(
+        "/show", lambda request: f"{NOTING}<script>notes = {request.query['seen']}</script>Konto {request.query['q']}."
+    )
+    with record():
+        page.navigate(start)
+        page.act("fill", label="Kunde", text="ACME Corp")
+        page.act("click", selector="[onclick*=ACME]")
+        page.act("fill", label="Los", text="Lot 19")
+        page.act("click", name="Lot 19 (Hof)")
+
+    assert both("kunde=A&B/2", "los=Lot 1") == ["A&B/2", "Lot 1 (Ulm)"]
+    with record():
+        page.navigate(start)
+        page.act("fill", label="Kunde", text="ACME Corp")
+        page.navigate(f"{site.origin}/show?seen=1&q=ACME+Corp")
+        page.wait(text="Konto ACME Corp.", timeout=5)
+
+    assert both("kunde=A&B/2") == 1 and site.hits("/show")[-1].query["q"] == "A&B/2"
+
+
+def test_a_record_that_is_not_there_is_never_replaced_by_the_recorded_one(client, record, page, site):
+    with record():
+        page.navigate(site.route("/list", f"{NOTING}<input aria-label=Kunde><a href=#k17 onclick=note(1)>ACME</a>"))
+        page.act("fill", label="Kunde", text="ACME")
+        page.act("click", name="ACME", timeout=2)
+    run = client.skill_run("task", profile="shared", set=["kunde=Globex"])
+
+    assert (run["code"], page.exec("notes")["value"]) == ("not_found", [])
+    with pytest.raises(cloakctl.Usage, match="no input 'kunden'"):
+        client.skill_run("task", profile="shared", set=["kunden=Globex"])

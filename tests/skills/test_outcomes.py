@@ -1,0 +1,203 @@
+"""A replay succeeds only when the task did. The portal's own orders are the truth."""
+
+import json
+
+import pytest
+
+import cloakctl
+from tests.support.portal import SIGN_IN, Portal, as_json
+from tests.support.site import Response, redirect
+from tests.support.waiting import until
+from tests.support.workflows import source
+
+OTHERS = ["kunde=Müller & Söhne", "menge=12"]
+ORDER = ("Müller & Söhne", "12")
+
+
+@pytest.fixture
+def recorded(record, page, site):
+    def make(scripted=False, **state):
+        portal = Portal(site, scripted)
+        vars(portal).update(state)
+        with record():
+            portal.order_in(page)
+        assert portal.orders == [("ACME", "3")]
+        portal.orders.clear()
+        return portal
+
+    return make
+
+
+def replay(client):
+    return client.skill_run("task", profile="shared", set=OTHERS)
+
+
+def on_submit(code):
+    return f"<script>document.forms[0].addEventListener('submit', (event) => {{ {code} }})</script>"
+
+
+def test_a_step_keeps_what_it_led_to_with_wildcards(client, recorded):
+    recorded()
+    start, fill, _, click = client.skill_show("task")["steps"]
+
+    assert (start["expect"], fill["on"], click["on"]) == ({"page": "/orders/new"}, "/orders/new", "/orders/new")
+    assert click["expect"] == {
+        "page": "/orders/{id}",
+        "requests": ["POST /orders 3xx"],
+        "sends": ["kunde", "menge"],
+        "cleared": True,
+    }
+
+
+MODAL = "<dialog id=sure>Sicher?</dialog>" + on_submit("event.preventDefault(); sure.showModal()")
+# Whether it is scripted, the change, the step that stops, what `got` then holds, and whether anything was sent.
+BREAKING = {
+    "session expired": (False, {"signed_in": False}, 1, {"page": "/anmelden"}, False),
+    "session expired at the end": (False, {"answer": redirect("/anmelden")}, 4, {"passwordField": True}, True),
+    "server error": (False, {"answer": Response("Oje", 500)}, 4, {"requests": ["POST /orders 5xx"]}, True),
+    "required field": (False, {"extra": "<input aria-label=Ort required>"}, 4, {"invalid": ["Ort"]}, False),
+    "confirm box": (False, {"extra": on_submit("confirm('Sicher?') || event.preventDefault()")}, 4, {"dialog": "confirm"}, False),
+    "modal": (False, {"extra": MODAL}, 4, {"modal": "opens", "requests": []}, False),
+    "another value": (False, {"extra": on_submit("event.target.quantity.value = 1")}, 4, {"page": "/orders/{id}"}, True),
+    "another alert": (True, {"answer": as_json(shown="<p role=alert>Auftrag 7 nicht gespeichert", clear=True)}, 4,
+                      {"alerts": ["Auftrag 7 nicht gespeichert"]}, True),
+    "red text": (True, {"answer": as_json(shown="<p style='color: #c00'>在庫切れ", clear=True)}, 4, {"alerts": ["在庫切れ"]}, True),
+    "refusal in JSON": (True, {"answer": as_json(ok=False, shown="", clear=True)}, 4,
+                        {"requests": ["POST /api/orders error"]}, True),
+    "sign-in box": (True, {"answer": as_json(shown=SIGN_IN, clear=True)}, 4, {"passwordField": True}, True),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("scripted", "change", "step", "got", "sent"), BREAKING.values(), ids=BREAKING)
+def test_a_change_that_breaks_the_task_stops_the_replay(client, recorded, scripted, change, step, got, sent):
+    portal = recorded(scripted)
+    vars(portal).update(change)
+    run = replay(client)
+
+    assert (run["ok"], run["code"], run["failedStep"], run["acted"]) == (False, "unexpected_outcome", step, True), run
+    assert got.items() <= run["got"].items() and run["expected"]["page"] and run["sent"] is sent
+    assert ORDER not in portal.orders
+
+
+@pytest.mark.parametrize("scripted", [False, True])
+def test_harmless_changes_pass_as_a_skill_and_as_a_workflow(client, recorded, site, scripted):
+    def counting(url):
+        return f"<script>onload = onclick = oninput = () => fetch('{url}', {{method: 'POST', body: 'x'}})</script>"
+
+    portal = recorded(
+        scripted, frame=counting("/collect") + f"<script>navigator.sendBeacon('{site.other_origin}')</script>"
+    )
+    client.skill_promote("task", overwrite=True)
+    portal.frame = "<p role=alert class=danger>Wartung am Sonntag</p><div role=dialog>Kekse</div>" + counting(
+        "/zaehler"
+    )
+    portal.extra = "<div class=neu><label>Notiz <input name=note></label></div>"
+    run = replay(client)
+    promoted = client.wf_run("task-promoted", profile="shared", set=["kunde=new"])
+
+    assert (run["ok"], run["checked"], run["usedRecorded"]) == (True, True, []), run
+    assert (promoted["ok"], promoted["usedRecorded"]) == (True, ["menge"]), promoted
+    assert portal.orders == [ORDER, ("new", "3")]
+
+
+def test_a_request_that_comes_late_is_learned_and_awaited(client, record, page, site):
+    portal = Portal(site, scripted=True)
+    portal.delay_ms = 700
+    with record():
+        portal.order_in(page)
+        until(lambda: portal.orders)
+
+    assert client.skill_show("task")["steps"][-1]["expect"]["requests"] == ["POST /api/orders 2xx"]
+    assert replay(client)["ok"] and portal.orders[1:] == [ORDER]
+
+
+def test_a_step_on_another_page_does_nothing(client, recorded, page, site):
+    portal = recorded()
+    fill = client.skill_show("task")["steps"][1]
+    client.skill_save("task", steps=[{**fill, "cmd": [*fill["cmd"], "--timeout", "1"]}])
+    page.navigate(site.route("/returns/new", portal.form()))
+    run = client.skill_run("task", profile="shared")
+
+    assert (run["code"], run["acted"], run["got"]) == ("unexpected_outcome", False, {"page": "/returns/new"})
+    assert page.inspect("value", label="Kunde")["value"] == ""
+
+
+def test_a_dialog_a_popup_and_a_download_are_expected_again(client, record, page, site):
+    site.route("/file", Response("x", headers=[("Content-Disposition", "attachment; filename=a.txt")]))
+    site.route("/gone", "")
+    controls = f"""<button onclick="confirm('?') && fetch('/gone', {{method: 'DELETE'}})">Weg</button>
+    <a href=/file>Datei</a> <a href={site.page("")} target=_blank>Mehr</a>"""
+    with record():
+        page.navigate(site.route("/list", controls))
+        page.act("click", name="Weg")
+        page.dialog("accept")
+        page.act("click", name="Datei")
+        page.act("click", name="Mehr")
+    _, ask, answer, download, popup = (step["expect"] for step in client.skill_show("task")["steps"])
+
+    assert (ask["dialog"], answer["requests"]) == ("confirm", ["DELETE /gone 2xx"])
+    assert download["download"] and popup["popup"] and client.skill_run("task", profile="shared")["ok"]
+    site.route("/file", Response("", 204))
+    assert "no download came" in client.skill_run("task", profile="shared")["error"]
+
+
+def test_no_secret_or_token_is_kept_in_an_outcome(client, record, page, site, shared_home):
+    site.route("/in/kennwort-geheim", redirect("/s/Zk3x9QmarkerPw"))
+    site.route("/s/Zk3x9QmarkerPw", "<p role=alert>Schlüssel ghp_4marker für kennwort-geheim</p>")
+    form = "<form method=post onsubmit=\"action = '/in/' + p.value\"><input id=p type=password aria-label=Wort></form>"
+    with record():
+        page.navigate(site.page(form))
+        page.act("fill", label="Wort", text="kennwort-geheim")
+        page.act("key", key="Enter")
+        noted = (shared_home / "profiles/shared/recording.jsonl").read_text()
+    steps = client.skill_show("task")["steps"]
+
+    assert steps[-1]["expect"] == {"page": "/s/*", "requests": ["POST /in/* 3xx"], "alerts": ["Schlüssel * für *"]}
+    assert not any(word in noted + json.dumps(steps) for word in ("marker", "geheim"))
+
+
+def test_an_optional_step_is_skipped_when_its_target_is_not_there(client, record, page, site):
+    portal = Portal(site)
+    portal.frame = banner = """<dialog id=cookies><button onclick="cookies.close(); fetch('/ja')">Ja</button></dialog>
+    <script>cookies.showModal()</script>"""
+    with record():
+        page.navigate(portal.url)
+        page.act("click", name="Ja")
+        page.act("fill", label="Kunde", text="ACME")
+    client.skill_save("task", optional=[2])
+    client.skill_promote("task", overwrite=True)
+    for portal.frame in ("", banner):
+        run = client.skill_run("task", profile="shared")
+        assert run["ok"] and run["results"][1]["output"].get("skipped", False) == (not portal.frame)
+        assert client.wf_run("task-promoted", profile="shared")["ok"]
+
+    assert len(site.hits("/ja")) == 3
+
+
+def test_a_workflow_keeps_the_checks_and_one_written_by_hand_can_have_them(client, recorded):
+    portal = recorded()
+    client.skill_promote("task", overwrite=True)
+    body = f"""
+        ctx.navigate({portal.url!r}, expect={{"text": "Bestellung"}})
+        ctx.fill_form({{"Kunde": "Bo", "Menge": 2}}, "Bestellen", expect={{"requests": "POST /orders", "sends": [2]}})
+    """
+    client.wf_save("by-hand", code=source(body))
+    assert client.wf_run("by-hand", profile="shared")["ok"] and portal.orders == [("Bo", "2")]
+    portal.answer = portal.page("<p class=form-error>Gesperrt</p>")
+
+    assert '"sends": [inputs["kunde"], inputs["menge"]]' in client.wf_show("task-promoted", source=True)["source"]
+    for name in ("task-promoted", "by-hand"):
+        run = client.wf_run(name, profile="shared")
+        assert (run["code"], run["acted"], run["got"]["alerts"]) == ("unexpected_outcome", True, ["Gesperrt"])
+
+
+@pytest.mark.parametrize(
+    "checks", [{"expect": {"request": []}}, {"expect": {"requests": ["/orders"]}}, {"on": "orders"}, {"optional": 1}]
+)
+def test_a_malformed_check_is_refused_before_the_step_acts(client, show, checks):
+    page = show("<button onclick=note(1)>Los</button>")
+    with pytest.raises(cloakctl.Usage):
+        client.skill_save("task", steps=[{"cmd": ["act", "click", "--name", "Los"], **checks}])
+    if "optional" not in checks:
+        client.wf_save("bad", code=source(f"ctx.act('click', name='Los', **{checks})"))
+        assert client.wf_run("bad", profile="shared")["code"] == "usage" and page.exec("notes")["value"] == []
