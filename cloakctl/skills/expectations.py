@@ -1,6 +1,5 @@
 """What a step should lead to, and how that is compared with what it did lead to."""
 
-import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from typing import Any
 from cloakctl.core.declare import Result
 from cloakctl.core.spelling import did_you_mean
 from cloakctl.driver.page import PageAlerts
-from cloakctl.skills.patterns import path_matches, path_pattern, text_matches, text_pattern, words
+from cloakctl.skills.patterns import path_matches, path_pattern, text_matches
 from cloakctl.skills.writes import is_among
 from registry.errors import Usage
 
@@ -26,7 +25,6 @@ _FORMS = {
     "dialog": (re.compile("alert|confirm|prompt|beforeunload"), "alert, confirm, prompt or beforeunload"),
     "modal": (re.compile("opens|closes"), "opens or closes"),
 }
-_SAME_WORDING = 0.6
 
 
 def checked(given: Any) -> Result:
@@ -172,19 +170,10 @@ def _objections(expect: Result, got: Outcome, submits: bool) -> Iterator[Differe
 
 
 def _is_foreseen(alert: Result, expect: Result) -> bool:
-    text, usual = alert["text"], expect.get("alerts", ())
-    if alert["tone"] == "success" or "*" in usual or any(text_matches(text, each) for each in expect.get("errors", ())):
-        return True
-    return alert["tone"] != "error" and any(text_matches(text, each) or _reads_like(text, each) for each in usual)
-
-
-def _reads_like(text: str, pattern: str) -> bool:
-    """A few other words are other data, such as a product's name. Words that were only added may be a "not"."""
-    wanted = [word for part in pattern.split() for word in words(part) or [part] * ("*" in part)]
-    matcher = difflib.SequenceMatcher(None, wanted, words(text_pattern(text)))
-    kept = sum(block.size for block in matcher.get_matching_blocks())
-    is_added_to = any(change[0] == "insert" for change in matcher.get_opcodes())
-    return not is_added_to and kept > _SAME_WORDING * sum("*" not in word for word in wanted)
+    usual = [*expect.get("errors", ()), *(() if alert["tone"] == "error" else expect.get("alerts", ()))]
+    is_any = "*" in (*expect.get("alerts", ()), *expect.get("errors", ()))
+    is_usual = any(text_matches(alert["text"], each, expect.get("sends", ())) for each in usual)
+    return alert["tone"] == "success" or is_any or is_usual
 
 
 def _page(expect: Result, on: list[str], got: Outcome) -> Iterator[Difference]:

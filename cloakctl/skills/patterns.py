@@ -1,5 +1,6 @@
 """Paths and messages with wildcards for what differs from run to run: `{id}` is an id or a number, and `*` anything."""
 
+import difflib
 import fnmatch
 import re
 from collections.abc import Iterable
@@ -11,6 +12,8 @@ ID = "{id}"
 _SHORTEST_PART = 3  # A shorter value is in a longer text only by chance.
 _PLAIN_ID = re.compile(r"([^\W\d_]{1,12}[-_])?\d[\d._-]*|(?=.*\d)[\da-fA-F-]{16,}")
 _TOKEN = re.compile(r"(?!v\d$).*\d.*|(?=.*[a-z][A-Z].*[a-z][A-Z])[\w-]{12,}|[^-_ ]{24,}|.*[@;=].*", re.DOTALL)
+_WORD = re.compile(r"\w(?:[\w.,:/@+=-]*\w)?", re.ASCII)
+_TEXT_PART = re.compile(r"\{id\}|\*|[^\W_]+")
 _COULD_BE_ID = re.compile(r"\d|^[a-fA-F-]{6,}$")
 
 
@@ -93,15 +96,24 @@ def _glob(text: str, pattern: str) -> bool:
 
 def text_pattern(text: str) -> str:
     """Without numbers, and without anything that may be a token."""
-    return " ".join("*" if MASK in word or _TOKEN.fullmatch(word) else word for word in text.split())
+    general = _WORD.sub(lambda found: ID if _TOKEN.fullmatch(found[0]) else found[0], text.replace(MASK, "*"))
+    return " ".join(general.split())
 
 
 def text_without(pattern: str, typed: Iterable[str]) -> str:
     for value in sorted(map(text_pattern, typed), key=len, reverse=True):
-        if words(value):
-            pattern = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "*", pattern, flags=re.IGNORECASE)
+        if words(value.replace(ID, "")):
+            pattern = re.sub(rf"(?<![a-z{{]){re.escape(value)}(?![a-z}}])", "*", pattern, flags=re.IGNORECASE)
     return re.sub(r"\*( \*)+", "*", pattern)
 
 
-def text_matches(text: str, pattern: str) -> bool:
-    return _glob(" ".join(text.split()), pattern)
+def text_matches(text: str, pattern: str, typed: Iterable[str] = ()) -> bool:
+    """Names may differ too, as a product's does. Any other word that came, went or changed may be a "not"."""
+    wanted, found = (_TEXT_PART.findall(each) for each in (pattern, text_without(text_pattern(text), typed)))
+    folded = ([part.casefold() for part in parts] for parts in (wanted, found))
+    for change, start, end, own_start, own_end in difflib.SequenceMatcher(None, *folded, autojunk=False).get_opcodes():
+        was, now = wanted[start:end], found[own_start:own_end]
+        is_data = start and change == "replace" and all(part in (ID, "*") or part[0].isupper() for part in was + now)
+        if change != "equal" and not is_data and set(was) - {ID} != {"*"}:
+            return "*" not in found and _glob(text_pattern(text), pattern)
+    return True

@@ -63,7 +63,7 @@ def test_an_option_is_recorded_by_its_own_name(client, record, both, page, site,
 
     with record():
         page.navigate(site.route("/list", choices("Writer 19", "Writer 9")))
-        page.act("click", has_text="Writer 9")
+        page.act("click", selector="ul > :last-child")
     site.route("/list", choices("Writer 9", "Writer 90"))
 
     assert "Writer 19" not in str(client.skill_show("task")["steps"]) and both() == ["Writer 9"]

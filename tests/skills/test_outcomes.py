@@ -50,18 +50,21 @@ def test_a_step_keeps_what_it_led_to_with_wildcards(client, recorded):
 
 
 MODAL = "<dialog id=sure>Sicher?</dialog>" + on_submit("event.preventDefault(); sure.showModal()")
+CONFIRM = on_submit("confirm('Sicher?') || event.preventDefault()")
+ONLY_ONE = on_submit("event.target.quantity.value = 1")
 # Whether it is scripted, the change, the step that stops, what `got` then holds, and whether anything was sent.
 BREAKING = {
     "session expired": (False, {"signed_in": False}, 1, {"page": "/anmelden"}, False),
     "session expired at the end": (False, {"answer": redirect("/anmelden")}, 4, {"passwordField": True}, True),
     "server error": (False, {"answer": Response("Oje", 500)}, 4, {"requests": ["POST /orders 5xx"]}, True),
     "required field": (False, {"extra": "<input aria-label=Ort required>"}, 4, {"invalid": ["Ort"]}, False),
-    "confirm box": (False, {"extra": on_submit("confirm('Sicher?') || event.preventDefault()")}, 4, {"dialog": "confirm"}, False),
+    "confirm box": (False, {"extra": CONFIRM}, 4, {"dialog": "confirm"}, False),
     "modal": (False, {"extra": MODAL}, 4, {"modal": "opens", "requests": []}, False),
-    "another value": (False, {"extra": on_submit("event.target.quantity.value = 1")}, 4, {"page": "/orders/{id}"}, True),
+    "another value": (False, {"extra": ONLY_ONE}, 4, {"page": "/orders/{id}"}, True),
     "another alert": (True, {"answer": as_json(shown="<p role=alert>Auftrag 7 nicht gespeichert", clear=True)}, 4,
                       {"alerts": ["Auftrag 7 nicht gespeichert"]}, True),
-    "red text": (True, {"answer": as_json(shown="<p style='color: #c00'>在庫切れ", clear=True)}, 4, {"alerts": ["在庫切れ"]}, True),
+    "red text": (True, {"answer": as_json(shown="<p style='color: #c00'>在庫切れ", clear=True)}, 4,
+                 {"alerts": ["在庫切れ"]}, True),
     "refusal in JSON": (True, {"answer": as_json(ok=False, shown="", clear=True)}, 4,
                         {"requests": ["POST /api/orders error"]}, True),
     "sign-in box": (True, {"answer": as_json(shown=SIGN_IN, clear=True)}, 4, {"passwordField": True}, True),
@@ -152,7 +155,7 @@ def test_no_secret_or_token_is_kept_in_an_outcome(client, record, page, site, sh
         noted = (shared_home / "profiles/shared/recording.jsonl").read_text()
     steps = client.skill_show("task")["steps"]
 
-    assert steps[-1]["expect"] == {"page": "/s/*", "requests": ["POST /in/* 3xx"], "alerts": ["Schlüssel * für *"]}
+    assert steps[-1]["expect"] == {"page": "/s/*", "requests": ["POST /in/* 3xx"], "alerts": ["Schlüssel {id} für *"]}
     assert not any(word in noted + json.dumps(steps) for word in ("marker", "geheim"))
 
 

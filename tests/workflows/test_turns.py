@@ -58,7 +58,11 @@ def test_runs_on_one_tab_take_turns(shared, portal):
 
 
 def test_a_held_tab_refuses_others_until_its_run_is_gone(shared, portal, page, page_cli, site):
-    body = f"ctx.navigate({portal.url!r})\nimport cloakctl\ncloakctl.Profile('shared').exec('fetch(`/held`)')\ntime.sleep(99)"
+    body = f"""
+        ctx.navigate({portal.url!r})
+        import cloakctl; cloakctl.Profile('shared').exec('fetch(`/held`)')
+        time.sleep(99)
+    """
     shared.wf_save("holds", code=source(body))
     with page_cli.start("wf", "run", "holds", "--profile", "shared") as holder:
         try:
