@@ -131,9 +131,9 @@ class Call:
         if (root := self.caller.root) and not path.is_relative_to(root):
             path = Path(root, *path.parts[1:])
         self.gates.require_path(str(path), self.home)
-        if use is FileUse.READ and not path.exists():
+        if use in (FileUse.READ, FileUse.READ_TREE) and not path.exists():
             raise NotFound(f"There is no file {path}.", "Check the path; it resolves from your working folder.")
-        if use is not FileUse.FOLDER and path.is_dir():
+        if use in (FileUse.READ, FileUse.WRITE) and path.is_dir():
             raise FileError(f"{path} is a folder.", "Name a file.")
         if use is FileUse.WRITE and not path.parent.is_dir():
             raise NotFound(f"There is no folder {path.parent}.", f"Run `mkdir -p {shlex.quote(str(path.parent))}`.")

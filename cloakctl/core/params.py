@@ -17,6 +17,7 @@ class Json:
 
 class FileUse(enum.Enum):
     READ = "read"
+    READ_TREE = "read tree"  # A file, or a folder with all that it holds.
     WRITE = "write"
     FOLDER = "folder"
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from cloakctl.core.call import Call
+from cloakctl.core.folders import files_in
 from cloakctl.core.params import FileUse
-from cloakctl.remote.named import named_files, named_variables
+from cloakctl.remote.named import NamedFile, named_files, named_variables
 from cloakctl.remote.protocol import Envelope, map_text
 from registry.errors import TooLarge, Usage, explain
 from registry.files import atomic_file
@@ -25,7 +26,7 @@ class CallerFiles:
     def __init__(self, call: Call) -> None:
         self._call = call
         self._cwd = Path(call.caller.cwd)
-        self._named = [(self._absolute(named.given), named) for named in named_files(call.verb, call.args)]
+        self._named = [pair for named in named_files(call.verb, call.args) for pair in self._paths_of(named)]
         # `download --overwrite` names no file, and means one in this folder.
         writes_named = any(named.use is not FileUse.READ for _, named in self._named)
         self._replaces_here = bool(call.args.get("overwrite")) and not writes_named
@@ -34,6 +35,13 @@ class CallerFiles:
 
     def _absolute(self, given: str) -> Path:
         return Path(os.path.normpath(self._cwd / os.path.expanduser(given)))
+
+    def _paths_of(self, named: NamedFile) -> list[tuple[Path, NamedFile]]:
+        path = self._absolute(named.given)
+        if named.use is not FileUse.READ_TREE:
+            return [(path, named)]
+        inside = files_in(path) if os.path.isdir(path) else []
+        return [(each, NamedFile(str(each), FileUse.READ)) for each in (path, *inside)]
 
     def envelope(self, streams: bool) -> Envelope:
         """It tells enough of what is here for the server to fail as a call on this machine would."""

@@ -168,7 +168,7 @@ class ProfileVerbs(Door):
         out_dir: str | Path | None = None, overwrite: bool | None = None, tab: str | None = None,
         frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.pages.transfers.Downloaded:
-        """Click a target, and save the file that it downloads."""
+        """Click a target, and save the file that it downloads or opens."""
         return cast("cloakctl.verbs.pages.transfers.Downloaded", self._call("download", locals()))
 
     def emulate(

@@ -6,7 +6,7 @@ import itertools
 import re
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, cast
@@ -146,6 +146,12 @@ class Download:
     cancel: Callable[[], None] = lambda: None
 
 
+@dataclass(frozen=True)
+class FileChooser:
+    world: World  # Whose helper has been shown the chooser's field.
+    set_files: Callable[[list[Path]], Awaitable[object]]
+
+
 class Input(ABC):
     """Real input events. Points are in the top page's viewport; keys have the names that `keeper.page.keys` gives."""
 
@@ -201,6 +207,8 @@ class Page(HasFeatures, ABC):
         self.changed = Signal()
         self.ended: CloakError | None = None  # Why it can no longer be used.
         self.requests = Requests()
+        self.opener: Page | None = None
+        self.expects_download = False  # It then gets those of its popups too.
         self.popup_asked_at = 0
         self.awaited_url = ""  # What its opener asked it to load, until that has arrived or been given up.
         self.dialog: Dialog | None = None
@@ -214,6 +222,25 @@ class Page(HasFeatures, ABC):
     def input_was_dropped(self) -> None:
         """The browser seems to be showing a prompt of its own. A driver may keep the next one away."""
         return
+
+    def lineage(self) -> Iterator["Page"]:
+        """This page, its opener, and so on."""
+        page: Page | None = self
+        while page:
+            yield page
+            page = page.opener
+
+    def download_began(self, download: Download) -> "Page":
+        """Returns the page that will report it."""
+        reporter = self
+        if self.opener and self.main.url == "about:blank":  # A `target=_blank` link's tab closes again at once.
+            with contextlib.suppress(ValueError):
+                self.opener.popups.remove(self)
+            reporter = self.opener
+        reporter = next((page for page in self.lineage() if page.expects_download), reporter)
+        reporter.downloads.append(download)
+        reporter.changed.fire()
+        return reporter
 
     def dialog_opened(self, dialog: Dialog) -> None:
         policy, text = self.dialog_policy
@@ -279,8 +306,22 @@ class Page(HasFeatures, ABC):
     async def set_files(self, world: World, element: int, files: list[Path]) -> None: ...
 
     @abstractmethod
-    def choosing_files(self, files: list[Path]) -> contextlib.AbstractAsyncContextManager["asyncio.Future[None]"]:
+    def expect_file_chooser(self) -> contextlib.AbstractAsyncContextManager["asyncio.Future[FileChooser]"]:
+        """While inside, no chooser is shown. The future gives the first that the page opens."""
+
+    @contextlib.asynccontextmanager
+    async def choosing_files(self, files: list[Path]) -> AsyncIterator["asyncio.Future[None]"]:
         """While inside, answer a file chooser with these. The future is done once one has been answered."""
+
+        async def answer(opened: "asyncio.Future[FileChooser]") -> None:
+            await (await opened).set_files(files)
+
+        async with self.expect_file_chooser() as opened:
+            yield background(answer(opened))
+
+    def downloading_files(self) -> contextlib.AbstractAsyncContextManager[None]:
+        """While inside, a driver that can do so downloads the files that this page and its popups would show."""
+        return contextlib.nullcontext()
 
     @abstractmethod
     async def activate(self) -> None: ...

@@ -26,7 +26,7 @@ from cloakctl.driver.page import (
 )
 from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
-from keeper.page import alerts, clipboard, effects, evaluation, fetching, frames, loading, recall
+from keeper.page import alerts, clipboard, downloads, effects, evaluation, fetching, frames, loading, recall
 from keeper.page.element import PageElement
 from keeper.page.hearing import heard
 from keeper.page.keys import parse_chord
@@ -265,23 +265,7 @@ class PageTab(Tab):
         return position
 
     async def next_download(self, action: Callable[[], Awaitable[object]]) -> tuple[str, Path]:
-        page = self.page
-        page.require("downloads")
-        since = tick()
-        await action()
-        await page.until(lambda: any(item.began_at > since for item in page.downloads), self.call.remaining() - 0.5)
-        download = next((item for item in page.downloads if item.began_at > since), None)
-        if not download:
-            raise NotFound("The click started no download.", "Check the target, or allow more time with --timeout.")
-        page.downloads.remove(download)
-        try:
-            await page.until(lambda: download.state != "inProgress")
-        except (CloakError, asyncio.CancelledError):
-            download.cancel()
-            raise
-        if download.state != "completed":
-            raise Network(f"The download of {download.name!r} failed or was cut off.", "Try again.")
-        return download.name, download.path
+        return await downloads.next_download(self, action)
 
     async def screenshot(self, form: str, quality: int | None, area: Box | Literal["page"] | None) -> bytes:
         self.page.require("screenshot")

@@ -1,33 +1,102 @@
 """Giving files to a page, through a file field or the chooser that a click opens."""
 
 import asyncio
+import contextlib
+import os
+import unicodedata
+from collections.abc import AsyncIterator, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from registry.errors import NotFound, Usage
+from cloakctl.core.folders import files_in
+from keeper.drivers.base import DocumentGone, FileChooser, Frame
+from keeper.page.scripts import script
+from keeper.signals import background
+from registry.errors import CloakError, NoEffect, NotFound, Usage
 
 if TYPE_CHECKING:
     from keeper.page.element import PageElement
 
 _RECHECK_SECONDS = 0.05
+_ARRIVAL_MS = 5000
+_UNCHANGED_MS = 200  # The files that a field already holds bring no event.
+_UNDO_SECONDS = 1
 
 
 async def upload(element: "PageElement", files: list[Path]) -> None:
-    element.page.require("uploads")
+    page = element.page
+    page.require("uploads")
     await element.ask("confirm")
     state = await element.ask("fieldState")
     if state["kind"] == "file":
         if state["disabled"]:
             raise element.refusal({"problem": "disabled"})
-        if len(files) > 1 and not state["multiple"]:
-            raise Usage(f"{element} takes one file.", "Pass one --file.", field="file")
-        element.tab.begin_input()
-        await element.page.set_files(element.world, element.local_id, files)
+        field = FileChooser(element.world, partial(page.set_files, element.world, element.local_id))
+        await _give(element, field, element.local_id, files)
         return
-    async with element.page.choosing_files(files) as chosen:
+    async with page.expect_file_chooser() as opened, _pickers_as_fields(element.world.frame):
         await element.click()
         try:
-            await asyncio.wait_for(chosen, max(element.tab.patience(), _RECHECK_SECONDS))
+            chooser = await asyncio.wait_for(opened, max(element.tab.patience(), _RECHECK_SECONDS))
         except TimeoutError:
             hint = "Name the file field, or the button that opens the chooser."
             raise NotFound(f"{element} was clicked, but no file chooser opened.", hint) from None
+        try:
+            await _give(element, chooser, None, files)
+        except Usage:
+            await chooser.world.call("cancelChooser")  # Or the page would wait for it for good.
+            raise
+
+
+@contextlib.asynccontextmanager
+async def _pickers_as_fields(frame: Frame) -> AsyncIterator[None]:
+    name = f"e{os.urandom(12).hex()}"
+    with contextlib.suppress(CloakError):  # On a page that breaks it, ordinary choosers still work.
+        await frame.evaluate(script("file-pickers.js"), name)
+    try:
+        yield
+    finally:
+        undo = frame.evaluate_expression(f"dispatchEvent(new Event('{name}'))", isolated=True)
+        await asyncio.wait([background(undo)], timeout=_UNDO_SECONDS)
+
+
+async def _give(element: "PageElement", chooser: FileChooser, field_id: int | None, files: list[Path]) -> None:
+    tab, world = element.tab, chooser.world
+    field = await world.call("watchFileField", field_id)
+    _require_fit(element, files, field["folder"], field["multiple"])
+    inside = await asyncio.to_thread(files_in, files[0]) if field["folder"] else files
+    wanted = _sorted(
+        (str(path.relative_to(files[0].parent)) if field["folder"] else path.name, path.stat().st_size)
+        for path in inside
+    )
+    tab.begin_input()
+    await chooser.set_files(files)
+    try:
+        got = await world.call("receivedFiles", _UNCHANGED_MS if _sorted(field["held"]) == wanted else _ARRIVAL_MS)
+    except DocumentGone:  # It sent its form as soon as it had them.
+        return
+    # A listener of the page's that runs before ours may have emptied the field.
+    if _sorted(got["files"]) != wanted and (got["files"] or not got["announced"]):
+        message = f"{element} did not get the files: it holds {len(got['files'])}, and {len(wanted)} were given."
+        raise NoEffect(message, "Check that the browser may read them, and look at the field.")
+
+    async def look_again() -> None:
+        with contextlib.suppress(DocumentGone):
+            if _sorted(await world.call("heldFiles")) != wanted:
+                tab.unverified("the page changed its field, as pages do when they take a file and when they refuse it")
+
+    tab.last_looks.append(look_again)
+
+
+def _require_fit(element: "PageElement", files: list[Path], folder: bool, multiple: bool) -> None:
+    if folder and (len(files) > 1 or not files[0].is_dir()):
+        raise Usage(f"{element} takes one folder.", "Pass the folder itself as --file.", field="file")
+    if not folder and any(path.is_dir() for path in files):
+        raise Usage(f"{element} takes files, not a folder.", "Pass each file as a --file.", field="file")
+    if len(files) > 1 and not multiple:
+        raise Usage(f"{element} takes one file.", "Pass one --file.", field="file")
+
+
+def _sorted(files: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+    return sorted((unicodedata.normalize("NFC", name), size) for name, size in files)

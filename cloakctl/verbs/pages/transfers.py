@@ -8,6 +8,7 @@ from typing import Annotated, cast
 
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect, verb
+from cloakctl.core.folders import files_in
 from cloakctl.core.params import Arg, FileUse
 from cloakctl.core.untrusted import PageResult, clip
 from cloakctl.driver.page import Happened, Tab
@@ -56,7 +57,7 @@ async def download(
     out_dir: Annotated[Path | None, Arg("The folder; by default this one.", file=FileUse.FOLDER)] = None,
     overwrite: Annotated[bool, Arg("Replace a file of the same name, instead of numbering the new one.")] = False,
 ) -> Downloaded:
-    """Click a target, and save the file that it downloads."""
+    """Click a target, and save the file that it downloads or opens."""
     import asyncio
 
     folder = out_dir or call.path(".", FileUse.FOLDER)
@@ -86,16 +87,36 @@ def _keep(fetched: Path, wanted: Path, overwrite: bool) -> Downloaded:
     return {"path": str(path), "name": path.name, "bytes": path.stat().st_size, "sha256": digest}
 
 
+def _count_sendable(call: Call, given: list[Path]) -> int:
+    files: list[Path] = []
+    for path in given:
+        if not (inside := files_in(path) if path.is_dir() else [path]):
+            raise Usage(f"{path} holds no files.", "Name a folder that does.", field="file")
+        files += inside
+    for path in files:  # A folder may hold a link that leads out, or the stored profiles.
+        call.gates.require_path(str(path), call.home)
+    require_sendable(files)
+    return len(files)
+
+
 @verb("upload", Effect.WRITES, acts=True)
 async def upload(
-    tab: Tab, *, target: Target, file: Annotated[list[Path], Arg("A file to attach.", file=FileUse.READ)]
+    call: Call,
+    tab: Tab,
+    *,
+    target: Target,
+    file: Annotated[list[Path], Arg("A file to attach, or a folder for a folder field.", file=FileUse.READ_TREE)],
 ) -> Uploaded:
     """Attach files to a file field, or through the button that opens a file chooser."""
+    import asyncio
+
     if not file:
         raise Usage("`upload` needs a file.", "Add --file PATH.", field="file")
-    require_sendable(file)
+    count = await asyncio.to_thread(_count_sendable, call, file)
+    # The browser gives a page no access to a path with `..` in it.
+    plain = [path.resolve() if path.name == ".." else path.parent.resolve() / path.name for path in file]
 
     async def attach() -> None:
-        await (await tab.resolve(target)).upload(file)
+        await (await tab.resolve(target)).upload(plain)
 
-    return cast(Uploaded, {"uploaded": len(file), "files": list(map(str, file)), **await tab.perform(attach)})
+    return cast(Uploaded, {"uploaded": count, "files": list(map(str, file)), **await tab.perform(attach)})

@@ -1,16 +1,30 @@
 """Downloads land in the profile's folder under the browser's own ids, whatever the server called them."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING
 
-from keeper.drivers.base import Download, Page
+from keeper.drivers.base import DocumentGone, Download, Page
 from keeper.drivers.cdp.link import Message
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.browser import CdpBrowser
 
 KEPT_FILES = 50
+_SHOWN_FILES = ("image/", "audio/", "video/", "text/plain", "text/xml", "application/xml", "application/json")
+
+
+def _header(headers: list[Message], name: str) -> str:
+    return next((str(header["value"]) for header in headers if header["name"].lower() == name), "")
+
+
+def _is_file(response: Message, fills_tab: bool) -> bool:
+    """In a frame, anything but a PDF is more likely a part of its page."""
+    headers = response.get("responseHeaders", [])
+    if response.get("responseStatusCode") != 200 or _header(headers, "content-disposition").startswith("attachment"):
+        return False
+    kinds = ("application/pdf", *_SHOWN_FILES) if fills_tab else "application/pdf"
+    return _header(headers, "content-type").lower().startswith(kinds)
 
 
 class Downloads:
@@ -37,13 +51,38 @@ class Downloads:
             frame = page.frames[event["frameId"]]
             frame.requested_at = frame.loading_since = 0
             page.changed.fire()
-            if page.opener and page.main.url == "about:blank":  # A `target=_blank` link's tab closes again at once.
-                with contextlib.suppress(ValueError):
-                    page.opener.popups.remove(page)
-                page = page.opener
-            page.downloads.append(download)
-            page.changed.fire()
-        self._running[guid] = download, page
+        self._running[guid] = download, page and page.download_began(download)
+
+    @contextlib.asynccontextmanager
+    async def instead_of_showing(self, page: Page) -> AsyncIterator[None]:
+        """Mark files as attachments on their way in, so that the answer to a form or a one-time link is saved too.
+
+        On a session of the whole browser's, since a new tab asks for its document before its own can listen.
+        """
+        browser = self._browser
+        session = browser.link.session((await browser.root.send("Target.attachToBrowserTarget"))["sessionId"])
+
+        def paused(event: Message) -> None:
+            shown_in = next((other for other in browser.pages.values() if event["frameId"] in other.frames), None)
+            headers = event.get("responseHeaders", [])
+            if not (shown_in and page in shown_in.lineage() and _is_file(event, event["frameId"] == shown_in.main.id)):
+                session.post("Fetch.continueRequest", requestId=event["requestId"])
+                return
+            named = _header(headers, "content-disposition").partition(";")[2]
+            kept = [header for header in headers if header["name"].lower() != "content-disposition"]
+            session.post(
+                "Fetch.continueResponse",
+                requestId=event["requestId"],
+                responseCode=event["responseStatusCode"],
+                responseHeaders=[*kept, {"name": "Content-Disposition", "value": f"attachment;{named}"}],
+            )
+
+        try:
+            session.on("Fetch.requestPaused", paused)
+            await session.send("Fetch.enable", patterns=[{"resourceType": "Document", "requestStage": "Response"}])
+            yield
+        finally:
+            browser.detach(session, DocumentGone())
 
     def _canceller(self, guid: str) -> Callable[[], None]:
         def cancel() -> None:

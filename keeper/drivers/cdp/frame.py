@@ -237,7 +237,7 @@ class CdpWorld(World):
         for frame_id in children - self._known_frames:
             with contextlib.suppress(DocumentGone, CdpError):  # The child has gone.
                 owners[(await self.send("DOM.getFrameOwner", frameId=frame_id))["backendNodeId"]] = frame_id
-        await self._hand_over("frame", owners)
+        await self.hand_over("frame", owners)
         self._known_frames = children
 
     async def _reveal_closed_roots(self, document: str) -> None:
@@ -246,7 +246,7 @@ class CdpWorld(World):
         count = markup["outerHTML"].count(_CLOSED_ROOT)
         if count and count != await self.call("closedRootCount"):
             tree = await self.send("DOM.describeNode", objectId=document, depth=-1, pierce=True)
-            await self._hand_over("root", dict.fromkeys(_closed_roots(tree["node"])))
+            await self.hand_over("root", dict.fromkeys(_closed_roots(tree["node"])))
 
     async def _reveal_listeners(self) -> None:
         # Asked through our world's document, Chromium mixes up the two worlds' wrappers and later crashes the tab.
@@ -264,10 +264,10 @@ class CdpWorld(World):
         }
         before = self._known_listeners
         changed = (node for node in now.keys() | before.keys() if now.get(node) != before.get(node))
-        await self._hand_over("listeners", {node: sorted(now.get(node, ())) for node in changed})
+        await self.hand_over("listeners", {node: sorted(now.get(node, ())) for node in changed})
         self._known_listeners = now
 
-    async def _hand_over(self, kind: str, facts: dict[int, Any]) -> None:
+    async def hand_over(self, kind: str, facts: dict[int, Any]) -> None:
         nodes = list(facts)
         for start in range(0, len(nodes), _BATCH):
             batch = nodes[start : start + _BATCH]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from cloakctl.driver.page import Box
-from keeper.drivers.base import DocumentGone, Page, World, tick
+from keeper.drivers.base import DocumentGone, FileChooser, Page, World, tick
 from keeper.drivers.cdp import cookies
 from keeper.drivers.cdp.events import PageEvents
 from keeper.drivers.cdp.features import EAGER_PAGE_FEATURES, PAGE_FEATURES
@@ -16,7 +16,7 @@ from keeper.drivers.cdp.frame import CdpFrame, CdpWorld
 from keeper.drivers.cdp.input import CdpInput
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
 from keeper.signals import background
-from registry.errors import CloakError, NotFound, Usage
+from registry.errors import CloakError, NotFound, Unsupported, Usage
 from registry.journal import Cookie
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ _BODY_BUFFER = {"maxTotalBufferSize": 20 << 20, "maxResourceBufferSize": 5 << 20
 
 class CdpPage(Page):
     browser: "CdpBrowser"
+    opener: "CdpPage | None"
     main: CdpFrame
     feature_makers = PAGE_FEATURES
     made_by_keeper = False
@@ -189,19 +190,23 @@ class CdpPage(Page):
             await world.send("DOM.setFileInputFiles", objectId=object_id, files=list(map(str, files)))
 
     @contextlib.asynccontextmanager
-    async def choosing_files(self, files: list[Path]) -> AsyncIterator[asyncio.Future[None]]:
-        chosen: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    async def expect_file_chooser(self) -> AsyncIterator[asyncio.Future[FileChooser]]:
+        chooser: asyncio.Future[FileChooser] = asyncio.get_running_loop().create_future()
 
         async def choose(session: CdpSession, event: Message) -> None:
-            try:
-                if len(files) > 1 and event["mode"] == "selectSingle":
-                    raise Usage("This field takes one file.", "Pass one --file.")
-                await session.send("DOM.setFileInputFiles", backendNodeId=event["backendNodeId"], files=paths)
-                chosen.set_result(None)
-            except CloakError as error:
-                chosen.set_exception(error)
+            with contextlib.suppress(asyncio.InvalidStateError):  # It is the second, or too late.
+                if not (node := event.get("backendNodeId")):
+                    hint = "Look for a file field or another button that takes the file."
+                    chooser.set_exception(Unsupported("That file picker cannot be answered.", hint))
+                    return
+                world = await cast(CdpFrame, self.frames.get(event["frameId"], self.main)).world()
+                await world.hand_over("chooser", {node: None})
 
-        paths = list(map(str, files))
+                def set_files(files: list[Path]) -> asyncio.Future[Message]:
+                    return session.send("DOM.setFileInputFiles", backendNodeId=node, files=list(map(str, files)))
+
+                chooser.set_result(FileChooser(world, set_files))
+
         with contextlib.ExitStack() as undo:
             for session in tuple(self.sessions):
 
@@ -212,7 +217,10 @@ class CdpPage(Page):
                 undo.callback(session.off, "Page.fileChooserOpened", opened)
                 undo.callback(session.post, "Page.setInterceptFileChooserDialog", enabled=False)
                 await session.send("Page.setInterceptFileChooserDialog", enabled=True)
-            yield chosen
+            yield chooser
+
+    def downloading_files(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return self.browser.downloads.instead_of_showing(self)
 
     async def activate(self) -> None:
         await self.browser.root.send("Target.activateTarget", targetId=self.target_id)

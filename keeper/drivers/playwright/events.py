@@ -34,6 +34,7 @@ class _DocumentRequest:
     request: Request
     status: int | None = None
     retry_after: str | None = None
+    media_type: str | None = None
 
 
 class PageEvents:
@@ -104,6 +105,7 @@ class PageEvents:
         frame.leave_document()
         document = self._documents.pop(frame, None)
         frame.status, frame.retry_after = (document.status, document.retry_after) if document else (None, None)
+        frame.media_type = document.media_type if document else None
         frame.url, frame.failure, frame.reached, frame.committed_at = url, None, set(), tick()
         frame.requested_at = frame.loading_since = 0
 
@@ -140,6 +142,7 @@ class PageEvents:
             return
         answered = self._documents.get(frame) or frame  # The commit may have come first.
         answered.status, answered.retry_after = response.status, response.headers.get("retry-after")
+        answered.media_type = response.headers.get("content-type", "").partition(";")[0]
         if response.status in (204, 205):
             frame.loading_since = 0
 
@@ -168,9 +171,7 @@ class PageEvents:
             background(page.browser.ask(native.cancel()))
 
         download = Download(native.suggested_filename, path, cancel=cancel)
-        reporter = page.opener if page.opener and page.main.url == "about:blank" else page
-        reporter.downloads.append(download)
-        reporter.changed.fire()
+        reporter = page.download_began(download)
         background(_save(native, download)).add_done_callback(lambda _: reporter.changed.fire())
 
 

@@ -87,6 +87,10 @@ class PlaywrightWorld(World):
             raise DocumentGone
         return element
 
+    async def hand_over(self, kind: str, fact: str | None, element: ElementHandle) -> None:
+        learn = "(it, [kind, fact, element]) => it.learn(kind, [fact], element)"
+        await self.frame.page.in_document(self._messenger.evaluate(learn, [kind, fact, element]))
+
     async def storage_key(self) -> str | None:
         """Firefox partitions the storage of a frame from another site in a way that the journal cannot name."""
         frame: Frame | None = self.frame
@@ -101,6 +105,5 @@ class PlaywrightWorld(World):
             if child.id not in self._known_frames and isinstance(child, PlaywrightFrame):
                 with contextlib.suppress(DocumentGone):
                     owner = await page.in_document(child.native.frame_element())
-                    learn = "(it, [id, owner]) => it.learn('frame', [id], owner)"
-                    await page.in_document(self._messenger.evaluate(learn, [child.id, owner]))
+                    await self.hand_over("frame", child.id, owner)
                     self._known_frames.add(child.id)

@@ -5,15 +5,16 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Awaitable, Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from playwright.async_api import Dialog as NativeDialog
-from playwright.async_api import Error, FileChooser, Route
+from playwright.async_api import Error, Route
+from playwright.async_api import FileChooser as NativeChooser
 from playwright.async_api import Page as NativePage
 
 from cloakctl.driver.instruments import Console, Traffic
 from cloakctl.driver.page import Box
-from keeper.drivers.base import DocumentGone, Page, World, tick
+from keeper.drivers.base import DocumentGone, FileChooser, Page, World, tick
 from keeper.drivers.playwright import cookies
 from keeper.drivers.playwright.events import PageEvents
 from keeper.drivers.playwright.features import PAGE_FEATURES
@@ -21,7 +22,7 @@ from keeper.drivers.playwright.frame import PlaywrightFrame, PlaywrightWorld
 from keeper.drivers.playwright.input import PlaywrightInput
 from keeper.drivers.polled import STORAGE_PATH
 from keeper.signals import background
-from registry.errors import CloakError, NotFound, Usage
+from registry.errors import CloakError, NotFound
 from registry.journal import Cookie
 
 if TYPE_CHECKING:
@@ -46,7 +47,6 @@ class PlaywrightPage(Page):
         super().__init__(browser.spec, os.urandom(16).hex().upper())
         self.browser = browser
         self.native = native
-        self.opener: PlaywrightPage | None = None
         self.scratch = False  # It is the keeper's own, and no tab of the profile's.
         self.native_dialog: NativeDialog | None = None
         self.input = PlaywrightInput(self)
@@ -165,16 +165,18 @@ class PlaywrightPage(Page):
         await self.run((await world.element(element)).set_input_files(files))
 
     @contextlib.asynccontextmanager
-    async def choosing_files(self, files: list[Path]) -> AsyncIterator[asyncio.Future[None]]:
-        opened: asyncio.Future[FileChooser] = asyncio.get_running_loop().create_future()
+    async def expect_file_chooser(self) -> AsyncIterator[asyncio.Future[FileChooser]]:
+        opened: asyncio.Future[NativeChooser] = asyncio.get_running_loop().create_future()
 
-        async def choose(coming: Awaitable[FileChooser]) -> None:
+        async def choose(coming: Awaitable[NativeChooser]) -> FileChooser:
             chooser = await coming
-            if len(files) > 1 and not chooser.is_multiple():
-                raise Usage("This field takes one file.", "Pass one --file.")
-            await self.run(chooser.set_files(files))
+            owner = await self.in_document(chooser.element.owner_frame())
+            frames = cast(list[PlaywrightFrame], list(self.frames.values()))
+            world = await next((frame for frame in frames if frame.native is owner), self.main).world()
+            await world.hand_over("chooser", None, chooser.element)
+            return FileChooser(world, lambda files: self.run(chooser.set_files(files)))
 
-        def note(chooser: FileChooser) -> None:
+        def note(chooser: NativeChooser) -> None:
             if not opened.done():
                 opened.set_result(chooser)
 

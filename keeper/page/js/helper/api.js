@@ -58,6 +58,7 @@ const METHODS = {
   outline, locate, aim, arm, disarm, liftPoint, settle, scrollPage, fieldState, focusField, hasFocus, setValue,
   selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, boxOf, viewport, focused, acted, recall, pageAlerts,
   listenFor, stopListening, expectPaste, pasteOutcome, addStyle, timings, fetchPart, fetchBegin, fetchRead, fetchEnd,
+  watchFileField, heldFiles, receivedFiles, cancelChooser, downloadUrl,
   confirm: (id) => ({ ...describe(trusted(id)), row: records.get(id).rowText }),
   successor: (id) => identify([records.get(id).element.deref()])[0],
   scrollIntoView: (id) => trusted(id).scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' }),
@@ -97,6 +98,7 @@ const helper = {
   learn(kind, facts, ...nodes) {
     nodes.forEach((node, index) => {
       if (kind === 'root') closedRoots.set(node.host, node);
+      else if (kind === 'chooser') fileField = node;
       else (kind === 'frame' ? frameIds : listeners).set(node, facts[index]);
     });
   },
