@@ -151,7 +151,7 @@ class RowFile:
         return self._csv_records(head, lines)
 
     def _json_records(self, lines: Iterator[str]) -> Iterator[dict[str, Any]]:
-        numbers = {name: NumberColumn(spec, ",") for name, spec in self._specs.items()}
+        numbers = self._numbers(",")
         for self._line, line in enumerate(lines, 1):
             if line.lstrip().startswith("[") or (line.strip() and not isinstance(record := orjson.loads(line), dict)):
                 hint = "Write one object a line; `jq -c '.[]'` splits an array."
@@ -162,6 +162,11 @@ class RowFile:
                     named = {name: value for key, value in record.items() for name in self.columns.take(key)}
                     values = {name: self._unquoted(name, value, numbers) for name, value in named.items()}
             yield from [] if values is None else [values]
+
+    def _numbers(self, delimiter: str) -> dict[str, NumberColumn]:
+        marks: set[str] = set()
+        specs = {PROFILE: {"type": "str"}, **self._specs}
+        return {name: NumberColumn(spec, delimiter, marks) for name, spec in specs.items()}
 
     def _unquoted(self, name: str, value: Any, numbers: dict[str, NumberColumn]) -> Any:
         """JSON that was converted from CSV has every value in quotes."""
@@ -205,7 +210,7 @@ class RowFile:
         if repeated := [name for name in fed if fed.count(name) > 1]:
             message = f"{self._path}, line {self._line}: Two columns are named {repeated[0]!r}."
             raise Usage(message, "Rename or remove one.", line=self._line)
-        numbers = {name: NumberColumn(self._specs.get(name, {"type": "str"}), delimiter) for name in fed}
+        numbers = self._numbers(delimiter)
         headings = [_keys(cells) for cells in (titles, *csv.reader(head[:above], delimiter=delimiter))]
         totals, last_doubt = Totals(), 0
         self._line = above + reader.line_num + 1

@@ -64,6 +64,12 @@ def test_a_line_that_is_not_understood_is_refused(read, text, line, words):
     assert caught.value.details["line"] == line
 
 
+def test_a_number_is_read_as_the_rest_of_its_file_is_written(read):
+    text = "customer;amount\nA;1.234,50\nB;1.200\nC;(5,25)\nD;5,25-\nE;１２\n"
+
+    assert [row["amount"] for row in inputs_of(read(text))] == [1234.5, 1200, -5.25, -5.25, 12]
+
+
 def test_every_refused_line_is_named_at_once(read):
     with pytest.raises(cloakctl.Usage) as caught:
         read("customer,amount\nAnn,\nBo,2\nCy,many\n")

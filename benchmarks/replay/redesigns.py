@@ -1,7 +1,6 @@
-"""Recorded steps under seeded redesigns. Run `python -m benchmarks.replay [SEEDS]`."""
+"""Recorded steps under seeded redesigns."""
 
 import random
-import sys
 
 import cloakctl
 from benchmarks.harness import report, workplace
@@ -29,7 +28,3 @@ def main(seeds: int) -> None:
         total = len(steps) * seeds
         report("steps not replayed", 100 * stopped / total, 5, "%", f"{len(steps)} steps, {seeds} redesigns")
         report("wrong elements acted on", wrong, 0, "", f"those {total}, and {trapped} steps whose target was spoilt")
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 3)
