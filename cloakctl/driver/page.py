@@ -288,6 +288,10 @@ class Tab(ABC):
         """Run an input and wait for its download. Returns the suggested name and a file that the caller now owns."""
 
     @abstractmethod
+    async def bring_into_view(self, target: Target) -> Box:
+        """Only if need be: scrolling would take the pointer off what it hovers."""
+
+    @abstractmethod
     async def screenshot(self, form: str, quality: int | None, area: Box | Literal["page"] | None) -> bytes: ...
 
     @property

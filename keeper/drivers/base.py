@@ -17,7 +17,7 @@ from cloakctl.driver.page import AnyFeature, Box, Button, Dialog, Feature
 from cloakctl.engines.catalog import unsupported
 from keeper.drivers.requests import Requests
 from keeper.engines.launch import LaunchSpec
-from keeper.page.scripts import literal
+from keeper.page.scripts import literal, script
 from keeper.signals import Signal, background
 from registry.errors import CloakError, DialogOpen, NotFound
 from registry.journal import Cookie
@@ -26,6 +26,7 @@ from registry.journal import Cookie
 tick = itertools.count(1).__next__
 
 _UNREPORTED = 20
+_UNDO_SECONDS = 1
 _ORIGIN = re.compile(r"https?://[^/?#]+")
 
 
@@ -80,6 +81,7 @@ class Frame(ABC):
         self.status: int | None = None
         self.retry_after: str | None = None
         self.media_type: str | None = None
+        self.answers_form = False  # It came by POST, so its URL alone may give another document.
         self.failure: tuple[str, str] | None = None  # The URL that would not load, and the browser's reason.
         self.current_world: World | None = None
 
@@ -106,6 +108,17 @@ class Frame(ABC):
     async def evaluate(self, function: str, *args: Any) -> Any:
         """Call a function, given as source, in the page's own world."""
         return await self.evaluate_expression(f"({function})({','.join(map(literal, args))})", isolated=False)
+
+    @contextlib.asynccontextmanager
+    async def switched_on(self, name: str) -> AsyncIterator[None]:
+        """Call a script with true, and afterwards with false, in the helper's world. The document may go meanwhile."""
+        try:
+            with contextlib.suppress(DocumentGone):
+                await self.evaluate_expression(f"({script(name)})(true)", isolated=True)
+            yield
+        finally:  # A page that is busy or loading must not hold up the call.
+            undo = background(self.evaluate_expression(f"({script(name)})(false)", isolated=True))
+            await asyncio.wait([undo], timeout=_UNDO_SECONDS)
 
     # A caller's code. `runner` is the source of evaluate.js, waiting for its `compile`, and gives the answer.
 

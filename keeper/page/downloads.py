@@ -32,11 +32,12 @@ async def next_download(tab: "PageTab", action: Callable[[], Awaitable[object]])
     shown = None
     page.expects_download = True
     try:
-        async with page.downloading_files():
+        async with page.downloading_files(), tab.acted_in.switched_on("save-blobs.js"):
             await action()
             while not begun() and not (shown := shown_pdf()) and tab.call.remaining() > _REPORT_SECONDS:
                 await page.until(begun, _POLL_SECONDS)
-            if shown:  # It came from a blob or a service worker, or the driver cannot turn it into a download.
+            # It came from a blob or a service worker, or the driver cannot turn it into a download.
+            if shown and not shown.answers_form:
                 await _ask_again(shown, tab.acted_in)
                 await page.until(begun, min(_SAVE_SECONDS, tab.call.remaining() - _REPORT_SECONDS))
     finally:
@@ -77,7 +78,7 @@ def _is_pdf(path: Path) -> bool:
 
 def _only_shown(shown: Frame) -> NotFound:
     return NotFound(
-        "The click opened a PDF, which the site would not give a second time to be saved.",
-        "Look for a link that downloads it, or use `fetch --out` with the request that made it.",
+        "The click opened a PDF, which the browser shows but would not save.",
+        "Repeat its request with `fetch --out`, or look for a link that downloads it.",
         url=shown.url,
     )

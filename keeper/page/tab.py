@@ -267,6 +267,12 @@ class PageTab(Tab):
     async def next_download(self, action: Callable[[], Awaitable[object]]) -> tuple[str, Path]:
         return await downloads.next_download(self, action)
 
+    async def bring_into_view(self, target: Target) -> Box:
+        element = await self.resolve(target)
+        if not (self.can("layout") and await element.ask("isWhollyShown")):
+            await element.scroll_into_view()
+        return await element.box()
+
     async def screenshot(self, form: str, quality: int | None, area: Box | Literal["page"] | None) -> bytes:
         self.page.require("screenshot")
         clip: Box | None = None

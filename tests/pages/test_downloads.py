@@ -44,8 +44,8 @@ def test_a_pdf_is_saved_from_its_one_answer_and_the_tab_stays(show, site, tmp_pa
 def test_a_pdf_that_the_page_made_is_saved(show, site, tmp_path, show_it):
     site.route("/bill", Response(PDF, type="application/pdf"))
     page = show(
-        f"""<button onclick="fetch('/bill').then((r) => r.blob()).then(window.URL.createObjectURL).then((url) => {show_it})">
-        Get</button><iframe id=view></iframe>"""
+        f"""<button onclick="fetch('/bill').then((r) => r.blob()).then(window.URL.createObjectURL)
+        .then((url) => {show_it})">Get</button><iframe id=view></iframe>"""
     )
     saved = Path(page.download(name="Get", out_dir=tmp_path)["path"])
     assert (saved.suffix, saved.read_bytes()) == (".pdf", PDF)

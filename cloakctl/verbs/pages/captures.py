@@ -63,9 +63,7 @@ async def screenshot(
     path = out or default_path(call, suffix)
     area: Box | Literal["page"] | None = "page" if full else None
     if target:
-        element = await tab.resolve(target)
-        await element.scroll_into_view()
-        area = await element.box()
+        area = await tab.bring_into_view(target)
     try:
         if annotate:
             await tab.marks(True)

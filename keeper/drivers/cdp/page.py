@@ -13,6 +13,7 @@ from keeper.drivers.cdp import cookies
 from keeper.drivers.cdp.events import PageEvents
 from keeper.drivers.cdp.features import EAGER_PAGE_FEATURES, PAGE_FEATURES
 from keeper.drivers.cdp.frame import CdpFrame, CdpWorld
+from keeper.drivers.cdp.hover import keeping_hover
 from keeper.drivers.cdp.input import CdpInput
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
 from keeper.signals import background
@@ -175,14 +176,23 @@ class CdpPage(Page):
         return cookies.tidy(await self.send("Network.getCookies", urls=urls))
 
     async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
-        shot = await self._when_attached(
-            "Page.captureScreenshot",
-            format=form,
-            quality=quality,
-            clip=clip and {**clip, "scale": 1},
-            captureBeyondViewport=clip is not None,
-        )
+        beyond = clip is not None and not await self._shows_all_of(clip)
+        async with keeping_hover(self) if beyond else contextlib.nullcontext():
+            shot = await self._when_attached(
+                "Page.captureScreenshot",
+                format=form,
+                quality=quality,
+                clip=clip and {**clip, "scale": 1},
+                captureBeyondViewport=beyond,
+            )
         return base64.b64decode(shot["data"])
+
+    async def _shows_all_of(self, clip: Box) -> bool:
+        view = (await self._when_attached("Page.getLayoutMetrics"))["cssLayoutViewport"]
+        left, top = clip["x"] - view["pageX"], clip["y"] - view["pageY"]
+        return bool(
+            0 <= left <= view["clientWidth"] - clip["width"] and 0 <= top <= view["clientHeight"] - clip["height"]
+        )
 
     async def set_files(self, world: World, element: int, files: list[Path]) -> None:
         assert isinstance(world, CdpWorld)

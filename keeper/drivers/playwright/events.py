@@ -105,6 +105,7 @@ class PageEvents:
         frame.leave_document()
         document = self._documents.pop(frame, None)
         frame.status, frame.retry_after = (document.status, document.retry_after) if document else (None, None)
+        frame.answers_form = bool(document and document.request.method == "POST")
         frame.media_type = document.media_type if document else None
         frame.url, frame.failure, frame.reached, frame.committed_at = url, None, set(), tick()
         frame.requested_at = frame.loading_since = 0

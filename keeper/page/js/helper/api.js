@@ -43,6 +43,19 @@ function boxOf(id) {
 
 const isInView = ({ x, y, width, height }) => !!elementAt(x + width / 2, y + height / 2);
 
+// Whether no scroller cuts it off and nothing lies over its middle.
+async function isWhollyShown(id) {
+  const element = trusted(id);
+  const ratio = await new Promise((resolve) => {
+    const observer = new IntersectionObserver(([entry]) => (observer.disconnect(), resolve(entry.intersectionRatio)));
+    observer.observe(element);
+    setTimeout(resolve, 500, 0); // A frame that is off the screen is not drawn.
+  });
+  const { x, y, width, height } = element.getBoundingClientRect();
+  const hit = elementAt(x + width / 2, y + height / 2);
+  return ratio > 0.99 && (styleOf(element).pointerEvents === 'none' || (!!hit && contains(element, hit)));
+}
+
 function viewport() {
   const page = document.scrollingElement ?? document.documentElement;
   return { x: scrollX, y: scrollY, width: Math.max(page.scrollWidth, innerWidth), height: Math.max(page.scrollHeight, innerHeight) };
@@ -58,7 +71,7 @@ const METHODS = {
   outline, locate, aim, arm, disarm, liftPoint, settle, scrollPage, fieldState, focusField, hasFocus, setValue,
   selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, boxOf, viewport, focused, acted, recall, pageAlerts,
   listenFor, stopListening, expectPaste, pasteOutcome, addStyle, timings, fetchPart, fetchBegin, fetchRead, fetchEnd,
-  watchFileField, heldFiles, receivedFiles, cancelChooser, downloadUrl,
+  watchFileField, heldFiles, receivedFiles, cancelChooser, downloadUrl, isWhollyShown,
   confirm: (id) => ({ ...describe(trusted(id)), row: records.get(id).rowText }),
   successor: (id) => identify([records.get(id).element.deref()])[0],
   scrollIntoView: (id) => trusted(id).scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' }),
