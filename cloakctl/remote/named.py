@@ -26,6 +26,9 @@ def _commands(verb: Verb, args: dict[str, Any]) -> Iterator[tuple[Verb, dict[str
 
 
 def named_files(verb: Verb, given: dict[str, Any]) -> Iterator[NamedFile]:
+    if verb.name == "wf settle":  # It changes the file that it reads.
+        yield NamedFile(given["out"], FileUse.WRITE, continued=True)
+        return
     for command, args in _commands(verb, given):
         for name, value in args.items():
             param = command.params[name]

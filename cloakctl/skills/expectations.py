@@ -9,15 +9,16 @@ from typing import Any
 from cloakctl.core.declare import Result
 from cloakctl.core.spelling import did_you_mean
 from cloakctl.driver.page import PageAlerts
-from cloakctl.skills.patterns import path_matches, path_pattern, text_matches
+from cloakctl.skills.patterns import holds, path_matches, path_pattern, text_matches, words
 from cloakctl.skills.writes import is_among
 from registry.errors import Usage
 
-_LISTS = ("page", "requests", "sends", "alerts", "errors")
+_LISTS = ("page", "requests", "sends", "shows", "alerts", "errors")
 _KEYS = dict.fromkeys(("status", "dialog", "modal", "text"), str) | dict.fromkeys(
     ("popup", "download", "invalid", "cleared", "passwordField"), bool
 )
-_REQUEST = re.compile(r"([A-Z]+) (/\S*)(?: ([1-5]xx|error))?(?: (/\S*))?")
+_SHOWN_CHARS = 12
+_REQUEST = re.compile(r"([A-Z]+) (/\S*)(?: ([1-5]xx|error))?(?: (/\S*|json))?")
 _FORMS = {
     "page": (re.compile(r"/.*|[\w-]+:[\w-]*"), "a path, such as /orders/{id}"),
     "requests": (_REQUEST, "a method, a path and a class of status, such as POST /orders 3xx"),
@@ -38,7 +39,7 @@ def checked(given: Any) -> Result:
             hint = did_you_mean(str(key), known) or f"Its keys are: {', '.join(known)}."
             raise Usage(f"`expect` has the unknown key {str(key)[:40]!r}.", hint, field="expect")
         items = list(value) if key in _LISTS and isinstance(value, list | tuple) else [value]
-        if key == "sends":
+        if key in ("sends", "shows"):
             items = [str(item) for item in items if item is not None]
         form, wanted = _FORMS.get(key, (None, "true or false" if _KEYS.get(key) is bool else "text"))
         for item in items:
@@ -55,6 +56,11 @@ def checked_pages(given: Any) -> list[str]:
         raise Usage(f"`on` is {given!r:.80}.", error.hint, field="on") from None
 
 
+def is_telling(alert: Result, writes: bool, submits: bool, moved: bool) -> bool:
+    """The weaker the sign that a text is an alert, the fewer the steps after which it counts."""
+    return {"role": True, "class": writes or submits, "dialog": writes, "colour": writes and not moved}[alert["by"]]
+
+
 @dataclass(frozen=True)
 class Write:
     id: int
@@ -62,13 +68,14 @@ class Write:
     path: str
     answer: str
     redirect: str
+    body_type: str  # Of a script's answer: `json`, `html` or neither.
     values: list[str] | None
     is_form: bool
     is_foreign: bool
     is_telemetry: bool
 
     def __str__(self) -> str:
-        return f"{self.method} {path_pattern(self.path)} {self.answer} {path_pattern(self.redirect)}".strip()
+        return f"{self.method} {path_pattern(self.path)} {self.answer} {path_pattern(self.redirect) or self.body_type}".strip()
 
     def goes_to(self, wanted: str) -> bool:
         method, path = wanted.split()[:2]
@@ -78,6 +85,8 @@ class Write:
         found = _REQUEST.fullmatch(wanted)
         assert found
         is_right = self.answer == found[3] if found[3] else self.answer in ("2xx", "3xx", "pending")
+        if found[4] == "json":  # A page in its place comes from a login or a gateway, and not from the app.
+            return is_right and self.body_type != "html"
         return is_right and (not found[4] or path_matches(self.redirect, found[4]))
 
 
@@ -95,7 +104,7 @@ class Outcome:
     dialog_is_open: bool = False
     popup: bool = False
     download: bool = False
-    lacks_text: bool = False
+    text: str | None = None  # What the page says, and has said since the step, if that was asked for.
     alerts: list[dict[str, Any]] = field(default_factory=list)  # New ones, those that have gone again included.
 
     @property
@@ -120,10 +129,13 @@ class Outcome:
     def asks_password(self) -> bool:
         return self.after.passwordField and not self.before.passwordField
 
+    def shows(self, value: str) -> bool:
+        """By its first words, since a page may cut a long value short."""
+        start = "".join(words(value))[:_SHOWN_CHARS]
+        return start in "".join(words(self.text or ""))
+
     def telling_alerts(self, writes: bool, submits: bool) -> list[dict[str, Any]]:
-        """A class name counts only after a press or a write, and a colour only after a write that stays put."""
-        counts = {"role": True, "class": writes or submits, "colour": writes and not self.moved}
-        return [alert for alert in self.alerts if counts[alert["by"]]]
+        return [alert for alert in self.alerts if is_telling(alert, writes, submits, self.moved)]
 
     def summary(self, writes: bool, submits: bool) -> Result:
         """In the words of an `expect`."""
@@ -163,7 +175,7 @@ def _objections(expect: Result, got: Outcome, submits: bool) -> Iterator[Differe
     for alert in got.telling_alerts(writes, submits):
         if not _is_foreseen(alert, expect):
             yield Difference(f"the page shows {alert['text']!r}", writes, is_awaited=False)
-    if got.modal == "opens" and expect.get("modal") != "opens" and (writes or (submits and not got.moved)):
+    if got.modal == "opens" and expect.get("modal") != "opens" and (writes or submits) and not got.moved:
         yield Difference(f"a modal is open: {got.after.modals[-1]!r}", is_awaited=writes)
     if writes and got.asks_password and not expect.get("passwordField"):
         yield Difference("the page asks for a password")
@@ -215,5 +227,7 @@ def _rest(expect: Result, got: Outcome) -> Iterator[Difference]:
         yield Difference(f"the modal stayed open: {got.after.modals[-1]!r}")
     if expect.get("cleared") and got.keeps_text:
         yield Difference("the form still holds what was typed")
-    if got.lacks_text:
+    if got.text is not None and "text" in expect and not holds(got.text, expect["text"]):
         yield Difference(f"the page does not say {expect['text'][:80]!r}")
+    if got.text is not None and (shows := expect.get("shows")) and not any(got.shows(value) for value in shows):
+        yield Difference(f"the page does not show {shows[0][:80]!r}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import quote, unquote, unquote_plus
 
 import orjson
 
@@ -112,9 +112,10 @@ class SkillInputs:
                 args[key] = value
         return args
 
-    def sends(self, expect: Result) -> list[Use]:
-        """A name that no step types any more is not checked."""
-        return [Use(name) for name in expect.get("sends", ()) if name in self.specs]
+    def expectation(self, expect: Result) -> Result:
+        """With a `Use` for each input that it names. One that no step types any more is not checked."""
+        named = (key for key in ("sends", "shows") if key in expect)
+        return expect | {key: [Use(name) for name in expect[key] if name in self.specs] for key in named}
 
     def names_of(self, values: Collection[str], number: int) -> list[str]:
         """The inputs typed by then that had these values. One that two inputs had says nothing of either."""
@@ -163,7 +164,11 @@ class SkillInputs:
     # Finding typed values in other arguments.
 
     def _earlier(self, number: int) -> list[Typed]:
-        return [each for each in reversed(self.typed) if each.step < number]
+        """A small quantity is in a target or a URL only by chance. A wait may well repeat it."""
+        earlier = [each for each in reversed(self.typed) if each.step < number]
+        if self._steps[number - 1].verb.name == "wait":
+            return earlier
+        return [each for each in earlier if len(each.value) >= _SHORTEST or self.specs[each.name]["type"] == "str"]
 
     def _use(self, number: int, typed: Typed, through: Callable[[Any], Any] | None = None) -> Use:
         if typed.step > number or len(typed.value) < _SHORTEST:
@@ -179,7 +184,9 @@ class SkillInputs:
     def _text(self, number: int, text: str, *, any_case: bool, through: Callable[[Any], Any] | None = None) -> Any:
         if whole := self._whole(number, text):
             return self._use(number, whole, through)
-        earlier = [each for each in self._earlier(number) if any_case or not each.is_chosen]
+        earlier = self._earlier(number)
+        if self._steps[number - 1].verb.name != "wait":
+            earlier = [each for each in earlier if not each.is_chosen and len(each.value) >= _SHORTEST - 1]
         earlier.sort(key=lambda each: -len(each.value))
         choices = "|".join(f"({re.escape(each.value.strip())})" for each in earlier)
         # Not within a word, nor within a longer number such as 2.50.
@@ -188,7 +195,7 @@ class SkillInputs:
         return _spliced(text, [(f.span(), self._use(number, earlier[(f.lastindex or 1) - 1], through)) for f in found])
 
     def _url(self, number: int, url: str) -> Any:
-        places = []
+        places: list[tuple[tuple[int, int], Use | Text]] = []
         for at, found in enumerate(part for part in _URL_PART.finditer(url) if not part["origin"]):
             text = unquote_plus(found[0]) if found["query"] else unquote(found[0])
             slug = next((each for each in self._earlier(number) if as_slug(each.value) == found[0] != each.value), None)
@@ -197,7 +204,16 @@ class SkillInputs:
                 continue  # The app's own prefix, as /admin is for a user named admin.
             if typed:
                 places.append((found.span(), self._use(number, typed, as_slug if slug else in_url)))
-        return _spliced(url, places)
+            elif (at or found["query"]) and isinstance(
+                part := self._text(number, text, any_case=False, through=in_url), Text
+            ):
+                quoted = (quote(each, safe="*") if isinstance(each, str) else each for each in part.parts)
+                places.append((found.span(), Text(tuple(quoted))))  # As in invoice-1042.pdf.
+        return (
+            _spliced(url, places)
+            if "/" in url or "=" in url
+            else self._text(number, url, any_case=True, through=in_url)
+        )
 
     def _went_under(self, typed: Typed, segment: str) -> bool:
         return any(f"/{segment}" in step.args.get("url", "") for step in self._steps[: typed.step])
@@ -236,8 +252,8 @@ class SkillInputs:
         if isinstance(general, Use) or role not in _FOUND_BY_SEARCH or not search or len(search.value) < _SHORTEST - 1:
             return {"name": general}
         # What a search found: the rest of its name is the record's, and another record's will differ.
-        start = r"(?<!\w)" if role == "option" else "^"
-        if not re.search(start + re.escape(search.value.strip()), name, re.IGNORECASE):
+        searched = re.escape(search.value.strip())
+        if not re.search(rf"(?<!\w){searched}" if role == "option" else rf"^{searched}(?!\w)", name, re.IGNORECASE):
             return {"name": general}
         use = self._use(number, search)
         return {"name": use if isinstance(general, str) else general, "nameHolds": use}

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from cloakctl.core.declare import Result
-from cloakctl.skills.inputs import SkillInputs
+from cloakctl.skills.expectations import is_telling
+from cloakctl.skills.inputs import SkillInputs, names_in
 from cloakctl.skills.outcomes import submits
 from cloakctl.skills.patterns import path_without, text_without
 from cloakctl.skills.steps import Step
@@ -28,6 +29,10 @@ class Lesson:
         self._inputs = SkillInputs(steps)
         self._typed = [each.value for each in self._inputs.typed]
         self._typed += [Path(file).name for step in steps for file in step.args.get("file", ()) if step.verb.acts]
+        for number, event in enumerate(events, 1):  # A record that an input picks may be in the address by any name.
+            if names_in(self._inputs.arguments(number).get("meaning")):
+                self._typed += [key["row"][0] for key in event.get("rowKeys", ())]
+                self._typed += [event["args"]["meaning"]["name"]] * (event["args"]["meaning"]["role"] == "option")
         self._watched = [at for at, event in enumerate(events) if event.get("outcome")]
         # What a page also posts as it loads, or as it is typed into, is its own chatter.
         idle = (events[at]["outcome"]["requests"] for at in self._watched if not _may_write(steps[at]))
@@ -68,6 +73,10 @@ class Lesson:
             carried = {value for request in requests for value in request["carried"]}
             expect["sends"] = self._inputs.names_of(carried, at + 1)
             expect |= {key: seen[key] for key in ("cleared", "passwordField")}
+            # Where a refusal would come in the same way, the sign of success is that the page repeats what was sent.
+            is_told = seen["cleared"] or seen["modal"] or seen["alerts"] or seen["dialog"]
+            if any(each["form"] and each["text"].endswith("2xx") for each in requests) or not (moved or is_told):
+                expect["shows"] = self._inputs.names_of(carried & {*seen["shown"]}, at + 1)
         expect |= {key: seen[key] for key in ("dialog", "popup", "download", "invalid", "modal")}
         if moved and not requests and after is not None and "on" in event:
             expect["alerts"] = ["*"]  # Another page has its own banners, and the next step shows whether it is usable.
@@ -98,9 +107,9 @@ class Lesson:
         def shown(step: int) -> list[Result]:
             event, writes = self._events[step], bool(self._requests(step))
             pressed = submits(self._steps[step].verb, self._steps[step].args)
-            counts = {"role": True, "class": writes or pressed}
-            counts["colour"] = writes and event["outcome"]["page"] == event.get("on")
-            return [alert for alert in event["outcome"]["alerts"] if counts[alert["by"]] and alert["tone"] != "success"]
+            moved = event["outcome"]["page"] != event.get("on")
+            alerts = (alert for alert in event["outcome"]["alerts"] if alert["tone"] != "success")
+            return [alert for alert in alerts if is_telling(alert, writes, pressed, moved)]
 
         alerts = shown(at) + [alert for alert in (shown(before) if before is not None else ()) if alert["late"]]
         if after is not None and self._requests(at) and not self._requests(after):

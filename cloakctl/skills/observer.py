@@ -11,7 +11,7 @@ from cloakctl.core.declare import Result
 from cloakctl.driver.page import Tab
 from cloakctl.skills.expectations import Outcome, Write
 from cloakctl.skills.outcomes import Watch
-from cloakctl.skills.patterns import path_pattern, text_pattern
+from cloakctl.skills.patterns import holds, path_pattern, text_pattern
 from registry.errors import CloakError
 from registry.recording import Recording
 
@@ -72,7 +72,7 @@ class Observer:
     async def _look(self) -> Outcome | None:
         with contextlib.suppress(CloakError, TimeoutError):
             async with asyncio.timeout(_READ_SECONDS):
-                got = await self._watch.look(remember=True)
+                got = await self._watch.look(remember=True, read=bool(self._watch.exchanges()))
             self._answered = time.monotonic() if self._is_pending else self._answered
             self._is_pending = any(write.answer == "pending" and not write.is_telemetry for write in got.writes or ())
             return got
@@ -87,6 +87,8 @@ class Observer:
     def _described(self, got: Outcome) -> Result:
         """With no id, number or token in it."""
         typed = self._typed() if got.writes else []
+        # A table may be sorted and paged, so the next record need not show in it.
+        prose = "\n".join(line for line in (got.text or "").split("\n") if "\t" not in line)
         alerts = [
             {**alert, "text": text_pattern(alert["text"]), "late": alert["text"] not in self._first_alerts}
             for alert in got.alerts
@@ -95,6 +97,7 @@ class Observer:
             "page": path_pattern(got.page),
             "status": got.status,
             "requests": [self._request(write, typed) for write in got.writes or () if write.answer != "failed"],
+            "shown": [value for value in typed if sum(map(str.isalpha, value)) > 2 and holds(prose, value)],
             "alerts": alerts,
             "dialog": got.dialog,
             "popup": got.popup,
@@ -110,7 +113,7 @@ class Observer:
     def _request(self, write: Write, typed: list[str]) -> Result:
         sent = {" ".join(value.split()) for value in write.values or ()}
         return {
-            "text": str(write).removesuffix(" pending"),
+            "text": str(write).removesuffix(" pending").removesuffix(" html"),
             "carried": [value for value in typed if value.strip() and " ".join(value.split()) in sent],
             "late": write.id not in self._first_writes,
             "form": write.is_form,

@@ -1,6 +1,7 @@
 """Watching what a step leads to, in the keeper, and stopping a run when that is not what it expects."""
 
 import asyncio
+import contextlib
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -14,8 +15,8 @@ from cloakctl.driver.page import PageAlerts, Tab
 from cloakctl.skills import writes
 from cloakctl.skills.expectations import Outcome, Write, checked, checked_pages, differences
 from cloakctl.skills.holds import Run
-from cloakctl.skills.patterns import holds, path_matches, path_pattern, route, text_pattern
-from registry.errors import NotFound, NotVisible, OutcomeUnknown, UnexpectedOutcome
+from cloakctl.skills.patterns import path_matches, path_pattern, route, text_pattern
+from registry.errors import DialogOpen, NotFound, NotVisible, OutcomeUnknown, Timeout, UnexpectedOutcome
 
 _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 0.5
@@ -49,6 +50,7 @@ class Watch:
         self._url = tab.url
         self._before = PageAlerts()
         self._alerts: dict[str, Result] = {}
+        self._lines: dict[str, None] = {}
         self._answers: dict[int, str] = {}
 
     async def begin(self) -> None:
@@ -61,14 +63,19 @@ class Watch:
     def exchanges(self) -> list[Exchange]:
         return writes.writes_after(self.traffic, self._mark) if self.traffic else []
 
-    async def look(self, *, remember: bool, text: str | None = None) -> Outcome:
-        """With `remember`, an alert that an earlier look saw still counts after it has gone."""
+    async def look(self, *, remember: bool, read: bool) -> Outcome:
+        """With `remember`, an alert that an earlier look saw still counts. With `read`, it has the page's text."""
         tab, result, redact = self._tab, self.result, self._call.secrets.redact
         sent = [await self._write(exchange) for exchange in self.exchanges()]
         after = await self._read_alerts()
         self._alerts = (self._alerts if remember else {}) | self._new_alerts(after)
+        if read and not tab.dialog:
+            with contextlib.suppress(DialogOpen, NotFound):  # A popup may close itself.
+                self._lines |= dict.fromkeys((await tab.content("text")).split("\n"))
         is_fetch = self._call.verb.name == "fetch"
         dialog = tab.dialog or result.get("nextDialog" if self._call.verb.name == "dialog" else "dialog")
+        if dialog and dialog["type"] == "alert":  # It may bring the server's refusal as well as its thanks.
+            self._alerts[""] = {"text": redact(dialog["message"][:200]), "by": "dialog", "tone": None}
         has_loaded = self._call.verb.name == "navigate" or "status" in result or tab.url != self._url
         return Outcome(
             start=route(redact(self._url)),
@@ -81,7 +88,7 @@ class Watch:
             dialog_is_open=bool(tab.dialog),
             popup="newTab" in result,
             download=result.get("download", {}).get("state") in ("inProgress", "completed"),
-            lacks_text=bool(text and not tab.dialog and not holds(await tab.content("text"), text)),
+            text="\n".join(self._lines) if read and not tab.dialog else None,
             alerts=list(self._alerts.values()),
         )
 
@@ -105,6 +112,7 @@ class Watch:
             route(redact(exchange.url)),
             answer,
             redact(writes.redirect_of(exchange)),
+            writes.body_type_of(exchange) if answer == "2xx" else "",
             writes.values_in(exchange),
             is_form=exchange.kind == "document",
             is_foreign=writes.is_foreign(exchange, self._url),
@@ -121,29 +129,41 @@ async def run_step(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
         await _require_page(call, tab, step.on)
         with run.counting(call, tab):
             result = await (invoke() if step.expect is None else _checked(call, tab, step, run, invoke))
-    except (NotFound, NotVisible, UnexpectedOutcome) as error:
-        if not step.optional or call.began_acting:
+    except (NotFound, NotVisible, Timeout, UnexpectedOutcome) as error:
+        if call.began_acting and call.mutates:
             raise
-        return {"skipped": True, "reason": error.message}
+        if step.optional:
+            return {"skipped": True, "reason": error.message}
+        if not _is_on(tab, step.on):  # An app may send a visitor on to its login only once it has loaded.
+            raise _wrong_page(call, tab, step.on) from None
+        raise
     if "newTab" in result:
         run.tabs.add(result["newTab"]["id"])
         run.sent = True  # A form may have been sent into it, before anything could listen.
     return result
 
 
+def _is_on(tab: Tab, on: list[str]) -> bool:
+    return not on or any(path_matches(route(tab.url), each) for each in on)
+
+
+def _wrong_page(call: Call, tab: Tab, on: list[str]) -> UnexpectedOutcome:
+    page = path_pattern(route(call.secrets.redact(tab.url)))
+    return UnexpectedOutcome(
+        f"The step belongs on {on[0]}, and the page is {page}.",
+        "This step did nothing. Sign in again if the session has ended; else correct its `on`.",
+        expected=_as_written({"page": on}),
+        got={"page": page},
+        acted=False,
+        provenance=UNTRUSTED,
+    )
+
+
 async def _require_page(call: Call, tab: Tab, on: list[str]) -> None:
     until = time.monotonic() + call.patience()
-    while on and not any(path_matches(route(tab.url), each) for each in on):
+    while not _is_on(tab, on):
         if time.monotonic() >= until:
-            page = path_pattern(route(call.secrets.redact(tab.url)))
-            raise UnexpectedOutcome(
-                f"The step belongs on {on[0]}, and the page is {page}.",
-                "This step did nothing. Sign in again if the session has ended; else correct its `on`.",
-                expected={"page": on[0] if len(on) == 1 else on},
-                got={"page": page},
-                acted=False,
-                provenance=UNTRUSTED,
-            )
+            raise _wrong_page(call, tab, on)
         await asyncio.sleep(_POLL_SECONDS)
 
 
@@ -161,7 +181,7 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
     while True:
         if expect.get("popup") or expect.get("download"):
             result |= tab.take_news() if result.keys().isdisjoint(("newTab", "download")) else {}
-        got = await watch.look(remember=bool(wanted), text=expect.get("text"))
+        got = await watch.look(remember=bool(wanted), read="text" in expect or bool(expect.get("shows")))
         own = [write for write in got.writes or () if any(map(write.goes_to, wanted))]
         found = differences(expect, step.on, got, pressing)
         is_pending = any(write.answer == "pending" for write in own)

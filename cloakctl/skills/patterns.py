@@ -1,6 +1,5 @@
 """Paths and messages with wildcards for what differs from run to run: `{id}` is an id or a number, and `*` anything."""
 
-import difflib
 import fnmatch
 import re
 from collections.abc import Iterable
@@ -109,9 +108,11 @@ def text_without(pattern: str, typed: Iterable[str]) -> str:
 
 def text_matches(text: str, pattern: str, typed: Iterable[str] = ()) -> bool:
     """Names may differ too, as a product's does. Any other word that came, went or changed may be a "not"."""
+    import difflib
+
     wanted, found = (_TEXT_PART.findall(each) for each in (pattern, text_without(text_pattern(text), typed)))
-    folded = ([part.casefold() for part in parts] for parts in (wanted, found))
-    for change, start, end, own_start, own_end in difflib.SequenceMatcher(None, *folded, autojunk=False).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, [*map(str.casefold, wanted)], [*map(str.casefold, found)], autojunk=False)
+    for change, start, end, own_start, own_end in matcher.get_opcodes():
         was, now = wanted[start:end], found[own_start:own_end]
         is_data = start and change == "replace" and all(part in (ID, "*") or part[0].isupper() for part in was + now)
         if change != "equal" and not is_data and set(was) - {ID} != {"*"}:

@@ -101,7 +101,7 @@ class Promotion:
         words = [f"on={self._code(_alone(checks['on']))}"] if checks.get("on") else []
         if (expect := checks.get("expect")) or (expect is not None and not words):
             shown = {key: _alone(value) if key == "page" else value for key, value in expect.items()}
-            shown |= {"sends": self._inputs.sends(expect)} if "sends" in expect else {}
+            shown = self._inputs.expectation(shown)
             if len(code := self._code(shown)) > _WIDTH - len("    expect=,"):
                 pairs = (f"    {self._code(key)}: {self._code(value)}," for key, value in shown.items())
                 code = "\n".join(("{", *pairs, "}"))

@@ -86,8 +86,7 @@ class Replay:
         if left < args.get("timeout", verb.timeout):
             args["timeout"] = max(left, 0.001)
         if expect := checks.get("expect"):
-            sends = [str(self._values[use.name]) for use in self._inputs.sends(expect)]
-            checks = {**checks, "expect": {**expect, "sends": sends} if "sends" in expect else expect}
+            checks = {**checks, "expect": filled(self._inputs.expectation(expect), self._values)}
         caller = replace(call.caller, tab=self._tab, secrets=[*call.caller.secrets, *self._secrets])
         output = self._hold.send(verb, args, caller, **checks)
         self._follow(step, output)

@@ -65,6 +65,11 @@ def redirect_of(exchange: Exchange) -> str:
     return route(urljoin(exchange.url, location)) if is_followed else ""
 
 
+def body_type_of(exchange: Exchange) -> str:
+    has_body = exchange.kind != "document" and exchange.status in (200, 201, 202)
+    return next((name for name in ("json", "html") if has_body and name in exchange.mime), "")
+
+
 async def answer_of(traffic: Traffic, exchange: Exchange) -> str:
     """A class of status, `pending`, `failed`, or `error` for JSON that refuses under a status of success."""
     if exchange.status is None:

@@ -118,6 +118,18 @@ def summary_of(coordinator):
     return json.loads(coordinator.communicate(timeout=120)[0])
 
 
+def test_a_limit_and_failures_leave_rows_for_later(fleet, cli, tmp_path):
+    fleet.save("assert inputs['n'] < 2 or os.path.exists(inputs['mended'])", inputs={"n": "int", "mended": "str"})
+    (tmp_path / "rows.csv").write_text("n\n0\n1\n2\n3\n4\n")
+    argv = fleet.argv("--jobs", "1", "--resume", "--set", f"mended={tmp_path}/mended")
+
+    assert cli.ok(*argv, "--limit", "1")["remaining"] == 4
+    assert cli.fails("workflow_error", *argv, "--max-failures", "2")["remaining"] == 1
+    (tmp_path / "mended").touch()
+    assert cli.ok(*argv, "--retry-failed")["retried"] == 2
+    assert fleet.outcomes() == [(n, None) for n in range(5)]
+
+
 def test_rows_run_where_the_login_and_the_secret_are(fleet, cli, broker, workers, site, tmp_path):
     for name, worker in workers.items():
         cloakctl.Profile(name, home=worker.home).navigate(f"{site.origin}/login?user={name}")

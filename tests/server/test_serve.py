@@ -210,6 +210,8 @@ def test_a_map_whose_caller_died_resumes_without_repeating_a_row(far, page, site
     assert sorted(line["index"] for line in lines) == [0, 1, 2]
     assert [hit.query["n"] for hit in site.hits("/row")].count("0") == 1
     assert json.loads(far.run("--json", *argv, "--resume").stdout)["skipped"] == 3
+    far.ok("wf", "settle", "out.jsonl", *(f"--done={line['index']}" for line in lines if not line["ok"]))
+    assert far.ok(*argv, "--resume")["succeeded"] == 3
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.jsonl", "rows.csv"]
 
 

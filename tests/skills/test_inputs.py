@@ -95,6 +95,20 @@ def test_a_row_an_option_a_url_and_a_wait_take_the_input(record, both, page, sit
     assert both("kunde=A&B/2") == 1 and site.hits("/show")[-1].query["q"] == "A&B/2"
 
 
+def test_only_what_holds_a_value_for_a_reason_takes_the_input(client, record, page, site):
+    form = "<input aria-label=Nummer><input aria-label=Menge type=number><input aria-label=Wer><a href=#>Edit</a>"
+    with record():
+        page.navigate(site.route("/admin/2", form))
+        for label, text in (("Nummer", "A-1042"), ("Menge", "2"), ("Wer", "admin"), ("Wer", "Ed")):
+            page.act("fill", label=label, text=text)
+        page.act("click", name="Edit")
+        page.navigate(site.route("/admin/2/invoice-A-1042.html", "x"))
+    site.route("/admin/2/invoice-B%207.html", "x")
+    run = client.skill_run("task", profile="shared", set=["nummer=B 7", "menge=5", "wer=bo", "wer_2=Cy"])
+
+    assert run["ok"] and site.hits("/admin/2/invoice-B%207.html"), run
+
+
 def test_a_record_that_is_not_there_is_never_replaced_by_the_recorded_one(client, record, page, site):
     with record():
         page.navigate(site.route("/list", f"{NOTING}<input aria-label=Kunde><a href=#k17 onclick=note(1)>ACME</a>"))

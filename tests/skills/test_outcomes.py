@@ -1,6 +1,7 @@
 """A replay succeeds only when the task did. The portal's own orders are the truth."""
 
 import json
+from urllib.parse import parse_qs
 
 import pytest
 
@@ -103,6 +104,17 @@ def test_harmless_changes_pass_as_a_skill_and_as_a_workflow(client, recorded, si
     assert portal.orders == [ORDER, ("new", "3")]
 
 
+def test_an_answer_that_differs_only_in_its_words_is_told_by_what_it_repeats(client, record, page, site):
+    portal = Portal(site)
+    portal.answer = lambda request: portal.page(f"Danke, {parse_qs(request.body.decode())['customer'][0]}")
+    with record():
+        portal.order_in(page)
+    assert replay(client)["ok"]
+    portal.answer = portal.page("Leider nicht")
+
+    assert "does not show 'Müller & Söhne'" in replay(client)["error"]
+
+
 def test_a_request_that_comes_late_is_learned_and_awaited(client, record, page, site):
     portal = Portal(site, scripted=True)
     portal.delay_ms = 700
@@ -110,7 +122,7 @@ def test_a_request_that_comes_late_is_learned_and_awaited(client, record, page, 
         portal.order_in(page)
         until(lambda: portal.orders)
 
-    assert client.skill_show("task")["steps"][-1]["expect"]["requests"] == ["POST /api/orders 2xx"]
+    assert client.skill_show("task")["steps"][-1]["expect"]["requests"] == ["POST /api/orders 2xx json"]
     assert replay(client)["ok"] and portal.orders[1:] == [ORDER]
 
 

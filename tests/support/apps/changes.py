@@ -41,7 +41,8 @@ def before_sending(code):
 
 def in_forms(field):
     forms = "document.querySelectorAll('form[method=post]:has(textarea)')"
-    return f"<script>for (const form of {forms}) form.insertAdjacentHTML('afterbegin', `{field}`)</script>"
+    add = f"form.insertAdjacentHTML('afterbegin', `{field}`); form.noValidate = false"
+    return f"<script>for (const form of {forms}) {{ {add} }}</script>"
 
 
 def with_form(change):

@@ -22,13 +22,20 @@ function toneOfColour(colour) {
   return green - Math.max(red, blue) >= 8 ? 'success' : null;
 }
 
-const toneOfStyle = (element) => toneOfColour(styleOf(element).color) ?? toneOfColour(styleOf(element).backgroundColor);
+// The colour of all the page's text says nothing about one message.
+function toneOfStyle(element) {
+  const { color, backgroundColor } = styleOf(element);
+  const isUsual = element === document.body || color === styleOf(document.body ?? element).color;
+  return (isUsual ? null : toneOfColour(color)) ?? (element === document.body ? null : toneOfColour(backgroundColor));
+}
 
 function toneOf(element) {
   const parts = [element, ...[...element.querySelectorAll('*')].slice(0, 10), parentOf(element)].filter(Boolean);
-  const shown = parts.filter((part) => isRendered(part) && part !== document.body && !part.matches('a, button'));
+  const shown = parts.filter((part) => hasBox(part) && part !== document.body && !part.matches('a, button'));
   if (shown.some((part) => hasClassAmong(part, ERROR_CLASSES))) return 'error';
-  return shown.some((part) => hasClassAmong(part, SUCCESS_CLASSES)) ? 'success' : shown.map(toneOfStyle).find(Boolean) ?? null;
+  if (shown.some((part) => hasClassAmong(part, SUCCESS_CLASSES))) return 'success';
+  const tones = shown.filter((part) => part !== parentOf(element)).map(toneOfStyle);
+  return ['error', 'success'].find((tone) => tones.includes(tone)) ?? null;
 }
 
 // A red button is an offer, and a red cell is data.
