@@ -104,7 +104,9 @@ class SkillInputs:
                 args[key] = self._url(number, value)
             elif key == "selector":
                 args[key] = self._selector(number, value)
-            elif key in ("has_text", "testid") or (key == "text" and step.verb.name == "wait"):
+            elif key == "text" and step.verb.name == "wait":
+                args[key] = self._search_hit(number, value) or self._text(number, value, any_case=True)
+            elif key in ("has_text", "testid"):
                 args[key] = self._text(number, value, any_case=True)
             elif key == "name" and "meaning" in step.verb.params and not own:
                 args[key] = self._text(number, value, any_case=False)
@@ -257,6 +259,13 @@ class SkillInputs:
             return {"name": general}
         use = self._use(number, search)
         return {"name": use if isinstance(general, str) else general, "nameHolds": use}
+
+    def _search_hit(self, number: int, text: str) -> Use | None:
+        """A wait for the option that the next step picks is a wait for what was searched."""
+        following = self._steps[number].args.get("meaning", {}) if number < len(self._steps) else {}
+        if following.get("name", "").casefold() != text.casefold():
+            return None
+        return self._name(number + 1, following["role"], following["name"]).get("nameHolds")
 
     def _row(self, number: int, meaning: Result) -> Result:
         row = [self._text(number, text, any_case=True) for text in meaning["row"]]

@@ -83,6 +83,7 @@ def test_a_row_an_option_a_url_and_a_wait_take_the_input(record, both, page, sit
         page.act("fill", label="Kunde", text="ACME Corp")
         page.act("click", selector="[onclick*=ACME]")
         page.act("fill", label="Los", text="Lot 19")
+        page.wait(text="Lot 19 (Hof)", timeout=5)
         page.act("click", name="Lot 19 (Hof)")
 
     assert both("kunde=A&B/2", "los=Lot 1") == ["A&B/2", "Lot 1 (Ulm)"]
@@ -93,6 +94,17 @@ def test_a_row_an_option_a_url_and_a_wait_take_the_input(record, both, page, sit
         page.wait(text="Konto ACME Corp.", timeout=5)
 
     assert both("kunde=A&B/2") == 1 and site.hits("/show")[-1].query["q"] == "A&B/2"
+
+
+@pytest.mark.parametrize(("typed", "found"), [("ACME", "not_found"), ("acm", ["Bosch AG"])])
+def test_part_of_a_word_finds_an_option_only_if_it_did_in_the_recording(record, both, page, site, typed, found):
+    options = "".join(f"<p role=option onclick=note(this.textContent)>{name}" for name in ("ACME Corp", "Bosch AG"))
+    with record():
+        page.navigate(site.route("/list", f"{NOTING}<input aria-label=Kunde>{options}"))
+        page.act("fill", label="Kunde", text=typed)
+        page.act("click", name="ACME Corp", timeout=3)
+
+    assert both("kunde=Bo") == found
 
 
 def test_only_what_holds_a_value_for_a_reason_takes_the_input(client, record, page, site):

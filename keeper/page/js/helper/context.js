@@ -95,17 +95,17 @@ function holdsTexts(pieces, wanted) {
   return wanted.every((text) => runs.has(spelled(text)));
 }
 
-// Where a text has the words that were searched for, or -1. The last may be cut short, unless it ends in a digit: 1 is not 19.
-function holdsAtWordStart(text, searched) {
+// Where a text has the words that were searched for, or -1. A number is never cut short: 1 is not 19.
+function placeOfWords(text, searched, mayBeCut = false) {
   const [whole, part] = [text, searched].map((each) => ` ${each.normalize('NFKC').toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join(' ') ?? ''}`);
-  return part.trim() ? `${whole} `.indexOf(/\d$/.test(part) ? `${part} ` : part) : -1;
+  return part.trim() ? `${whole} `.indexOf(mayBeCut && !/\d$/.test(part) ? part : `${part} `) : -1;
 }
 
 function inContext(meaning, context) {
   const { row = [], section, toldBy } = meaning;
   if (section !== undefined && spelled(context.section?.title ?? '') !== spelled(section)) return false;
   if (!isInColumn({ row, column: meaning.column }, context)) return false;
-  if (toldBy === 'rowStart') return context.firm.some((text) => holdsAtWordStart(text, row[0] ?? '') === 0);
+  if (toldBy === 'rowStart') return context.firm.some((text) => placeOfWords(text, row[0] ?? '') === 0);
   // A flat row may have swallowed a neighbour that lost its own control, so part of one proves nothing.
   if (toldBy === 'wholeRow' || (context.flat && row.length && toldBy !== 'rowValues')) {
     return context.firm.map(spelled).join('\n') === row.map(spelled).join('\n');

@@ -134,7 +134,8 @@ function searchHits({ role, name, nameHolds }, pool) {
   if (alike.some((element) => keyOfName(element) === spelled(name))) return [];
   const exact = alike.filter((element) => keyOfName(element) === spelled(nameHolds));
   const isHit = (at) => (role === 'option' ? at >= 0 : at === 0);
-  return exact.length ? exact : alike.filter((element) => isHit(holdsAtWordStart(describe(element).name, nameHolds)));
+  const mayBeCut = name === nameHolds; // So it is where the recording searched for part of a word.
+  return exact.length ? exact : alike.filter((element) => isHit(placeOfWords(describe(element).name, nameHolds, mayBeCut)));
 }
 
 // {match, changed, by}, or {problem: 'missing' | 'unsure', candidates}.
