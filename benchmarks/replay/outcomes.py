@@ -10,15 +10,15 @@ from tests.support.apps.tasks import TASKS
 HARMLESS_ROUNDS = 2  # Once as the skill, and once as its workflow.
 
 
-def main() -> None:
+def main(apps: list[str]) -> None:
     counts: Counter[str] = Counter()
     codes: Counter[str] = Counter()
     with workplace():
         client = cloakctl.Client()
         profile = cloakctl.open("bench", create=True, allow_localhost=True, browser="chromium-headless-shell")
-        for app, tasks in TASKS.items():
+        for app in apps:
             with fronted(app) as front:
-                for task in tasks:
+                for task in TASKS[app]:
                     _try_all(Trial(client, profile, front, task), counts, codes)
     ended = ", ".join(f"{count} {code}" for code, count in codes.most_common())
     report("ok with the task not done", counts["false ok"], 0, "", f"{codes.total()} breaking changes: {ended}")

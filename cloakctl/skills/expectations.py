@@ -13,7 +13,7 @@ from cloakctl.skills.patterns import holds, path_matches, path_pattern, text_mat
 from cloakctl.skills.writes import is_among
 from registry.errors import Usage
 
-_LISTS = ("page", "requests", "sends", "shows", "alerts", "errors")
+_LISTS = ("page", "requests", "otherRequests", "sends", "shows", "alerts", "errors")
 _KEYS = dict.fromkeys(("status", "dialog", "modal", "text"), str) | dict.fromkeys(
     ("popup", "download", "invalid", "cleared", "passwordField"), bool
 )
@@ -26,6 +26,7 @@ _FORMS = {
     "dialog": (re.compile("alert|confirm|prompt|beforeunload"), "alert, confirm, prompt or beforeunload"),
     "modal": (re.compile("opens|closes"), "opens or closes"),
 }
+_FORMS["otherRequests"] = _FORMS["requests"]
 
 
 def checked(given: Any) -> Result:
@@ -75,7 +76,8 @@ class Write:
     is_telemetry: bool
 
     def __str__(self) -> str:
-        return f"{self.method} {path_pattern(self.path)} {self.answer} {path_pattern(self.redirect) or self.body_type}".strip()
+        detail = path_pattern(self.redirect) or self.body_type
+        return f"{self.method} {path_pattern(self.path)} {self.answer} {detail}".strip()
 
     def goes_to(self, wanted: str) -> bool:
         method, path = wanted.split()[:2]
@@ -210,6 +212,10 @@ def _requests(expect: Result, got: Outcome) -> Iterator[Difference]:
         elif not any(write.is_answered_as(wanted) for write in alike) or not any(map(alike[-1].is_answered_as, listed)):
             yield Difference(f"{alike[-1]} came in place of {wanted}")
         found += alike
+    for wanted in expect.get("otherRequests", ()):
+        last = next((write for write in reversed(got.writes) if write.goes_to(wanted)), None)
+        if last and not last.is_answered_as(wanted):
+            yield Difference(f"{last} came in place of {wanted}")
     if found and all(write.values is not None for write in found):
         sent = [value for write in found for value in write.values or ()]
         for value in (value for value in expect.get("sends", ()) if not is_among(value, sent)):

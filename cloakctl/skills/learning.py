@@ -1,5 +1,6 @@
 """From what was seen during a recording to each step's `on` and `expect`: what is the task, and what was only noise."""
 
+import itertools
 from pathlib import Path
 
 from cloakctl.core.declare import Result
@@ -15,6 +16,10 @@ _LISTED_ALERTS = 8
 
 def _endpoint(request: Result) -> str:
     return " ".join(request["text"].split()[:2])
+
+
+def _is_task(request: Result) -> bool:
+    return bool(request["form"] or (request["carried"] and not request["telemetry"] and not request["foreign"]))
 
 
 def _may_write(step: Step) -> bool:
@@ -37,6 +42,8 @@ class Lesson:
         # What a page also posts as it loads, or as it is typed into, is its own chatter.
         idle = (events[at]["outcome"]["requests"] for at in self._watched if not _may_write(steps[at]))
         self._chatter = {_endpoint(request) for requests in idle for request in requests if not request["carried"]}
+        sent = (request for at in self._watched for request in events[at]["outcome"]["requests"])
+        self._task_endpoints = {_endpoint(request) for request in sent if _is_task(request)}
 
     def steps(self) -> list[Result]:
         stored = [dict(step.stored) for step in self._steps]
@@ -67,9 +74,7 @@ class Lesson:
         if seen["status"] and (seen["status"] >= 400 or step.verb.name == "fetch"):
             expect["status"] = f"{seen['status'] // 100}xx"
         if requests:
-            parts = (request["text"].split() for request in requests)
-            texts = (" ".join(self._path(word) if word[0] == "/" else word for word in words) for words in parts)
-            expect["requests"] = list(dict.fromkeys(texts))
+            expect |= {"requests": self._patterns(requests), "otherRequests": self._patterns(self._followers(at))}
             carried = {value for request in requests for value in request["carried"]}
             expect["sends"] = self._inputs.names_of(carried, at + 1)
             expect |= {key: seen[key] for key in ("cleared", "passwordField")}
@@ -85,21 +90,30 @@ class Lesson:
         return {key: value for key, value in expect.items() if value}
 
     def _requests(self, at: int) -> list[Result]:
-        step, seen = self._steps[at], self._events[at]["outcome"]["requests"]
-        if step.verb.name in ("navigate", "fetch"):
-            return []
-
-        def is_task(request: Result) -> bool:
-            return bool(request["form"] or (request["carried"] and not request["telemetry"] and not request["foreign"]))
-
-        task = list(filter(is_task, seen))
+        """Those that a replay must send."""
+        step, event = self._steps[at], self._events[at]
+        seen = [] if step.verb.name in ("navigate", "fetch") else event["outcome"]["requests"]
+        if task := list(filter(_is_task, seen)):
+            return task
         others = [each for each in seen if not each["telemetry"] and (_may_write(step) or each["carried"])]
-        if task or any(not each["foreign"] for each in others):
-            others = [each for each in others if not each["foreign"]]
+        others = [each for each in others if not each["foreign"]] or others
         own = [each for each in others if each["carried"] or _endpoint(each) not in self._chatter]
-        prompt = [each for each in (own if own or task else others) if not each["late"]]
-        kept = task + (prompt if prompt or task else own)
-        return [each for each in seen if each in kept]
+        if not own and event["outcome"]["page"] == event.get("on"):
+            # An app with one endpoint, as with GraphQL, reads and writes through it alike.
+            own = [each for each in others if not each["late"] and self._task_endpoints <= {_endpoint(each)}]
+        return [each for each in own if not each["late"]] or own
+
+    def _followers(self, at: int) -> list[Result]:
+        """What comes after the task's own request may complete it, or only count it. It may go, but must not fail."""
+        seen = self._events[at]["outcome"]["requests"]
+        after = itertools.dropwhile(lambda each: not _is_task(each), seen)
+        own = (each for each in after if not (_is_task(each) or each["telemetry"] or each["foreign"]))
+        return [each for each in own if _endpoint(each) not in self._chatter]
+
+    def _patterns(self, requests: list[Result]) -> list[str]:
+        parts = (request["text"].split() for request in requests)
+        texts = (" ".join(self._path(word) if word[0] == "/" else word for word in words) for words in parts)
+        return list(dict.fromkeys(texts))
 
     def _alerts(self, at: int, before: int | None, after: int | None) -> Result:
         """With those of its neighbours that a quicker or slower replay would meet during this step."""

@@ -171,6 +171,7 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
     assert step.expect is not None
     expect, pressing = step.expect, submits(call.verb, call.args)
     wanted = expect.get("requests", ())
+    awaited = [*wanted, *expect.get("otherRequests", ())]
     trail = run.trail(traffic, tab.url) if (traffic := writes.traffic_of(tab)) else None
     # A request that a page puts off for a moment, such as an autosave, may have gone out during the step before.
     looks_back = trail and (not pressing or expect.get("sends"))
@@ -182,7 +183,7 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
         if expect.get("popup") or expect.get("download"):
             result |= tab.take_news() if result.keys().isdisjoint(("newTab", "download")) else {}
         got = await watch.look(remember=bool(wanted), read="text" in expect or bool(expect.get("shows")))
-        own = [write for write in got.writes or () if any(map(write.goes_to, wanted))]
+        own = [write for write in got.writes or () if any(map(write.goes_to, awaited))]
         found = differences(expect, step.on, got, pressing)
         is_pending = any(write.answer == "pending" for write in own)
         ended = time.monotonic() if is_pending else ended

@@ -12,7 +12,7 @@ from cloakctl.client.connection import KeeperClient
 from cloakctl.core.declare import Result, Verb
 from cloakctl.core.dispatch import dispatch
 from cloakctl.core.request import Caller, Request, RunStep
-from registry.errors import CloakError, OutcomeUnknown
+from registry.errors import CloakError, OutcomeUnknown, Restarted
 from registry.home import Home
 from registry.profiles import Profile
 
@@ -27,13 +27,16 @@ class RunHold:
         self._profile = profile
         self._name = name
         self._deadline = time.monotonic() + seconds
-        self._is_used = self._is_unknown = False
+        self._is_used = self._is_unknown = self._lost_input = False
 
     def send(self, verb: Verb, args: dict[str, Any], caller: Caller, **checks: Any) -> Result:
         """`checks` are a step's `on`, `expect` and `optional`."""
         step = RunStep(self._name, os.getpid(), self._deadline - time.monotonic(), self.has_acted, **checks)
         request = Request(verb.name, {**args, "profile": self._profile}, replace(caller, run=self.id), step)
         drives = verb.mutates(args) and verb.name != "tabs" and not (verb.name == "navigate" and args.get("url"))
+        if self._lost_input and verb.acts and checks.get("on"):
+            message = "The page was reloaded after a restart, and has lost what was typed, so nothing was done."
+            raise Restarted(message, "Run it again.")
         self._is_used = True
         try:
             result = dispatch(request, self._home)
@@ -41,6 +44,8 @@ class RunHold:
             self._is_unknown |= isinstance(error, OutcomeUnknown)
             self.has_acted |= drives and (not verb.acts or bool(error.details.get("acted")))
             raise
+        # An action refuses a restarted tab itself, unless a step that only reads has taken the notice.
+        self._lost_input = verb.name != "navigate" and (self._lost_input or (self.has_acted and "restarted" in result))
         self.has_acted |= drives
         return result
 

@@ -115,6 +115,16 @@ def test_an_answer_that_differs_only_in_its_words_is_told_by_what_it_repeats(cli
     assert "does not show 'Müller & Söhne'" in replay(client)["error"]
 
 
+def test_a_request_that_follows_the_form_may_go_but_must_not_fail(client, recorded, site):
+    site.route("/danach", "")
+    portal = recorded(frame="<script>location.pathname.endsWith('new') || fetch('/danach', {method: 'POST'})</script>")
+    site.route("/danach", Response("", 500))
+    assert "POST /danach 5xx" in replay(client)["error"]
+    portal.frame = ""
+
+    assert replay(client)["ok"]
+
+
 def test_a_request_that_comes_late_is_learned_and_awaited(client, record, page, site):
     portal = Portal(site, scripted=True)
     portal.delay_ms = 700

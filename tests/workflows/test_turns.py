@@ -147,6 +147,21 @@ def test_a_timeout_in_a_step_that_may_write_is_unknown(shared, show, site, step,
     assert run["code"] == code and len(site.hits("/slow")) == 1
 
 
+def test_a_form_that_a_restart_emptied_is_not_sent(client, save, work, site):
+    portal = Portal(site)
+    body = f"""
+        ctx.navigate({portal.url!r})
+        ctx.act("fill", label="Kunde", text="Ann", on="/orders/new")
+        os.kill(ctx.status()["pid"], 9)
+        while ctx.status()["state"] == "live": pass
+        ctx.wait(text="Bestellung")
+        ctx.act("click", name="Bestellen", on="/orders/new")
+    """
+    save("order", body)
+
+    assert (client.wf_run("order", profile="work")["code"], portal.orders) == ("restarted", [])
+
+
 def test_run_records_are_bounded(client, save, home, monkeypatch):
     monkeypatch.setattr("registry.runs.KEPT_RUNS", 3)
     monkeypatch.setattr("registry.runs.KEPT_OUTPUT_BYTES", 25_000)

@@ -1,7 +1,6 @@
 """Everyday tasks in the real apps: how a person does each, and what the app's own records then say."""
 
 import shutil
-from decimal import Decimal
 
 WORDS = ["Quarterly", "Zoë's", "東京", "R&D", "50% off", "new", "Müller-Lüdenscheid", "a.b_c", "(draft)", "Save"]
 
@@ -57,8 +56,8 @@ class AddBook(DjangoTask):
     def is_done(self, values):
         tables = "bookshop_book JOIN bookshop_publisher p ON p.id = publisher_id"
         sql = f"SELECT name, binding, price FROM {tables} WHERE title = ?"
-        found = [(row["name"], row["binding"][0], Decimal(str(row["price"]))) for row in self.app.rows(sql, values[0])]
-        return found == [(values[1], values[2][0].lower(), Decimal(values[3]))]
+        found = [(row["name"], row["binding"][0], row["price"]) for row in self.app.rows(sql, values[0])]
+        return found == [(values[1], values[2][0].lower(), float(values[3]))]
 
     def refused(self, values):
         """Values that the app itself turns down."""
