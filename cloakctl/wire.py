@@ -41,15 +41,27 @@ def frame(kind: bytes, payload: bytes = b"") -> bytes:
 def connect(path: str) -> _socket.socket:
     connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
-        if os.stat(path).st_uid != os.geteuid():
+        found = os.stat(path)
+        if found.st_uid != os.geteuid():
             raise PermissionError(path)
         connection.settimeout(SILENCE_SECONDS)
         # Where the home is too deep for a socket address, the path is a link to a short one.
-        connection.connect(os.readlink(path) if os.path.islink(path) else path)
+        is_link = os.path.islink(path)
+        connection.connect(os.readlink(path) if is_link else path)
+        if is_link or found.st_nlink > 1:
+            _require_same_home(path, connection.getpeername())
     except OSError:
         connection.close()
         raise NotDelivered from None
     return connection
+
+
+def _require_same_home(path: str, bound: str) -> None:
+    """In a copy of a home, a link still leads to the original's keeper."""
+    folder = os.path.dirname(bound)
+    runtime = folder if os.path.basename(folder) == "runtime" else f"{folder}/runtime"
+    if os.path.lexists(runtime) and not os.path.samefile(runtime, os.path.dirname(path)):
+        raise FileNotFoundError(path)
 
 
 def exchange(connection: _socket.socket, kind: bytes, payload: bytes, silence: float) -> tuple[bytes, bytes]:

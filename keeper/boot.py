@@ -54,6 +54,7 @@ def _keep(lock: KeeperLock, order: dict[str, Any]) -> None:
     reviving = order["options"] is None
     if reviving and not profile.state().open:
         raise profile.not_open()
+    profile.mend_state()
     options = OpenOptions.from_document(profile.options() if reviving else order["options"])
     secrets = logs.start(profile)
     lock.publish(None)

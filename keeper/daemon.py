@@ -17,20 +17,22 @@ from cloakctl.driver.page import AnyFeature, Feature
 from cloakctl.driver.recorders import HarRecorder, ScreenRecorder, TraceRecorder
 from cloakctl.driver.sharing import Bridge, Handoffs
 from cloakctl.engines.remote import shown_endpoint
+from cloakctl.logins.haul import label
 from keeper.drivers.base import Driver, Page
 from keeper.egress.proxy import EgressProxy
 from keeper.engines.launch import Launch, LaunchSpec
 from keeper.guests.handoff import Handoff
 from keeper.guests.host import Reception
-from keeper.logins import Logins, RemoteLogins
+from keeper.logins.capture import Logins, RemoteLogins
 from keeper.recording.shelf import Shelf
 from keeper.server import CallServer
 from keeper.signals import background
 from keeper.sockets import listen_for_callers
 from keeper.supervisor import Supervisor
 from keeper.tabs.book import TabBook
+from keeper.tabs.slot import Slot
 from keeper.tabs.visits import Visits
-from registry.journal import Journal, Storage, jar_fingerprint
+from registry.journal import Cookie, Journal, Storage, jar_fingerprint
 from registry.locks import KeeperLock
 
 log = logging.getLogger(__name__)
@@ -50,7 +52,9 @@ class Daemon(Keeper):
         self.secrets = secrets
         self._egress = EgressProxy(egress, spec)
         self._logins = RemoteLogins() if self.options.endpoint else Logins(Journal(self.profile.path / "logins.jsonl"))
-        self.tabs = TabBook(spec, self._egress.explain)
+        self.tabs = TabBook(spec, self._egress.explain, secrets)
+        self.tabs.prepare_page = self._logins.restore_tab
+        self.tabs.on_shown.append(self._follow_tab)
         self._supervisor = Supervisor(spec, lock, self._logins, self.tabs)
         self._visits = Visits(self.profile, secrets)
         self._shelves = {kind: Shelf(self, kind.verb) for kind in (HarRecorder, ScreenRecorder, TraceRecorder)}
@@ -85,6 +89,10 @@ class Daemon(Keeper):
             self._look_after_self()
         await self._stopping
         await self._server.changed.until(lambda: not self._server.calls, _REPLY_SECONDS)
+
+    def _follow_tab(self, slot: Slot, opener: Slot | None) -> None:
+        assert slot.page
+        self._logins.follow_tab(slot.id, slot.page, is_popup=opener is not None)
 
     def _look_after_self(self) -> None:
         now = asyncio.get_running_loop().time()
@@ -128,6 +136,20 @@ class Daemon(Keeper):
     def stored_storage(self) -> Storage:
         return {key: dict(items) for key, items in self._logins.journal.storage.items() if items}
 
+    async def add_storage(self, storage: Storage) -> None:
+        await self._logins.add_storage(storage)
+
+    def refused_cookies(self) -> list[Cookie]:
+        return list(self._logins.journal.refused.values())
+
+    def forget_refused(self, cookies: list[Cookie]) -> None:
+        self._logins.forget_refused(cookies)
+
+    def take_notice(self) -> str:
+        notices = [*self.profile.notices, *self._logins.notices, self.tabs.notice]
+        self.profile.notices, self._logins.notices, self.tabs.notice = [], [], ""
+        return " ".join(dict.fromkeys(notices)).strip()
+
     async def ready(self) -> None:
         await self._supervisor.ready()
 
@@ -153,6 +175,7 @@ class Daemon(Keeper):
             **({"endpoint": shown_endpoint(endpoint)} if endpoint else {}),
             **(self.reception.address() if "attach" in self._abilities else {}),
             "cookieCount": len(cookies),
+            **({"refusedCookies": list(map(label, refused))} if (refused := self.refused_cookies()) else {}),
             "jarFingerprint": jar_fingerprint(cookies),
         }
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -25,6 +26,33 @@ def _finished(task: asyncio.Task[Any]) -> None:
             log.debug("background work ended: %s", error)
         else:
             log.error("background work failed", exc_info=error)
+
+
+class Coalesced:
+    """Runs work soon after it is asked for, one run at a time. It rests in proportion to the CPU that it took."""
+
+    _REST_FACTOR, _LONGEST_REST = 3, 1.0
+
+    def __init__(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        self._work = work
+        self._asked = False
+        self._task: asyncio.Task[None] | None = None
+
+    def __call__(self) -> None:
+        self._asked = True
+        if not self._task or self._task.done():
+            self._task = background(self._run())
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = None
+
+    async def _run(self) -> None:
+        while self._asked:
+            self._asked, began = False, time.thread_time()
+            await self._work()
+            await asyncio.sleep(min((time.thread_time() - began) * self._REST_FACTOR, self._LONGEST_REST))
 
 
 class Signal:

@@ -27,6 +27,7 @@ def listen_for_callers(path: Path) -> socket.socket:
         import tempfile
 
         address = Path(tempfile.mkdtemp(prefix=SOCKET_FOLDER_PREFIX, dir="/tmp"), "keeper.sock")
+        address.with_name("runtime").symlink_to(path.parent)  # So that a copy of the link can be told from it.
         path.symlink_to(address)
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(address))

@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections.abc import Awaitable
 
 from keeper.drivers.base import Driver
 from keeper.engines.launch import Launch, LaunchSpec, launch
-from keeper.logins import Logins
+from keeper.logins.capture import Logins
 from keeper.signals import Signal, background
 from keeper.tabs.book import TabBook
-from registry.errors import CloakError, Crashed, LaunchFailed, explain
+from registry.errors import CloakError, Crashed, LaunchFailed, explain, is_bug
 from registry.locks import KeeperLock
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,9 @@ _LAUNCH_ATTEMPTS = 3
 _LAUNCH_SECONDS = 60
 _SWEEP_SECONDS = 0.75
 _FROZEN_SECONDS = 20
-_LAST_CAPTURE_SECONDS = 0.6
+_STOP_SECONDS = 2.2  # For the three steps below, together.
+_UNLOAD_SECONDS = 1.0
+_LAST_CAPTURE_SECONDS = 0.5
 _QUIT_SECONDS = 1.4
 
 
@@ -66,7 +69,7 @@ class Supervisor:
         try:
             async with asyncio.timeout(seconds):
                 self.driver = await started.connect()
-                await self._logins.sign_in(self.driver, started.store)
+                await self._logins.sign_in(started.login_hooks, started.store)
                 await self._tabs.attach(self.driver)
         except (TimeoutError, Crashed) as error:
             status = await started.exit_status(0.5 if isinstance(error, Crashed) else 0)
@@ -79,6 +82,16 @@ class Supervisor:
         self._changed.fire()
 
     async def _watch(self) -> None:
+        """However it ends, `ended` is set: callers wait on that, and the next one starts a new keeper."""
+        try:
+            await self._keep_running()
+        except Exception as error:
+            log.error("the browser can no longer be watched", exc_info=is_bug(error) and error)
+            self._failure = explain(error)
+        self.ended = self.ended or "crash"
+        self._changed.fire()
+
+    async def _keep_running(self) -> None:
         quick_deaths = 0
         while not self.ended:
             born = time.monotonic()
@@ -90,23 +103,22 @@ class Supervisor:
             log.warning("the browser is gone (status %s)", status)
             self._launch.close()
             quick_deaths = quick_deaths + 1 if time.monotonic() - born < _STEADY_SECONDS else 1
-            if self._spec.options.headed and (
-                status == 0 or self.driver.emptied
-            ):  # Do not reopen what a person closed.
+            closed_by_a_person = self._spec.options.headed and (status == 0 or self.driver.emptied)
+            if closed_by_a_person:
                 self.ended = "window closed"
             else:
                 await self._relaunch(quick_deaths - 1)
-        self._changed.fire()
 
     async def _sweep_until_gone(self) -> None:
-        while True:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self.driver.gone.wait(), _SWEEP_SECONDS)
-                return
+        gone = background(self.driver.gone.wait())
+        while not (await asyncio.wait([gone], timeout=_SWEEP_SECONDS))[0]:
             try:
-                await asyncio.wait_for(self._logins.sweep(), _FROZEN_SECONDS)
+                self._logins.keep_tabs(self._tabs.slots)
+                async with asyncio.timeout(_FROZEN_SECONDS):
+                    await self._logins.sweep(thorough=False)
             except TimeoutError:
                 log.warning("the browser has not answered for %s s", _FROZEN_SECONDS)
+                gone.cancel()
                 return
             except (CloakError, OSError) as error:  # A full disk is the next call's error.
                 log.debug("sweep failed: %s", error)
@@ -127,20 +139,32 @@ class Supervisor:
         return None
 
     async def stop(self) -> None:
-        """Capture, ask the browser to quit, then kill what is left. The journal is clean only if it saved all."""
+        """Unload the pages, capture, ask the browser to quit, and kill what is left. Clean only if it saved all."""
         self._watching.cancel()
         was_up, self._up = self._up, False
-        self._logins.let_go()
         try:
             if was_up:
-                with contextlib.suppress(CloakError, OSError, TimeoutError):
-                    await asyncio.wait_for(self._logins.sweep(), _LAST_CAPTURE_SECONDS)
-                self._tabs.detach("stop")
+                pages = [slot.page for slot in self._tabs.slots.values() if slot.page]
+                self._tabs.detach("stop")  # First, so that each tab keeps the URL that it had.
+                deadline = time.monotonic() + _STOP_SECONDS
+                await _within(self._logins.unload(pages), _UNLOAD_SECONDS)
+                self._logins.let_go()
+                await _within(self._logins.sweep(), _LAST_CAPTURE_SECONDS)
                 self.driver.quit()
-                if await self._launch.exit_status(_QUIT_SECONDS) == 0:
-                    journal = self._logins.journal
-                    with contextlib.suppress(OSError):
-                        if self._launch.has_stored(journal.last_changes):
-                            journal.end()
+                if await self._launch.exit_status(min(_QUIT_SECONDS, deadline - time.monotonic())) == 0:
+                    self._launch.close()
+                    self._end_cleanly()
         finally:
+            self._logins.let_go()
             self._launch.close()
+
+    def _end_cleanly(self) -> None:
+        files = self._launch.store_files
+        with contextlib.suppress(OSError):
+            if self._launch.has_stored(self._logins.journal.last_changes):
+                self._logins.end(files.storage_checksum() if files else None)
+
+
+async def _within(work: Awaitable[None], seconds: float) -> None:
+    with contextlib.suppress(CloakError, OSError, TimeoutError):
+        await asyncio.wait_for(work, seconds)

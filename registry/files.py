@@ -2,13 +2,19 @@
 
 import contextlib
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from types import UnionType
+from typing import Any, BinaryIO, get_args, get_origin
 
 import orjson
 
 from registry.errors import BadFormat, Exists
+
+
+class NewerFormat(BadFormat):
+    """Unlike a damaged file, this one is never replaced or set aside."""
 
 
 def refuse_existing(path: Path) -> Exists:
@@ -60,6 +66,14 @@ def write_json(path: Path, value: Any, *, overwrite: bool = True, durable: bool 
     write_bytes(path, data, overwrite=overwrite, durable=durable)
 
 
+def set_aside(path: Path) -> Path:
+    """Keep a copy of a damaged file for whoever wants to mend it. The caller then replaces the original."""
+    data = path.read_bytes()
+    copy = path.with_name(f"{path.name}.damaged-{zlib.crc32(data):08x}")
+    write_bytes(copy, data)
+    return copy
+
+
 def remove_tree(path: Path, *, ignore_errors: bool = False) -> None:
     import shutil  # It brings three compression libraries, which every command would wait for.
 
@@ -80,11 +94,22 @@ def check_format(document: Any, path: Path | str, newest_format: int) -> dict[st
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
         raise BadFormat(f"{path} has no format version.", "Repair that file, or restore it from a backup.")
     if document["format"] > newest_format:
-        raise BadFormat(
+        raise NewerFormat(
             f"{path} has format {document['format']}, and this release reads up to {newest_format}.",
             "Upgrade cloakctl. The file was left as it is.",
         )
     return document
+
+
+def valid_fields(kind: Any, saved: Any) -> dict[str, Any]:
+    """Those of a stored object's keys that are fields of this dataclass, and have the field's type."""
+
+    def fits(value: Any, hint: Any) -> bool:
+        options = get_args(hint) if isinstance(hint, UnionType) else (hint,)
+        return any(isinstance(value, int | float if one is float else get_origin(one) or one) for one in options)
+
+    hints = kind.__annotations__ if isinstance(saved, dict) else {}
+    return {name: saved[name] for name, hint in hints.items() if name in saved and fits(saved[name], hint)}
 
 
 def json_lines(data: bytes) -> Iterator[Any]:

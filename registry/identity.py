@@ -3,10 +3,10 @@
 import contextlib
 import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
-from registry.errors import Usage
-from registry.files import read_json, write_json
+from registry.errors import BadFormat, Usage
+from registry.files import NewerFormat, read_json, valid_fields, write_json
 from registry.profiles import Profile
 
 FORMAT = 1
@@ -49,11 +49,17 @@ def identity_of(profile: Profile, locale: str | None, timezone: str | None) -> I
     """What `open` was given wins over what was drawn. Call with the keeper's lock held."""
     path = profile.path / "identity.json"
     try:
-        drawn = read_json(path, FORMAT)
-        del drawn["format"]
-    except FileNotFoundError:
-        drawn = asdict(Identity(_tidy_locale(os.environ.get("LANG", "")) or "en-US", _local_timezone()))
-        write_json(path, {"format": FORMAT, **drawn}, durable=False)
+        saved = read_json(path, FORMAT)
+    except NewerFormat:
+        raise
+    except (FileNotFoundError, BadFormat):
+        saved = {}
+    drawn = valid_fields(Identity, saved)
+    if len(drawn) < len(fields(Identity)):
+        if path.exists():
+            profile.report_damage(path.name, "What it lacked of the language, time zone and screen was drawn anew.")
+        drawn = asdict(Identity(_tidy_locale(os.environ.get("LANG", "")) or "en-US", _local_timezone())) | drawn
+        write_json(path, {"format": FORMAT, **drawn})
     given = {"locale": _tidy_locale(locale or ""), "timezone": timezone}
     return Identity(**{**drawn, **{name: value for name, value in given.items() if value}})
 

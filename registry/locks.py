@@ -34,9 +34,24 @@ class KeeperLock:
     def recorded(self) -> Holder | None:
         try:
             saved = read_json(self._record, FORMAT)
-            return Holder(ProcessId(**saved["keeper"]), saved["browser"] and ProcessId(**saved["browser"]))
+            holder = Holder(ProcessId(**saved["keeper"]), saved["browser"] and ProcessId(**saved["browser"]))
+            return holder if self._is_ours(saved.get("folder"), holder) else None
         except (FileNotFoundError, BadFormat, KeyError, TypeError):
             return None
+
+    def _folder_id(self) -> list[int]:
+        found = self._record.parent.stat()
+        return [found.st_dev, found.st_ino]
+
+    def _is_ours(self, folder: list[int] | None, holder: Holder) -> bool:
+        """A copy of the home has the original's record, whose processes it must leave alone."""
+        if folder is not None:
+            return folder == self._folder_id()
+        import psutil  # An earlier release wrote it.
+
+        with contextlib.suppress(psutil.Error, OSError, KeyError):
+            return self.profile.home.root.samefile(psutil.Process(holder.keeper.pid).environ()["CLOAKCTL_HOME"])
+        return True
 
     def holder(self) -> Holder | None:
         recorded = self.recorded()
@@ -73,14 +88,14 @@ class KeeperLock:
 
     def publish(self, browser_pid: int | None) -> None:
         holder = Holder(ProcessId.of(os.getpid()), ProcessId.of(browser_pid) if browser_pid else None)
-        write_json(self._record, {"format": FORMAT, **asdict(holder)}, durable=False)
+        write_json(self._record, {"format": FORMAT, **asdict(holder), "folder": self._folder_id()}, durable=False)
 
     def release(self) -> None:
         self._clear()
         self._held.close()
 
     def _clear(self) -> None:
-        if self.socket_path.is_symlink():
+        if self.socket_path.is_symlink() and self.recorded():
             folder = self.socket_path.readlink().parent
             if folder.name.startswith(SOCKET_FOLDER_PREFIX):
                 shutil.rmtree(folder, ignore_errors=True)
@@ -90,18 +105,21 @@ class KeeperLock:
 
 def clear_singleton_files(data_dir: Path) -> None:
     """Remove Chromium's own lock unless its browser lives. Call with the keeper's lock held."""
+    is_alive = False
     with contextlib.suppress(OSError):
         host, _, pid = os.readlink(data_dir / "SingletonLock").rpartition("-")
-        if host == socket.gethostname() and pid.isdigit() and _uses(int(pid), data_dir):
+        is_alive = host == socket.gethostname() and pid.isdigit() and ProcessId.of(int(pid)).alive
+        if is_alive and _uses(int(pid), data_dir):
             raise ProfileBusy(
                 f"A browser that cloakctl did not start (process {pid}) is using {data_dir}.",
                 f"Close that browser, or run `kill {pid}`.",
             )
-    with contextlib.suppress(OSError):  # A killed Chromium also leaves a folder in the temporary directory.
-        folder = (data_dir / "SingletonSocket").readlink().parent
-        for name in ("SingletonSocket", "SingletonCookie"):
-            (folder / name).unlink(missing_ok=True)
-        folder.rmdir()
+    if not is_alive:  # Else this may be a copy of a running browser's folder.
+        with contextlib.suppress(OSError):  # A killed Chromium also leaves a folder in the temporary directory.
+            folder = (data_dir / "SingletonSocket").readlink().parent
+            for name in ("SingletonSocket", "SingletonCookie"):
+                (folder / name).unlink(missing_ok=True)
+            folder.rmdir()
     for name in ("SingletonLock", "SingletonSocket", "SingletonCookie"):
         (data_dir / name).unlink(missing_ok=True)
 

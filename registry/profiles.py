@@ -3,14 +3,15 @@
 import contextlib
 import os
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from registry.errors import BadFormat, Exists, NoProfile, NotOpen
-from registry.files import BoundedLog, read_json, remove_tree, write_json
+from registry.files import BoundedLog, NewerFormat, read_json, remove_tree, set_aside, valid_fields, write_json
 from registry.home import NAME, Home, check_name
 
 FORMAT = 1
+_UNISSUED_REF = 1_000_000  # Where refs go on if their counter is lost: an old one must not name a new element.
 
 
 def timestamp(seconds: float | None = None) -> str:
@@ -47,6 +48,7 @@ class Profile:
         self.name = check_name(name)
         self.path = home.root / "profiles" / name
         self.audit_log = BoundedLog(self.path / "audit.jsonl")
+        self.notices: list[str] = []  # Of files that this process has had to mend.
 
     @property
     def exists(self) -> bool:
@@ -79,7 +81,27 @@ class Profile:
         remove_tree(doomed)
 
     def record(self) -> dict[str, Any]:
-        return read_json(self.require().path / "profile.json", FORMAT)
+        path = self.require().path / "profile.json"
+        try:
+            record = read_json(path, FORMAT)
+        except NewerFormat:
+            raise
+        except BadFormat:
+            record = {}
+        if not isinstance(record.get("options"), dict) or "created" not in record:
+            # It is never mended unasked: the profile would then go out without its proxy or its network policy.
+            raise BadFormat(
+                f"{path} is damaged, and the options of `open` with it.",
+                f"Run `cloakctl close {self.name}; cloakctl doctor --fix`, and give `open` its options again."
+                " The login stays.",
+            )
+        return record
+
+    def forget_options(self) -> None:
+        """For a damaged record. Call with the keeper's lock held."""
+        set_aside(self.path / "profile.json")
+        write_json(self.path / "profile.json", {"format": FORMAT, "created": timestamp(), "options": {}})
+        self.mark_closed()  # Or the next page verb would start it without them.
 
     def options(self) -> dict[str, Any]:
         return dict(self.record()["options"])
@@ -96,25 +118,62 @@ class Profile:
         return None
 
     def state(self) -> SessionState:
+        """It holds no login, so damage must never keep one from opening. Raises `NewerFormat`."""
+        return self._read_state()[0]
+
+    def _read_state(self) -> tuple[SessionState, bool]:
+        """All that can be read of it, and whether that is the whole."""
         try:
             saved = read_json(self.path / "state.json", FORMAT)
-        except (FileNotFoundError, BadFormat):  # It holds no login, so it must never keep one from opening.
-            return SessionState()
-        del saved["format"]
-        return SessionState(**{**saved, "tabs": [SavedTab(**tab) for tab in saved["tabs"]]})
+        except FileNotFoundError:
+            return SessionState(), True
+        except NewerFormat:
+            raise
+        except BadFormat:
+            saved = {}
+        good = valid_fields(SessionState, saved)
+        tabs = [valid_fields(SavedTab, tab) for tab in good.get("tabs", ())]
+        whole = len(good) == len(fields(SessionState)) and tabs == good["tabs"] and all("id" in tab for tab in tabs)
+        good["tabs"] = [SavedTab(**tab) for tab in tabs if "id" in tab]
+        return SessionState(**{"next_ref": _UNISSUED_REF, **good}), whole
+
+    def mend_state(self) -> None:
+        """Call with the keeper's lock held."""
+        state, whole = self._read_state()
+        if not whole:
+            self.report_damage("state.json", "Tabs that could not be read are gone; the login is not in that file.")
+            self.save_state(state)
+
+    def report_damage(self, name: str, consequence: str) -> None:
+        copy = set_aside(self.path / name)
+        self.notices.append(f"{name} was damaged, and is kept as {copy}. {consequence}")
 
     def save_state(self, state: SessionState) -> None:
-        write_json(self.path / "state.json", {"format": FORMAT, **asdict(state)}, durable=False)
+        with contextlib.suppress(NewerFormat):
+            self._read_state()
+            write_json(self.path / "state.json", {"format": FORMAT, **asdict(state)}, durable=False)
+
+    def is_open(self) -> bool:
+        """To this release, which cannot open what a newer one has stored."""
+        with contextlib.suppress(NewerFormat):
+            return self.state().open
+        return False
 
     def mark_closed(self) -> None:
         """Call with the keeper's lock held. An ephemeral profile ends here."""
-        if self.options().get("ephemeral"):
-            self.remove()
-            return
-        try:
-            self.save_state(SessionState(next_ref=self.state().next_ref))
-        except OSError:  # A full disk must not keep a profile open, and no state at all also reads as closed.
-            (self.path / "state.json").unlink(missing_ok=True)
+        with contextlib.suppress(BadFormat):
+            if self.options().get("ephemeral"):
+                self.remove()
+                return
+        with contextlib.suppress(NewerFormat):
+            state, whole = self._read_state()
+            try:
+                if not whole and state.open:
+                    set_aside(self.path / "state.json")
+                if whole or state.open:  # Else it is left for the next `open` to set aside, and to tell of.
+                    self.save_state(SessionState(next_ref=state.next_ref))
+            except OSError:  # A full disk must not keep a profile open, and no state at all also reads as closed.
+                (self.path / "state.json").unlink(missing_ok=True)
 
 
 def all_profiles(home: Home) -> list[Profile]:

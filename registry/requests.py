@@ -13,6 +13,7 @@ from registry.profiles import Profile
 
 FORMAT = 1
 KEPT = 1000
+_PRUNED_EVERY = 32  # Ids, on average.
 
 
 class RequestRecord:
@@ -31,8 +32,15 @@ class RequestRecord:
             write_json(self._path, started, overwrite=False, durable=False)
         except Exists:
             return False
-        self._prune()
+        if int(self._path.name, 16) % _PRUNED_EVERY == 0:  # Listing the folder costs far more than the claim.
+            self._prune()
         return True
+
+    def abandon(self) -> None:
+        """The call was cut off. A repeat is told so, as if its process had died."""
+        with contextlib.suppress(OSError):
+            nobody = asdict(ProcessId(os.getpid(), None))
+            write_json(self._path, {"format": FORMAT, "verb": self._verb, "by": nobody}, durable=False)
 
     def finish(self, reply: dict[str, Any]) -> None:
         with contextlib.suppress(OSError):  # The claim alone still stops a second run.
@@ -55,6 +63,6 @@ class RequestRecord:
     def _prune(self) -> None:
         with contextlib.suppress(FileNotFoundError):  # Another process may be pruning too.
             records = list(self._path.parent.iterdir())
-            if len(records) > KEPT * 1.1:
+            if len(records) > KEPT:
                 for old in sorted(records, key=lambda path: path.stat().st_mtime)[:-KEPT]:
                     old.unlink()

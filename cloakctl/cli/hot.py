@@ -22,6 +22,11 @@ def main() -> None:
         pass
     except (wire.Unanswered, KeyboardInterrupt) as error:
         failure = error
+    run_in_full(argv, failure)
+
+
+def run_in_full(argv: list[str], failure: BaseException | None) -> None:
+    """Ctrl-C may come during the imports too."""
     try:
         import gc
 

@@ -15,7 +15,7 @@ from cloakctl.core.gates import Gate
 from cloakctl.core.request import Caller, Request
 from cloakctl.remote.protocol import SERVER_VARIABLE
 from cloakctl.version import __version__
-from registry.errors import Usage, explain
+from registry.errors import Usage, explain, from_document
 from registry.home import Home
 
 
@@ -80,7 +80,8 @@ def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | 
         return Printout(0, STDOUT, verb_help(parsed.verb.name))
     request = Request(parsed.verb.name, parsed.with_stdin().args, Caller.from_environment())
     if isinstance(hot_failure, wire.Unanswered) and not parsed.needs_caller:
-        raise unanswered(Call(request, Home()), hot_failure)
+        call = Call(request, Home())
+        raise from_document(call.conclude(unanswered(call, hot_failure))["failure"])
 
     def emit(document: Result) -> None:
         printout = show_result(parsed.verb, document, parsed.output)

@@ -17,7 +17,7 @@ _TERM_SECONDS = 0.5
 def close_profile(call: Call, profile: Profile) -> bool:
     """Ask, then terminate, then kill. Returns whether the profile was open."""
     client = KeeperClient(profile)
-    was_open = profile.state().open
+    was_open = profile.is_open()
     while call.remaining() > 0:
         holder = client.lock.holder()
         try:
@@ -40,7 +40,7 @@ def close_profile(call: Call, profile: Profile) -> bool:
             continue
         if holder and not holder.keeper.wait(_TERM_SECONDS):
             holder.keeper.kill_tree()
-        if not profile.exists or not profile.state().open:
+        if not profile.exists or not profile.is_open():
             return was_open
     raise ProfileBusy(
         f"Another process keeps profile {profile.name!r} locked.",

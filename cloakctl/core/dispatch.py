@@ -67,10 +67,14 @@ def _run_here(call: Call) -> Result:
         call.admit()
         supplied = dict.fromkeys(call.verb.supplied, call)
         reply = call.conclude(call.verb.function(**supplied, **call.verb.bind(call.args)))
-    except (Exception, KeyboardInterrupt) as error:
+    except Exception as error:
         reply = call.conclude(error)
+    except BaseException as error:
+        if record:  # This process may live on, as an SDK caller does after Ctrl-C.
+            record.abandon()
         if isinstance(error, KeyboardInterrupt):
-            raise
+            call.conclude(error)
+        raise
     if record:
         record.finish(reply)
     return reply

@@ -1,6 +1,7 @@
 """The dispatcher's half in the keeper: the preconditions that verbs share, the deadline and the checkpoint."""
 
 import asyncio
+import contextlib
 import logging
 from typing import Any
 
@@ -16,6 +17,8 @@ from cloakctl.skills.recorder import Take
 from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, Timeout, explain, is_bug
 
 log = logging.getLogger(__name__)
+
+_OWN_DEADLINE_SECONDS = 0.25  # For a hidden verb that waits until its deadline, and then has an answer.
 
 
 async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
@@ -54,7 +57,8 @@ async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
 
 async def _run(call: Call, keeper: Keeper) -> Result:
     if call.verb.hidden:
-        return await _invoke(call, keeper, None, call.args)
+        async with asyncio.timeout(call.remaining() + _OWN_DEADLINE_SECONDS):
+            return await _invoke(call, keeper, None, call.args)
     keeper.admit(call)
     await take_turn(call, keeper)
     try:
@@ -63,6 +67,8 @@ async def _run(call: Call, keeper: Keeper) -> Result:
         if call.began_acting and call.mutates:
             raise
         result = await _attempt(call, keeper)  # Nothing was changed, so the restarted browser may answer instead.
+    if notice := keeper.take_notice():
+        result["notice"] = f"{result.get('notice', '')} {notice}".lstrip()
     return {"profile": keeper.profile.name, **result}
 
 
@@ -81,10 +87,24 @@ async def _attempt(call: Call, keeper: Keeper) -> Result:
         raise
     except CloakError:
         if call.began_acting:  # A call that failed may still have set cookies.
-            await keeper.checkpoint(call)
+            with contextlib.suppress(OSError):  # Its own error says more.
+                await keeper.checkpoint(call)
         raise
-    await keeper.checkpoint(call)
+    await checkpoint_done(call, keeper)
     return result
+
+
+async def checkpoint_done(call: Call, keeper: Keeper) -> None:
+    """For a call that has done its work, which must not be repeated just because the disk is full."""
+    try:
+        await keeper.checkpoint(call)
+    except OSError as failure:
+        error = explain(failure)
+        if call.began_acting and call.mutates:
+            error.message = f"`{call.verb.name}` was done, but a crash would now lose its changes. {error.message}"
+            error.hint = f"Do not repeat it. {error.hint}"
+            error.details["acted"] = True
+        raise error from None
 
 
 async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:

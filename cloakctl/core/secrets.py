@@ -2,15 +2,16 @@
 
 import bisect
 import functools
+import itertools
 import re
+from collections.abc import Iterator
 from typing import Any, TypeVar, cast
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 MASK = "[REDACTED]"
 MIN_CHARS = 4  # Masking every "a" on a page would hide the page and protect nothing.
 # A long secret is often cut short before it is shown, so this much of its start already counts as the secret.
 _TELLING_UNITS = 40
-_KEPT_SECRETS = 400
 # Fields of a result that we write ourselves, and that callers feed back or branch on.
 _OURS = frozenset(
     {"profile", "tab", "code", "ref", "id", "targetId", "path", "provenance", "engine", "wsEndpoint", "verdict"}
@@ -20,6 +21,7 @@ _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _LOGIN = re.compile(r"^(https?://)([^/?#]*)@", re.IGNORECASE)
 _QUERY_VALUE = re.compile(r"(?<=[?&#])([^=&#]*)=[^&#]*")
 _UNIT = re.compile(r"\s+|\\+|.")
+_PLAIN_RUN = re.compile("[A-Za-z0-9]+")
 _ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 
 Value = TypeVar("Value")
@@ -49,6 +51,9 @@ def _unit_pattern(unit: str) -> str:
     if unit[0] == "\\":
         return r"(?:\\|%(?:25)?5[Cc]){1,200}+"
     percent = "".join(f"%(?:25)?{byte:02x}" for byte in unit.encode(errors="replace"))
+    # A form on a page that names no charset is sent as Windows-1252, with numeric references for what that lacks.
+    legacy = quote(unit.encode("cp1252", "xmlcharrefreplace"), safe="")
+    percent += f"|{legacy}" * (not unit.isascii())
     utf16 = r"\\+".join(f"u{digits}" for digits in unit.encode("utf-16-be", "replace").hex(" ", 2).split())
     entities = "|".join(f"&{name};" for name in (_ENTITIES.get(unit), f"#{ord(unit)}", f"#x{ord(unit):x}") if name)
     return rf"\\{{0,3}}+(?:(?i:{percent}|{utf16}|{entities})|{re.escape(unit)})"
@@ -56,8 +61,18 @@ def _unit_pattern(unit: str) -> str:
 
 class _Secret:
     def __init__(self, text: str) -> None:
-        self._units = [_unit_pattern(unit) for unit in _UNIT.findall(text)]
-        self.start = re.compile("".join(self._units[:_TELLING_UNITS]))
+        self._text = text
+        # Letters and digits are never escaped, so text that lacks one of these runs cannot hold the secret.
+        telling = "".join(found[0] for found in itertools.islice(_UNIT.finditer(text), _TELLING_UNITS))
+        self.runs = sorted(set(_PLAIN_RUN.findall(telling)), key=len, reverse=True) or [""]
+
+    @functools.cached_property
+    def _units(self) -> list[str]:
+        return [_unit_pattern(unit) for unit in _UNIT.findall(self._text)]
+
+    @functools.cached_property
+    def start(self) -> re.Pattern[str]:
+        return re.compile("".join(self._units[:_TELLING_UNITS]))
 
     def end(self, text: str, at: int) -> int:
         """How far the text goes on reading like this secret."""
@@ -73,47 +88,69 @@ class _Secret:
 
 
 class Secrets:
+    """None is ever forgotten. A pattern is compiled only for one that a text may hold, so many cost little."""
+
     def __init__(self) -> None:
-        self._secrets: dict[str, _Secret] = {}
-        self._pattern: re.Pattern[str] | None = None
+        self._secrets: set[str] = set()
+        self._by_longest_run: dict[str, list[_Secret]] = {}
 
     def add(self, secret: str) -> None:
         secret = secret.strip()
-        if len(secret) < MIN_CHARS or secret in self._secrets:
-            return
-        if len(self._secrets) >= _KEPT_SECRETS:
-            del self._secrets[next(iter(self._secrets))]
-        self._secrets[secret] = _Secret(secret)
-        # The mask stands for itself, so that text can be redacted twice.
-        self._pattern = re.compile(
-            "|".join((re.escape(MASK), *(each.start.pattern for each in self._secrets.values())))
-        )
+        if len(secret) >= MIN_CHARS and secret not in self._secrets:
+            self._secrets.add(secret)
+            made = _Secret(secret)
+            self._by_longest_run.setdefault(made.runs[0], []).append(made)
 
     def redact(self, value: Value) -> Value:
-        if self._pattern is None:
+        if not self._secrets:
             return value
+        text = "\0".join(_strings_in(value))
+        likely = [each for run, group in self._by_longest_run.items() if run in text for each in group]
+        likely = [each for each in likely if all(map(text.__contains__, each.runs))]
         if not isinstance(value, dict):
-            return cast(Value, self._masked(value, False))
+            return cast(Value, self._masked(value, likely, False))
         return cast(
-            Value, {k: item if k in _OURS else self._masked(item, k in _PAGE_DATA) for k, item in value.items()}
+            Value, {k: item if k in _OURS else self._masked(item, likely, k in _PAGE_DATA) for k, item in value.items()}
         )
 
-    def _masked(self, value: Any, from_page: bool) -> Any:
+    def trim_url(self, url: str) -> str:
+        """The most of it that holds no secret, and can still be loaded."""
+        page, root = re.split("[?#]", url)[0], "/".join(url.split("/")[:3]) + "/"
+        return next((part for part in (url, page, root) if self.redact(part) == part), "about:blank")
+
+    def _masked(self, value: Any, likely: list[_Secret], from_page: bool) -> Any:
         if isinstance(value, str):
-            return self._masked_text(value)
+            return _masked_text(value, likely) if likely else value
         if isinstance(value, dict):
             return {
-                self._masked(key, False) if from_page else key: self._masked(item, from_page)
+                self._masked(key, likely, False) if from_page else key: self._masked(item, likely, from_page)
                 for key, item in value.items()
             }
         if isinstance(value, list):
-            return [self._masked(item, from_page) for item in value]
+            return [self._masked(item, likely, from_page) for item in value]
         return MASK if from_page and type(value) is int and str(value) in self._secrets else value
 
-    def _masked_text(self, text: str) -> str:
-        assert self._pattern
-        clean, at = [], 0
-        while found := self._pattern.search(text, at):
-            clean.append(text[at : found.start()])
-            at = max(found.end(), *(each.end(text, found.start()) for each in self._secrets.values()))
-        return MASK.join((*clean, text[at:]))
+
+def _strings_in(value: Any) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        if isinstance(item := waiting.pop(), str):
+            yield item
+        elif isinstance(item, dict | list):
+            waiting += [*item, *item.values()] if isinstance(item, dict) else item
+
+
+def _masked_text(text: str, likely: list[_Secret]) -> str:
+    # The mask stands for itself, so that text can be redacted twice.
+    spans = [found.span() for found in re.finditer(re.escape(MASK), text)]
+    for each in likely:
+        at = 0
+        while found := each.start.search(text, at):
+            at = max(found.end(), each.end(text, found.start()))
+            spans.append((found.start(), at))
+    clean, at = [], 0
+    for start, end in sorted(spans):
+        if start >= at:
+            clean.append(text[at:start])
+        at = max(at, end)
+    return MASK.join((*clean, text[at:]))

@@ -39,8 +39,7 @@ def fence(result: Result, url: str) -> None:
 
 def fenced(text: str, url: str) -> str:
     """The nonce is drawn after the page has spoken, so the page cannot close the fence itself."""
-    nonce = os.urandom(8).hex()
-    parts = urlsplit(url)
+    nonce, parts = os.urandom(8).hex(), urlsplit(url)
     origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else url[:40]
     return (
         f"{FENCE_START}nonce={nonce} origin={quote(origin, safe=':/[]')}]\n"

@@ -114,6 +114,21 @@ class Keeper(ABC):
         """All of the profile's localStorage, as last journalled."""
 
     @abstractmethod
+    async def add_storage(self, storage: Storage) -> None:
+        """Set these localStorage items. The others stay."""
+
+    @abstractmethod
+    def refused_cookies(self) -> list[Cookie]:
+        """Those that belong to the login, though the browser would not take them."""
+
+    @abstractmethod
+    def forget_refused(self, cookies: list[Cookie]) -> None: ...
+
+    @abstractmethod
+    def take_notice(self) -> str:
+        """What has gone wrong outside any call, such as a damaged file. It is told once."""
+
+    @abstractmethod
     async def ready(self) -> None:
         """Wait until the browser is up and signed in."""
 

@@ -59,7 +59,7 @@ def within(domain: str, wanted: list[str]) -> bool:
 
 def make_cookie(fields: Mapping[str, Any]) -> Cookie:
     """The fields have CDP's names, and `hostOnly` overrules the domain's dot."""
-    name, value = _text(fields, "name"), _text(fields, "value")
+    name, value, is_utf8 = _name_and_value(fields)
     if not name and not value:
         raise Unusable("it has neither name nor value")
     path = _text(fields, "path") if fields.get("path") else "/"
@@ -75,6 +75,8 @@ def make_cookie(fields: Mapping[str, Any]) -> Cookie:
         "httpOnly": flag(fields.get("httpOnly")),
         "secure": secure,
     }
+    if not is_utf8:
+        cookie["encoding"] = "latin-1"
     # Browsers refuse None without Secure. An export that has the pair means that the site set nothing.
     if (same_site := _same_site(fields.get("sameSite"))) and (secure or same_site != "None"):
         cookie["sameSite"] = same_site
@@ -85,10 +87,25 @@ def make_cookie(fields: Mapping[str, Any]) -> Cookie:
     return cookie
 
 
+def _name_and_value(fields: Mapping[str, Any]) -> tuple[str, str, bool]:
+    """And whether their bytes are UTF-8. If not, each character stands for one byte."""
+    encoding = "latin-1" if fields.get("encoding") == "latin-1" else "utf-8"
+    try:
+        name, value = (_text(fields, key).encode(encoding, "surrogateescape") for key in ("name", "value"))
+    except UnicodeEncodeError:
+        raise Unusable(f"it is not {encoding} text") from None
+    try:
+        return name.decode(), value.decode(), True
+    except UnicodeDecodeError:
+        return name.decode("latin-1"), value.decode("latin-1"), False
+
+
 def _text(fields: Mapping[str, Any], key: str) -> str:
     value = fields.get(key)
     if isinstance(value, int) and not isinstance(value, bool):
         return str(value)
+    if isinstance(value, bytes):
+        value = value.decode(errors="surrogateescape")
     if not isinstance(value, str):
         raise Unusable(f"its {key} is {'missing' if value is None else 'not text'}")
     return value.strip(" \t")

@@ -20,12 +20,11 @@ async def place(keeper: Keeper, cookies: list[Cookie], storage: Storage) -> Plac
     browser = keeper.browser
     before = {cookie_key(cookie) for cookie in await browser.cookies()}
     await browser.set_cookies(cookies)
-    held = keeper.stored_storage()
-    await browser.write_storage({origin: {**held.get(origin, {}), **items} for origin, items in storage.items()})
+    await keeper.add_storage(storage)
     held = keeper.stored_storage()
     jar = {cookie_key(cookie): cookie for cookie in await browser.cookies()}
     return {
-        "rejected": _missing(cookies, jar),
+        "rejected": missing_from(cookies, jar),
         "evicted": len(before - jar.keys()),
         "itemsKept": sum(
             held.get(origin, {}).get(name) == value
@@ -36,7 +35,8 @@ async def place(keeper: Keeper, cookies: list[Cookie], storage: Storage) -> Plac
     }
 
 
-def _missing(cookies: list[Cookie], jar: dict[str, Cookie]) -> list[str]:
+def missing_from(cookies: list[Cookie], jar: dict[str, Cookie]) -> list[str]:
+    """The keys of those that the browser was given and did not take."""
     sent = {cookie_key(cookie): cookie for cookie in cookies}
     respelled = Counter(_loosely(cookie) for key, cookie in jar.items() if key not in sent)
     missing = []

@@ -27,6 +27,8 @@ def _cookie(cookie: Cookie) -> Cookie:
     made = {field: cookie[field] for field in _SHARED_FIELDS}
     # The format has no word for a SameSite that was never set. Playwright says Lax, and ignores our mark.
     made |= {"sameSite": cookie["sameSite"]} if cookie.get("sameSite") else {"sameSite": "Lax", "_sameSiteUnset": True}
+    if "encoding" in cookie:
+        made["_encoding"] = cookie["encoding"]
     if partition := cookie.get("partitionKey"):
         made["partitionKey"] = partition["topLevelSite"]
         made["_crHasCrossSiteAncestor"] = bool(partition.get("hasCrossSiteAncestor"))

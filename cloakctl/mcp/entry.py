@@ -2,9 +2,9 @@
 
 import sys
 
-from cloakctl.cli.main import run
+from cloakctl.cli.hot import run_in_full
 
 
 def main() -> None:
     flags = sys.argv[1:]
-    sys.exit(run(flags if flags == ["--version"] else ["mcp", *flags]))
+    run_in_full(flags if flags == ["--version"] else ["mcp", *flags], None)

@@ -8,6 +8,7 @@ from mcp import types
 
 from cloakctl.cli.render import as_data, show_error
 from cloakctl.core.declare import Result, Verb
+from cloakctl.core.untrusted import fenced
 from registry.errors import CloakError
 from registry.files import write_bytes
 
@@ -25,13 +26,23 @@ def success(verb: Verb, result: Result, files_dir: Path) -> types.CallToolResult
         image = Path(result["path"]).read_bytes()
         kind = "image/png" if image.startswith(b"\x89PNG") else "image/jpeg"
         extra.append(types.ImageContent(type="image", data=base64.b64encode(image).decode(), mime_type=kind))
-    text = as_data(result, "json")
+    text = as_data(_with_bodies_fenced(result), "json")
     if failed := result.get("ok") is False:
         cause = next((each for each in (result, *result.get("results", ())) if "error" in each), result)
         message = cause.get("error") or f"`{verb.name}` did not succeed."
         hint = cause.get("hint") or "The result below says what failed."
         text = f"{_lines(CloakError(message, hint), cause.get('code'))}\n{text}"
     return types.CallToolResult(content=[types.TextContent(type="text", text=text), *extra], is_error=failed)
+
+
+def _with_bodies_fenced(result: Result) -> Result:
+    """A response's body stays raw for programs, which parse it. Here a model reads it, also among a batch's results."""
+    shown = dict(result)
+    if isinstance(result.get("body"), str) and result["body"] and "url" in result:
+        shown["body"] = fenced(result["body"], result["url"])
+    if isinstance(result.get("results"), list):
+        shown["results"] = [_with_bodies_fenced(one) if isinstance(one, dict) else one for one in result["results"]]
+    return shown
 
 
 def failure(error: CloakError) -> types.CallToolResult:

@@ -14,7 +14,8 @@ from cloakctl.engines.memory import available_mb
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.verbs.profiles import Status, summary
 from cloakctl.version import __version__
-from registry.errors import CloakError, EngineMissing
+from registry.errors import BadFormat, CloakError, EngineMissing, ProfileBusy
+from registry.files import NewerFormat
 from registry.locks import KeeperLock
 from registry.profiles import Profile
 from registry.runs import stale_names
@@ -43,7 +44,9 @@ class Script(TypedDict):
 
 @verb("doctor", Effect.WRITES)
 def doctor(
-    call: Call, *, fix: Annotated[bool, Arg("Clear stale locks, and end the browsers that they name.")] = False
+    call: Call,
+    *,
+    fix: Annotated[bool, Arg("Clear stale locks and their browsers, and replace a damaged profile.json.")] = False,
 ) -> Diagnosis:
     """Check engines, locks and memory, and say how to repair what is wrong."""
     from concurrent.futures import ThreadPoolExecutor
@@ -53,6 +56,7 @@ def doctor(
     fixed = [lock for lock in stale if fix and lock.acquire()]
     for lock in fixed:
         lock.release()
+    mended = [profile.name for profile in profiles if fix and _mend_record(profile)]
     default = default_engine(call.home)
     with ThreadPoolExecutor() as pool:
         engines = {each["name"]: each for each in pool.map(lambda e: _examine(call, e, e is default), ENGINES)}
@@ -72,6 +76,7 @@ def doctor(
             (True, f"The browser of profile {name!r} is gone: {path}.", f"Run `cloakctl open {name} --switch`.")
             for name, path in _lost_browsers(profiles)
         ),
+        *((True, error.message, error.hint) for profile in profiles for error in _unreadable(profile)),
     ]
     return {
         "version": __version__,
@@ -81,7 +86,7 @@ def doctor(
         "engines": list(engines.values()),
         "profiles": summaries,
         "staleLocks": left,
-        "fixed": [lock.profile.name for lock in fixed],
+        "fixed": sorted({*mended, *(lock.profile.name for lock in fixed)}),
         "memory": {"availableMB": free, "liveProfiles": len(live)},
         "workflows": {
             "staleWorkflows": stale_names(Shelf(call.home, "workflow")),
@@ -89,6 +94,24 @@ def doctor(
         },
         "problems": [{"problem": problem, "fix": remedy} for found, problem, remedy in problems if found],
     }
+
+
+def _unreadable(profile: Profile) -> Iterator[BadFormat]:
+    """What keeps it from opening. `open` mends its other files itself."""
+    for read in (profile.record, profile.state):
+        try:
+            read()
+        except BadFormat as error:
+            yield error
+
+
+def _mend_record(profile: Profile) -> bool:
+    if all(isinstance(error, NewerFormat) for error in _unreadable(profile)):
+        return False
+    with contextlib.suppress(ProfileBusy), KeeperLock(profile):
+        profile.forget_options()
+        return True
+    return False
 
 
 def _lost_browsers(profiles: list[Profile]) -> Iterator[tuple[str, str]]:

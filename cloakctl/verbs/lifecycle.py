@@ -18,9 +18,12 @@ from cloakctl.engines.display import require_display
 from cloakctl.engines.remote import shown_endpoint, with_endpoint
 from cloakctl.network_rules import navigable_url
 from cloakctl.options import OpenOptions
-from registry.errors import BadFormat, CloakError, Usage
+from registry.errors import BadFormat, CloakError, Usage, explain
 from registry.identity import check_identity
 from registry.profiles import Profile, all_profiles
+
+_ANSWER_SECONDS = 0.5
+_CLOSED_AT_ONCE = 4  # More would starve each other of the moment that they get to save the login.
 
 
 class Opened(TypedDict):
@@ -39,6 +42,7 @@ class Opened(TypedDict):
     status: NotRequired[int | None]
     tab: NotRequired[str]
     restarted: NotRequired[bool]
+    refusedCookies: NotRequired[list[str]]
     ignoredOptions: NotRequired[list[str]]
     notice: NotRequired[str]
 
@@ -88,9 +92,9 @@ def open_profile(
                 stored.remove()
         raise
     if url is not None:
-        result = {**nested(call, "navigate", profile=profile, url=url), **result}
+        result = _joined(nested(call, "navigate", profile=profile, url=url), result)
     if not result["remote"]:
-        result = {**fallback_notice(given, pinned, result["engine"]), **result}
+        result = _joined(fallback_notice(given, pinned, result["engine"]), result)
     return cast(Opened, {"profile": profile, **result})
 
 
@@ -127,7 +131,7 @@ def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> R
     started = False
     while True:
         try:
-            result = client.control(call, "keeper open", wire.patience(call.timeout), timeout=call.timeout)
+            result = client.control(call, "keeper open", wire.patience(_left(call)), timeout=_left(call))
         except wire.Unanswered as error:
             raise unanswered(call, error) from None
         except wire.NotDelivered:
@@ -146,11 +150,23 @@ def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> R
             if bare and _launch_options(call, given, live, switch).browser != live.browser:
                 differing.append("browser")
         if started or restarts.isdisjoint(differing):
-            return {**result, "reattached": not started, **_ignored(profile, differing)}
+            return _joined(result, {"reattached": not started}, _ignored(profile, differing))
         if given.headed:
             require_display()
         with contextlib.suppress(wire.NotDelivered, wire.Unanswered):
-            client.control(call, "keeper stop", wire.patience(call.timeout), reason="options")
+            client.control(call, "keeper stop", wire.patience(_left(call)), reason="options", timeout=_left(call))
+
+
+def _left(call: Call) -> float:
+    """A keeper that was ready at the last moment still gets the time to say so."""
+    return round(max(call.remaining(), _ANSWER_SECONDS), 2)
+
+
+def _joined(*results: Result) -> Result:
+    """The later key wins, but no notice is dropped."""
+    joined = {key: value for result in results for key, value in result.items()}
+    notices = [result["notice"] for result in results if result.get("notice")]
+    return {**joined, "notice": " ".join(notices)} if notices else joined
 
 
 def _ignored(profile: Profile, differing: list[str]) -> Result:
@@ -168,6 +184,8 @@ async def keeper_open(keeper: Keeper) -> Result:
     await keeper.ready()
     described = keeper.describe()
     del described["cookieCount"], described["jarFingerprint"]
+    if notice := keeper.take_notice():
+        described["notice"] = notice
     return {**described, **keeper.tabs.take_restart_notice()}
 
 
@@ -180,7 +198,8 @@ def close(
 ) -> Closed:
     """Stop a profile's browser. The login stays and the tabs do not.
 
-    `closed` is false if it was not open. A remote browser is only `detached`, and keeps its tabs.
+    `closed` is false if it was not open. A remote browser is only `detached`, and keeps its tabs. If --all cannot
+    close one it goes on, and its error lists the closed `profiles` and those that `failed`.
     """
     if all == (profile is not None):
         raise Usage("`close` takes a profile or --all.", "Run `cloakctl close NAME` or `cloakctl close --all`.")
@@ -192,8 +211,27 @@ def close(
             if remote
             else {"profile": profile, "closed": closed}
         )
-    names = [each.name for each in visible_profiles(call) if close_profile(call, each)]
-    return {"closed": bool(names), "profiles": names}
+    return _close_all(call)
+
+
+def _close_all(call: Call) -> Closed:
+    """Side by side, so that one which is stuck takes no time from the others."""
+    import contextvars
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_CLOSED_AT_ONCE) as pool:
+        closing = {
+            each.name: pool.submit(contextvars.copy_context().run, close_profile, call, each)
+            for each in visible_profiles(call)
+        }
+    failures = {name: explain(error) for name, work in closing.items() if (error := work.exception())}
+    names = [name for name, work in closing.items() if name not in failures and work.result()]
+    if not failures:
+        return {"closed": bool(names), "profiles": names}
+    error = next(iter(failures.values())).copy()
+    error.message = f"Closed {', '.join(names) or 'none'}, but not {', '.join(failures)}. {error.message}"
+    error.details |= {"profiles": names, "failed": [{"profile": name, **e.document()} for name, e in failures.items()]}
+    raise error
 
 
 def _is_remote(profile: Profile) -> bool:

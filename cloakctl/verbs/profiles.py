@@ -38,6 +38,7 @@ class Status(TypedDict, total=False):
     bridgePort: int
     endpoint: str  # Of a remote browser, without its credentials.
     cookieCount: int
+    refusedCookies: list[str]  # They are kept, though the browser would not take them.
     jarFingerprint: str
     memoryMB: int
     proxy: str
@@ -67,13 +68,14 @@ def summary(profile: Profile) -> Status:
     """From the disk alone."""
     if not profile.exists:
         return {"profile": profile.name, "exists": False, "live": False}
-    holder, session = KeeperLock(profile).holder(), profile.state()
-    state = "live" if holder else "closed" if not session.open else "asleep" if session.stopped_for else "crashed"
-    found: Status = {"profile": profile.name, "exists": True, "live": bool(holder), "state": state}
+    holder = KeeperLock(profile).holder()
+    found: Status = {"profile": profile.name, "exists": True, "live": bool(holder)}
     try:
-        record = profile.record()
+        record, session = profile.record(), profile.state()
     except BadFormat:
         return {**found, "state": "damaged"}
+    stopped = "closed" if not session.open else "asleep" if session.stopped_for else "crashed"
+    found["state"] = "live" if holder else stopped
     found |= {"engine": record["options"].get("engine"), "created": record["created"], "lastUsed": profile.last_used()}
     if proxy := record["options"].get("proxy"):
         found["proxy"] = str(Proxy.parse(proxy))

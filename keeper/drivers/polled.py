@@ -5,12 +5,12 @@ import contextlib
 from abc import abstractmethod
 from collections.abc import Iterable
 
-from keeper.drivers.base import Driver, Frame, Page
+from keeper.drivers.base import Driver, Frame, Page, origin_of
+from keeper.drivers.login_hooks import LoginHooks
 from keeper.signals import background
 from registry.errors import CloakError
 from registry.journal import Cookie, cookie_key
 
-STORAGE_PATH = "/.cloakctl-storage"  # A page at this path is made up by the keeper, and never asked of the site.
 _ANSWER_SECONDS = 0.3
 _VISIT_SECONDS = 3.0
 
@@ -18,6 +18,7 @@ _VISIT_SECONDS = 3.0
 class PolledDriver(Driver):
     """It asks each open page what it has stored, and looks once more at an origin that a page has left."""
 
+    login_hooks: LoginHooks
     _asking: dict[Frame, asyncio.Task[None]]
     _left: set[str]
     _visiting: asyncio.Task[None] | None
@@ -45,10 +46,15 @@ class PolledDriver(Driver):
 
     async def set_cookies(self, jar: list[Cookie]) -> None:
         self._set_aside |= {cookie_key(cookie): cookie for cookie in jar if cookie.get("partitionKey")}
-        await self.write_jar([cookie for cookie in jar if not cookie.get("partitionKey")])
+        # Bytes that are not UTF-8 would change on the way, so such a cookie counts as refused.
+        await self.write_jar([cookie for cookie in jar if not cookie.get("partitionKey") and "encoding" not in cookie])
 
     async def delete_cookies(self, jar: list[Cookie]) -> None:
         await self.remove_from_jar([cookie for cookie in jar if not self._set_aside.pop(cookie_key(cookie), None)])
+
+    async def before_load(self, to: str | int) -> None:
+        if self.login_hooks.before_load and isinstance(to, str) and (origin := origin_of(to)):
+            await self.login_hooks.before_load(origin, set())
 
     def note_left(self, origin: str | None) -> None:
         """A page may store a token and move on in one breath, as sign-in pages do."""
@@ -70,6 +76,11 @@ class PolledDriver(Driver):
             world = await frame.world()
             if (key := await world.storage_key()) and (seen := await world.call("loginChanges"))["items"] is not None:
                 self.on_storage(key, seen["items"], whole=seen["whole"])
+                session, listener = seen["session"], self.login_hooks.listener
+                if listener and session["items"] is not None:
+                    if session["whole"]:
+                        listener.storage_changed(key, None, frame.page)
+                    listener.storage_changed(key, session["items"], frame.page)
         finally:
             del self._asking[frame]
 
@@ -93,3 +104,14 @@ class PolledDriver(Driver):
         finally:
             self._left |= origins
             self._visiting = None
+
+
+class PolledLoginHooks(LoginHooks):
+    driver: PolledDriver
+
+    def __init__(self, driver: PolledDriver) -> None:
+        super().__init__(driver)
+        driver.login_hooks = self
+
+    def running_origins(self) -> set[str]:
+        return {origin for page in self.driver.open_pages() for f in page.frames.values() if (origin := f.origin)}

@@ -3,6 +3,8 @@
 import asyncio
 import ipaddress
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from cloakctl.network_rules import Address, classify, host_matches, literal_address
 from cloakctl.proxy_url import Proxy
@@ -14,6 +16,11 @@ from registry.errors import Network, NetworkPolicy
 
 _NEXT_ADDRESS_SECONDS = 3
 _LAST_ADDRESS_SECONDS = 25
+LOOKUP_SECONDS = 10
+
+# A lookup cannot be cancelled, and holds its thread. So they have threads of their own, and one for each name.
+_resolvers = ThreadPoolExecutor(64, "dns")
+_lookups: dict[str, asyncio.Future[list[Any]]] = {}
 
 
 class Dialer:
@@ -62,7 +69,20 @@ async def _resolve(host: str) -> list[str]:
     if literal := literal_address(host):
         return [str(literal)]
     try:
-        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
-        raise Network(f"The name {host} could not be resolved.", "Check the URL and this machine's DNS.") from None
+        found = await asyncio.wait_for(asyncio.shield(_lookups.get(host) or _look_up(host)), LOOKUP_SECONDS)
+    except (OSError, UnicodeError) as error:
+        when = f" within {LOOKUP_SECONDS} s" if isinstance(error, TimeoutError) else ""
+        hint = "Check the URL and this machine's DNS."
+        raise Network(f"The name {host} could not be resolved{when}.", hint) from None
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def _look_up(host: str) -> asyncio.Future[list[Any]]:
+    def forget(lookup: asyncio.Future[list[Any]]) -> None:
+        del _lookups[host]
+        lookup.exception()  # Those who asked may have given up.
+
+    asked = _resolvers.submit(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
+    _lookups[host] = lookup = asyncio.wrap_future(asked)
+    lookup.add_done_callback(forget)
+    return lookup

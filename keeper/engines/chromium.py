@@ -9,6 +9,7 @@ from cloakctl.engines.display import require_display
 from keeper.engines.chromium_disguise import Disguise
 from keeper.engines.guard import Guarded
 from keeper.engines.launch import Launch, LaunchSpec
+from keeper.engines.store_files import StoreFiles
 from registry.files import write_json
 from registry.locks import clear_singleton_files
 
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 _MOVE_PIPE = 'exec "$@" 3<&0 4>&1 </dev/null >&2'
 
 _STAT_BYTES, _EXITING = 1024, 0x4
+_STORE_FILES = (
+    ("Cookies", "Network/Cookies"),
+    ("Local Storage/leveldb/*.log", "Local Storage/leveldb/*.ldb"),
+    ("Local Storage/leveldb/CURRENT", "Local Storage/leveldb/MANIFEST-*"),
+)
 
 _FLAGS = (
     "--remote-debugging-pipe",
@@ -86,15 +92,17 @@ _FEATURES = {
 
 
 class ChromiumLaunch(Launch):
+    store_files: StoreFiles
+
     def __init__(self, spec: LaunchSpec) -> None:
         super().__init__(spec)
         if spec.options.headed:
             require_display()
         data_dir = spec.profile.home.folder("profiles", spec.profile.name, "chromium")
         clear_singleton_files(data_dir)
-        self._store_folder = data_dir / "Default"
-        _seed_preferences(self._store_folder / "Preferences")
-        self.store = f"chromium:{spec.binary}"
+        _seed_preferences(data_dir / "Default" / "Preferences")
+        self.store_files = StoreFiles(f"chromium:{spec.binary}", data_dir / "Default", *_STORE_FILES)
+        self.store = self.store_files.state()
         self._disguise = Disguise(spec)
         argv = [spec.binary, f"--user-data-dir={data_dir}", *self._disguise.flags, *_flags(spec), "about:blank"]
         env = {**self._disguise.environment, "BREAKPAD_DUMP_LOCATION": str(data_dir / "Crashes")}  # Dumps hold logins.
@@ -114,6 +122,7 @@ class ChromiumLaunch(Launch):
 
     async def connect(self) -> "Driver":
         from keeper.drivers.cdp.browser import CdpBrowser
+        from keeper.drivers.cdp.login_hooks import ChromiumLoginHooks
         from keeper.drivers.cdp.pipe import open_pipe
         from keeper.engines.chromium_store import end_with_storage_service
         from keeper.signals import background
@@ -121,7 +130,9 @@ class ChromiumLaunch(Launch):
         self.process.listen()
         browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)
         browser.session_hooks.append(self._disguise.prepare)
+        self.login_hooks = hooks = ChromiumLoginHooks(browser)
         await browser.start()
+        await hooks.workers.start()
         if is_headless_shell(self.spec.binary):  # It would refuse a Copy button, which a whole browser allows.
             browser.root.post("Browser.setPermission", permission={"name": "clipboard-write"}, setting="granted")
         else:  # The shell's storage is in the browser's own process.
@@ -129,9 +140,9 @@ class ChromiumLaunch(Launch):
         return browser
 
     def has_stored(self, changes: "LastChanges") -> bool:
-        from keeper.engines.chromium_store import was_written
-
-        return was_written(self._store_folder, changes)
+        """Chromium does not wait for its last writes, and on a busy machine may exit with status 0 without them."""
+        files = self.store_files
+        return files.written_at(files.cookies) >= changes.cookies and files.written_at(files.storage) >= changes.storage
 
     def is_surely_running(self) -> bool:
         """Neither stopped nor dying, by proc_pid_stat(5): its state, its flags and its pending signals."""

@@ -1,34 +1,21 @@
-"""The ways in which Chromium's own store loses a login while the browser seems well."""
+"""Chromium's storage process can die, and lose a login while the browser seems well."""
 
 import asyncio
 import contextlib
 import logging
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keeper.engines.guard import Guarded
 from registry.errors import CloakError
-from registry.journal import LastChanges
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.browser import CdpBrowser
 
 log = logging.getLogger(__name__)
 
-_COOKIE_FILES = ("Cookies", "Network/Cookies")
-_STORAGE_FILES = ("Local Storage/leveldb/*.log",)
 _STORAGE_SERVICE = "storage.mojom.StorageService"
 _LOOKS, _LOOK_SECONDS = 50, 0.1  # It may be slow to start.
-
-
-def was_written(folder: Path, changes: LastChanges) -> bool:
-    """Chromium does not wait for its last writes, and on a busy machine may exit with status 0 without them."""
-
-    def written_at(patterns: tuple[str, ...]) -> float:
-        return max((path.stat().st_mtime for pattern in patterns for path in folder.glob(pattern)), default=0)
-
-    return written_at(_COOKIE_FILES) >= changes.cookies and written_at(_STORAGE_FILES) >= changes.storage
 
 
 async def end_with_storage_service(browser: "CdpBrowser", process: Guarded) -> None:

@@ -9,11 +9,14 @@ from cloakctl.engines.catalog import Engine, engine_named
 from cloakctl.engines.memory import require_memory
 from cloakctl.options import OpenOptions
 from keeper.engines.guard import Guarded
+from keeper.engines.store_files import StoreFiles
 from registry.identity import Identity, identity_of
+from registry.merge import StoreState
 from registry.profiles import Profile
 
 if TYPE_CHECKING:
     from keeper.drivers.base import Driver
+    from keeper.drivers.login_hooks import LoginHooks
     from registry.journal import LastChanges
 
 
@@ -44,8 +47,10 @@ class LaunchSpec:
 class Launch(ABC):
     """One run of a browser. Making it starts the process."""
 
-    store: str | None  # Names the browser's own on-disk login store; None if it keeps none.
+    store = StoreState()  # The browser's own on-disk login store, as it was just before this run.
+    store_files: StoreFiles | None = None
     process: Guarded
+    login_hooks: "LoginHooks"  # Set by `connect`.
 
     def __init__(self, spec: LaunchSpec) -> None:
         self.spec = spec

@@ -49,10 +49,13 @@ class LightpandaLaunch(ServedLaunch):
 
     async def connect(self) -> "Driver":
         from keeper.drivers.light.lightpanda import Lightpanda
+        from keeper.drivers.light.login_hooks import LightpandaLoginHooks
 
         link = await self.open_link()
         shutil.rmtree(self._folder)
-        return await Lightpanda(link, self.spec, self.process.terminate).start()
+        browser = Lightpanda(link, self.spec, self.process.terminate)
+        self.login_hooks = LightpandaLoginHooks(browser)
+        return await browser.start()
 
     def close(self) -> None:
         super().close()

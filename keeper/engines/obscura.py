@@ -53,9 +53,12 @@ class ObscuraLaunch(ServedLaunch):
         return await connect(url, max_size=None, ping_interval=None, compression=None, proxy=None)
 
     async def connect(self) -> "Driver":
+        from keeper.drivers.light.login_hooks import LightLoginHooks
         from keeper.drivers.light.obscura import Obscura
 
-        return await Obscura(await self.open_link(), self.spec, self.process.terminate).start()
+        browser = Obscura(await self.open_link(), self.spec, self.process.terminate)
+        self.login_hooks = LightLoginHooks(browser)
+        return await browser.start()
 
 
 def start(spec: LaunchSpec) -> Launch:

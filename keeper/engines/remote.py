@@ -30,8 +30,6 @@ class RemoteSpec(LaunchSpec):
 
 
 class RemoteLaunch(Launch):
-    store = None
-
     async def connect(self) -> "Driver":
         import asyncio
         from http.client import HTTPException
@@ -39,6 +37,7 @@ class RemoteLaunch(Launch):
         from websockets.asyncio.client import connect
         from websockets.exceptions import InvalidStatus, WebSocketException
 
+        from keeper.drivers.cdp.login_hooks import CdpLoginHooks
         from keeper.drivers.cdp.remote import RemoteBrowser
         from keeper.drivers.cdp.websocket import link_over
 
@@ -65,7 +64,9 @@ class RemoteLaunch(Launch):
             raise LaunchFailed(
                 f"Could not connect to {shown_endpoint(endpoint)}: {cause}.", self.launch_hint()
             ) from None
-        return await RemoteBrowser(link_over(self._socket), self.spec, self.close).start()
+        browser = RemoteBrowser(link_over(self._socket), self.spec, self.close)
+        self.login_hooks = CdpLoginHooks(browser)
+        return await browser.start()
 
     @property
     def pid(self) -> None:

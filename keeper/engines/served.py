@@ -18,7 +18,6 @@ _RETRY_SECONDS = 0.005
 
 
 class ServedLaunch(Launch):
-    store = None
     reserved_flags: tuple[str, ...]  # They would open a second way in, or go around the proxy or the journal.
 
     def __init__(self, spec: LaunchSpec) -> None:

@@ -10,7 +10,7 @@ _FOLDER = Path(__file__).with_name("js")
 # The helper's files share one scope, in this order. The last defines the object that Python calls.
 _HELPER = (
     "dom", "aria", "walk", "meaning", "subject", "outline", "locate", "pointer", "hearing", "fields", "content",
-    "paste", "overlay", "fetch", "timing", "context", "rows", "recall", "alerts", "api",
+    "paste", "overlay", "fetch", "timing", "context", "rows", "recall", "alerts", "logins", "api",
 )  # fmt: skip
 
 

@@ -6,11 +6,12 @@ import os
 import time
 import weakref
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
 from cloakctl.core.call import Call
+from cloakctl.core.secrets import Secrets
 from cloakctl.driver.keeper import MAX_TABS, TabInfo, Tabs
 from cloakctl.network_rules import navigable_url
 from keeper.drivers.base import Driver, Frame, Page
@@ -30,10 +31,11 @@ _DYING_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; th
 class TabBook(Tabs):
     _driver: Driver
 
-    def __init__(self, spec: LaunchSpec, explain: Explain) -> None:
+    def __init__(self, spec: LaunchSpec, explain: Explain, secrets: Secrets) -> None:
         self.profile = spec.profile
         self.explain = explain
         self._spec = spec
+        self._secrets = secrets
         self._remote = bool(spec.options.endpoint)
         state = self._stored = self.profile.state()
         self.counter = RefCounter(state.next_ref)
@@ -44,6 +46,8 @@ class TabBook(Tabs):
             slot.restart_reason = self._restart_reason
         self._just_closed: deque[tuple[float, Slot]] = deque(maxlen=MAX_TABS)
         self.on_shown: list[Callable[[Slot, Slot | None], None]] = []  # A tab has a new page; and its opener.
+        self.prepare_page: Callable[[str, Page], Awaitable[None]]  # Gives a tab's new page what its last one held.
+        self.notice = ""  # Until a caller has been told.
         self.on_driven: Callable[[Page], None] = lambda page: None
         self._used: weakref.WeakKeyDictionary[Call, list[Page]] = weakref.WeakKeyDictionary()
 
@@ -63,6 +67,7 @@ class TabBook(Tabs):
             slot = next((slot for slot in self.slots.values() if slot.saved.target == page.target_id), None)
             if not slot and waiting and not waiting.page and page.main.url == "about:blank" and not self._remote:
                 slot = waiting
+                await self.prepare_page(slot.id, page)
             slot = self._show(slot or self._add(), page)
             self._choice.active = self._choice.active or slot.id
 
@@ -87,6 +92,10 @@ class TabBook(Tabs):
         return slot
 
     def _adopt(self, page: Page, opener: Page | None) -> None:
+        if len(self.slots) >= MAX_TABS:
+            self.notice = f"A page opened a tab, which was closed: a profile may have {MAX_TABS}. Close some first."
+            background(page.close())
+            return
         slot, parent = self._add(), self.slot_of(opener) if opener else None
         if opener and parent:
             slot.own(parent.owner, parent.saved.ttl)
@@ -114,8 +123,14 @@ class TabBook(Tabs):
     # What outlives the keeper.
 
     def _state(self) -> SessionState:
-        tabs = [replace(slot.sync()) for slot in self.slots.values()]
+        tabs = [self._without_secrets(slot.sync()) for slot in self.slots.values()]
         return SessionState(True, None, self.counter.ceiling, tabs, self._choice.active, dict(self._choice.last_tabs))
+
+    def _without_secrets(self, tab: SavedTab) -> SavedTab:
+        """A form that is sent by GET puts its password in the URL."""
+        if self._secrets.redact(shown := [tab.url, tab.title]) == shown:
+            return replace(tab)
+        return replace(tab, url=self._secrets.trim_url(tab.url), title=self._secrets.redact(tab.title))
 
     def save(self) -> None:
         if (state := self._state()) != self._stored:
@@ -171,7 +186,13 @@ class TabBook(Tabs):
 
     async def _page_for(self, slot: Slot) -> Page:
         if not slot.page:
-            self._show(slot, await self._driver.new_page(background=slot.id != self._choice.active))
+            page = await self._driver.new_page(background=slot.id != self._choice.active)
+            try:
+                await self.prepare_page(slot.id, page)
+            except BaseException:
+                background(page.close())
+                raise
+            self._show(slot, page)
         assert slot.page
         return slot.page
 

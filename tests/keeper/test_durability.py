@@ -196,7 +196,7 @@ def test_a_torn_journal_opens_and_a_newer_one_is_left_alone(work, site, home):
     assert login_seen(work, site)[0] == {"sid"}
     work.close()
     header, rest = journal.read_text().split("\n", 1)
-    assert json.loads(header) == {"format": 1}
+    assert json.loads(header) == {"format": 2}
     journal.write_text(newer := '{"format":99}\n' + rest)
     with pytest.raises(cloakctl.BadFormat, match="format 99"):
         work.open()

@@ -109,6 +109,10 @@ def test_several_curl_commands_keep_their_own_hosts():
         "Cookie: a=1;__Host-b=x=y;",
         "'a=1; __Host-b=x=y'",
         "a=1;\n__Host-b=x=y",
+        'COOKIE="a=1; __Host-b=x=y"',
+        "export SHOP='a=1; __Host-b=x=y'",
+        "document.cookie = `a=1; __Host-b=x=y`;",
+        'Cookie: "a=1; __Host-b=x=y"',
         "Cookie: a=1;\n__Host-b=x=y",
         "cookie:\na=1; __Host-b=x=y",
         "GET / HTTP/1.1\nHost: example.com\nCookie: a=1; __Host-b=x=y\nAccept: text/html;q=1",
@@ -192,6 +196,12 @@ def test_domain_takes_subdomains_and_no_lookalike():
         ("a=hush", Usage, "which site"),
         ("a=hush; Path=/; HttpOnly", BadFormat, "Set-Cookie"),
         ("a=hu\nsh", BadFormat, "several lines"),
+        ("Cookie: a=1; sid=hu\nsh; b=2", BadFormat, "Line 2"),
+        ("Host: a.test\nCookie: sid=hu\nsh=; b=2\nAccept: */*", BadFormat, "Line 3"),
+        ("COOKIE=sid=hush; a=1", BadFormat, "variable"),
+        ("a=hush, b=2", BadFormat, "no `;`"),
+        ("curl https://a.test -b 'a=hu\nsh'", BadFormat, "wrapped"),
+        ("curl https://a.test -b 'a=hush…end'", BadFormat, "shortened"),
         ('[{"value": "hush"', BadFormat, "line 1"),
         ('{"data": "hush"}', BadFormat, "no list of cookies"),
         ("curl https://a.test -b 'a=hush", BadFormat, "never closed"),
@@ -208,6 +218,18 @@ def test_a_file_that_cannot_be_read_names_its_cause(text, error, cause):
     with pytest.raises(error, match=cause) as caught:
         read(text)
     assert "hush" not in str(caught.value.document())
+
+
+@pytest.mark.parametrize("text", ['X="a=hush; b=2" # mine', "Cookie: a=hush; b=2' \\", "“a=hush; b=2”"])
+def test_a_header_with_stray_quotes_is_refused(text):
+    with pytest.raises(BadFormat, match="stray quote"):
+        read(text, "example.com")
+
+
+def test_quotes_and_bytes_that_belong_to_a_value_stay():
+    assert [cookie["value"] for cookie in read('sid="a=b"', "example.com").cookies] == ['"a=b"']
+    found = read(r"curl http://a.test -b $'one=Jos\xe9; two=Jos\xc3\xa9'").cookies
+    assert [(cookie["value"], cookie.get("encoding")) for cookie in found] == [("José", "latin-1"), ("José", None)]
 
 
 def assert_accounted_for(text, *domains):

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import cloakctl
 from cloakctl.core.secrets import MASK, Secrets
+from tests.support.processes import kill, tree
 from tests.support.site import Response
 
 LEAKY = """<form><input name=code aria-label=Code><input name=pw type=password aria-label=Password>
@@ -97,3 +99,24 @@ def test_a_password_in_a_url_signs_in_and_is_never_shown_or_stored(cli, site, ho
     assert "MARKER" not in str([cli.ok(*command) for command in asked])
     ours = [path for path in (home / "profiles" / "work").iterdir() if path.is_file()]
     assert ours and not [path for path in ours if b"MARKER" in path.read_bytes()]
+
+
+def test_a_password_that_a_form_puts_in_the_url_is_in_no_file_of_ours(home, site):
+    form = "<title>In</title><form><input name=pw type=password aria-label=Password></form>"
+    url = site.route("/form", Response(f"{form}<script>document.title = location.search</script>", type="text/html"))
+    work = cloakctl.open("work", home=home, create=True, allow_localhost=True, url=url)
+    work.act("fill", label="Password", text="é✓MARKER")
+    work.act("key", key="Enter", request_id="sent")
+    assert "MARKER" in site.requests[-1].query["pw"]
+    kill(*(process.pid for process in tree(work.status()["pid"])))
+    assert work.exec("location.href")["value"] == url
+    work.close()
+    ours = [path for path in home.rglob("*") if path.is_file() and "chromium" not in path.relative_to(home).parts]
+    assert [path.name for path in ours if b"MARKER" in path.read_bytes()] == []
+
+
+def test_no_secret_is_forgotten_and_overlapping_ones_are_hidden_together():
+    secrets = Secrets()
+    for secret in ("first!", "st!-and", "!!!!", *(f"secret-{number}." for number in range(2000))):
+        secrets.add(secret)
+    assert secrets.redact(["a first!-and b", "!!!!", "secret-7. secret-"]) == [f"a {MASK} b", MASK, f"{MASK} secret-"]

@@ -73,7 +73,8 @@ class _Vault:
             with contextlib.suppress(ValueError):
                 plain = unpad(AES.new(key, AES.MODE_CBC, _IV).decrypt(data), AES.block_size)
                 if plain.startswith(proof):
-                    return plain[len(proof) :].decode()
+                    # Without the proof, only being text shows that the key was right.
+                    return plain[len(proof) :].decode(errors="surrogateescape" if proof else "strict")
         raise Unusable("no key of this desktop session decrypts it", "undecryptable")
 
     @functools.cached_property

@@ -81,5 +81,11 @@ def _commands(text: str) -> Iterator[list[str]]:
 
 def _unquoted(kind: str, text: str) -> str:
     if kind == "ansi":
-        return _ANSI_ESCAPE.sub(lambda found: codecs.decode(found[0], "unicode_escape"), text)
+        return _ANSI_ESCAPE.sub(lambda found: _unescaped(found[0]), text)
     return re.sub(r'\\(["\\$`])', r"\1", text) if kind == "double" else text
+
+
+def _unescaped(escape: str) -> str:
+    """`\\u` names a character, and the others a byte."""
+    character = codecs.decode(escape, "unicode_escape")
+    return character if escape[1] == "u" else character.encode("latin-1").decode("ascii", "surrogateescape")

@@ -28,6 +28,7 @@ _SPELLINGS = {
     "partitionKey": (),
     "_crHasCrossSiteAncestor": ("crhascrosssiteancestor",),
     "sameSiteUnset": (),
+    "encoding": (),
 }
 _FIELDS = {spelling: field for field, others in _SPELLINGS.items() for spelling in (field.lower(), *others)}
 _ORIGIN = re.compile(r"(https?)://([^/:@\s]+|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?", re.IGNORECASE)

@@ -16,7 +16,7 @@ from cloakctl.logins import placing
 from registry.errors import NoEffect, NotFound, TooLarge, Usage
 from registry.journal import Cookie, cookie_key, is_session_cookie
 
-_LISTED = ("name", "domain", "path", "expires", "httpOnly", "secure", "sameSite", "partitionKey")
+_LISTED = ("name", "domain", "path", "expires", "httpOnly", "secure", "sameSite", "partitionKey", "encoding")
 
 
 class Cookies(TypedDict, total=False):
@@ -71,18 +71,18 @@ async def cookies(
         raise Usage(f"`cookies {action}` does not take {flag}.", "Choose cookies by --domain and --name.", field=extra)
     wanted = domain_filter(None if domain is None else [domain])
 
-    async def chosen() -> list[Cookie]:
-        jar = await keeper.browser.cookies()
+    def chosen(jar: list[Cookie]) -> list[Cookie]:
         return [cookie for cookie in jar if within(cookie["domain"], wanted) and name in (None, cookie["name"])]
 
-    found = await chosen()
+    found, refused = chosen(await keeper.browser.cookies()), chosen(keeper.refused_cookies())
     if action == "list":
         return _listing(found, values)
+    keeper.forget_refused(refused)
     await keeper.browser.delete_cookies(found)
-    if left := set(map(cookie_key, found)).intersection(map(cookie_key, await chosen())):
+    if left := set(map(cookie_key, found)).intersection(map(cookie_key, await keeper.browser.cookies())):
         hint = "An open page may be setting them again. Close its tab first."
         raise NoEffect(f"{len(left)} of {len(found)} cookies are still there.", hint)
-    return {"cleared": len(found)}
+    return {"cleared": len({*map(cookie_key, found + refused)})}
 
 
 def _listing(jar: list[Cookie], values: bool) -> Cookies:

@@ -15,6 +15,7 @@ from cloakctl.logins.placing import Placed, place
 from cloakctl.logins.report import account
 from registry.errors import CloakError, NotOpen
 from registry.files import write_json
+from registry.journal import cookie_key
 
 if TYPE_CHECKING:
     from cloakctl.logins.haul import Haul
@@ -49,6 +50,7 @@ class State(Counts, total=False):
     cookies: int
     origins: int
     bytes: int
+    notice: str
 
 
 def _counts_text(result: Result) -> str:
@@ -107,12 +109,9 @@ def _hand_over(call: Call, profile: str, haul: "Haul") -> Placed:
 async def keeper_import(
     call: Call, keeper: Keeper, *, login: Annotated[Any, Arg("Cookies and storage.", secret=True)]
 ) -> Result:
-    import asyncio
-
     keeper.admit(call)
-    async with asyncio.timeout(call.remaining()):
-        await keeper.ready()
-        placed = await place(keeper, login["cookies"], login["storage"])
+    await keeper.ready()
+    placed = await place(keeper, login["cookies"], login["storage"])
     await keeper.checkpoint(call)
     return dict(placed)
 
@@ -146,7 +145,8 @@ async def state(
         placed = await place(keeper, haul.cookies, haul.storage)
         return cast(State, {"path": str(path), **account(haul, name, placed)})
     await keeper.checkpoint(call)
-    cookies = [cookie for cookie in await keeper.browser.cookies() if within(cookie["domain"], wanted)]
+    jar = {cookie_key(cookie): cookie for cookie in (*await keeper.browser.cookies(), *keeper.refused_cookies())}
+    cookies = [cookie for cookie in jar.values() if within(cookie["domain"], wanted)]
     storage = {
         key: items
         for key, items in keeper.stored_storage().items()

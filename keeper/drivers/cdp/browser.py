@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from typing import Self
 
 from keeper.drivers.base import Driver, Page
-from keeper.drivers.cdp import cookies, scratch
+from keeper.drivers.cdp import cookies, raw_cookies, scratch
 from keeper.drivers.cdp.downloads import Downloads
 from keeper.drivers.cdp.features import BROWSER_FEATURES, load_features
 from keeper.drivers.cdp.link import CdpLink, CdpSession, Message, browser_gone
@@ -37,6 +37,7 @@ class CdpBrowser(Driver):
         # Called with each page's or frame's session while its target is still paused.
         self.session_hooks: list[Callable[[CdpSession], None]] = []
         self.changed = Signal()
+        self.raw_cookies = raw_cookies.RawCookies()
         self.touched_origins: set[str] = set()  # Shown by a tab, or told by their server to clear their storage.
         self._link_clicked = "", 0.0
         # A page attaches before `createTarget` says which one it made, so only popups are announced in the meantime.
@@ -197,13 +198,14 @@ class CdpBrowser(Driver):
         self.root.post("Browser.close")
 
     async def cookies(self) -> list[Cookie]:
-        return cookies.tidy(await self.root.send("Storage.getCookies"))
+        return cookies.tidy(await self.root.send("Storage.getCookies"), self.raw_cookies)
 
     async def set_cookies(self, jar: list[Cookie]) -> None:
-        await cookies.write(self.root, jar)
+        await cookies.write(self.root, [cookie for cookie in jar if "encoding" not in cookie])
+        await raw_cookies.write(self, [cookie for cookie in jar if "encoding" in cookie])
 
     async def delete_cookies(self, jar: list[Cookie]) -> None:
-        await cookies.write(self.root, [{**cookie, "expires": 1} for cookie in jar])
+        await self.set_cookies([{**cookie, "expires": 1} for cookie in jar])
 
     def take_left_origins(self) -> set[str]:
         shown = {origin for page in self.own_pages if not page.is_scratch and (origin := page.main.origin)}

@@ -1,22 +1,25 @@
 """Cookies between CDP and the journal."""
 
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
+from keeper.drivers.cdp.raw_cookies import RawCookies
 from registry.journal import Cookie, is_session_cookie
 
 _DERIVED = ("size", "session", "sameParty")
 
 
-def tidy(answer: Message) -> list[Cookie]:
+def tidy(answer: Message, raw: RawCookies | None = None) -> list[Cookie]:
     # An opaque partition ends with its frame, so its cookies are no part of a login.
     kept = [cookie for cookie in answer["cookies"] if not cookie.get("partitionKeyOpaque")]
     for cookie in kept:
+        if raw:
+            raw.mend(cookie)
         for name in _DERIVED:
             cookie.pop(name, None)
     return kept
 
 
 async def write(root: CdpSession, jar: list[Cookie]) -> None:
-    """The browser refuses a whole batch for one bad cookie, so a refused batch is halved."""
+    """The browser refuses a whole batch for one bad cookie, so a refused batch is halved. Read the jar back."""
     if not jar:
         return
     try:

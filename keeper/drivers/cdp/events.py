@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from cloakctl.core.secrets import without_login
 from cloakctl.driver.page import Dialog
 from keeper.drivers.base import Frame, origin_of, tick
-from keeper.drivers.cdp.frame import CdpFrame, storage_key
+from keeper.drivers.cdp.frame import CdpFrame
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.requests import Sent
 from keeper.signals import background
@@ -61,8 +61,6 @@ class PageEvents:
         }
         for name, handler in handlers.items():
             session.on(name, functools.partial(self._apply, handler))
-        for change in ("ItemAdded", "ItemUpdated", "ItemRemoved", "ItemsCleared"):
-            session.on(f"DOMStorage.domStorage{change}", self._storage_changed)
         background(self._catch_up(session, session.send("Page.getFrameTree")))
 
     def _apply(self, handler: Callable[[Message], object], event: Message) -> None:
@@ -205,10 +203,3 @@ class PageEvents:
                 request.error = event["errorText"]
                 if event.get("canceled") and (frame := self._page.frames.get(frame_id)):
                     frame.loading_since, self._page.awaited_url = 0, ""
-
-    def _storage_changed(self, event: Message) -> None:
-        area = event["storageId"]
-        key = storage_key(area.get("storageKey") or area.get("securityOrigin", ""))
-        if key and area["isLocalStorage"] and self._page.in_profile:
-            changes = {event["key"]: event.get("newValue")} if "key" in event else {}
-            self._page.browser.on_storage(key, changes, whole=not changes)

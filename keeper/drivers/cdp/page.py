@@ -173,7 +173,7 @@ class CdpPage(Page):
 
     async def cookies(self) -> list[Cookie]:
         urls = [frame.url for frame in self.frames.values() if frame.origin]
-        return cookies.tidy(await self.send("Network.getCookies", urls=urls))
+        return cookies.tidy(await self.send("Network.getCookies", urls=urls), self.browser.raw_cookies)
 
     async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
         beyond = clip is not None and not await self._shows_all_of(clip)

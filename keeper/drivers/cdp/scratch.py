@@ -1,66 +1,88 @@
-"""Read or replace any origin's localStorage, in a tab whose requests never leave the browser."""
+"""Reach any origin's storage and cookies, through empty documents whose requests never leave the browser."""
 
 import base64
+import contextlib
 import html
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING
 
-from keeper.drivers.base import Frame, tick
+from keeper.drivers.base import DocumentGone, Frame, tick
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.login_hooks import STORAGE_PATH
 from keeper.page.scripts import script
+from registry.errors import Timeout
 from registry.journal import Storage
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.browser import CdpBrowser
 
-_PATH = "/.cloakctl-storage"
 _FRAME_SECONDS = 10
+
+
+class Stubs:
+    """Shows empty documents in a page. It has a session of its own, so the page's routes stay as they are."""
+
+    def __init__(self, page: CdpPage, session: CdpSession) -> None:
+        self._page = page
+        self._session = session
+        self._framed = ""
+        self._headers: list[bytes] = []
+        session.on("Fetch.requestPaused", self._answer)
+
+    def _answer(self, event: Message) -> None:
+        is_outer = self._framed and event.get("frameId") == self._page.main.id
+        markup = f'<iframe src="{html.escape(self._framed)}"></iframe>' if is_outer else ""
+        headers = [b"Content-Type: text/html", *(() if is_outer else self._headers)]
+        self._session.post(
+            "Fetch.fulfillRequest",
+            requestId=event["requestId"],
+            responseCode=200,
+            binaryResponseHeaders=base64.b64encode(b"\0".join(headers)).decode(),
+            body=base64.b64encode(f'<link rel="icon" href="data:,">{markup}'.encode()).decode(),
+        )
+
+    async def show(self, key: str, *headers: bytes) -> Frame | None:
+        """A frame with that storage key, whose response had these headers too. None if the browser would not."""
+        origin, _, top_site = key.partition("^0")
+        self._framed, self._headers = origin + STORAGE_PATH if top_site else "", list(headers)
+        page, began = self._page, tick()
+
+        def arrived() -> Frame | None:
+            stubs = (f for f in page.frames.values() if f.committed_at > began and f.url.endswith(STORAGE_PATH))
+            return next((f for f in stubs if f.failure or bool(f.parent) == bool(top_site)), None)
+
+        await page.goto((top_site or origin) + STORAGE_PATH)
+        await page.until(arrived, _FRAME_SECONDS)
+        if not (frame := arrived()):
+            raise Timeout(f"The browser did not open the storage of {origin} in time.", "Try again.")
+        return frame if frame.origin == origin else None
+
+
+@contextlib.asynccontextmanager
+async def stubs_in(page: CdpPage) -> AsyncIterator[Stubs]:
+    session = await page.browser.attach(page.target_id)
+    try:
+        stubs = Stubs(page, session)
+        session.post("Network.enable", maxTotalBufferSize=0)
+        session.post("Network.setBypassServiceWorker", bypass=True)
+        await session.send("Fetch.enable", patterns=[{"urlPattern": f"*{STORAGE_PATH}"}])
+        yield stubs
+    finally:
+        page.browser.detach(session, DocumentGone())
+
+
+async def replace_items(frame: Frame, items: dict[str, str] | None, area: str = "localStorage") -> dict[str, str]:
+    """Returns what the area then holds. With None it only reads."""
+    return dict(await frame.evaluate(script("replace-storage.js"), None if items is None else [*items.items()], area))
 
 
 async def visit(browser: "CdpBrowser", wanted: Mapping[str, dict[str, str] | None]) -> Storage:
     """Replace the items of each key that has some given, and return what each key then holds."""
-    if not wanted:
-        return {}
-    page = await browser.new_page(background=True)
-    page.is_scratch, body = True, ""
-
-    def stub(session: CdpSession) -> None:
-        def answer(event: Message) -> None:
-            markup = body if event.get("frameId") == page.main.id else ""
-            session.post(
-                "Fetch.fulfillRequest",
-                requestId=event["requestId"],
-                responseCode=200,
-                responseHeaders=[{"name": "Content-Type", "value": "text/html"}],
-                body=base64.b64encode(f'<link rel="icon" href="data:,">{markup}'.encode()).decode(),
-            )
-
-        session.on("Fetch.requestPaused", answer)
-        session.post("Network.setBypassServiceWorker", bypass=True)
-        session.post("Fetch.enable")
-
-    try:
-        page.for_each_session(stub)
-        await page.send("Fetch.enable")
-        found: Storage = {}
-        for key, items in wanted.items():
-            origin, _, top_site = key.partition("^0")
-            body = f'<iframe src="{html.escape(origin + _PATH)}"></iframe>' if top_site else ""
-            if frame := await _load(page, (top_site or origin) + _PATH, origin):
-                pairs = None if items is None else list(items.items())
-                found[key] = dict(await frame.evaluate(script("replace-storage.js"), pairs))
-        return found
-    finally:
-        browser.root.post("Target.closeTarget", targetId=page.target_id)
-
-
-async def _load(page: CdpPage, url: str, origin: str) -> Frame | None:
-    began = tick()
-
-    def arrived() -> Frame | None:
-        return next((f for f in page.frames.values() if f.committed_at > began and f.origin == origin), None)
-
-    await page.goto(url)
-    await page.until(lambda: arrived() or (page.main.committed_at > began and page.main.failure), _FRAME_SECONDS)
-    return arrived()
+    found: Storage = {}
+    if wanted:
+        async with browser.scratch_page() as page, stubs_in(page) as stubs:
+            for key, items in wanted.items():
+                if frame := await stubs.show(key):
+                    found[key] = await replace_items(frame, items)
+    return found

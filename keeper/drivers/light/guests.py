@@ -13,7 +13,7 @@ from bridge import rules
 from bridge.parties import Line, Message, Visit
 from bridge.routing import MAX_PENDING, parse_command
 from keeper.drivers.cdp.features.guests import browser_version
-from keeper.drivers.polled import STORAGE_PATH
+from keeper.drivers.login_hooks import STORAGE_PATH
 from keeper.guests.host import Guests
 from keeper.signals import background
 from registry.errors import TabBusy

@@ -9,7 +9,7 @@ from keeper.drivers.base import DocumentGone, Frame, tick
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.light.browser import LightBrowser
 from keeper.drivers.light.page import LightPage
-from keeper.drivers.polled import STORAGE_PATH
+from keeper.drivers.login_hooks import STORAGE_PATH
 from keeper.page.scripts import script
 from registry.errors import Unsupported
 from registry.journal import Storage
@@ -56,7 +56,7 @@ class LightpandaPage(LightPage):
             raise Unsupported("The lightpanda engine draws no JPEG.", hint)
         return await super().screenshot(form, quality, clip)
 
-    async def visit(self, wanted: Mapping[str, dict[str, str] | None]) -> Storage:
+    async def visit(self, wanted: Mapping[str, dict[str, str] | None], area: str = "localStorage") -> Storage:
         """Replace the items of each origin that has some given, and return what each then holds."""
         found: Storage = {}
         async with self.visiting:
@@ -70,7 +70,7 @@ class LightpandaPage(LightPage):
                     await world.call("visit", origin + STORAGE_PATH)
                     frame = await self._visitor(began, origin)
                     pairs = None if items is None else list(items.items())
-                    found[origin] = dict(await frame.evaluate(script("replace-storage.js"), pairs))
+                    found[origin] = dict(await frame.evaluate(script("replace-storage.js"), pairs, area))
             finally:
                 theirs = self.guest_interception
                 self.session.post("Fetch.disable" if theirs is None else "Fetch.enable", **theirs or {})

@@ -60,6 +60,7 @@ class LightPage(CdpPage):
             self._position = len(self._history) - 1
 
     async def goto(self, to: str | int) -> None:
+        await self.browser.before_load(to)
         self._stepping_to = None
         if isinstance(to, int) and to:
             if not 0 <= self._position + to < len(self._history):

@@ -15,12 +15,12 @@ from playwright.async_api import Page as NativePage
 from cloakctl.driver.instruments import Console, Traffic
 from cloakctl.driver.page import Box
 from keeper.drivers.base import DocumentGone, FileChooser, Page, World, tick
+from keeper.drivers.login_hooks import STORAGE_PATH
 from keeper.drivers.playwright import cookies
 from keeper.drivers.playwright.events import PageEvents
 from keeper.drivers.playwright.features import PAGE_FEATURES
 from keeper.drivers.playwright.frame import PlaywrightFrame, PlaywrightWorld
 from keeper.drivers.playwright.input import PlaywrightInput
-from keeper.drivers.polled import STORAGE_PATH
 from keeper.signals import background
 from registry.errors import CloakError, NotFound
 from registry.journal import Cookie
@@ -95,6 +95,7 @@ class PlaywrightPage(Page):
                 cut.set_result(error)
 
     async def goto(self, to: str | int) -> None:
+        await self.browser.before_load(to)
         main, native = self.main, self.native
         before, began = main.url, tick()
         steps = {-1: native.go_back, 0: native.reload, 1: native.go_forward}

@@ -26,7 +26,7 @@ def prepare(order: dict[str, Any]) -> dict[str, Any]:
     from camoufox.utils import resolve_verstr
 
     path, system = Path(order["identity"]), order["os"]
-    pinned = _read(path) if path.exists() else None
+    pinned = read_identity(path) if path.exists() else None
     settings = _settings(order)
     if pinned and system in (None, pinned["os"]):
         return _launch_options(settings, pinned)
@@ -44,7 +44,7 @@ def prepare(order: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_identity(path: Path) -> dict[str, Any]:
     pinned = read_json(path, FORMAT)
     if pinned.get("os") not in ("windows", "macos", "linux") or not isinstance(pinned.get("preset"), dict):
         raise BadFormat(f"{path} lacks a known `os` or a `preset`.", "Restore it, or delete it to draw a new identity.")

@@ -12,9 +12,13 @@ import orjson
 
 from cloakctl.engines.display import require_display
 from cloakctl.location import PACKAGES
+from keeper.engines.camoufox.identity import read_identity
 from keeper.engines.launch import Launch, LaunchSpec
-from registry.errors import EngineMissing, LaunchFailed, Usage, from_document
+from keeper.engines.store_files import StoreFiles
+from registry.errors import BadFormat, EngineMissing, LaunchFailed, Usage, from_document
+from registry.files import NewerFormat
 from registry.processes import ProcessId
+from registry.profiles import Profile
 
 if TYPE_CHECKING:
     from keeper.drivers.base import Driver
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
 
 _RESERVED_FLAGS = ("profile", "juggler", "marionette", "start-debugger", "private")
 _POLL_SECONDS = 0.01
+_STORE_FILES = ("cookies.sqlite", "cookies.sqlite-wal"), ("storage/default/*/ls/data.sqlite",)
 _PREFERENCES = {
     # Everything goes through the egress proxy.
     "network.proxy.type": 1,
@@ -55,7 +60,8 @@ class CamoufoxLaunch(Launch):
             if flag.lstrip("-").lower().startswith(_RESERVED_FLAGS):
                 hint = "Debugging and storage flags are reserved."
                 raise Usage(f"--browser-arg cannot be {flag.partition('=')[0]!r}.", hint, field="browser_arg")
-        self.store = f"camoufox:{spec.binary}"
+        self.store_files = StoreFiles(f"camoufox:{spec.binary}", spec.profile.path / "camoufox", *_STORE_FILES)
+        self.store = self.store_files.state()
         self._binary = Path(spec.binary).resolve()
         self._properties = _declared_properties(self._binary)
         self._display: VirtualDisplay | None = None
@@ -73,6 +79,7 @@ class CamoufoxLaunch(Launch):
         from playwright.async_api import Error, async_playwright
 
         from keeper.drivers.playwright.browser import PlaywrightBrowser
+        from keeper.drivers.playwright.login_hooks import PlaywrightLoginHooks
 
         spec = self.spec
         options = await self._launch_options(await self._virtual_display())
@@ -104,7 +111,9 @@ class CamoufoxLaunch(Launch):
             raise LaunchFailed(f"{spec.binary} did not start. {reason}", self.launch_hint()) from None
         self._browser = ProcessId.of(int((self.folder / "pid").read_text()))
         prefix = "mw:" if juggler else ""
-        return await PlaywrightBrowser(context, spec, main_world_prefix=prefix, alive=self._alive).start()
+        browser = PlaywrightBrowser(context, spec, main_world_prefix=prefix, alive=self._alive)
+        self.login_hooks = PlaywrightLoginHooks(browser)
+        return await browser.start()
 
     def _alive(self) -> bool:
         return bool(self._browser and self._browser.alive and self._helpers[-1].alive)
@@ -121,6 +130,7 @@ class CamoufoxLaunch(Launch):
         import asyncio
 
         given = self.spec.options
+        _drop_damaged_identity(self.spec.profile)
         order = {
             **{name: getattr(given, name) for name in ("os", "locale", "timezone", "humanize", "geoip")},
             "binary": str(self._binary),
@@ -175,6 +185,17 @@ class CamoufoxLaunch(Launch):
             leaving.wait(0.3)
             self._display.process.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _drop_damaged_identity(profile: Profile) -> None:
+    path = profile.path / "camoufox.json"
+    try:
+        read_identity(path)
+    except (FileNotFoundError, NewerFormat):
+        return
+    except BadFormat:
+        profile.report_damage(path.name, "A new fingerprint was drawn.")
+        path.unlink()
 
 
 def _declared_properties(binary: Path) -> list[str]:

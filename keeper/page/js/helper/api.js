@@ -1,28 +1,5 @@
 // What Python calls.
 
-let lastItems = null;
-let lastCookies = null;
-
-// As registry.journal.storable does it.
-const storable = (text) => (text.isWellFormed?.() !== false ? text
-  : '\0utf16:' + text.split('').map((unit) => unit.charCodeAt(0).toString(16).padStart(4, '0')).join(''));
-
-// What changed in localStorage since the last call. Reading document.cookie also waits for earlier writes to it.
-function loginChanges() {
-  try {
-    const cookies = document.cookie;
-    const names = Array.from({ length: localStorage.length }, (_, index) => localStorage.key(index));
-    const now = new Map(names.map((name) => [name, storable(localStorage.getItem(name))]));
-    const changed = [...now].filter(([name, value]) => lastItems?.get(name) !== value);
-    const removed = [...(lastItems?.keys() ?? [])].filter((name) => !now.has(name)).map((name) => [name, null]);
-    const seen = { items: Object.fromEntries([...changed, ...removed]), whole: !lastItems, cookiesChanged: cookies !== (lastCookies ?? '') };
-    [lastItems, lastCookies] = [now, cookies];
-    return seen;
-  } catch {
-    return { items: null, cookiesChanged: false }; // This document may have no storage.
-  }
-}
-
 function pageChange(ms) {
   return new Promise((resolve) => {
     const done = () => {

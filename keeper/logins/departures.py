@@ -23,6 +23,7 @@ class Departures:
     def notice(self) -> None:
         """A visit costs a tab. An origin that the journal has never held is spared: no restore would overwrite it."""
         self._left |= self._driver.take_left_origins() & self._journal.storage.keys()
+        self._left -= self._journal.due.keys()
         if self._left and (not self._visiting or self._visiting.done()):
             self._visiting = background(self._visit())
 
@@ -43,11 +44,13 @@ class Departures:
     async def _visit(self) -> None:
         await asyncio.sleep(_UNLOAD_SECONDS)
         origins, self._left = self._left, set()
-        known = {origin: self._journal.storage[origin] for origin in origins}
+        known = dict(self._journal.changed_at)
         with contextlib.suppress(CloakError, TimeoutError, OSError):  # The next call reports a full disk.
             found = await asyncio.wait_for(self._driver.read_storage(sorted(origins)), _VISIT_SECONDS)
             for origin, items in found.items():
-                if self._journal.storage[origin] == known[origin]:
+                if origin in self._journal.due:
+                    continue
+                if self._journal.changed_at.get(origin) == known.get(origin):
                     self._journal.note_items(origin, items, whole=True)
                 else:  # Something newer may have come meanwhile.
                     self._left.add(origin)

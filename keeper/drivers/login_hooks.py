@@ -1,0 +1,67 @@
+"""What the journal needs of a driver, beyond reading and writing cookies and localStorage."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from keeper.drivers.base import Driver, Page
+from registry.journal import Changes, Cookie, Storage
+
+STORAGE_PATH = "/.cloakctl-storage"  # A page at this path is made up by the keeper, and never asked of the site.
+
+# From a storage key and the items that it holds, to those that it should hold.
+Edit = Callable[[str, dict[str, str]], dict[str, str]]
+# Given an origin, and the hosts of the top pages that it may be framed in.
+BeforeLoad = Callable[[str, set[str]], Awaitable[None]]
+
+
+class ChangeListener(Protocol):
+    def cookies_changed(self, urls: list[str]) -> None:
+        """Those that are sent to these URLs, and perhaps others."""
+
+    def storage_changed(self, key: str, changes: Changes | None, page: Page | None) -> None:
+        """With a page it is that tab's sessionStorage. None for `changes` means that it was cleared."""
+
+
+class LoginHooks(ABC):
+    reports_changes = False  # If not, only a sweep finds them.
+    holds_every_load = False  # If not, `before_load` is awaited only for the keeper's own navigations.
+    before_load: BeforeLoad | None = None
+    listener: ChangeListener | None = None
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+
+    async def hold_loads(self, before_load: BeforeLoad | None) -> None:
+        self.before_load = before_load
+
+    def expect_cookies(self, jar: list[Cookie]) -> None:
+        """The browser may hold these already."""
+        return
+
+    async def cookies_for(self, urls: list[str]) -> list[Cookie]:
+        """Much quicker than reading a large jar."""
+        return []
+
+    @abstractmethod
+    def running_origins(self) -> set[str]:
+        """Those that can run script without another load."""
+
+    def tidy_up(self) -> None:
+        """Called at each sweep."""
+        return
+
+    async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
+        """Returns what each key held before. A key that the engine cannot have is left out."""
+        found = await self.driver.read_storage(keys)
+        wanted = {key: edit(key, items) for key, items in found.items()}
+        await self.driver.write_storage({key: items for key, items in wanted.items() if items != found[key]})
+        return found
+
+    async def write_session_storage(self, page: Page, storage: Storage) -> None:
+        """Into a blank tab, which is blank again afterwards."""
+        return
+
+    async def unload(self, page: Page) -> None:
+        """Let the page run its unload handlers, and leave an empty document of the same origin."""
+        return

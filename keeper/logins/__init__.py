@@ -1,0 +1,1 @@
+"""Keeps the journal level with the browser, and a new browser level with the journal."""
