@@ -26,13 +26,17 @@ def line_changes(before: list[str], after: list[str]) -> list[str]:
 def without_echoes(before: list[str], after: list[str], typed: Mapping[str, str]) -> list[list[str]]:
     """Both, without the values of the fields that now hold what was typed, by ref. Any other value is news."""
     fields = filter(None, map(_FIELD.fullmatch, after))
-    echoes = {field[1] for field in fields if field[1] in typed and field[3] in (typed[field[1]], "••••••••")}
+    echoes = {field[1] for field in fields if field[1] in typed and field[3] in (_escaped(typed[field[1]]), "••••••••")}
 
     def bare(line: str) -> str:
         field = _FIELD.fullmatch(line)
         return line[: field.start(2)] if field and field[2] and field[1] in echoes else line
 
     return [list(map(bare, lines)) for lines in (before, after)]
+
+
+def _escaped(value: str) -> str:
+    return re.sub(r"[\\']", r"\\\g<0>", value).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def _surplus(lines: list[str], others: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from cloakctl.driver.http import HttpRequest, HttpResponse
 from cloakctl.driver.target import Target
 
 LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
+ContentForm = Literal["text", "textWithValues", "html", "visibleHtml", "links"]
 Button = Literal["left", "middle", "right"]
 
 
@@ -117,8 +118,13 @@ class Element(ABC):
     async def hover(self, at: tuple[float, float] | None = None) -> None: ...
 
     @abstractmethod
-    async def drag(self, to: "Element | tuple[float, float]", at: tuple[float, float] | None = None) -> None:
-        """To another element, or by an offset."""
+    async def drag(
+        self,
+        to: "Element | tuple[float, float] | None",
+        at: tuple[float, float] | None = None,
+        to_at: tuple[float, float] | None = None,
+    ) -> None:
+        """To another element, or by an offset. `to_at` is a point in that element, or with none in the viewport."""
 
     @abstractmethod
     async def focus(self) -> None: ...
@@ -131,6 +137,10 @@ class Element(ABC):
     async def type(self, text: str) -> str | None: ...
 
     @abstractmethod
+    async def paste(self, text: str | None) -> tuple[str | None, str | None]:
+        """Of that text or of the clipboard. Returns what was pasted and the field's value, or None for a password."""
+
+    @abstractmethod
     async def select(self, values: list[str]) -> list[str]: ...
 
     @abstractmethod
@@ -141,6 +151,9 @@ class Element(ABC):
 
     @abstractmethod
     async def scroll_by(self, dx: float, dy: float) -> dict[str, float]: ...
+
+    @abstractmethod
+    async def scroll_to(self, x: float | None, y: float | None) -> dict[str, float]: ...
 
     @abstractmethod
     async def upload(self, files: list[Path]) -> None: ...
@@ -181,6 +194,10 @@ class Tab(ABC):
 
     @abstractmethod
     def can(self, ability: str) -> bool: ...
+
+    @abstractmethod
+    def unverified(self, why: str) -> None:
+        """Note that the input was sent, and that its result cannot be read back."""
 
     @abstractmethod
     def take_restart_notice(self) -> dict[str, Any]:
@@ -226,12 +243,21 @@ class Tab(ABC):
 
     @abstractmethod
     async def outline(
-        self, scope: Target | None = None, *, interactive: bool = False, values: bool = True, depth: int | None = None
+        self,
+        scope: Target | None = None,
+        *,
+        interactive: bool = False,
+        values: bool = True,
+        depth: int | None = None,
+        boxes: bool = False,
     ) -> Outline: ...
 
     @abstractmethod
-    async def content(self, form: Literal["text", "html", "visibleHtml", "links"], scope: Target | None = None) -> Any:
-        """`text` includes frames and shadow roots. `visibleHtml` is the markup of what a person can see."""
+    async def content(self, form: ContentForm, scope: Target | None = None) -> Any:
+        """`text` includes frames and shadow roots, and `textWithValues` also text areas.
+
+        `visibleHtml` is the markup of what a person can see.
+        """
 
     @abstractmethod
     async def find(self, target: Target, *, hidden: bool = False) -> list[Element]:

@@ -76,17 +76,18 @@ class OpenArguments(TypedDict, total=False):
 class ProfileVerbs(Door):
     def act(
         self,
-        kind: Literal['click', 'dblclick', 'hover', 'fill', 'type', 'clear', 'focus', 'key', 'keydown', 'keyup', 'scroll', 'select', 'check', 'uncheck', 'drag'],
+        kind: Literal['click', 'dblclick', 'hover', 'fill', 'type', 'clear', 'focus', 'key', 'keydown', 'keyup', 'scroll', 'select', 'check', 'uncheck', 'drag', 'paste'],
         *, ref: str | None = None, selector: str | None = None, role: str | None = None, name: str | None = None,
         label: str | None = None, placeholder: str | None = None, testid: str | None = None,
         has_text: str | None = None, nth: int | None = None, meaning: Any | None = None, text: str | None = None,
         text_env: str | None = None, field: builtins.list[str] | None = None, key: str | None = None,
         value: builtins.list[str] | None = None, x: float | None = None, y: float | None = None,
         dx: float | None = None, dy: float | None = None, to: str | None = None,
-        button: Literal['left', 'middle', 'right'] | None = None, count: int | None = None, tab: str | None = None,
-        frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+        button: Literal['left', 'middle', 'right'] | None = None, count: int | None = None, to_x: float | None = None,
+        to_y: float | None = None, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
+        request_id: str | None = None,
     ) -> cloakctl.verbs.pages.actions.Acted:
-        """Click, fill, type, press keys, select, check, scroll or drag, and say what that led to."""
+        """Click, fill, type, paste, press keys, select, check, scroll or drag, and say what that led to."""
         return cast("cloakctl.verbs.pages.actions.Acted", self._call("act", locals()))
 
     def attach(
@@ -417,9 +418,9 @@ class ProfileVerbs(Door):
 
     def snapshot(
         self, *, mode: Literal['ax', 'text'] | None = None, interactive: bool | None = None, depth: int | None = None,
-        no_values: bool | None = None, selector: str | None = None, max_bytes: int | None = None,
-        offset: int | None = None, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        no_values: bool | None = None, boxes: bool | None = None, selector: str | None = None,
+        max_bytes: int | None = None, offset: int | None = None, tab: str | None = None, frame: str | None = None,
+        timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.pages.snapshots.Snapshot:
         """Show the page as an outline, with a ref on everything that can be acted on."""
         return cast("cloakctl.verbs.pages.snapshots.Snapshot", self._call("snapshot", locals()))

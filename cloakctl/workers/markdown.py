@@ -19,4 +19,6 @@ def work(html: str, whole_page: bool) -> tuple[str, str]:
         if article:
             return article, "article"
     text = markdownify(html, heading_style="ATX", bullets="-", escape_underscores=False, table_infer_header=True)
-    return re.sub(r"\n\s*\n", "\n\n", text).strip(), "page" if whole_page else "selector"
+    # Blank lines are tidied only outside fenced code.
+    text = re.sub(r"(?ms)(^```.*?^```$)|\n\s*\n", lambda found: found[1] or "\n\n", text)
+    return text.strip(), "page" if whole_page else "selector"

@@ -1,13 +1,14 @@
 """An element that input can be sent to: the pointer, the focus, and what can be read of it."""
 
+import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cloakctl.driver.page import Box, Button, Element
 from keeper.drivers.base import DocumentGone, World
-from keeper.page import fields, frames, refusals
+from keeper.page import fields, frames, keyboard, refusals, scrolling, uploads
 from keeper.page.hearing import heard
 from registry.errors import CloakError, DialogOpen, NoEffect
 
@@ -20,6 +21,7 @@ Point = tuple[float, float]
 _RETRY_SECONDS = 0.1
 _HOVER_TRIES = 3  # The browser may route input by where a frame was before it scrolled.
 _DRAG_STEPS = 8
+_DWELL_SECONDS = 0.06
 _OVERSHOOT = 3
 
 
@@ -36,6 +38,10 @@ class PageElement(Element):
 
     def __str__(self) -> str:
         return f"{refusals.label({'role': self.role, 'name': self.name})} ({self.ref})"
+
+    def beside(self, described: dict[str, Any]) -> "PageElement":
+        """Another element of the same document."""
+        return PageElement(self.tab, self.world, described)
 
     def refusal(self, refusal: dict[str, Any]) -> CloakError:
         return refusals.as_error(refusal, self.ref, str(self), self.tab.profile, self.tab.call.began_acting)
@@ -57,7 +63,8 @@ class PageElement(Element):
     async def change(self, method: str, *args: Any) -> Any:
         """Like `ask`, for a method that changes the page unless it refuses."""
         call = self.tab.call
-        had_acted, call.began_acting = call.began_acting, True
+        had_acted = call.began_acting
+        self.tab.begin_input()
         answer = await self.world.call(method, self.local_id, *args)
         if isinstance(answer, dict) and "refusal" in answer:
             call.began_acting = had_acted
@@ -127,18 +134,18 @@ class PageElement(Element):
                 if not tries_left:
                     raise
 
-    async def drag(self, to: Element | Point, at: Point | None = None) -> None:
-        self.page.require("layout")
-        if isinstance(to, PageElement):  # Refuse a bad destination before anything is picked up.
-            await to.patiently(lambda: to.aim(enabled=False))
+    @contextlib.asynccontextmanager
+    async def holding(self, at: Point | None = None) -> AsyncIterator[Point]:
+        """The left button is down on it, at that point, for the length of the block."""
         mouse = self.page.input
 
         async def pick_up() -> Point:
             start = await self._approach(at)
+            had_acted = self.tab.call.began_acting
             self.tab.begin_input()
             await mouse.button("left", True)
             try:
-                await self._verdict(had_acted=False)
+                await self._verdict(had_acted)
             except CloakError:
                 await mouse.button("left", False)
                 raise
@@ -148,29 +155,41 @@ class PageElement(Element):
         async with contextlib.AsyncExitStack() as stack:  # The button is let go even if listening fails.
             try:
                 await stack.enter_async_context(heard(self.tab, self.world.frame, "release", self.local_id))
-                await self._carry(start, to)
+                yield start
             finally:
                 await mouse.button("left", False)
 
-    async def _carry(self, start: Point, to: Element | Point) -> None:
+    async def drag(self, to: Element | Point | None, at: Point | None = None, to_at: Point | None = None) -> None:
+        self.page.require("layout")
+        if isinstance(to, PageElement):  # Refuse a bad destination before anything is picked up.
+            await to.patiently(lambda: to.aim(to_at, enabled=False))
+        elif to_at:
+            await self.tab.require_on_screen(*to_at)
         mouse = self.page.input
-        x, y = start
-        if isinstance(to, tuple):
-            end = x + to[0], y + to[1]
-        else:
-            assert isinstance(to, PageElement)
-            end = await to._drop_point(start, lambda: mouse.move(x + 6, y + 6))
-        for step in range(1, _DRAG_STEPS + 1):
-            await mouse.move(x + (end[0] - x) * step / _DRAG_STEPS, y + (end[1] - y) * step / _DRAG_STEPS)
-        await mouse.move(*end)  # Some libraries act on the move after the one that arrives.
+        async with self.holding(at) as (x, y):
+            await self.world.call("watchText")
+            if isinstance(to, PageElement):
+                end = await to._drop_point((x, y), to_at, lambda: mouse.move(x + 6, y + 6))
+            else:
+                end = (x + to[0], y + to[1]) if isinstance(to, tuple) else to_at or (x, y)
+            for step in range(1, _DRAG_STEPS + 1):
+                await mouse.move(x + (end[0] - x) * step / _DRAG_STEPS, y + (end[1] - y) * step / _DRAG_STEPS)
+                await self.world.call("nextFrame")  # Libraries look where the pointer is once a frame, or on a timer.
+            await asyncio.sleep(_DWELL_SECONDS)
+            await mouse.move(*end)  # Some act on the move after the one that arrives.
 
-    async def _drop_point(self, start: Point, begin_drag: Callable[[], Awaitable[None]]) -> Point:
-        """No hit test here: what is being dragged may well cover it."""
-        box = await self.box()
-        if not await self.ask("inView"):
+        async def look_for_trace() -> None:
+            with contextlib.suppress(DocumentGone):
+                if not await self.world.call("dragTrace", self.local_id) and self.tab.verified:
+                    self.tab.unverified("nothing has moved or appeared, so the page may not have taken the drop")
+
+        self.tab.last_looks.append(look_for_trace)
+
+    async def _drop_point(self, start: Point, at: Point | None, begin_drag: Callable[[], Awaitable[None]]) -> Point:
+        if not (area := await self.ask("dropArea", at, False)):
             await begin_drag()
-            await self.scroll_into_view()
-            box = await self.box()
+            area = await self.ask("dropArea", at, True)
+        box = await frames.in_top_page(self.world, area)
         return _past_middle(start[0], box["x"], box["width"]), _past_middle(start[1], box["y"], box["height"])
 
     async def focus(self) -> None:
@@ -180,7 +199,11 @@ class PageElement(Element):
         return await fields.fill(self, text)
 
     async def type(self, text: str) -> str | None:
-        return await fields.type_into(self, text)
+        return await keyboard.type_into(self, text)
+
+    async def paste(self, text: str | None) -> tuple[str | None, str | None]:
+        self.page.require("clipboard")
+        return await keyboard.paste_into(self, text)
 
     async def select(self, values: list[str]) -> list[str]:
         return await fields.select(self, values)
@@ -189,7 +212,7 @@ class PageElement(Element):
         await fields.set_checked(self, checked)
 
     async def upload(self, files: list[Path]) -> None:
-        await fields.upload(self, files)
+        await uploads.upload(self, files)
 
     async def scroll_into_view(self) -> None:
         if not await self.inspect("visible"):
@@ -197,8 +220,10 @@ class PageElement(Element):
         await self.ask("scrollIntoView")
 
     async def scroll_by(self, dx: float, dy: float) -> dict[str, float]:
-        position: dict[str, float] = await self.ask("scrollPage", dx, dy, True)
-        return position
+        return await scrolling.scroll(self.tab, self.world, self.ask, dx, dy, True)
+
+    async def scroll_to(self, x: float | None, y: float | None) -> dict[str, float]:
+        return await scrolling.scroll(self.tab, self.world, self.ask, x, y, False)
 
     async def inspect(self, what: str, detail: str | None = None) -> Any:
         value = await self.ask("inspect", what, detail)
@@ -208,15 +233,7 @@ class PageElement(Element):
         return value
 
     async def box(self) -> Box:
-        box: Box = await self.ask("boxOf")
-        frame = self.world.frame
-        while frame.parent:
-            offset = await self._ask(await frame.parent.world(), "frameOffset", frame.id)
-            scale = offset["scale"]
-            x, y = offset["left"] + box["x"] * scale, offset["top"] + box["y"] * scale
-            box = {"x": x, "y": y, "width": box["width"] * scale, "height": box["height"] * scale}
-            frame = frame.parent
-        return box
+        return await frames.in_top_page(self.world, await self.ask("boxOf"))
 
     async def highlight(self, label: str | None, seconds: float) -> None:
         await self.ask("highlight", label, seconds)

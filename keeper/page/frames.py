@@ -1,10 +1,10 @@
-"""Naming a page's frames."""
+"""Naming a page's frames, and where they lie."""
 
 from urllib.parse import urlsplit
 
-from cloakctl.driver.page import FrameInfo
-from keeper.drivers.base import Frame, Page
-from registry.errors import Ambiguous, NotFound
+from cloakctl.driver.page import Box, FrameInfo
+from keeper.drivers.base import Frame, Page, World
+from registry.errors import Ambiguous, NotFound, NotVisible
 
 _SHORT_ID = 8
 
@@ -65,3 +65,18 @@ def described(page: Page, wanted: dict[str, str] | None) -> list[Frame]:
     places = [(frame, place) for frame, place in places if place["host"] == wanted.get("host", "")]
     by_name, by_path = ([f for f, place in places if place[key] == wanted.get(key)] for key in ("name", "path"))
     return by_name or by_path
+
+
+async def matrix_of(frame: Frame) -> list[float]:
+    """From a frame's viewport to the top page's, as CSS writes a matrix."""
+    if not frame.parent:
+        return [1, 0, 0, 1, 0, 0]
+    matrix = await (await frame.parent.world()).call("framePlace", frame.id, await matrix_of(frame.parent))
+    if not isinstance(matrix, list):
+        raise NotVisible("That frame is not visible.", "Open or hover over what holds it.")
+    return matrix
+
+
+async def in_top_page(world: World, box: Box) -> Box:
+    placed: Box = await world.call("placedBox", await matrix_of(world.frame), box) if world.frame.parent else box
+    return placed

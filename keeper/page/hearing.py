@@ -25,7 +25,10 @@ async def heard(
     if times and tab.page.input.may_be_dropped and tab.can("layout"):
         with contextlib.suppress(DocumentGone):
             world = await frame.world()
-            listening = world if await world.call("listenFor", kind, at) else None
+            receiver = await world.call("listenFor", kind, at)
+            listening = world if receiver else None
+            if receiver and receiver["unreadable"]:
+                tab.unverified(f"a {receiver['unreadable']} cannot be read back")
     yield
     with contextlib.suppress(DocumentGone):  # It navigated, so the input landed.
         if not listening or (count := await listening.call("stopListening")) >= times:

@@ -58,6 +58,9 @@ def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str, acte
             return unheard(f"The press on {subject}", profile)
         case "nativeOption":
             return Usage(f"{subject} is in a list that the browser draws.", "Use `act select` on its combobox.")
+        case "fallback":
+            hint = "Use `act key --key Enter` on it, or click the canvas with --x and --y."
+            return Usage(f"{subject} is part of a canvas, and has no place of its own to point at.", hint)
         case "unfocusable":
             return NoEffect(f"{subject} does not take the focus.", "Click it instead, or name the field inside it.")
         case "noOption":

@@ -9,7 +9,8 @@ import orjson
 _FOLDER = Path(__file__).with_name("js")
 # The helper's files share one scope, in this order. The last defines the object that Python calls.
 _HELPER = (
-    "dom", "aria", "walk", "meaning", "subject", "outline", "locate", "pointer", "hearing", "fields", "content",
+    "dom", "visibility", "aria", "stand-ins", "text", "walk", "meaning", "subject", "outline", "locate", "pointer",
+    "frames", "scrolling", "hearing", "fields", "editors", "dropdowns", "content",
     "paste", "overlay", "fetch", "timing", "context", "rows", "recall", "alerts", "logins", "api",
 )  # fmt: skip
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cloakctl.driver.target import Target, as_ref
 from keeper.drivers.base import DocumentGone, Frame, World
-from keeper.page import refusals
+from keeper.page import frames, refusals
 from keeper.page.element import PageElement
-from registry.errors import Ambiguous, NotFound, StaleRef
+from registry.errors import Ambiguous, NotFound, NotVisible, StaleRef
 
 if TYPE_CHECKING:
     from keeper.page.tab import PageTab
@@ -54,12 +54,19 @@ class Survey:
                 return await asyncio.wait_for(read(frame), _CHILD_FRAME_SECONDS)
         return None
 
-    async def lines(self, frame: Frame, scope: PageElement | None, values: bool, max_elements: int = 0) -> list[Line]:
+    async def lines(
+        self, frame: Frame, scope: PageElement | None, values: bool, max_elements: int = 0, boxes: bool = False
+    ) -> list[Line]:
         async def read(world: World) -> tuple[World, Any]:
             if max_elements and await world.call("elementCount") > max_elements:
                 raise TooBig
             await world.reveal(listeners=True)
-            return world, await (scope.ask("outline", values) if scope else world.call("outline", 0, values))
+            place = None
+            with contextlib.suppress(NotVisible):
+                place = await frames.matrix_of(world.frame) if boxes else None
+            return world, await (
+                scope.ask("outline", values, place) if scope else world.call("outline", 0, values, place)
+            )
 
         world, answer = await self.in_frame(scope.world.frame if scope else frame, read)
         for secret in answer["secrets"]:
@@ -67,7 +74,7 @@ class Survey:
         lines = []
         for depth, head, local_id, tail, *child in answer["lines"]:
             ref = f" [ref={self._tab.refs.ref_for(world, local_id)}]" if local_id else ""
-            inner = child and await self.in_child(child[0], lambda f: self.lines(f, None, values, max_elements))
+            inner = child and await self.in_child(child[0], lambda f: self.lines(f, None, values, max_elements, boxes))
             lines.append(Line(depth, f"- {head}{ref}{tail}{' [not loaded]' * (inner is None)}", bool(local_id)))
             lines += (Line(depth + 1 + line.depth, line.text, line.acts) for line in inner or ())
         return lines

@@ -15,6 +15,7 @@ from cloakctl.driver.page import (
     Arrival,
     Box,
     Button,
+    ContentForm,
     Dialog,
     Element,
     FrameInfo,
@@ -26,7 +27,7 @@ from cloakctl.driver.page import (
 )
 from cloakctl.driver.target import Target
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
-from keeper.page import alerts, clipboard, downloads, effects, evaluation, fetching, frames, loading, recall
+from keeper.page import alerts, clipboard, downloads, effects, evaluation, fetching, frames, loading, recall, scrolling
 from keeper.page.element import PageElement
 from keeper.page.hearing import heard
 from keeper.page.keys import parse_chord
@@ -57,13 +58,16 @@ class PageTab(Tab):
     def patience(self) -> float:
         return self._patient_until - time.monotonic()
 
+    def renew_patience(self) -> None:
+        """For an action with several targets, each of which may have to be waited for."""
+        self._patient_until = time.monotonic() + self.call.patience()
+
     def begin_input(self) -> None:
         """From here on, a call that is cut off may have acted."""
         self.call.began_acting = True
         self.page.requests.input_sent()
 
     def unverified(self, why: str) -> None:
-        """The input was sent, and its result cannot be read back."""
         self.verified = False
         self.notices.append(f"Sent, but not verified: {why}.")
 
@@ -163,16 +167,24 @@ class PageTab(Tab):
         return fetching.fetch(self, request, from_page)
 
     async def outline(
-        self, scope: Target | None = None, *, interactive: bool = False, values: bool = True, depth: int | None = None
+        self,
+        scope: Target | None = None,
+        *,
+        interactive: bool = False,
+        values: bool = True,
+        depth: int | None = None,
+        boxes: bool = False,
     ) -> Outline:
-        lines = await self.survey.lines(self.frame, await self.resolve(scope) if scope else None, values)
+        if boxes:
+            self.page.require("layout")
+        lines = await self.survey.lines(self.frame, await self.resolve(scope) if scope else None, values, boxes=boxes)
         shown = [line for line in lines if depth is None or line.depth < depth]
         if interactive:
             shown = [line for line in shown if line.acts or line.text.startswith(("- alert", "- status", "- dialog"))]
         texts = [line.text if interactive else "  " * line.depth + line.text for line in shown]
         return Outline(texts, len(lines) - len(shown))
 
-    async def content(self, form: Literal["text", "html", "visibleHtml", "links"], scope: Target | None = None) -> Any:
+    async def content(self, form: ContentForm, scope: Target | None = None) -> Any:
         if not scope:
             return await self.survey.content(self.frame, form, None)
         elements = await self.survey.find(scope, hidden=False) or [await self.resolve(scope)]
@@ -238,7 +250,7 @@ class PageTab(Tab):
         self.page.require("clipboard")
         await clipboard.write(self.page.browser, text)
 
-    async def focused(self) -> Element | None:
+    async def focused(self) -> PageElement | None:
         frame: Frame | None = self.page.main
         while frame:
             world = await frame.world()
@@ -250,9 +262,12 @@ class PageTab(Tab):
             frame = self.page.frames.get(found.get("frame")) if found else None
         return None
 
-    async def click_at(self, x: float, y: float, button: Button, count: int) -> None:
+    async def require_on_screen(self, x: float, y: float) -> None:
         if not await (await self.page.main.world()).call("isOnScreen", x, y):
             raise Usage(f"The point {x:g},{y:g} is outside the viewport.", "Scroll first, or pass a target.")
+
+    async def click_at(self, x: float, y: float, button: Button, count: int) -> None:
+        await self.require_on_screen(x, y)
         async with heard(self, self.page.main, "pointer", (x, y)):
             self.begin_input()
             await self.page.input.move(x, y)
@@ -260,9 +275,8 @@ class PageTab(Tab):
             await self.press_button(button, count)
 
     async def scroll(self, x: float | None, y: float | None, *, relative: bool) -> dict[str, float]:
-        self.begin_input()
-        position: dict[str, float] = await (await self.frame.world()).call("scrollPage", 0, x, y, relative)
-        return position
+        world = await self.frame.world()
+        return await scrolling.scroll(self, world, lambda method, *args: world.call(method, 0, *args), x, y, relative)
 
     async def next_download(self, action: Callable[[], Awaitable[object]]) -> tuple[str, Path]:
         return await downloads.next_download(self, action)

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal, cast
 from cloakctl.core.call import Call
 from cloakctl.core.declare import Effect, Result, verb
 from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import PageResult
+from cloakctl.core.untrusted import PageResult, fenced
 from cloakctl.driver.page import Button, Element, Happened, Tab
 from cloakctl.driver.target import Target, as_ref
 from registry.errors import CloakError, Crashed, NotFound, Usage
 
 Kind = Literal[
     "click", "dblclick", "hover", "fill", "type", "clear", "focus", "key", "keydown", "keyup", "scroll", "select",
-    "check", "uncheck", "drag",
+    "check", "uncheck", "drag", "paste",
 ]  # fmt: skip
 
 _VALUE_CHARS = 200
@@ -28,6 +28,8 @@ class Acted(PageResult, Happened, total=False):
     value: str
     values: dict[str, str]
     typed: str
+    pasted: str
+    text: str
     chars: int
     cleared: str
     focused: str
@@ -42,7 +44,7 @@ class Acted(PageResult, Happened, total=False):
 
 @dataclass(frozen=True)
 class Input:
-    text: Annotated[str | None, Arg("fill, type: the text.", secret=True)] = None
+    text: Annotated[str | None, Arg("fill, type, paste: the text.", secret=True)] = None
     text_env: Annotated[str | None, Arg("Take --text from this variable, and keep it secret.", env_for="text")] = None
     field: Annotated[list[str] | None, Arg("fill: REF=VALUE, for several fields at once.", secret=True)] = None
     key: Annotated[str | None, Arg("key, keydown, keyup: such as Enter or Control+a.")] = None
@@ -54,6 +56,8 @@ class Input:
     to: Annotated[str | None, Arg("drag: a ref or CSS selector; scroll: top or bottom.")] = None
     button: Annotated[Button | None, Arg("click: the mouse button.")] = None
     count: Annotated[int | None, Arg("click, key: how many times.", min=1, max=1000)] = None
+    to_x: Annotated[float | None, Arg("drag: a point in --to, or without it in the viewport.")] = None
+    to_y: Annotated[float | None, Arg("See --to-x.")] = None
 
 
 @dataclass
@@ -66,15 +70,20 @@ class Action:
     given: Input
     result: Result
     typed: dict[str, str]  # By ref. A field that still holds it is no change worth reporting.
+    used: set[str]  # The flags that have been read.
+
+    def take(self, name: str) -> Any:
+        self.used.add(name)
+        return getattr(self.given, name)
 
     def need(self, name: str) -> Any:
-        if (value := getattr(self.given, name)) is None:
-            raise Usage(f"`act {self.kind}` needs --{name}.", f"Add --{name}. See `cloakctl act --help`.", field=name)
+        if (value := self.take(name)) is None:
+            flag = _flag(name)
+            raise Usage(f"`act {self.kind}` needs {flag}.", f"Add {flag}. See `cloakctl act --help`.", field=name)
         return value
 
-    @property
-    def point(self) -> tuple[float, float] | None:
-        return None if self.given.x is None and self.given.y is None else (self.need("x"), self.need("y"))
+    def point(self, x: str = "x", y: str = "y") -> tuple[float, float] | None:
+        return None if self.take(x) is None and self.take(y) is None else (self.need(x), self.need(y))
 
     async def element(self, key: str | None = None) -> Element:
         element = await self.tab.resolve(self.target)
@@ -87,9 +96,13 @@ class Action:
             self.result["value"] = value if len(value) <= _VALUE_CHARS else value[:_VALUE_CHARS] + "…"
 
 
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 async def _click(action: Action) -> None:
-    count = {"dblclick": 2, "hover": 0}.get(action.kind, action.given.count or 1)
-    key, button, point = "clicked" if count else "hovered", action.given.button or "left", action.point
+    count = (action.take("count") or 1) if action.kind == "click" else 2 * (action.kind == "dblclick")
+    key, button, point = "clicked" if count else "hovered", (count and action.take("button")) or "left", action.point()
     if point and not action.target:
         action.result[key] = f"{point[0]:g},{point[1]:g}"
         await action.tab.click_at(*point, button, count)
@@ -102,8 +115,8 @@ async def _click(action: Action) -> None:
 async def _fill(action: Action) -> None:
     given = action.given
     if given.field:
-        return await _fill_several(action, given.field)
-    text = "".join(given.value) if given.value and given.text is None else action.need("text")
+        return await _fill_several(action, action.take("field"))
+    text = "".join(action.take("value")) if given.value and given.text is None else action.need("text")
     element = await action.element()
     action.result |= {"filled": [element.ref], "failed": []}
     return action.note_value(await element.fill(text))
@@ -146,6 +159,24 @@ async def _type(action: Action) -> None:
     action.note_value(await element.type(text))
 
 
+async def _paste(action: Action) -> None:
+    text = action.take("text")
+    if text == "":
+        raise Usage("There is nothing to paste.", "Leave out --text to paste the clipboard.", field="text")
+    pasted, value = text, None
+    if element := await action.element() if action.target else await action.tab.focused():
+        action.result["pasted"] = element.ref
+        pasted, value = await element.paste(text)
+    else:  # A page may take a paste with no field, as a spreadsheet does.
+        pasted = await action.tab.paste(text)
+        action.tab.unverified("nothing has the focus, so there is no field to read back")
+    if pasted is not None:
+        action.result |= {"chars": len(pasted)} | (
+            {"text": fenced(pasted[:_VALUE_CHARS], action.tab.url)} if text is None else {}
+        )
+    action.note_value(value)
+
+
 async def _clear(action: Action) -> None:
     await (await action.element("cleared")).fill("")
 
@@ -158,7 +189,7 @@ async def _key(action: Action) -> None:
     chord = action.result["key"] = action.need("key")
     if action.target:
         await (await action.element()).focus()
-    for _ in range(action.given.count or 1):
+    for _ in range((action.kind == "key" and action.take("count")) or 1):
         await action.tab.press(
             chord, "down" if action.kind == "keydown" else "up" if action.kind == "keyup" else "press"
         )
@@ -168,21 +199,26 @@ async def _scroll(action: Action) -> None:
     given, tab = action.given, action.tab
     if given.to not in (None, "top", "bottom"):
         raise Usage("scroll's --to is top or bottom.", "To scroll to an element, pass it as the target.", field="to")
-    far = {"top": -1e9, "bottom": 1e9}.get(given.to or "")
-    by = (given.dx or 0, far or given.dy or 0)
-    if action.target and by == (0, 0):
-        await (await action.element("scrolledTo")).scroll_into_view()
-    elif action.target:
-        action.result["scrolled"] = await (await action.element()).scroll_by(*by)
-    elif given.x is not None or given.y is not None:
-        action.result["scrolled"] = await tab.scroll(given.x, given.y, relative=False)
+    element = await action.element() if action.target else None
+    if given.x is not None or given.y is not None:
+        x, y = action.take("x"), action.take("y")
+        action.result["scrolled"] = await (element.scroll_to(x, y) if element else tab.scroll(x, y, relative=False))
+        return
+    by = (action.take("dx") or 0, {"top": -1e9, "bottom": 1e9}.get(action.take("to")) or action.take("dy") or 0)
+    if element and by == (0, 0):
+        action.result["scrolledTo"] = element.ref
+        await element.scroll_into_view()
+    elif element:
+        action.result["scrolled"] = await element.scroll_by(*by)
     else:
         action.result["scrolled"] = await tab.scroll(*(by if any(by) else (0, action.need("dy"))), relative=True)
 
 
 async def _select(action: Action) -> None:
     given = action.given
-    values = action.result["selected"] = [given.text] if given.text and not given.value else action.need("value")
+    values = action.result["selected"] = (
+        [action.take("text")] if given.text and not given.value else action.need("value")
+    )
     action.result["selected"] = await (await action.element()).select(values)
 
 
@@ -193,44 +229,42 @@ async def _check(action: Action) -> None:
 
 async def _drag(action: Action) -> None:
     given = action.given
-    offset = (given.dx or 0, given.dy or 0)
-    to = offset if any(offset) and not given.to else await action.tab.resolve(Target.parse(action.need("to")))
-    await (await action.element("dragged")).drag(to, action.point)
+    to_at = action.point("to_x", "to_y")
+    to: Element | tuple[float, float] | None = None
+    if not to_at and not given.to and (given.dx or given.dy):
+        to = (action.take("dx") or 0, action.take("dy") or 0)
+    elif given.to or not to_at:
+        to = await action.tab.resolve(Target.parse(action.need("to")))
+    await (await action.element("dragged")).drag(to, action.point(), to_at)
 
 
-_TEXT = ("text", "text_env")
-_KINDS: dict[str, tuple[Callable[[Action], Awaitable[None]], tuple[str, ...]]] = {
-    "click": (_click, ("x", "y", "button", "count")),
-    "dblclick": (_click, ("x", "y", "button")),
-    "hover": (_click, ("x", "y")),
-    "fill": (_fill, (*_TEXT, "value", "field")),
-    "type": (_type, _TEXT),
-    "clear": (_clear, ()),
-    "focus": (_focus, ()),
-    "key": (_key, ("key", "count")),
-    "keydown": (_key, ("key",)),
-    "keyup": (_key, ("key",)),
-    "scroll": (_scroll, ("x", "y", "dx", "dy", "to")),
-    "select": (_select, ("value", *_TEXT)),
-    "check": (_check, ()),
-    "uncheck": (_check, ()),
-    "drag": (_drag, ("to", "dx", "dy", "x", "y")),
-}
+_KINDS: dict[str, Callable[[Action], Awaitable[None]]] = {
+    "click": _click, "dblclick": _click, "hover": _click, "fill": _fill, "type": _type, "paste": _paste,
+    "clear": _clear, "focus": _focus, "key": _key, "keydown": _key, "keyup": _key, "scroll": _scroll,
+    "select": _select, "check": _check, "uncheck": _check, "drag": _drag,
+}  # fmt: skip
+_TAKE_TEXT = ("fill", "type", "paste", "select")
 
 
 @verb("act", Effect.WRITES, acts=True)
 async def act(
     call: Call, tab: Tab, kind: Annotated[Kind, Arg("What to do.")], *, target: Target, given: Input
 ) -> Acted:
-    """Click, fill, type, press keys, select, check, scroll or drag, and say what that led to.
+    """Click, fill, type, paste, press keys, select, check, scroll or drag, and say what that led to.
 
     It waits up to 5 s (or --timeout) for the target to be visible, steady, enabled and uncovered. It refuses a ref
     whose element has changed its meaning, and reads fields back.
     """
-    run, takes = _KINDS[kind]
-    for flag in (item.name for item in fields(Input) if item.name in call.args and item.name not in takes):
-        hint = "To find an element by its text, use --has-text." if flag == "text" else "See `cloakctl act --help`."
-        raise Usage(f"`act {kind}` does not take --{flag.replace('_', '-')}.", hint, field=flag)
-    action = Action(tab, kind, target, given, {}, {})
-    happened = await tab.perform(lambda: run(action), action.typed)
+    if given.text is not None and kind not in _TAKE_TEXT and not target.parts().keys() - {"role"}:
+        # It was most likely meant to name the element, and without it the action would land on another.
+        hint = "To find an element by its text, use --has-text."
+        raise Usage(f"`act {kind}` does not take --text.", hint, field="text")
+    action = Action(tab, kind, target, given, {}, {}, set())
+    happened = await tab.perform(lambda: _KINDS[kind](action), action.typed)
+    used = action.used | ({"text_env"} if "text" in action.used else set())
+    unused = [item.name for item in fields(Input) if getattr(given, item.name) is not None and item.name not in used]
+    unused += ["nth"] * (target.nth is not None and (target.ref is not None or not target))
+    if unused:
+        notice = f"`act {kind}` did not use {', '.join(map(_flag, unused))}."
+        happened["notice"] = f"{happened.get('notice', '')} {notice}".lstrip()
     return cast(Acted, {**action.result, **happened})

@@ -73,7 +73,7 @@ async def read(
         links = await tab.content("links", scope)
         text = "\n".join(f"{link['text']}\t{link['href']}" for link in links)
     else:
-        text = await tab.content(format, scope)
+        text = await tab.content("textWithValues" if format == "text" else format, scope)
     text = call.secrets.redact(text)
     page, paging = budget.cut(text)
     title = await tab.title()

@@ -46,15 +46,18 @@ async def snapshot(
     interactive: Annotated[bool, Arg("Only what can be acted on, and alerts.", aliases=("-i",))] = False,
     depth: Annotated[int | None, Arg("Only this many levels.", min=1)] = None,
     no_values: Annotated[bool, Arg("Leave out what fields hold.")] = False,
+    boxes: Annotated[bool, Arg("Add each ref's box: x, y, width and height in the viewport.")] = False,
     selector: Annotated[str | None, Arg("Only the element with this CSS selector or ref.")] = None,
     budget: Budget,
 ) -> Snapshot:
     """Show the page as an outline, with a ref on everything that can be acted on."""
     scope = None if selector is None else Target.parse(selector)
-    seen = await tab.outline(scope, interactive=interactive, values=not no_values, depth=depth)
-    is_whole = not (scope or seen.omitted or interactive or no_values)
+    seen = await tab.outline(scope, interactive=interactive, values=not no_values, depth=depth, boxes=boxes)
+    is_whole = not (scope or seen.omitted or interactive or no_values or boxes)
     whole = seen.lines if is_whole else (await tab.outline()).lines
-    text = await tab.content("text", scope) if mode == "text" else "\n".join(seen.lines)
+    text = (
+        await tab.content("text" if no_values else "textWithValues", scope) if mode == "text" else "\n".join(seen.lines)
+    )
     page, paging = budget.cut(call.secrets.redact(text))
     result = {
         "url": tab.url,
@@ -95,7 +98,7 @@ async def grep(
 
     from cloakctl.workers.run import in_worker
 
-    text = "\n".join((await tab.outline()).lines) if over == "ax" else await tab.content("text")
+    text = "\n".join((await tab.outline()).lines) if over == "ax" else await tab.content("textWithValues")
     lines = call.secrets.redact(text).splitlines()
     try:
         found = await asyncio.wait_for(in_worker("grep", pattern=pattern, lines=lines), _PATTERN_SECONDS)

@@ -20,7 +20,7 @@ _KEY = re.compile(r"(https?://[^/^]+)/?(\^0https?://[^/^]+)?")
 _CALL = "function (method, args) { return this.call(method, args) }"
 _POINTER_EVENTS = frozenset(
     {"click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup", "mouseenter", "mouseover"}
-    | {"dragstart", "dragover", "drop"}
+    | {"dragstart", "dragover", "drop", "wheel"}
 )
 _FRAMEWORK_ROOT_LISTENERS = 25  # React listens for every event at its root, which says nothing about the root.
 _CLOSED_ROOT = 'shadowrootmode="closed"'

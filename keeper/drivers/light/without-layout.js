@@ -9,6 +9,8 @@ const TAG_STYLE = {
   td: { display: 'table-cell' }, th: { display: 'table-cell' }, pre: { whiteSpace: 'pre' }, button: { display: 'inline-block' },
 };
 
+unclobbered = (node) => node; // A form's fields hide none of its properties.
+
 styleOf = (element) => {
   let style = pass.styles.get(element);
   if (!style) {
@@ -27,6 +29,12 @@ styleOf = (element) => {
 isConcealed = (element, style) =>
   style.opacity === '0' ||
   (style.position !== 'static' && (parseFloat(style.left) < -FAR_AWAY || parseFloat(style.top) < -FAR_AWAY));
+
+isRoomy = () => true;
+gapBetween = () => 0;
+isOverlaid = (element) => FIELD_TAGS.has(element.localName) && element.type !== 'text' && styleOf(element).opacity === '0' && hasBox(element);
+drawnText = (surface) => editableText(surface);
+copiedText = () => null;
 
 hasBox = (element) =>
   element.isConnected && styleOf(element).visibility === 'visible' &&
@@ -139,10 +147,11 @@ function edit(text, inputType, deletesBack) {
 let replacing = null; // The field whose whole contents are selected.
 
 METHODS.focusField = (id, caret) => {
-  focusField(id, caret);
+  const hadCaret = focusField(id, caret);
   const field = focusedElement();
   replacing = caret === 'all' ? field : null;
   if (caret === 'end' && field.selectionStart != null) field.setSelectionRange(field.value.length, field.value.length);
+  return hadCaret;
 };
 
 METHODS.insertText = (text) => edit(text, 'insertText', false);

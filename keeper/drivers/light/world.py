@@ -12,7 +12,7 @@ from keeper.page.scripts import helper_source
 if TYPE_CHECKING:
     from keeper.drivers.light.page import LightPage
 
-_NEED_LAYOUT = frozenset({"boxOf", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"})
+_NEED_LAYOUT = frozenset({"boxOf", "framePlace", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"})
 
 
 @functools.cache

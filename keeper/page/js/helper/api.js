@@ -12,20 +12,12 @@ function pageChange(ms) {
   });
 }
 
-function boxOf(id) {
-  const element = trusted(id);
-  const { x, y, width, height } = (surfacesOf(element)[0] ?? element).getBoundingClientRect();
-  return { x, y, width, height };
-}
-
-const isInView = ({ x, y, width, height }) => !!elementAt(x + width / 2, y + height / 2);
-
 // Whether no scroller cuts it off and nothing lies over its middle.
 async function isWhollyShown(id) {
   const element = trusted(id);
   const ratio = await new Promise((resolve) => {
     const observer = new IntersectionObserver(([entry]) => (observer.disconnect(), resolve(entry.intersectionRatio)));
-    observer.observe(element);
+    observer.observe(unproxied(element));
     setTimeout(resolve, 500, 0); // A frame that is off the screen is not drawn.
   });
   const { x, y, width, height } = element.getBoundingClientRect();
@@ -46,18 +38,20 @@ function focused() {
 
 const METHODS = {
   outline, locate, aim, arm, disarm, liftPoint, settle, scrollPage, fieldState, focusField, hasFocus, setValue,
-  selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, boxOf, viewport, focused, acted, recall, pageAlerts,
+  selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, viewport, focused, acted, recall, pageAlerts,
+  dropdownOf, beginChoice, findOption, focusSearch, scrollToOption, choiceState, endChoice, markClosed, leaveChoice, segments, sliderTrack,
+  nextFrame, dropArea, dragTrace, afterWheel, framePlace, placedBox, watchText, writtenText,
   listenFor, stopListening, expectPaste, pasteOutcome, addStyle, timings, fetchPart, fetchBegin, fetchRead, fetchEnd,
   watchFileField, heldFiles, receivedFiles, cancelChooser, downloadUrl, isWhollyShown,
+  isEditingHost: (id) => isEditingHost(fieldOf(id)),
+  nextTask: () => new Promise((resolve) => setTimeout(resolve)),
+  boxOf: (id) => drawnBox(trusted(id)),
   confirm: (id) => ({ ...describe(trusted(id)), row: records.get(id).rowText }),
   successor: (id) => identify([records.get(id).element.deref()])[0],
-  scrollIntoView: (id) => trusted(id).scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' }),
-  frameOffset: (frameId) => frameOffset(frameElement(frameId)),
+  scrollIntoView: (id) => (surfacesOf(trusted(id)).at(-1) ?? trusted(id)).scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' }),
   shownFrames: () => select('iframe, frame').filter(isVisible).map((element) => frameIds.get(element)),
   closedRootCount: () => allRoots().filter((root) => root.mode === 'closed').length,
   hasChanged: (id) => !!changeOf(records.get(id)),
-  inView: (id) => isInView(boxOf(id)),
-  isChosen: (id) => ['aria-selected', 'aria-checked'].some((name) => fieldOf(id).getAttribute(name) === 'true'),
   elementCount: () => document.getElementsByTagName('*').length,
   isOnScreen: (x, y) => !!elementAt(x, y),
   title: () => document.title,
@@ -82,14 +76,14 @@ const helper = {
   },
   node(id) {
     newPass();
-    return fieldOf(id);
+    return unproxied(fieldOf(id));
   },
   // Facts that only the driver can see, one for each node.
   learn(kind, facts, ...nodes) {
     nodes.forEach((node, index) => {
       if (kind === 'root') closedRoots.set(node.host, node);
       else if (kind === 'chooser') fileField = node;
-      else (kind === 'frame' ? frameIds : listeners).set(node, facts[index]);
+      else (kind === 'frame' ? frameIds : listeners).set(unclobbered(node), facts[index]);
     });
   },
 };

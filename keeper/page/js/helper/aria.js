@@ -23,7 +23,9 @@ const FIELD_TAGS = words('input select textarea');
 const CAPTIONS = { fieldset: 'legend', table: 'caption', figure: 'figcaption', svg: 'title', __proto__: null };
 const NAME_CHARS = 300;
 
-const isEditingHost = (element) => element.isContentEditable === true && !element.parentElement?.isContentEditable;
+// In design mode the whole document is editable, and the body takes the focus.
+const isEditingHost = (element) => element.isContentEditable === true &&
+  (element === document.body || (element !== document.documentElement && !parentElementOf(element)?.isContentEditable));
 
 function roleOf(element) {
   const given = element.getAttribute('role')?.trim().split(/\s+/)[0].toLowerCase().replace(/[^a-z-]/g, '');
@@ -35,7 +37,7 @@ function roleOf(element) {
 function implicitRole(element) {
   const tag = element.localName;
   const labelled = () => element.hasAttribute('aria-label') || element.hasAttribute('aria-labelledby');
-  const topLevel = () => !element.parentElement?.closest('article, aside, main, nav, section');
+  const topLevel = () => !parentElementOf(element)?.closest('article, aside, main, nav, section');
   switch (tag) {
     case 'a': case 'area': return element.hasAttribute('href') ? 'link' : 'generic';
     case 'input': return element.list && element.type !== 'range' ? 'combobox' : INPUT_ROLES[element.type] ?? 'textbox';
@@ -48,7 +50,8 @@ function implicitRole(element) {
     case 'section': return labelled() ? 'region' : 'generic';
     case 'form': return labelled() ? 'form' : 'generic';
   }
-  return element.hasAttribute('contenteditable') && isEditingHost(element) ? 'textbox' : TAG_ROLES[tag] ?? 'generic';
+  const editable = (element.hasAttribute('contenteditable') || tag === 'body') && isEditingHost(element);
+  return editable || element.editContext ? 'textbox' : TAG_ROLES[tag] ?? 'generic';
 }
 
 // `element.labels` searches the whole document each time, which makes a walk quadratic.
@@ -68,7 +71,7 @@ function labelsOf(element) {
 function labelOf(element, subject = element) {
   const root = element.getRootNode();
   const ids = element.getAttribute('aria-labelledby')?.trim().split(/\s+/) ?? [];
-  const sources = ids.map((id) => root.getElementById?.(id)).filter(Boolean);
+  const sources = ids.map((id) => unclobbered(root.getElementById?.(id))).filter(Boolean);
   const text = (source) => source.getAttribute('aria-label') || contentText(source, subject, !isRendered(source));
   return tidy(sources.map(text).join(' ')) || tidy(element.getAttribute('aria-label') ?? '') ||
     tidy(labelsOf(element).map(text).join(' '));
@@ -82,8 +85,9 @@ function nativeName(element) {
     if (element.type === 'file') return 'Choose File';
     return fallback === undefined ? '' : element.getAttribute('alt') || element.getAttribute('value') || fallback;
   }
-  const caption = CAPTIONS[tag] && [...element.children].find((child) => child.localName === CAPTIONS[tag]);
-  return caption ? contentText(caption, element, tag === 'svg') : '';
+  const captionTag = element.ownerSVGElement ? 'title' : CAPTIONS[tag];
+  const caption = captionTag && [...element.children].find((child) => child.localName === captionTag);
+  return caption ? contentText(caption, element, captionTag === 'title') : '';
 }
 
 function nameOf(element, role) {
@@ -95,10 +99,10 @@ function nameOf(element, role) {
 }
 
 function generated(element, which) {
-  const { content, display } = getComputedStyle(element, which);
+  const { content, display, visibility } = getComputedStyle(unproxied(element), which);
   // Icon fonts draw with private-use characters, which say nothing.
   const text = /"((?:[^"\\]|\\.)*)"$/.exec(content)?.[1].replace(/\\(.)/g, '$1').replace(/[\ue000-\uf8ff]/g, '') ?? '';
-  return display === 'none' ? '' : display === 'inline' ? text : ` ${text} `;
+  return display === 'none' || visibility === 'hidden' ? '' : display === 'inline' ? text : ` ${text} `;
 }
 
 function contentText(element, subject, withHidden = false) {
@@ -123,14 +127,43 @@ function embeddedText(element, subject, withHidden) {
   return tag !== 'br' && /^(inline|contents)$/.test(styleOf(element).display) && !own ? text : ` ${text} `;
 }
 
+const SVG_SHAPES = words('rect circle ellipse polygon path image use');
+const GROUP_TEXTS = 12; // A group with more is the whole drawing.
+
+// A diagram's node is a shape, and its label is a sibling that is drawn over it.
+function textsOver(shape) {
+  if (!SVG_SHAPES.has(shape.localName)) return [];
+  const texts = queryAll(parentOf(shape), 'text, foreignObject');
+  if (texts.length > GROUP_TEXTS * 10) return [];
+  const box = shape.getBoundingClientRect();
+  const over = texts.filter((text) => {
+    const { left, right, top, bottom, width, height } = text.getBoundingClientRect();
+    return width && (left + right) / 2 > box.left && (left + right) / 2 < box.right && (top + bottom) / 2 > box.top &&
+      (top + bottom) / 2 < box.bottom && box.height >= height * 0.8 && box.width >= width * 0.8 && precedes(shape, text);
+  });
+  return over.length > 3 ? [] : over;
+}
+
+// Words that are not its name, and tell a person what it is for.
+function outerLabelOf(element) {
+  if (element.ownerSVGElement) {
+    const group = wrappersOf(element).slice(0, 2).find((at) => at.localName === 'g' && at.querySelector('text'));
+    return group && group.querySelectorAll('text').length <= GROUP_TEXTS ? shorten(tidy(group.querySelector('text').textContent), 100) : '';
+  }
+  const select = isComboboxLike(element) && backingSelect(element);
+  return select ? shorten(labelOf(select), 100) : '';
+}
+
+const containers = new WeakSet(); // They hold other controls, and have a ref to be dropped on or pointed into.
+
 // Role and name. Something with neither goes by the text that it shows.
 function describe(element) {
   let described = pass.described.get(element);
   if (!described) {
     const role = roleOf(element);
     let name = nameOf(element, role);
-    if (!name && !CONTROL_ROLES.has(role) && role !== 'iframe' && !isScroller(element, styleOf(element))) {
-      name = shorten(tidy(visibleText(element, 400)), 100);
+    if (!name && !CONTROL_ROLES.has(role) && role !== 'iframe' && !containers.has(element) && !scrollsItself(element, styleOf(element))) {
+      name = shorten(tidy([element, ...textsOver(element)].map((part) => visibleText(part, 400)).join(' ')), 100);
     }
     pass.described.set(element, (described = { role, name }));
   }
@@ -154,7 +187,8 @@ function valueOf(element) {
   if (tag === 'select') return [...element.selectedOptions].map((option) => option.label).join(', ');
   if (tag === 'input' && element.type === 'file') return [...element.files].map((file) => file.name).join(', ');
   if (tag === 'input') return /^(button|submit|reset|image|checkbox|radio)$/.test(element.type) ? '' : element.value;
+  if (editorSurface(element)) return isTerminal(element) ? '' : drawnText(editorSurface(element));
   if (tag === 'textarea' || tag === 'progress' || tag === 'meter') return String(element.value);
-  if (element.isContentEditable) return element.innerText.replace(/\u00a0/g, ' ').replace(/\n+$/, '');
+  if (element.isContentEditable) return editableText(element);
   return element.getAttribute('aria-valuetext') ?? element.getAttribute('aria-valuenow') ?? '';
 }

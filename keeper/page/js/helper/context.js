@@ -37,7 +37,7 @@ function sectionOf(element) {
     const role = roleOf(at);
     const whole = TITLED_ROLES.has(role) || /^(section|form)$/.test(at.localName);
     const headers = headersIn(at).filter(({ child }) => child !== from);
-    const before = headers.findLast(({ child }) => child.compareDocumentPosition(from) & 4);
+    const before = headers.findLast(({ child }) => precedes(child, from));
     const header = before ?? (whole && headers.length === 1 ? headers[0] : null);
     const title = (whole && (labelOf(at) || tidy(nativeName(at) ?? ''))) || (header && describe(header.heading).name);
     if (title || PAGE_PARTS.has(role)) return { title: title || role, container: at, whole: whole || PAGE_PARTS.has(role) };

@@ -3,12 +3,28 @@
 const SET_DIRECTLY = words('date time datetime-local month week color range'); // Their pickers take no typing.
 const NOT_TEXT = words('button submit reset image file hidden');
 
-// A label or a wrapper stands for the one field that it holds.
+const TEXT_FIELDS = 'input:not([type=hidden]), textarea, select, [contenteditable=true], [contenteditable=""], [contenteditable=plaintext-only], [role=textbox]';
+const SPILLED_FIELDS = 12;
+
+const isStepped = (element) => element.localName !== 'input' && /^(slider|spinbutton)$/.test(roleOf(element));
+
+// A date or a time with a spin button for each part.
+function segmentsOf(element) {
+  if (roleOf(element) !== 'group' || element.textContent.length > 80) return [];
+  const segments = queryAll(element, '[role=spinbutton]').filter((part) => part.closest('[role=group], fieldset') === element);
+  return segments.length > 1 && segments.every(isStepped) && segments.some((part) => /^(12|59)$/.test(part.getAttribute('aria-valuemax'))) ? segments : [];
+}
+
+// A label or a wrapper stands for the one field that it holds, and any part of an editor for the editor.
 function fieldFor(element) {
-  if (FIELD_TAGS.has(element.localName) || element.isContentEditable || checkedState(element) !== null) return element;
-  const inside = (rootOf(element) ?? element).querySelectorAll('input:not([type=hidden]), textarea, select, [contenteditable=true], [contenteditable=""]');
-  const shown = [...inside].filter(isShown);
-  return element.closest('label')?.control ?? (shown.length === 1 ? shown[0] : inside.length === 1 ? inside[0] : element);
+  if (FIELD_TAGS.has(element.localName) || element.isContentEditable || element.editContext || checkedState(element) !== null) return element;
+  if (isStepped(element) || editorSurface(element) || segmentsOf(element).length) return element;
+  const inside = queryAll(rootOf(element) ?? element, `${TEXT_FIELDS}, [role=slider]`).filter((field) => kindOf(field) !== 'other' || field.localName === 'input');
+  const shown = inside.filter(isShown);
+  const editors = shown.filter(editorSurface);
+  const only = [shown, editors, inside].find((fields) => fields.length === 1)?.[0];
+  const surface = !isControl(element) && !inside.length && ancestor(element, inputOfEditor);
+  return element.closest('label')?.control ?? only ?? (surface ? inputOfEditor(surface) : element);
 }
 
 function kindOf(field) {
@@ -17,7 +33,9 @@ function kindOf(field) {
   if (field.localName === 'input') {
     return field.type === 'file' ? 'file' : NOT_TEXT.has(field.type) ? 'other' : SET_DIRECTLY.has(field.type) ? 'direct' : 'text';
   }
-  return field.localName === 'textarea' || field.isContentEditable ? 'text' : 'other';
+  if (isStepped(field)) return 'stepped';
+  if (segmentsOf(field).length) return 'segments';
+  return field.localName === 'textarea' || field.isContentEditable || field.editContext || editorSurface(field) ? 'text' : 'other';
 }
 
 // An id that was good when the input was sent still reads back, whatever the input did to the element.
@@ -27,13 +45,34 @@ function fieldOf(id) {
   return fieldFor(element);
 }
 
-function fieldState(id) {
+// A code may have a box for each character, and pass the focus on.
+function spilledValue(field) {
+  if (field.localName !== 'input' || field.value.length > SPILLED_FIELDS) return null;
+  const row = wrappersOf(field).map((wrapper) => queryAll(wrapper, 'input').filter((box) => kindOf(box) === 'text' && isShown(box))).find((boxes) => boxes.length > 1);
+  return row?.length <= SPILLED_FIELDS ? row.slice(row.indexOf(field)).map((box) => box.value) : null;
+}
+
+const numberIn = (element, name) => (element.hasAttribute(name) && Number.isFinite(+element.getAttribute(name)) ? +element.getAttribute(name) : null);
+const rangeOf = (element) => ({ now: numberIn(element, 'aria-valuenow'), min: numberIn(element, 'aria-valuemin'), max: numberIn(element, 'aria-valuemax') });
+
+// Reading an editor `whole` gives it the focus for a moment.
+function fieldState(id, whole) {
   const field = fieldOf(id);
-  const chosen = field.localName === 'select' ? [...field.selectedOptions] : [];
+  const kind = kindOf(field);
+  const chosen = kind === 'select' ? [...field.selectedOptions] : [];
+  const text = kind === 'other' ? { value: tidy(visibleText(field, 1000)), whole: false } : whole ? readText(field) : { value: valueOf(field), whole: true };
+  const focused = focusedElement() === field;
   return {
-    kind: kindOf(field),
+    kind,
+    ...text,
+    editor: kind === 'text' ? editorKind(field) : null,
+    painted: field.localName === 'canvas' || !!editorSurface(field)?.querySelector('canvas'),
     type: field.localName === 'input' ? field.type : field.localName,
-    value: field.localName === 'select' || kindOf(field) !== 'other' ? valueOf(field) : tidy(visibleText(field)),
+    // An autocomplete shows the rest of its guess selected.
+    guessedFrom: focused && field.selectionStart > 0 && field.selectionStart < field.selectionEnd ? field.selectionStart : null,
+    spilled: whole && !focused ? spilledValue(field) : null,
+    range: kind === 'stepped' ? { ...rangeOf(field), typed: field.isContentEditable, text: tidy(field.textContent) } : null,
+    dropdown: isComboboxLike(field) || isComboboxLike(records.get(id).element.deref()),
     selected: chosen.map((option) => option.value),
     files: field.files?.length ?? 0,
     multiple: field.multiple === true,
@@ -42,29 +81,54 @@ function fieldState(id) {
     readOnly: field.readOnly === true || field.getAttribute('aria-readonly') === 'true',
     disabled: isDisabled(field),
     connected: field.isConnected,
+    command: claimsMac() ? 'Meta' : 'Control',
   };
 }
 
-// `caret` is 'all' to select the contents, 'end' to add to them, or null.
+const editingHostOf = (field) => ancestor(field, (at) => !at.isContentEditable || isEditingHost(at));
+
+// `caret` is 'all' to select the contents, 'end' to add to them, 'kept' to leave that to the editor, or null.
+// True if a caret was there before.
 function focusField(id, caret) {
   const element = trusted(id);
-  const field = caret || element.localName === 'label' ? fieldFor(element) : element;
+  const field = caret || element.localName === 'label' || editorSurface(fieldFor(element)) ? fieldFor(element) : element;
   if (isDisabled(field)) throw new Refusal('disabled');
-  const host = ancestor(field, (at) => !at.isContentEditable || isEditingHost(at));
-  const hadFocus = focusedElement() === host;
+  const host = editingHostOf(field);
+  const hadCaret = focusedElement() === host || !!editorSurface(field) || (field.isContentEditable && contains(field, getSelection().anchorNode));
+  const place = () => [field.value, field.selectionStart, field.selectionEnd].join();
+  const unfocused = place();
   host.focus({ preventScroll: !!caret });
-  if (focusedElement() !== host && !contains(host, focusedElement())) throw new Refusal(hasBox(field) ? 'unfocusable' : 'hidden');
-  if (!caret || (caret === 'end' && hadFocus)) return;
-  if (field.isContentEditable) getSelection().selectAllChildren(field);
+  if (focusedElement() !== host && !contains(host, focusedElement())) throw new Refusal(isShown(field) || hasBox(field) ? 'unfocusable' : 'hidden');
+  if (!caret || caret === 'kept' || (caret === 'end' && hadCaret)) return hadCaret;
+  // A mask shows a template, and its text goes in at the first gap.
+  if (caret === 'end' && field.localName === 'input' && field.selectionStart !== null) {
+    if (place() !== unfocused && field.selectionStart === field.selectionEnd && field.selectionStart > 0) return false;
+    const gap = /^[^\p{L}]*$/u.test(field.value) ? field.value.search(/_[^\d]*$/) : -1;
+    if (gap >= 0) return field.setSelectionRange(gap, gap) ?? false;
+  }
+  if (field.isContentEditable) getSelection().selectAllChildren(unproxied(field));
   else field.select?.();
   if (caret === 'end' && kindOf(field) === 'text') {
     // Email and number fields have no setSelectionRange.
     if (field.isContentEditable) getSelection().collapseToEnd();
     else getSelection().modify('move', 'forward', 'documentboundary');
   }
+  return hadCaret;
 }
 
-const hasFocus = (id) => contains(ancestor(fieldOf(id), (at) => !at.isContentEditable || isEditingHost(at)), focusedElement());
+const hasFocus = (id) => contains(editingHostOf(fieldOf(id)), focusedElement());
+
+const segments = (id) => identify(segmentsOf(fieldOf(id))).map((found) => ({ ...found, ...rangeOf(records.get(found.id).element.deref()) }));
+
+// The line along which a slider's thumb moves, as offsets from the thumb's middle.
+function sliderTrack(id) {
+  const thumb = fieldOf(id);
+  const box = thumb.getBoundingClientRect();
+  const vertical = thumb.getAttribute('aria-orientation') === 'vertical';
+  const [from, to, length] = vertical ? ['bottom', 'top', 'height'] : ['left', 'right', 'width'];
+  const track = wrappersOf(thumb).map((wrapper) => wrapper.getBoundingClientRect()).find((outer) => outer[length] > box[length] * 3) ?? box;
+  return { vertical, ends: [track[from], track[to]].map((end) => end - (box[from] + box[to]) / 2) };
+}
 
 function announce(field) {
   field.dispatchEvent(new Event('input', { bubbles: true, composed: true }));

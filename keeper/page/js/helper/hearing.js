@@ -12,6 +12,7 @@ let hearing = null;
 const hasOwnDocument = (element) => /^(i?frame|embed|object)$/.test(element?.localName);
 
 // False if the input would rightly go elsewhere: to a child's document, another frame or an open picker.
+// Else it says if the receiver is something that cannot be read back.
 function listenFor(kind, at) {
   stopListening();
   const aimed = records.get(at)?.aimed;
@@ -23,7 +24,30 @@ function listenFor(kind, at) {
   const note = (event) => (counts[event.type] += event.isTrusted);
   for (const type in counts) addEventListener(type, note, { capture: true, passive: true });
   hearing = { counts, note };
-  return true;
+  const unreadable = kind === 'pointer' || !receiver ? null : kind === 'keys' && isTerminal(receiver) ? 'terminal' : receiver.localName === 'canvas' ? 'canvas' : null;
+  return { unreadable };
+}
+
+let written = null;
+
+// A field may pass its keys on, and the page then shows them somewhere else.
+function watchText() {
+  written?.observer.disconnect();
+  const nodes = new Set();
+  const note = (changes) => changes.forEach(({ type, target, addedNodes }) => (type === 'characterData' ? [target] : addedNodes).forEach((node) => nodes.add(node)));
+  const observer = new MutationObserver(note);
+  observer.observe(document, { subtree: true, childList: true, characterData: true });
+  written = { observer, nodes };
+}
+
+// What has been written since, outside alerts.
+function writtenText() {
+  const { observer, nodes = [] } = written ?? {};
+  observer?.disconnect();
+  written = null;
+  const holders = new Set([...nodes].filter((node) => unclobbered(node).isConnected).map((node) => (isText(node) ? parentOf(node) : unclobbered(node))));
+  const shown = [...holders].filter((holder) => holder && isElement(holder) && isVisible(holder) && !holder.closest('[role=alert]'));
+  return shown.slice(0, 200).map((holder) => tidy(visibleText(holder, 5000))).join('\n');
 }
 
 // How many keys, moves or releases arrived.

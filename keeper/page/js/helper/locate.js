@@ -15,7 +15,7 @@ function textMatcher(wanted, anywhere) {
 
 function select(selector) {
   try {
-    return allRoots().flatMap((root) => [...root.querySelectorAll(selector)]);
+    return allRoots().flatMap((root) => queryAll(root, selector));
   } catch {
     throw new Refusal('badSelector');
   }
@@ -30,10 +30,9 @@ function innermost(matches) {
 }
 
 const isControl = (element) => CONTROL_ROLES.has(roleOf(element));
+const isWholeControl = (element) => isControl(element) && roleOf(element) !== 'listbox'; // Any point of it does the same.
 const TEST_ID_ATTRIBUTES = ['data-testid', 'data-test-id', 'data-test'];
 const testIdOf = (element) => TEST_ID_ATTRIBUTES.map((name) => element.getAttribute(name)).find(Boolean) ?? null;
-const isShown = (element) =>
-  isVisible(element) || !!standInFor(element) || (FIELD_TAGS.has(element.localName) && styleOf(element).opacity === '0' && hasBox(element));
 
 function locate(target) {
   let matches = select(target.selector ?? 'body, body *, :host *').map((element) => ({ element, exact: true }));
@@ -51,7 +50,10 @@ function locate(target) {
   if (target.role !== undefined) keep((element) => roleOf(element) === target.role.toLowerCase());
   else if (target.name !== undefined && target.selector === undefined) keep((element) => isControl(element) || isListening(element));
   keepText(target.name, (element) => describe(element).name);
-  keepText(target.label, (element) => labelOf(element));
+  keepText(target.label, (element) => {
+    const own = labelOf(element);
+    return own && textMatcher(target.label)(own) ? own : isComboboxLike(element) ? outerLabelOf(element) : '';
+  });
   keepText(target.placeholder, (element) => element.getAttribute('placeholder') ?? element.getAttribute('data-placeholder'));
   if (target.has_text !== undefined) {
     // A first word in the raw text is a cheap test that spares most elements the costly one.
@@ -61,7 +63,7 @@ function locate(target) {
       (hosts || (element.textContent + (nativeName(element) ?? '')).toLowerCase().includes(first)));
     keepText(target.has_text, (element) => (element.localName === 'input' ? nativeName(element) : visibleText(element)));
     if (Object.keys(target).length === 1) {
-      matches = innermost(matches).map((found) => ({ ...found, element: ancestor(found.element, isControl) ?? found.element }));
+      matches = innermost(matches).map((found) => ({ ...found, element: ancestor(found.element, isWholeControl) ?? found.element }));
     } else if (target.selector === undefined) matches = innermost(matches);
   }
   const elements = [...new Set(matches.map((found) => found.element))];

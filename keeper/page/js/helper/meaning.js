@@ -31,7 +31,7 @@ function piecesOf(nodes) {
     if (role === 'img') add(tidy(node.getAttribute('alt') ?? ''), weak, node);
     if (role === 'img' || role === 'link') add(node.getAttribute('href') ?? node.getAttribute('src'), true, node);
     if (FIELD_TAGS.has(node.localName) || node.isContentEditable) {
-      return add(isPassword(node) ? '' : tidy(valueOf(node)), true, node);
+      return add(isPassword(node) || editorSurface(node) ? '' : tidy(valueOf(node)), true, node);
     }
     const passing = /^(button|alert|status|timer)$/.test(role) || node.hasAttribute('aria-live');
     for (const child of childrenOf(node)) collect(child, weak || (passing && !nodes.includes(node)));
@@ -44,7 +44,7 @@ function piecesOf(nodes) {
 function rowPieces(row, flat) {
   if (!flat) return pass.pieces.get(row) ?? pass.pieces.set(row, piecesOf([row])).get(row);
   const nodes = [];
-  for (let at = row.previousSibling; at && nodes.length < ROW_PIECES; at = at.previousSibling) {
+  for (let at = unclobbered(row.previousSibling); at && nodes.length < ROW_PIECES; at = unclobbered(at.previousSibling)) {
     if (isElement(at) && at.localName === row.localName && sameLabel(describe(at), describe(row))) break;
     nodes.unshift(at);
   }
@@ -54,11 +54,11 @@ function rowPieces(row, flat) {
 const sameLabel = (one, other) => one.role === other.role && one.name === other.name;
 
 function ordinalOf(row) {
-  const siblings = row.parentNode?.children ?? [];
+  const siblings = unclobbered(row.parentNode)?.children ?? [];
   pass.ordinals ??= new Map();
   if (!pass.ordinals.has(row)) {
     let count = 0;
-    for (const sibling of siblings) pass.ordinals.set(sibling, sibling.querySelector(':scope > th + th') ? 0 : ++count);
+    for (const sibling of Array.from(siblings, (each) => unclobbered(each))) pass.ordinals.set(sibling, sibling.querySelector(':scope > th + th') ? 0 : ++count);
   }
   return pass.ordinals.get(row);
 }
@@ -131,6 +131,9 @@ function changeOf(record) {
   const element = record?.element.deref();
   if (!element?.isConnected) return { gone: true };
   const now = describe(element);
+  // An editor may tell a screen reader, in its name, which line the caret is on.
+  const unnumbered = (name) => name.replace(/\d+/g, '');
+  if (now.name !== record.name && unnumbered(now.name) === unnumbered(record.name) && element === focusedElement() && editorSurface(element)) record.name = now.name;
   const sameName = record.ticks ? withoutClocks(now.name) === withoutClocks(record.name) : now.name === record.name;
   if (now.role !== record.role || !(sameName || now.name === record.hoveredName)) return now;
   const subject = record.subject && subjectChange(record.subject, element);

@@ -49,7 +49,7 @@ function statesOf(node) {
   const checked = checkedState(element);
   if (checked) states.push(checked === 'mixed' ? 'checked=mixed' : element.hasAttribute('aria-pressed') ? 'pressed' : 'checked');
   if (element.matches(':disabled') || is('aria-disabled')) states.push('disabled');
-  if (is('aria-expanded') || (element.localName === 'summary' && element.parentElement?.open)) states.push('expanded');
+  if (is('aria-expanded') || (element.localName === 'summary' && parentElementOf(element)?.open === true)) states.push('expanded');
   if (is('aria-selected')) states.push('selected');
   if (is('aria-invalid')) states.push('invalid');
   if (element.localName === 'input' && /^(password|file|date|time|datetime-local|month|week|color)$/.test(element.type)) {
@@ -73,8 +73,9 @@ class Outline {
   lines = [];
   secrets = [];
 
-  constructor(ids, values) {
+  constructor(ids, values, place) {
     this.ids = ids;
+    this.place = place;
     this.values = values;
   }
 
@@ -94,13 +95,21 @@ class Outline {
       const wrapper = role === 'table' ? !followsRows() : role === 'listitem' && children.length === 1;
       if (!name && (wrapper || CELL_ROLES.has(role) || !children.length) && !valueOf(element)) return this.list(children, depth);
     }
-    const tail = statesOf(node).map((state) => ` [${state}]`).join('') + this.value(element) + this.complaint(node) +
+    const caption = node.acts && !(name && element.ownerSVGElement) ? outerLabelOf(element) : '';
+    const states = [...statesOf(node), ...(node.acts && this.place ? [this.boxOf(element)] : [])];
+    if (children.length === 1 && children[0] === tidy(valueOf(element))) children = [];
+    const tail = states.map((state) => ` [${state}]`).join('') + (name.includes(caption) ? '' : ` (label=${quote(caption)})`) + this.value(element) + this.complaint(node) +
       (node.acts && !name && !children.length ? hintOf(element) : '');
     const line = [depth, name ? `${role} ${quote(name)}` : role, this.ids.get(element) ?? 0, tail];
     if (role === 'iframe') line.push(frameIds.get(element) ?? '');
     this.lines.push(line);
     if (element.localName === 'select') this.options(element, depth + 1);
     this.list(children, depth + 1);
+  }
+
+  boxOf(element) {
+    const { x, y, width, height } = placedBox(this.place, drawnBox(element));
+    return `box=${[x, y, width, height].map(Math.round)}`;
   }
 
   // The browser shows why it will not send a form in a bubble that is no part of the page. Its words may quote the value.
@@ -136,7 +145,8 @@ class Outline {
     const value = valueOf(element);
     if (value && isPassword(element)) this.secrets.push(value);
     if (!value || !this.values) return '';
-    return ` (value=${quote(isPassword(element) ? '••••••••' : shorten(tidy(value), VALUE_CHARS))})`;
+    const text = isPassword(element) ? '••••••••' : shorten(value, VALUE_CHARS);
+    return ` (value=${quote(text).replace(/[\x00-\x1f\x7f-\x9f\u2028\u2029]/g, (char) => ({ '\n': '\\n', '\t': '\\t' })[char] ?? ' ')})`;
   }
 
   options(select, depth) {
@@ -149,7 +159,8 @@ class Outline {
   }
 }
 
-function outline(scope, values) {
+// With `place`, the matrix from this frame to the top page, each ref has its box.
+function outline(scope, values, place) {
   const top = document.body ?? document.documentElement;
   if (!top) return { lines: [], secrets: [] };
   const whole = new Walk();
@@ -160,7 +171,7 @@ function outline(scope, values) {
     part.delegated = whole.delegated;
     tree = part.run(trusted(scope));
   }
-  const made = new Outline(ids, values);
+  const made = new Outline(ids, values, place);
   made.list(gathered(tree), 0);
   return { lines: made.lines, secrets: made.secrets };
 }

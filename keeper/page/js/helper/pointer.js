@@ -17,10 +17,13 @@ const placeOf = (element) => {
 
 // Whether input at `hit` goes to `element`, and not to a cover or to another control inside it.
 function reaches(hit, element) {
-  const owner = ancestor(hit, (at) => at === element || at.control === element || (isControl(at) && !contains(at, element)));
-  if (owner === element || (owner && owner.control === element)) return true;
+  const standIn = standInFor(element);
+  const isOther = (at) => isControl(at) && !contains(at, element) && !(standIn && at.localName === 'canvas') && !isEcho(at, { control: element });
+  const owner = ancestor(hit, (at) => at === element || at === standIn || at.control === element || isOther(at));
+  if (owner && (owner === element || owner === standIn || owner.control === element)) return true;
+  if (hit && textsOver(element).some((text) => contains(text, hit)) && !isListening(element)) return true;
   // Text inside a button may take no pointer events itself.
-  return !!hit && styleOf(element).pointerEvents === 'none' && isControl(hit) && contains(hit, element);
+  return !!hit && styleOf(element).pointerEvents === 'none' && !isControl(element) && isWholeControl(hit) && contains(hit, element);
 }
 
 function summaryOf(element) {
@@ -43,9 +46,8 @@ function pointOn(surface, element, offset) {
   let cover = null;
   const whole = surface.getBoundingClientRect();
   const points = offset ? [[whole.left + offset[0], whole.top + offset[1]]] : boxesOf(surface).slice(0, 5).flatMap((box) => {
-    const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
-    const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
-    return width > 0 && height > 0 ? SPOTS.map(([across, down]) => [left + width * across, top + height * down]) : [];
+    const part = visiblePart(surface, box);
+    return part ? SPOTS.map(([across, down]) => [part.left + part.width * across, part.top + part.height * down]) : [];
   });
   if (element.localName === 'area' && !offset) points.unshift(...spotsIn(element).map(([x, y]) => [whole.left + x, whole.top + y]));
   for (const [x, y] of points) {
@@ -58,8 +60,16 @@ function pointOn(surface, element, offset) {
 
 function surfacesOf(element) {
   if (element.localName === 'area') return [imageOf(element)].filter(Boolean);
-  const labels = element.localName === 'input' ? labelsOf(element).filter(isVisible) : [];
-  return [element, ...(/^(checkbox|radio|file)$/.test(element.type) ? labels : [])].filter(hasBox);
+  const labels = /^(checkbox|radio|file)$/.test(element.type) ? labelsOf(element).filter(isVisible) : [];
+  const standIn = standInFor(element);
+  return (labels.length || !standIn ? [element, ...labels] : [standIn]).filter(hasBox);
+}
+
+// The box that a person would point at.
+function drawnBox(element) {
+  const surfaces = surfacesOf(element);
+  const { x, y, width, height } = (surfaces.find((surface) => isVisible(surface) || isOverlaid(surface)) ?? surfaces[0] ?? element).getBoundingClientRect();
+  return { x, y, width, height };
 }
 
 const isAnimated = (element) => document.getAnimations().some((animation) =>
@@ -67,54 +77,88 @@ const isAnimated = (element) => document.getAnimations().some((animation) =>
   Number.isFinite(animation.effect.getComputedTiming().endTime) &&
   animation.effect.getKeyframes().some((step) => Object.keys(step).some((name) => /transform|translate|left|top|right|bottom|margin|width|height/i.test(name))));
 
-function aimOnce(id, { enabled, offset }) {
+function usableSurfaces(id, enabled) {
   const element = trusted(id);
   const surfaces = surfacesOf(element);
-  if (!surfaces.length) throw new Refusal(element.localName === 'option' && element.closest('select') ? 'nativeOption' : 'hidden');
+  if (!surfaces.length) {
+    throw new Refusal(element.localName === 'option' && element.closest('select') ? 'nativeOption' : isFallback(element) ? 'fallback' : 'hidden');
+  }
   if (enabled && isDisabled(element)) throw new Refusal('disabled');
+  return surfaces;
+}
+
+// Each alignment clears a different sticky bar. What is covered where it is, is scrolled back there.
+async function aim(id, { enabled, offset, steady }) {
   let cover = null;
-  // Each alignment clears a different sticky bar.
+  let restore = null;
   for (const block of [null, 'center', 'end', 'start']) {
-    for (const surface of surfaces) {
-      if (block) surface.scrollIntoView({ block, inline: block === 'center' ? block : 'nearest', behavior: 'instant' });
-      const point = pointOn(surface, element, offset);
-      if (!('cover' in point)) return { ...point, surface, scrolled: !!block };
+    for (const surface of usableSurfaces(id, enabled)) {
+      if (block) bringIntoView(surface, block, offset);
+      let point = pointOn(surface, trusted(id), offset);
+      if (!('cover' in point)) {
+        const place = placeOf(surface);
+        await nextFrame();
+        if (steady || block) await nextFrame(); // A popover follows its anchor a frame late.
+        newPass();
+        usableSurfaces(id, enabled);
+        if (place !== placeOf(surface) || isAnimated(surface)) throw new Refusal('moving');
+        point = pointOn(surface, trusted(id), offset);
+        if (!('cover' in point)) {
+          records.get(id).aimed = { surface: new WeakRef(surface), place, ...point, offset, written: writtenAround(id) };
+          return point;
+        }
+      }
+      if (!block && point.cover) restore ??= scrollRestorer(surface);
       cover = block === 'center' || !cover ? point.cover ?? cover : cover;
     }
   }
-  if (cover && contains(cover, element) && ancestor(element, (at) => at.inert)) throw new Refusal('disabled');
+  restore?.();
+  if (cover && contains(cover, trusted(id)) && ancestor(trusted(id), (at) => at.inert)) throw new Refusal('disabled');
   throw cover ? new Refusal('covered', { by: summaryOf(cover) }) : new Refusal('hidden');
 }
 
-async function aim(id, options) {
-  const first = aimOnce(id, options);
-  const place = placeOf(first.surface);
-  await nextFrame();
-  if (options.steady) await nextFrame();
-  newPass();
-  const { x, y, surface, scrolled } = aimOnce(id, options);
-  if (scrolled || place !== placeOf(surface) || isAnimated(surface)) throw new Refusal('moving');
-  records.get(id).aimed = { surface: new WeakRef(surface), place, x, y, offset: options.offset, written: writtenAround(id) };
-  return { x, y };
+// Where to let go of something: in the visible part, which on a large canvas is far from the middle.
+// Null if it must be scrolled to first. What is being dragged may cover it, so there is no hit test.
+function dropArea(id, offset, scroll) {
+  const [surface] = usableSurfaces(id, false);
+  if (scroll) bringIntoView(surface, 'center', offset);
+  const whole = surface.getBoundingClientRect();
+  const box = offset ? new DOMRect(whole.left + offset[0] - 0.5, whole.top + offset[1] - 0.5, 1, 1) : whole;
+  const part = visiblePart(surface, box);
+  if (!part && scroll) throw new Refusal('hidden');
+  return part && (scroll || offset || part.height >= Math.min(whole.height / 2, 40)) ? { x: part.left, y: part.top, width: part.width, height: part.height } : null;
 }
+
+// Whether a drag left any trace: the element has moved or gone, or the page has something new.
+function dragTrace(id) {
+  const { element, aimed } = records.get(id);
+  const surface = aimed.surface.deref();
+  const added = [...(written?.nodes ?? [])].some((node) => unclobbered(node).isConnected);
+  writtenText();
+  return added || !element.deref()?.isConnected || !surface || placeOf(surface) !== aimed.place;
+}
+
+const isAnnounced = (text) => [parentOf(text), ...wrappersOf(parentOf(text))].some((at) => isConcealed(at, styleOf(at)));
 
 // The markup's own words for an element and its row, whether or not they are shown.
 function writtenAround(id) {
   const record = records.get(id);
   const element = record.element.deref();
-  const walker = document.createTreeWalker((record.needs.length && record.row?.deref()) || element, NodeFilter.SHOW_TEXT);
+  const walker = document.createTreeWalker(unproxied((record.needs.length && record.row?.deref()) || element), NodeFilter.SHOW_TEXT);
   const texts = [];
   while (texts.length < WRITTEN_TEXTS && walker.nextNode()) texts.push([walker.currentNode, walker.currentNode.data]);
+  // The press itself may rewrite what only a screen reader is told.
+  const shown = texts.filter(([node, data]) => data.trim() && !isAnnounced(node));
   const own = () => [roleOf(element), labelOf(element), nativeName(element), isControl(element) && element.textContent].join('\n');
   const before = own();
-  return () => element.isConnected && own() === before && texts.every(([node, data]) => node.isConnected && node.data === data);
+  return (pressed) => element.isConnected && own() === before && (pressed ? shown : texts).every(([node, data]) => node.isConnected && node.data === data);
 }
 
 // Our own pointer may bring out a row's buttons. That is no change of meaning, as long as nothing was rewritten.
-function trustedUnderPointer(id) {
+function trustedUnderPointer(id, pressed = false) {
   const record = records.get(id);
   const change = changeOf(record);
-  if (!change || change.gone || !record.aimed.written?.() || (record.subject && subjectChange(record.subject, record.element.deref()))) {
+  if (!change || change.gone || !record.aimed.written?.(pressed) || (record.subject && subjectChange(record.subject, record.element.deref()))) {
     return trusted(id);
   }
   record.hoveredName = change.name;
@@ -128,7 +172,7 @@ function arm(id, mustHover) {
   disarm();
   const element = trustedUnderPointer(id);
   const { surface, place, x, y, offset } = records.get(id).aimed;
-  const lands = () => (offset ? contains(element, elementAt(x, y)) : reaches(elementAt(x, y), element));
+  const lands = () => (offset ? contains(surface.deref(), elementAt(x, y)) : reaches(elementAt(x, y), element));
   if (!surface.deref() || place !== placeOf(surface.deref())) throw new Refusal('moving');
   if (!lands()) throw new Refusal('covered', { by: summaryOf(elementAt(x, y) ?? document.documentElement) });
   // In quirks mode a bare :hover matches only links.
@@ -145,7 +189,7 @@ function arm(id, mustHover) {
         state.pressed = true;
       } else if (event.type === 'click' && !state.clicked && !state.refusal) {
         state.clicked = true;
-        if (element.isConnected && lands()) trustedUnderPointer(id);
+        if (element.isConnected && lands()) trustedUnderPointer(id, true);
       }
     } catch (error) {
       state.refusal = { ...error.refusal, pressed: state.pressed };
@@ -171,41 +215,6 @@ function disarm(mustHear) {
   return state.refusal ?? (heard ? null : { problem: 'unheard' });
 }
 
-function frameElement(frameId) {
-  const found = select('iframe, frame').find((element) => frameIds.get(element) === frameId);
-  if (!found || !hasBox(found)) throw new Refusal('hidden');
-  return found;
-}
-
-// Where a child frame's viewport lies in this one.
-function frameOffset(element) {
-  const box = element.getBoundingClientRect();
-  const style = getComputedStyle(element);
-  const scale = box.width / element.offsetWidth || 1;
-  const inset = (side, border) => (border + parseFloat(style[`padding${side}`])) * scale;
-  return { left: box.left + inset('Left', element.clientLeft), top: box.top + inset('Top', element.clientTop), scale };
-}
-
-// A point in a child frame, in this frame's viewport, scrolled to where nothing covers it.
-async function liftPoint(frameId, x, y) {
-  const element = frameElement(frameId);
-  const lifted = () => {
-    const { left, top, scale } = frameOffset(element);
-    return { x: left + x * scale, y: top + y * scale };
-  };
-  const hitOf = (point) => elementAt(point.x, point.y);
-  if (hitOf(lifted()) !== element) element.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
-  if (hitOf(lifted()) !== element) {
-    scrollBy({ left: lifted().x - innerWidth / 2, top: lifted().y - innerHeight / 2, behavior: 'instant' });
-  }
-  const place = placeOf(element);
-  await nextFrame();
-  if (place !== placeOf(element)) throw new Refusal('moving');
-  const hit = hitOf(lifted());
-  if (hit !== element) throw hit ? new Refusal('covered', { by: summaryOf(hit) }) : new Refusal('hidden');
-  return lifted();
-}
-
 // Resolves once the page has drawn what the last input did, fades and slides included.
 async function settle() {
   await nextFrame();
@@ -214,20 +223,4 @@ async function settle() {
     animation.playState === 'running' && animation.effect?.getComputedTiming().endTime <= 600 &&
     animation.effect.getKeyframes().some((step) => 'opacity' in step || 'visibility' in step || 'height' in step));
   await Promise.race([Promise.allSettled((revealing ?? []).map((a) => a.finished)), new Promise((r) => setTimeout(r, 600))]);
-}
-
-// The page, or in an app whose page never scrolls, the largest box that does.
-function mainScroller() {
-  const page = document.scrollingElement ?? document.documentElement;
-  if (page.scrollHeight > page.clientHeight + 1 || page.scrollWidth > page.clientWidth + 1) return page;
-  const area = (element) => element.clientWidth * element.clientHeight;
-  return select('body, body *').filter((element) => element.scrollHeight > element.clientHeight + 1 && /auto|scroll/.test(styleOf(element).overflowY))
-    .sort((one, other) => area(other) - area(one))[0] ?? page;
-}
-
-function scrollPage(id, x, y, relative) {
-  const scroller = (id && ancestor(trusted(id), (at) => isScroller(at, styleOf(at)))) || mainScroller();
-  const from = { x: scroller.scrollLeft, y: scroller.scrollTop };
-  scroller[relative ? 'scrollBy' : 'scrollTo']({ left: x ?? undefined, top: y ?? undefined, behavior: 'instant' });
-  return { x: scroller.scrollLeft, y: scroller.scrollTop, dx: scroller.scrollLeft - from.x, dy: scroller.scrollTop - from.y };
 }

@@ -11,11 +11,11 @@ const isScroller = (element, style) =>
   ((/auto|scroll/.test(style.overflowY) && element.scrollHeight > element.clientHeight + 1) ||
     (/auto|scroll/.test(style.overflowX) && element.scrollWidth > element.clientWidth + 1));
 
-const isListening = (element) => listeners.get(element)?.length > 0 || element.hasAttribute('onclick');
+const listensTo = (element, types) => !!listeners.get(element)?.some((type) => types.test(type));
+const isListening = (element) => listensTo(element, /^(?!wheel)/) || element.hasAttribute('onclick');
 
-// A control that is hidden so that its label can be styled in its place.
-const standInFor = (element) =>
-  element.localName === 'input' && /^(checkbox|radio|file)$/.test(element.type) ? labelsOf(element).find(isVisible) : null;
+const scrollsItself = (element, style) => style.overflowY !== 'visible' &&
+  (isScroller(element, style) || (listensTo(element, /wheel/) && element !== document.body && element !== document.documentElement));
 
 // The like children for which a container listens, or null if it listens for itself.
 function delegatedItems(container) {
@@ -34,6 +34,8 @@ class Walk {
   acting = []; // Every element that gets a ref.
   delegated = new Set();
   maps = new Set();
+  editors = new Map(); // The input of each surface.
+  labels = new Set(); // Text that names a shape.
 
   constructor(also = []) {
     this.also = new Set(also);
@@ -47,31 +49,80 @@ class Walk {
 
   visit(element, out, outer) {
     const tag = element.localName;
-    if (NOT_RENDERED.has(tag) || tag === 'area') return;
+    if (NOT_RENDERED.has(tag) || tag === 'area' || this.labels.has(element)) return;
     const style = styleOf(element);
     const display = style.display;
-    if (display === 'none' || isConcealed(element, style)) {
-      const overlaid = FIELD_TAGS.has(tag) && style.opacity === '0' && hasBox(element) && element.type !== 'text';
-      if (!overlaid && !standInFor(element)) return;
-    } else if (tag === 'br') {
-      return void out.push(BREAK);
+    const isInput = FIELD_TAGS.has(tag) || element.getAttribute('role') === 'textbox';
+    const stoodIn = isInput && !!standInFor(element);
+    if (!stoodIn && (display === 'none' || isConcealed(element, style)) && !(isInput && isOverlaid(element))) {
+      return this.visitConcealed(element, display, out, outer);
     }
-    const shown = style.visibility === 'visible' || !!standInFor(element);
-    const role = shown ? roleOf(element) : 'generic';
+    if (tag === 'br') return void out.push(BREAK);
+    if ((isInput && isBackingField(element) && parseInt(style.zIndex) < 0) || isGutter(element)) return;
+    if (stoodIn && editorSurface(element)) this.editors.set(editorSurface(element), element);
+    const shown = style.visibility === 'visible' || stoodIn;
+    const role = shown && !(isInput && isEcho(element, outer)) ? roleOf(element) : 'generic';
     const cursor = style.cursor;
-    const acts = shown && this.acts(element, role, style, cursor !== outer.cursor && GRAB_CURSOR.test(cursor), outer);
-    const listed = acts || !UNLISTED_ROLES.has(role);
+    const reason = shown && this.acts(element, role, style, cursor !== outer.cursor && GRAB_CURSOR.test(cursor), outer);
+    const listed = reason || !UNLISTED_ROLES.has(role);
     const block = !display.startsWith('inline') && display !== 'contents';
+    const edge = display === 'inline' || display === 'contents' ? '' : block ? BREAK : ' ';
     const children = listed ? [] : out;
-    if (listed) out.push({ element, role, acts, children, block });
-    else if (display !== 'inline' && display !== 'contents') out.push(block ? BREAK : ' ');
-    if (acts || this.also.has(element)) this.acting.push(element);
-    if (!OPAQUE_TAGS.has(tag) && !(role === 'textbox' && element.isContentEditable) && style.contentVisibility !== 'hidden') {
-      const muted = outer.muted || (tag === 'label' && namesListedControl(element));
-      this.visitChildren(element, style, children, { cursor, inActing: outer.inActing || acts === true, muted });
+    const [firstRef, firstItem] = [this.acting.length, children.length];
+    if (reason || this.also.has(element)) this.acting.push(element);
+    if (reason && element.ownerSVGElement && !nameOf(element, role)) textsOver(element).forEach((text) => this.labels.add(text));
+    if (!listed && edge) out.push(edge);
+    if ((!OPAQUE_TAGS.has(tag) || hasFallback(element)) && !(role === 'textbox' && element.isContentEditable) && style.contentVisibility !== 'hidden') {
+      const muted = outer.muted || (tag === 'label' && namesListedControl(element)) || (role === 'group' && reason === 'control');
+      const inActing = outer.inActing || reason === 'control' || reason === 'cursor';
+      this.visitChildren(element, style, children, { cursor, inActing, muted, control: reason === 'control' ? element : outer.control });
     }
+    if (this.editors.has(element)) this.redraw(element, children, firstItem, firstRef + !!reason);
+    if (listed) this.list({ element, role, acts: !!reason, children, block }, reason, firstRef, out, edge, outer);
+    else if (edge) out.push(edge);
     if (tag === 'img' && element.useMap && shown) this.visitAreas(element, out);
-    if (!listed && display !== 'inline' && display !== 'contents') out.push(block ? BREAK : ' ');
+  }
+
+  visitConcealed(element, display, out, outer) {
+    if (display === 'none' || !element.firstElementChild) return;
+    const escaped = escapedFrom(element);
+    const inputs = element.querySelectorAll(HIDDEN_INPUTS);
+    const stoodIn = inputs.length === 1 && standInFor(inputs[0]) && !escaped.some((part) => contains(part, inputs[0]));
+    for (const part of stoodIn ? [...escaped, inputs[0]] : escaped) this.visit(part, out, outer);
+  }
+
+  // Whether something that listens is a control, or only holds some, is known once its contents are.
+  list(node, reason, firstRef, out, edge, outer) {
+    const { element, role } = node;
+    if (reason && reason !== 'control') {
+      const inner = actingIn(node.children);
+      const use = this.editors.has(element) || inner.some((each) => this.isEditorAsLarge(each, element)) ? null
+        : reason === 'scrolls' ? 'scrolls' : useOf(node, reason, inner, outer.control);
+      if (use === 'container') containers.add(element);
+      node.acts = use === 'scrolls' || (!use && !this.editors.has(element) && isScroller(element, styleOf(element))) ? 'scrolls' : !!use;
+      if (!node.acts && !this.also.has(element)) this.acting.splice(firstRef, 1);
+    }
+    if (node.acts || !UNLISTED_ROLES.has(role)) return void out.push(node);
+    if (edge) out.push(edge);
+    for (const child of node.children) out.push(child);
+    if (edge) out.push(edge);
+  }
+
+  isEditorAsLarge({ element: input }, wrapper) {
+    const surface = input.localName !== 'input' && pass.standIns.get(input);
+    return !!surface && surface.offsetHeight * 1.2 > wrapper.offsetHeight;
+  }
+
+  // An editor's layers, gutter and scroll bars are one control. A terminal's rows are its text.
+  redraw(surface, items, firstItem, firstRef) {
+    const input = this.editors.get(surface);
+    const own = (nodes) => nodes.flatMap((node) => (typeof node === 'string' ? []
+      : node.element === input || node.role === 'alert' || (CONTROL_ROLES.has(node.role) && node.role !== 'canvas' && isInside(node.element, surface)) ? [node] : own(node.children)));
+    const kept = own(items.splice(firstItem));
+    const refs = new Set(kept.flatMap((node) => [node, ...actingIn(node.children, true)]).map((node) => node.element));
+    this.acting.push(...this.acting.splice(firstRef).filter((element) => refs.has(element) || this.also.has(element)));
+    items.push(...kept);
+    if (isTerminal(input)) items.push(...drawnText(surface).split('\n').flatMap((line) => [line, BREAK]));
   }
 
   visitAreas(image, out) {
@@ -96,20 +147,64 @@ class Walk {
     }
   }
 
-  // True, 'scrolls' or false.
+  // Why it may be something to act on, or false.
   acts(element, role, style, newCursor, outer) {
-    if (CONTROL_ROLES.has(role) || this.delegated.has(element)) return true;
+    if (CONTROL_ROLES.has(role) || (role === 'group' && segmentsOf(element).length)) return 'control';
     if (element === document.body || element === document.documentElement) return false;
     if (element.localName === 'label' && element.control) return false;
+    if (element.getAttribute('draggable') === 'true') return 'cursor';
+    if (this.delegated.has(element)) return GRAB_CURSOR.test(style.cursor) ? 'cursor' : 'delegated';
     if (isListening(element) && !ancestor(parentOf(element), (at) => /^(a|button)$/.test(at.localName))) {
       const items = !newCursor && delegatedItems(element);
-      if (!items) return GRAB_CURSOR.test(style.cursor) || element.childElementCount < 3 || 'listens';
+      if (!items) return GRAB_CURSOR.test(style.cursor) ? 'cursor' : 'listens';
       for (const item of items) if (!holdsOnlyAControl(item)) this.delegated.add(item);
+      if (listensTo(element, /drop/) || element.localName === 'svg') return 'listens';
     }
-    if (element.getAttribute('draggable') === 'true' || (newCursor && !outer.inActing && !outer.muted)) return true;
-    if (style.overflowY !== 'visible' && isScroller(element, style)) return 'scrolls';
+    if (newCursor && !outer.inActing && !outer.muted) return 'cursor';
+    if (scrollsItself(element, style)) return 'scrolls';
     return !outer.inActing && element.getAttribute('tabindex') !== null && element.tabIndex >= 0 && 'focuses';
   }
+}
+
+const isInside = (element, surface) => !gapBetween(element, surface);
+
+// A read-only text box inside a combobox only shows its value.
+const isEcho = (element, outer) => !!outer.control && !FIELD_TAGS.has(element.localName) && element.getAttribute('aria-readonly') === 'true' &&
+  roleOf(outer.control) === 'combobox';
+
+// The outermost nodes that have refs or, if `deep`, all of them.
+function actingIn(items, deep = false, found = []) {
+  for (const item of items) {
+    if (typeof item === 'string') continue;
+    if (item.acts) found.push(item);
+    if (deep || !item.acts) actingIn(item.children, deep, found);
+  }
+  return found;
+}
+
+const hasTextOutside = (items) => items.some((item) => (typeof item === 'string' ? /\S/.test(item) : !item.acts && hasTextOutside(item.children)));
+
+const ONE_LINE_PIXELS = 72;
+const CLICKED_ROLES = words('row listitem article cell gridcell columnheader rowheader heading');
+
+// What something without a control's role is good for: 'control', 'container' or null.
+function useOf({ element, role, children }, reason, inner, outerControl) {
+  if (element.getAttribute('draggable') === 'true') return 'control';
+  const ownText = hasTextOutside(children);
+  const id = element.getAttribute('id');
+  if (!inner.length && id && parentOf(element).querySelector(`[aria-labelledby~="${CSS.escape(id)}"]`) && reason === 'listens') return null; // A label.
+  if (!inner.length) return outerControl && ownText && tidy(element.textContent) === tidy(outerControl.textContent) ? null : 'control';
+  if (element.localName === 'svg' && isRoomy(element)) return 'container';
+  const coversOne = inner.length === 1 && !ownText && inner[0].acts === true;
+  if (reason === 'cursor') return coversOne || inner.some((each) => roleOf(each.element) === 'combobox') ? null : 'control';
+  if (listensTo(element, /drop/) && !coversOne) return 'container';
+  if (reason === 'focuses' || !ownText) return null;
+  if (CLICKED_ROLES.has(role)) return 'control';
+  const clicks = reason === 'delegated' || listensTo(element, /click/) || element.hasAttribute('onclick');
+  const alike = (other) => other?.localName === element.localName && other.getAttribute('class') === element.getAttribute('class');
+  const repeated = element.hasAttribute('class') && [element.previousElementSibling, element.nextElementSibling].map(unclobbered).some(alike);
+  const isField = ({ element: field }) => /^(textbox|combobox|searchbox|spinbutton|slider)$/.test(roleOf(field));
+  return clicks && !inner.some(isField) && (repeated || element.getBoundingClientRect().height <= ONE_LINE_PIXELS) ? 'control' : null;
 }
 
 function holdsOnlyAControl(item) {

@@ -1,0 +1,191 @@
+"""Choosing from a scripted dropdown or list, as a person would: open it, search or scroll, click, and look."""
+
+import contextlib
+import time
+from typing import TYPE_CHECKING, Any
+
+from keeper.drivers.base import DocumentGone
+from keeper.page.keys import key_name
+from keeper.page.readback import CATCH_UP_SECONDS, RECHECK_SECONDS, left_unread, ready, undone
+from registry.errors import CloakError, DialogOpen, NoEffect, NotFound, StaleRef, Usage
+
+if TYPE_CHECKING:
+    from keeper.page.element import PageElement
+
+Look = dict[str, Any]
+
+_OPEN_SECONDS = 0.6
+_RESULTS_SECONDS = 1.5  # Before a partial match is taken, or the list is scrolled instead.
+_CLOSE_SECONDS = 1.5  # Kept back from the call's time, to put things as they were.
+_RETRIES = 3
+
+
+def suggestion(field: "PageElement", options: list[dict[str, str]], values: list[str]) -> str:
+    """The value of one of a <datalist>'s options."""
+    if len(values) > 1:
+        raise Usage(f"{field} takes one option.", "Pass one --value.", field="value")
+    for key in ("value", "label"):
+        if found := [option["value"] for option in options if option[key].casefold() == values[0].casefold()]:
+            return found[0]
+    raise field.refusal({"problem": "noOption", "wanted": values[0], "options": options[:30]})
+
+
+async def select(control: "PageElement", values: list[str]) -> list[str]:
+    await ready(control, writable=False)
+    choice = _Choice(control, await control.ask("beginChoice"))
+    try:
+        for value in values:
+            await choice.choose(value)
+        await choice.close()
+        for value in values:
+            await choice.confirm(value)
+    except DocumentGone:
+        left_unread(control)
+    except DialogOpen:
+        raise
+    except CloakError:
+        if control.world.gone and choice.clicked:
+            left_unread(control)
+            return values
+        with contextlib.suppress(CloakError, DocumentGone):
+            await choice.give_up()
+        raise
+    return values
+
+
+class _Choice:
+    def __init__(self, control: "PageElement", start: Look) -> None:
+        self._control = control
+        self._tab = control.tab
+        self._is_list: bool = start["isList"]
+        self._text: str = start["text"] or ""
+        self._searched = False
+        self.clicked = False
+
+    async def _call(self, method: str, *args: Any) -> Any:
+        return await self._control.world.call(method, self._control.local_id, *args)
+
+    async def _until(self, seconds: float, key: str, wanted: str, loosely: bool = False) -> Look:
+        deadline = time.monotonic() + min(seconds, self._tab.call.remaining() - _CLOSE_SECONDS)
+        while not (look := await self._call("findOption", wanted, loosely))[key] and time.monotonic() < deadline:
+            await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
+        return dict(look)
+
+    async def _state(self, wanted: str, seconds: float = 0) -> Look:
+        deadline = time.monotonic() + seconds
+        while (look := await self._call("choiceState", wanted))["state"] != "held" and time.monotonic() < deadline:
+            await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
+        return dict(look)
+
+    async def choose(self, wanted: str) -> None:
+        for tries_left in reversed(range(_RETRIES)):
+            # A second click would take it out of a list of many.
+            if (state := await self._state(wanted))["state"] == "held" and state["showsValue"]:
+                return
+            look = await self._find(wanted)
+            if look["ticked"]:
+                return
+            if look["disabled"]:
+                raise self._control.refusal({"problem": "disabledOption", "wanted": wanted})
+            self._tab.renew_patience()
+            try:
+                await self._control.beside(look["option"]).click()
+            except StaleRef:  # The results of a search have replaced the list.
+                if not tries_left or self._control.world.gone:
+                    raise
+                continue
+            self.clicked, self._searched = True, False
+            await self._control.world.call("settle")
+            await self._call("endChoice")
+            return
+
+    async def _open(self, wanted: str) -> Look:
+        look = await self._until(0, "open", wanted)
+        if look["open"] or self._is_list:
+            return look
+        await self._control.click()
+        if (look := await self._until(_OPEN_SECONDS, "open", wanted))["open"] or look["searchable"]:
+            return look
+        if await self._call("markClosed"):  # It was open already, in a way that did not show whose it was.
+            await self._control.click()
+        elif self._control.role == "combobox" and await self._control.ask("hasFocus"):
+            await self._tab.press("Alt+ArrowDown")
+        return await self._until(max(self._tab.patience(), _OPEN_SECONDS), "open", wanted)
+
+    async def _search(self, text: str) -> None:
+        """The last character is a key, for a list that listens only for those."""
+        if not await self._control.world.call("focusSearch"):
+            return
+        self._searched = bool(text)
+        self._tab.begin_input()
+        head, last = (text[:-1], text[-1]) if text[-1:].isascii() and text[-1:].isalnum() else (text, "")
+        if head:
+            await self._control.page.input.insert_text(head)
+        if last or not text:
+            await self._tab.press_keys([key_name(last or "Backspace")])
+
+    async def _scroll(self, wanted: str) -> None:
+        found = await self._call("scrollToOption", wanted, True)
+        while found is None:
+            found = await self._call("scrollToOption", wanted, False)
+
+    async def _find(self, wanted: str) -> Look:
+        first = look = await self._open(wanted)
+        if not look["matches"] and look["searchable"]:
+            await self._search(wanted)
+            look = await self._until(_RESULTS_SECONDS, "matches", wanted)
+        if not look["matches"] and look["scrolls"]:
+            await self._scroll(wanted)
+        if not look["matches"]:
+            look = await self._until(0, "matches", wanted)
+        if not look["matches"]:
+            look = await self._until(max(self._tab.patience(), 0), "matches", wanted, loosely=True)
+        if look["matches"] > 1:
+            raise self._control.refusal({"problem": "twinOptions", "wanted": wanted, "options": look["options"]})
+        if look["matches"]:
+            return look
+        if not (look["open"] or first["open"] or self._searched):
+            raise NotFound(f"{self._control} opened no list of options.", "Take a snapshot, and click the option.")
+        options = first["options"] or look["options"]
+        raise self._control.refusal({"problem": "noOption", "wanted": wanted, "options": options})
+
+    async def close(self) -> None:
+        """Some apply a choice only when they close. In a dialog, Escape might close the dialog too."""
+        state = await self._state("")
+        if state["open"] and self._tab.call.began_acting:
+            await self._control.world.call("settle")
+            if (state := await self._state(""))["open"]:
+                await (self._call("leaveChoice") if state["inDialog"] else self._tab.press("Escape"))
+                await self._control.world.call("settle")
+        await self._call("endChoice")
+
+    async def give_up(self) -> None:
+        if self._searched:
+            await self._search(self._text)
+        await self.close()
+
+    async def confirm(self, wanted: str) -> None:
+        control = self._control
+        state = await self._state(wanted)
+        if state["state"] != "held":
+            state = await self._state(wanted, CATCH_UP_SECONDS if state["showsValue"] else _OPEN_SECONDS / 2)
+
+        async def look_again() -> None:
+            """Its requests have ended now. They may have brought the choice, or taken it back."""
+            try:
+                now = await self._state(wanted)
+            except DocumentGone:
+                return None if state["state"] == "held" else left_unread(control)
+            await self._call("endChoice")
+            if now["state"] == "held" or (state["state"] == "held" and now["gone"]):
+                return None
+            if state["state"] == "held" and now["showsValue"]:
+                raise undone(control)
+            if state["state"] == "held":
+                return None
+            if now["state"] == "other" or (now["state"] == "unchanged" and now["showsValue"]):
+                hint = "Take a snapshot to see what it holds. If it takes one option, pass one --value."
+                raise NoEffect(f"{wanted!r} was clicked, but {control} does not hold it.", hint)
+            return self._tab.unverified(f"{wanted!r} was clicked, and {control} does not show what it holds")
+
+        self._tab.last_looks.append(look_again)

@@ -1,0 +1,250 @@
+// Scripted dropdowns: which options are a control's own, and whether it holds the one that was chosen.
+
+const OPTION_ROLES = words('option menuitem menuitemradio menuitemcheckbox treeitem radio');
+const LIST_ROLES = words('listbox menu tree radiogroup');
+const NEAR_PIXELS = 80;
+const SCROLL_MS = 500;
+
+let choice = null; // The control that is being chosen from, and the page as it was before.
+
+const bare = (text) => folded(text).replace(/^[^\p{L}\p{N}<>=+$€£-]+|[\s✓✔×✕]+$/gu, '');
+const isSearchField = (field) => /^(input|textarea)$/.test(field.localName) && kindOf(field) === 'text' && !field.readOnly &&
+  field.getAttribute('inputmode') !== 'none' && field.getAttribute('aria-readonly') !== 'true' && isShown(field);
+
+// Each element that shows, with its own text.
+function shownIn(root, found = new Map()) {
+  let text = '';
+  for (const child of childrenOf(root)) {
+    if (isText(child)) text += child.data;
+    else if (isElement(child) && child.localName !== 'option') seenPartsOf(child).forEach((part) => shownIn(part, found));
+  }
+  if (styleOf(root).visibility === 'visible') found.set(root, tidy(text));
+  return found;
+}
+
+// A label, a wrapper or a hidden <select> stands for its dropdown. Null for a <select> that can be used as it is.
+function dropdownOf(id) {
+  const element = trusted(id);
+  const field = fieldFor(element);
+  const isDropdown = (at) => at.localName !== 'select' && (isComboboxLike(at) || LIST_ROLES.has(roleOf(at)));
+  const inside = isDropdown(element) ? [element] : comboboxesIn(element);
+  const control = inside.length === 1 ? inside[0] : field.localName !== 'select' ? ancestor(field, (at) => at === field && isControl(at)) ?? element
+    : isHiddenSelect(field) ? dropdownFor(field) ?? (field === element ? null : element) : null;
+  if (!control) return null;
+  // Pressing an ordinary button to see whether a list opens might send a form.
+  const opens = isDropdown(control) || control.hasAttribute('aria-expanded') || !!backingSelect(control) || kindOf(control) === 'text' && control.localName === 'input' ||
+    (roleOf(control) === 'generic' && (control.tabIndex >= 0 || isListening(control) || styleOf(control).cursor === 'pointer'));
+  return { ...identify([control])[0], opens, suggestions: control.list ? [...control.list.options].map(({ value, label }) => ({ value, label })) : null };
+}
+
+function beginChoice(id) {
+  const control = trusted(id);
+  const isList = LIST_ROLES.has(roleOf(control)) && !isComboboxLike(control);
+  const before = shownIn(document.body);
+  choice = { control, isList, before, closed: before, box: drawnControl(control), select: backingSelect(control), typed: false, chosen: new Map() };
+  choice.text = control.localName === 'input' ? control.value : null;
+  return { isList, text: choice.text };
+}
+
+// The frame that a person takes for the control.
+function drawnControl(control) {
+  const framed = (at) => parseFloat(styleOf(at).borderBottomWidth) > 0 || !/^(none)?$/.test(styleOf(at).boxShadow);
+  const start = standInFor(control) ?? control;
+  const own = wrappersOf(start).filter((at) => queryAll(at, 'input, select, textarea, [role=combobox], label').every((other) => contains(start, other) || !isShown(other)));
+  return [start, ...own].find(framed) ?? start;
+}
+
+const idsOf = (element) => ['aria-controls', 'aria-owns'].flatMap((name) => element.getAttribute(name)?.trim().split(/\s+/) ?? []);
+const controlledBy = (element) => idsOf(element).map((id) => unclobbered(element.getRootNode().getElementById(id))).filter(Boolean);
+const elementsIn = (root) => allRoots(root).concat(rootOf(root) ? allRoots(rootOf(root)) : []).flatMap((each) => queryAll(each, '*'));
+const roledOptions = (root) => [...new Set([...elementsIn(root), ...queryAll(root, 'slot').flatMap(childrenOf).filter(isElement)])]
+  .filter((element) => OPTION_ROLES.has(roleOf(element)) && !element.closest('select') && isShown(element));
+
+// In a list without roles, each line of text is an option.
+function plainOptions(root) {
+  const lines = [...shownIn(root)].filter(([element, text]) => text && !element.closest('select'))
+    .map(([element]) => ancestor(element, (at) => at === root || !/^(inline|contents)$/.test(styleOf(at).display)));
+  return [...new Set(lines)].filter((line) => line !== root || !lines.some((other) => other !== root));
+}
+
+// Null while it is closed. `sure` is false for something that appeared beside the control and has no roles.
+function popupOf() {
+  const { control, isList, closed, box } = choice;
+  if (isList) return { root: control, options: roledOptions(control) };
+  const now = shownIn(document.body);
+  const revealed = [...now.keys()].filter((element) => !closed.has(element) && closed.has(ancestor(parentOf(element), (at) => now.has(at))));
+  const active = focusedElement();
+  const parts = [control, ...queryAll(control, 'input, textarea'), ...(revealed.some((root) => contains(root, active)) ? [active] : [])];
+  const owned = parts.flatMap(controlledBy).filter((root) => !contains(root, control) && (roledOptions(root).length || !contains(control, root)));
+  const roled = (roots) => roots.map((root) => ({ root, options: roledOptions(root) })).find(({ options }) => options.length);
+  const plain = (root) => root && { root, options: plainOptions(root) };
+  if (owned.length) {
+    const drawn = owned.filter((root) => root.checkVisibility?.() !== false);
+    // A virtualised list may draw its rows beside an empty listbox, which is for screen readers.
+    const layer = drawn.map((root) => (now.has(root) && hasBox(root) ? root : ancestor(parentOf(root), (at) => isOutOfFlow(at)))).find((root) => now.has(root) && !contains(root, control));
+    const found = roled(owned) ?? (layer && (roled([layer]) ?? plain(layer)));
+    if (found) return found;
+  }
+  const others = comboboxesIn(document.body).filter((other) => !contains(other, control) && !contains(control, other) && closed.has(other)).flatMap(controlledBy);
+  const isOthers = (root) => others.some((list) => contains(list, root) || contains(root, list));
+  // Rows that arrive in a list that was there all along belong to something else.
+  const isOld = (root) => !!ancestor(parentOf(root), (at) => LIST_ROLES.has(roleOf(at)) && closed.has(at) && !contains(at, control));
+  const fresh = revealed.filter((root) => !isOthers(root) && !isOld(root)).sort((one, other) => gapBetween(one, box) - gapBetween(other, box));
+  const floats = (root) => isOutOfFlow(root) || childrenOf(root).some((child) => isElement(child) && isOutOfFlow(child) && hasBox(child));
+  const isNear = (root) => [root, ...childrenOf(root).filter(isElement)].some((part) => isRoomy(part) && gapBetween(part, box) < NEAR_PIXELS);
+  const expanded = control.getAttribute('aria-expanded') === 'true';
+  const beside = expanded ? wrappersOf(box).slice(0, 2).flatMap((at) => queryAll(at, '[role=listbox]')).filter((list) => !isOthers(list) && isNear(list) && [list, parentOf(list)].some(isOutOfFlow)) : [];
+  const unroled = fresh.filter((root) => isNear(root) && (floats(root) || (!contains(box, root) && !choice.chosen.size)) && !/^(tooltip|alert|status)$/.test(roleOf(root)));
+  return roled(fresh) ?? roled(beside) ?? unroled.map(plain).find(({ root, options }) => options.length || queryAll(root, 'input').length) ?? null;
+}
+
+const linesOf = (option) => [...shownIn(option).values()].filter((text) => bare(text));
+const optionLabel = (option) => (OPTION_ROLES.has(roleOf(option)) && describe(option).name) || tidy(visibleText(option, 400));
+
+// The options that match best. A part matches only where the rest is an aside, as in "MIT (permissive)", and only if `loosely`.
+function matchingOptions(options, wanted, loosely) {
+  const byValue = [...(choice.select?.options ?? [])].find((option) => option.value === wanted)?.label;
+  const texts = (option) => [optionLabel(option), tidy(visibleText(option, 400))];
+  const text = bare(wanted);
+  const tests = [
+    (option) => texts(option).includes(tidy(wanted)),
+    (option) => text && texts(option).map(bare).includes(text),
+    (option) => [option.getAttribute('data-value'), option.getAttribute('value')].includes(wanted) || (!!byValue && bare(optionLabel(option)) === bare(byValue)),
+    (option) => !!text && pageText(option).split('\n').map(bare).find(Boolean) === text,
+    (option) => loosely && !!text && linesOf(option).length > 1 && bare(linesOf(option)[0]) === text && childrenOf(option).every((part) => !isText(part) || !part.data.trim()),
+    (option) => loosely && !!text && bare(optionLabel(option)).startsWith(text) && /^\s*[(\[,:;|·–—]|^ - /.test(bare(optionLabel(option)).slice(text.length)),
+  ];
+  for (const test of tests) {
+    const found = options.filter(test);
+    if (found.length) return innermost(found.map((element) => ({ element }))).map(({ element }) => element);
+  }
+  return [];
+}
+
+// Some lists mark the option under the keyboard's cursor as selected.
+function isTicked(option) {
+  const backed = [...(choice.select?.options ?? [])].find((each) => bare(each.label) === bare(optionLabel(option)));
+  if (backed) return backed.selected;
+  if (checkedState(option) === true || option.querySelector(':checked')) return true;
+  const isActive = option.id && [choice.control, focusedElement()].some((each) => each?.getAttribute('aria-activedescendant') === option.id);
+  return option.getAttribute('aria-selected') === 'true' &&
+    (choice.isList || (!!option.closest('[aria-multiselectable=true]') && !(isActive && choice.searched)));
+}
+
+function searchFieldOf(popup) {
+  const { control, box } = choice;
+  const fields = [control, ...(popup && !choice.isList ? [box, popup.root, ancestor(popup.root, (at) => choice.closed.has(parentOf(at)))] : [box]).flatMap((root) => (root ? queryAll(root, 'input, textarea') : []))];
+  return fields.find((field) => field === focusedElement() && isSearchField(field)) ?? fields.find(isSearchField);
+}
+
+function listScroller({ root, options }) {
+  const scrolls = (at) => at.scrollHeight > at.clientHeight + 1 && styleOf(at).overflowY !== 'visible' && at !== document.body && at !== document.documentElement;
+  const found = options.length && ancestor(parentOf(options[0]), scrolls);
+  return found && (contains(root, found) || !contains(found, choice.control)) ? found : null;
+}
+
+function findOption(id, wanted, loosely) {
+  const popup = popupOf();
+  const matches = popup ? matchingOptions(popup.options, wanted, loosely) : [];
+  const search = searchFieldOf(popup);
+  const answer = {
+    open: !!popup,
+    options: (matches.length > 1 ? matches : popup?.options ?? []).slice(0, 30).map((option) => ({ label: optionLabel(option) })),
+    matches: matches.length,
+    scrolls: !!popup && !!listScroller(popup),
+    searchable: !!search,
+  };
+  if (matches.length !== 1) return answer;
+  const [option] = matches;
+  choice.chosen.set(wanted, { option, label: optionLabel(option), lines: linesOf(option), others: popup.options.filter((other) => other !== option).map(optionLabel) });
+  return { ...answer, option: identify([option])[0], ticked: isTicked(option), disabled: isDisabled(option) };
+}
+
+function focusSearch() {
+  const search = searchFieldOf(popupOf());
+  search?.focus({ preventScroll: true });
+  search?.select();
+  choice.searched = !!search;
+  choice.typed ||= search === choice.control;
+  return !!search && search === focusedElement();
+}
+
+// A virtualised list draws only the rows in view. True once the option is drawn, and null if there is more to see.
+async function scrollToOption(id, wanted, fromTop) {
+  const popup = popupOf();
+  const scroller = popup && listScroller(popup);
+  if (!scroller) return false;
+  if (fromTop) scroller.scrollTo({ top: 0, behavior: 'instant' });
+  const drawn = () => (popup.options.some((option) => OPTION_ROLES.has(roleOf(option))) ? roledOptions : plainOptions)(popup.root);
+  for (const end = performance.now() + SCROLL_MS; performance.now() < end; ) {
+    const view = () => scroller.getBoundingClientRect();
+    const reach = (options) => Math.max(...options.map((option) => option.getBoundingClientRect().bottom)) - view().top;
+    let options;
+    for (let frames = 0; frames < 6 && !(options && reach(options) >= scroller.clientHeight - 20); frames++) {
+      await nextFrame();
+      newPass();
+      options = drawn();
+    }
+    if (matchingOptions(options, wanted, false).length) return true;
+    const top = scroller.scrollTop;
+    const drawnOnFrom = options.map((option) => option.getBoundingClientRect()).sort((one, other) => one.top - other.top)
+      .reduce((bottom, row) => (row.top - bottom < scroller.clientHeight / 2 ? Math.max(bottom, row.bottom) : bottom), view().top);
+    scroller.scrollBy({ top: Math.max(drawnOnFrom - view().top - 10, scroller.clientHeight / 2), behavior: 'instant' });
+    if (scroller.scrollTop === top) return false;
+  }
+  return null;
+}
+
+// 'held', 'other' where it shows another option, 'changed' where it shows something else, or 'unchanged'.
+function choiceState(id, wanted) {
+  const { control, box, select, before, isList, typed, text } = choice;
+  const { option, label = wanted, lines = [], others = [] } = choice.chosen.get(wanted) ?? {};
+  const names = [label, wanted, ...lines.slice(0, 1)].map(bare).filter(Boolean);
+  const isIt = (shown) => [shown, ...shown.split(/[,;:] /)].some((part) => names.includes(bare(part)));
+  const popup = control.isConnected ? popupOf() : null;
+  const ticked = [option, ...(popup ? matchingOptions(popup.options, label, false) : [])].some((each) => each?.isConnected && isTicked(each));
+  const open = !!popup && !isList && (popup.options.some((each) => OPTION_ROLES.has(roleOf(each))) || control.getAttribute('aria-expanded') === 'true' || isOutOfFlow(popup.root));
+  const answer = (state) => ({
+    state, open, inDialog: !!ancestor(control, (at) => /dialog/.test(roleOf(at))), gone: !control.isConnected,
+    showsValue: isList || roleOf(control) === 'combobox' || control.getAttribute('aria-haspopup') === 'listbox' || !!select,
+  });
+  const backed = [...(select?.options ?? [])].filter((each) => names.includes(bare(each.label)) || each.value === wanted);
+  if (backed.length && select.isConnected) return answer(backed.some((each) => each.selected) ? 'held' : 'other');
+  if (isList) return answer(ticked ? 'held' : popup?.options.some((each) => each.hasAttribute('aria-selected') || checkedState(each) !== null) ? 'other' : 'changed');
+  const input = control.localName === 'input' ? control : queryAll(control, 'input').find(isShown);
+  if (ticked || (option && input?.value && isIt(input.value) && !(open && (typed || input !== control)))) return answer('held');
+  const outside = ([element, shown]) => shown && !(open && contains(popup.root, element)) && !ancestor(element, (at) => OPTION_ROLES.has(roleOf(at)) && !contains(box, at));
+  const now = [...shownIn(document.body)].filter(outside);
+  const own = now.filter(([element]) => contains(box, element));
+  const place = control.isConnected ? box : null;
+  const isNear = (element) => (place ? gapBetween(element, place) < NEAR_PIXELS : true) && !element.closest('[role=alert]');
+  const news = now.filter(([element, shown]) => before.get(element) !== shown && isNear(element)).map(([, shown]) => shown);
+  const whole = own.map(([, shown]) => shown);
+  if ([...whole, whole.join(' '), ...news].some(isIt)) return answer('held');
+  const changed = own.filter(([element, shown]) => before.get(element) !== shown).map(([, shown]) => shown);
+  if (input?.value && input.value !== text && !(typed && input.value === wanted)) changed.push(input.value);
+  if (changed.some((shown) => others.includes(shown))) return answer('other');
+  // It may show only part of the option, as a dialling code for its country.
+  if (changed.some((shown) => bare(shown) && ` ${bare(label)} `.includes(` ${bare(shown)} `))) return answer('held');
+  return answer(changed.length || !control.isConnected ? 'changed' : 'unchanged');
+}
+
+// A trigger that is named after its value has not changed its meaning.
+function endChoice(id) {
+  const record = records.get(id);
+  if (choice?.control.isConnected) {
+    record.name = describe(choice.control).name;
+    record.needs = record.needs.filter((need) => rowPieces(currentRow(record, choice.control), record.flat).some((piece) => [piece.text, keyOf(piece)].includes(need.text)));
+    acted(id);
+  }
+}
+
+// Whether our press has closed something, which then counts as new when it comes back.
+function markClosed() {
+  const now = shownIn(document.body);
+  const closed = [...choice.closed.keys()].some((element) => !now.has(element) && OPTION_ROLES.has(roleOf(element)));
+  if (closed) choice.closed = now;
+  return closed;
+}
+
+const leaveChoice = () => focusedElement()?.blur();

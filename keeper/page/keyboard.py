@@ -1,0 +1,150 @@
+"""Adding text at the caret, key by key or by a paste, and finding out where it went."""
+
+import contextlib
+import re
+from typing import TYPE_CHECKING
+
+from keeper.drivers.base import DocumentGone
+from keeper.page import editors, fields
+from keeper.page.formatting import letters, same_prose, took_typing
+from keeper.page.hearing import heard
+from keeper.page.keys import key_name
+from keeper.page.readback import State, focus, ignored, left_unread, read_back, read_until, ready
+from registry.errors import NoEffect, Usage
+
+if TYPE_CHECKING:
+    from keeper.page.element import PageElement
+
+_PARTS_OF_A_DATE = ("date", "time", "datetime-local", "month", "week")
+
+
+def _has_key(char: str) -> bool:
+    return char.isascii() and (char.isprintable() or char in "\n\t")
+
+
+async def press_each(element: "PageElement", text: str, more: bool = False) -> None:
+    async with heard(element.tab, element.world.frame, "keys", times=len(text) if any(map(_has_key, text)) else 0):
+        for index, char in enumerate(text):
+            if _has_key(char):
+                await element.tab.press_keys([key_name(char)])
+            else:
+                element.tab.begin_input()
+                await element.page.input.insert_text(char)
+            if element.world.gone and (more or index < len(text) - 1):
+                raise NoEffect("The page navigated before all of the text was typed.", "Take a snapshot of it.")
+
+
+async def _place_caret(element: "PageElement", state: State) -> State:
+    if not await focus(element, "kept" if state["editor"] == "code" else "end"):
+        if state["editor"] == "code":
+            await editors.go_to_end(element, state)
+        await element.world.call("settle")  # A mask places the caret itself, soon after the focus.
+    whole: State = await element.ask("fieldState", True)
+    return whole
+
+
+async def type_into(element: "PageElement", text: str) -> str | None:
+    before = await ready(element)
+    if before["password"]:
+        element.tab.call.secrets.add(text)
+    text = text.replace("\r\n", "\n")
+    line = text.rstrip("\n\t")
+    if before["kind"] in ("direct", "stepped", "segments") and line:
+        value = await _set(element, before, line)
+        await press_each(element, text[len(line) :])
+        return value
+    before = await _place_caret(element, before)
+    # Enter may send the text on its way and empty the field, and Tab moves on. So each part is checked before them.
+    parts = [text] if before["editor"] in ("code", "terminal") else re.findall(r"[\n\t]+|[^\n\t]+", text)
+    field = element
+    for index, part in enumerate(parts):
+        more = index < len(parts) - 1
+        await field.world.call("watchText")
+        await press_each(field, part, more)
+        if part.strip("\n\t") or before["editor"] == "terminal":
+            await _arrived(field, before, part)
+        elif more:
+            await field.world.call("settle")
+            field = await element.tab.focused() or field
+            before = await field.ask("fieldState", True)
+            if before["password"]:
+                element.tab.call.secrets.add(parts[index + 1])
+    return await _value(element)
+
+
+async def paste_into(element: "PageElement", text: str | None) -> tuple[str | None, str | None]:
+    """What was pasted and what the field then holds, unless it is a password."""
+    before = await _place_caret(element, await ready(element))
+    await element.world.call("watchText")
+    pasted = await element.tab.paste(text)
+    if before["password"]:
+        element.tab.call.secrets.add(pasted)
+    if pasted.strip():
+        await _arrived(element, before, pasted)
+    else:
+        element.tab.unverified("what was pasted is not text")
+    return None if before["password"] else pasted, await _value(element)
+
+
+async def _value(element: "PageElement") -> str | None:
+    state = await read_back(element)
+    readable = state and not state["password"] and state["kind"] != "other" and state["editor"] != "terminal"
+    return str(state["value"]) if state and readable else None
+
+
+async def _set(element: "PageElement", before: State, text: str) -> str | None:
+    """Which keys make a date depends on the locale, so the forms that `fill` takes are set as it sets them."""
+    try:
+        return await fields.fill(element, text)
+    except Usage:
+        if before["type"] not in _PARTS_OF_A_DATE or re.match(r"\d{4}-", text):
+            raise
+    await focus(element, "kept")
+    await press_each(element, text)
+    if not (after := await read_back(element)):
+        left_unread(element)
+        return None
+    typed, shown = (sorted(re.findall(r"[1-9]", part)) for part in (text, after["value"]))
+    if not after["value"] or (typed != shown and not re.search(r"[ap]m?$", text, re.IGNORECASE)):
+        raise ignored(element, after)
+    return str(after["value"])
+
+
+def _took(before: State, after: State, text: str) -> bool:
+    old, value = before["value"], after["value"][: after["guessedFrom"]]
+    if before["kind"] == "select":
+        return str(value).casefold().startswith(text.casefold())
+    if before["password"]:
+        return value != old and text in value
+    if before["editor"] == "rich" and value != old and same_prose(value, f"{old}{text}"):
+        return True
+    if before["editor"] == "rich":  # It may turn marks into formatting.
+        return took_typing(value, letters(text) or text, old)
+    return took_typing(value, text, old) or letters(text) == letters("".join(after["spilled"] or ["?"])) != ""
+
+
+async def _arrived(element: "PageElement", before: State, text: str) -> None:
+    tab = element.tab
+    if before["editor"] == "terminal":
+        return tab.unverified("a terminal cannot be read back")
+    if before["kind"] not in ("text", "select"):
+        return tab.unverified(f"{element} is not a field, and cannot be read back")
+    after = await read_back(element)
+    if after and not _took(before, after, text) and before["editor"]:
+        after = await read_until(element, lambda state: _took(before, state, text))
+    elsewhere = ""
+    with contextlib.suppress(DocumentGone):
+        elsewhere = await element.world.call("writtenText")
+    if not after:
+        return left_unread(element)
+    if _took(before, after, text) and after["whole"]:
+        return None
+    if not after["connected"]:
+        return left_unread(element)
+    if not after["whole"] and (after["value"] != before["value"] or after["painted"]):
+        return tab.unverified(f"{element} gives no way to read its whole text")
+    words = [word for word in map(letters, re.split(r"\W+", text)) if word]
+    passed_on = not before["editor"] and (after["value"] == before["value"] or after["value"] in ("", text[-1]))
+    if passed_on and words and all(word in letters(elsewhere) for word in words):
+        return tab.unverified(f"{element} did not keep the text, but the page shows it elsewhere")
+    raise ignored(element, after)

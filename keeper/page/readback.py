@@ -1,0 +1,95 @@
+"""Reading a control before and after input: what the page ignored is never a success."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from keeper.drivers.base import DocumentGone
+from registry.errors import Disabled, NoEffect, Usage
+
+if TYPE_CHECKING:
+    from keeper.page.element import PageElement
+
+State = dict[str, Any]
+
+CATCH_UP_SECONDS = 1.0  # What a page gets to show the result, where it first asks its server.
+RECHECK_SECONDS = 0.05
+_SHOWN_CHARS = 200
+_LOOK_AGAIN = "Take a snapshot to see what the page expects; a read-only field may have a picker to click."
+
+
+async def ready(element: "PageElement", *, writable: bool = True) -> State:
+    async def attempt() -> State:
+        await element.aim()
+        state: State = await element.ask("fieldState")
+        takes_text = state["kind"] in ("text", "direct", "stepped") and state["editor"] != "terminal"
+        if state["disabled"] or (writable and state["readOnly"] and takes_text and not state["dropdown"]):
+            raise Disabled(f"{element} is {'disabled' if state['disabled'] else 'read-only'}.", _LOOK_AGAIN)
+        return state
+
+    return await element.patiently(attempt)
+
+
+async def read_back(element: "PageElement") -> State | None:
+    """None if the input made the page navigate, as a code field that submits itself does."""
+    try:
+        await element.world.call("settle")
+        await element.world.call("acted", element.local_id)
+        state: State = await element.world.call("fieldState", element.local_id, True)
+    except DocumentGone:
+        return None
+    return None if "refusal" in state else state
+
+
+async def read_until(element: "PageElement", done: Callable[[State], bool]) -> State | None:
+    deadline = asyncio.get_running_loop().time() + min(CATCH_UP_SECONDS, element.tab.patience())
+    while (state := await read_back(element)) and not done(state) and state["connected"]:
+        if asyncio.get_running_loop().time() >= deadline:
+            break
+        await element.tab.changed(RECHECK_SECONDS, element.world.frame)
+    return state
+
+
+def left_unread(element: "PageElement") -> None:
+    element.tab.unverified(f"{element} left the page before it could be read back")
+
+
+def ignored(element: "PageElement", state: State) -> NoEffect:
+    if state["password"]:
+        return NoEffect(f"{element} did not keep the input.", "Check the field's rules, such as its length limit.")
+    value = state["value"][:_SHOWN_CHARS]
+    hint = "Check what the field accepts. If it listens only for keys, use `act type`; if it is a list, `act select`."
+    return NoEffect(f"{element} did not keep the input: it holds {value!r}.", hint, value=value)
+
+
+def not_a(element: "PageElement", what: str, instead: str) -> Usage:
+    return Usage(f"{element} is not {what}.", instead)
+
+
+def undone(element: "PageElement") -> NoEffect:
+    return NoEffect(f"{element} took the input, and then the page undid it.", "Take a snapshot to see why.")
+
+
+def must_last(element: "PageElement", key: str, wanted: Any) -> None:
+    """A page may take a change back when its server refuses it, so look again once its requests have ended."""
+
+    async def look_again() -> None:
+        with contextlib.suppress(DocumentGone):
+            state = await element.world.call("fieldState", element.local_id)
+            if (
+                state.get("connected")
+                and state[key] != wanted
+                and not await element.world.call("hasChanged", element.local_id)
+            ):
+                raise undone(element)
+
+    element.tab.last_looks.append(look_again)
+
+
+async def focus(element: "PageElement", caret: str) -> bool:
+    """Whether a caret was in it already."""
+    had_caret = await element.change("focusField", caret)
+    if not await element.ask("hasFocus"):
+        raise NoEffect(f"The page moved the focus away from {element}.", "Take a snapshot to see where it went.")
+    return bool(had_caret)
