@@ -5,8 +5,8 @@ import { mount } from './decoys.js';
 const [other, editor] = ['Other', 'Source'].map((label) => {
   const host = mount();
   host.style.height = '200px';
-  const made = ace.edit(host, { value: 'old one\n  old two', mode: 'ace/mode/python' });
-  made.textInput.getElement().ariaLabel = label;
+  const made = ace.edit(host, { value: 'old one\n  old two', mode: 'ace/mode/python', textInputAriaLabel: label });
+  made.textInput.setAriaLabel();
   return made;
 });
 window.other = () => other.getValue();

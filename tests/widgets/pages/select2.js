@@ -9,7 +9,7 @@ const transport = ({ data }, done) => {
   setTimeout(done, 200, { results: CITIES.filter((text) => text.includes(data.term)).map((text) => ({ id: text, text })) });
 };
 const KINDS = {
-  Search: [`<select><option>${options}</select>`, { placeholder: 'Choose' }],
+  Typed: [`<select><option>${options}</select>`, { placeholder: 'Choose' }],
   Plain: [`<select>${options}</select>`, { minimumResultsForSearch: Infinity }],
   Many: [`<select multiple>${options}</select>`, {}],
   Remote: ['<select></select>', { minimumInputLength: 2, ajax: { transport, delay: 250 } }],

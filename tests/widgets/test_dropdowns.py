@@ -1,0 +1,98 @@
+"""`select` on scripted dropdowns."""
+
+import pytest
+
+import cloakctl
+from tests.support.snapshots import outline, ref
+
+
+def truth(page):
+    return page.exec("truth()")["value"]
+
+
+def choose(page, line, *values):
+    result = page.act("select", ref=ref(page, line), value=list(values))
+    assert result["selected"] == list(values) and "verified" not in result, result
+
+
+def test_react_select(widget):
+    page = widget("react-select")
+    names = ["Search", "Plain", "Portal", "Remote", "Creatable"]
+    for city in ("Oslo", "Lima", "Lima"):
+        for name in names:
+            choose(page, f"combobox '{name}'", city)
+        assert truth(page) == {name: [city] for name in names}
+    choose(page, "combobox 'Many'", "Oslo", "Bern")
+    choose(page, "combobox 'Many'", "Bern", "Lima")
+    assert truth(page)["Many"] == ["Oslo", "Bern", "Lima"] and "[expanded]" not in outline(page)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "error"),
+    [
+        ("Search", ["East"], cloakctl.NotFound),
+        ("Plain", ["City 900"], cloakctl.NotFound),
+        ("Creatable", ["Rome"], cloakctl.NotFound),
+        ("Search", ["Paris"], cloakctl.Disabled),
+        ("Stuck", ["Oslo"], cloakctl.NoEffect),
+    ],
+)
+def test_a_choice_that_is_not_made_fails_and_says_that_it_acted(widget, name, values, error):
+    page = widget("react-select")
+    with pytest.raises(error) as caught:
+        page.act("select", ref=ref(page, f"combobox '{name}'"), value=values, timeout=5)
+    assert caught.value.details["acted"] is True and "changes" in caught.value.details
+    assert truth(page) == {} and "[expanded]" not in outline(page)
+    assert error is not cloakctl.NotFound or {"label": "Oslo East"} in caught.value.details["options"]
+
+
+def test_two_values_for_a_list_of_one_are_no_success(widget):
+    page = widget("react-select")
+    with pytest.raises(cloakctl.NoEffect):
+        page.act("select", ref=ref(page, "combobox 'Search'"), value=["Oslo", "Lima"])
+
+
+def test_select2_by_its_ref_and_by_its_label(widget):
+    page = widget("select2")
+    for name in ("Typed", "Plain", "Remote"):
+        choose(page, f"(label='{name}')", "Oslo")
+        assert truth(page)[name] == ["Oslo"]
+        page.act("select", label=name, value=["Lima"])
+        assert truth(page)[name] == ["Lima"]
+    choose(page, "(label='Many')", "Lima", "Oslo")
+    page.act("select", label="Many", value=["Oslo", "c0"])
+    assert truth(page)["Many"] == ["Bern", "Lima", "Oslo"]
+
+
+def test_react_aria(widget):
+    page = widget("react-aria")
+    select = ref(page, " Select'")
+    for city in ("Oslo", "Bern"):  # Its name follows its value, and its ref lasts.
+        assert "verified" not in page.act("select", ref=select, value=[city])
+        choose(page, "combobox 'Combo'", city)
+        assert truth(page) == {"Select": city, "Combo": city}
+    for city in ("City 900", "City 9"):
+        choose(page, " Virtual'", city)
+        assert truth(page)["Virtual"] == city
+    with pytest.raises(cloakctl.NotFound):
+        page.act("select", ref=ref(page, "combobox 'Combo'"), value=["Rome"], timeout=5)
+    assert truth(page)["Combo"] == "Bern"
+
+
+def test_radix(widget):
+    page = widget("radix")
+    for city in ("Oslo", "Paris"):
+        choose(page, "combobox 'Select'", city)
+        assert truth(page) == {"Select": city}
+    page.act("fill", role="combobox", name="Select", text="Lima")
+    assert truth(page) == {"Select": "Lima"}
+
+
+@pytest.mark.parametrize("name", ["react-aria", "radix"])
+def test_a_menu_holds_nothing_to_read_back(widget, name):
+    page = widget(name)
+    assert page.act("select", ref=ref(page, "button 'Actions'"), value=["Oslo"])["verified"] is False
+    assert truth(page) == {"Actions": "Oslo"}
+    page.act("click", ref=ref(page, "button 'Actions'"))
+    page.act("click", ref=ref(page, "menuitem 'Lima'"))
+    assert truth(page) == {"Actions": "Lima"}
