@@ -94,7 +94,7 @@ class PageAlerts:
     alerts: list[dict[str, Any]] = field(default_factory=list)  # `text`, `tone`, and what it was known `by`.
     invalid: list[str] = field(default_factory=list)  # The fields' names.
     modals: list[str] = field(default_factory=list)
-    filled: list[str] = field(default_factory=list)  # A digest of each text that was typed and is still there.
+    filled: list[str] = field(default_factory=list)  # A digest of what each text field holds.
     passwordField: bool = False
 
     def __add__(self, other: "PageAlerts") -> "PageAlerts":

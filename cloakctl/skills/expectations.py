@@ -104,6 +104,7 @@ class Outcome:
     status: int | None = None
     dialog: str | None = None
     dialog_is_open: bool = False
+    is_loading: bool = False
     popup: bool = False
     download: bool = False
     text: str | None = None  # What the page says, and has said since the step, if that was asked for.
@@ -124,7 +125,7 @@ class Outcome:
 
     @property
     def keeps_text(self) -> bool:
-        """Whether all that was typed is still in its fields."""
+        """Whether every field still holds its text."""
         return bool(self.before.filled) and set(self.before.filled) <= set(self.after.filled)
 
     @property
@@ -216,6 +217,8 @@ def _requests(expect: Result, got: Outcome) -> Iterator[Difference]:
         last = next((write for write in reversed(got.writes) if write.goes_to(wanted)), None)
         if last and not last.is_answered_as(wanted):
             yield Difference(f"{last} came in place of {wanted}")
+    if found and got.is_loading:
+        yield Difference("the page is still loading")
     if found and all(write.values is not None for write in found):
         sent = [value for write in found for value in write.values or ()]
         for value in (value for value in expect.get("sends", ()) if not is_among(value, sent)):

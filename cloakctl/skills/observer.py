@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
+from dataclasses import replace
 from typing import ClassVar
 
 from cloakctl.core.call import Call
@@ -29,6 +30,7 @@ class Observer:
         self.id = os.urandom(4).hex()
         self._watch = Watch(call, tab, colours=True)
         self._recording = recording
+        self._redact = call.secrets.redact
         self._noted: Result = {}
         self._first_writes: set[int] = set()
         self._first_alerts: set[str] = set()
@@ -85,16 +87,20 @@ class Observer:
                 self._recording.append([{"amends": self.id, "outcome": described}])
 
     def _described(self, got: Outcome) -> Result:
-        """With no id, number or token in it."""
+        """With no id, number, token or secret in it."""
         typed = self._typed() if got.writes else []
         # A table may be sorted and paged, so the next record need not show in it.
         prose = "\n".join(line for line in (got.text or "").split("\n") if "\t" not in line)
         alerts = [
-            {**alert, "text": text_pattern(alert["text"]), "late": alert["text"] not in self._first_alerts}
+            {
+                **alert,
+                "text": text_pattern(self._redact(alert["text"])),
+                "late": alert["text"] not in self._first_alerts,
+            }
             for alert in got.alerts
         ]
         return {
-            "page": path_pattern(got.page),
+            "page": path_pattern(self._redact(got.page)),
             "status": got.status,
             "requests": [self._request(write, typed) for write in got.writes or () if write.answer != "failed"],
             "shown": [value for value in typed if sum(map(str.isalpha, value)) > 2 and holds(prose, value)],
@@ -102,16 +108,15 @@ class Observer:
             "dialog": got.dialog,
             "popup": got.popup,
             "download": got.download,
-            "invalid": bool(got.invalid),
+            "invalid": bool(got.invalid or self._noted.get("invalid")),
             "modal": got.modal,
-            "cleared": bool(got.before.filled)
-            and not got.dialog
-            and set(got.before.filled).isdisjoint(got.after.filled),
+            "cleared": len(got.after.filled) < len(got.before.filled) and not got.keeps_text,
             "passwordField": got.asks_password,
         }
 
     def _request(self, write: Write, typed: list[str]) -> Result:
         sent = {" ".join(value.split()) for value in write.values or ()}
+        write = replace(write, path=self._redact(write.path), redirect=self._redact(write.redirect))
         return {
             "text": str(write).removesuffix(" pending").removesuffix(" html"),
             "carried": [value for value in typed if value.strip() and " ".join(value.split()) in sent],

@@ -65,8 +65,11 @@ class Watch:
 
     async def look(self, *, remember: bool, read: bool) -> Outcome:
         """With `remember`, an alert that an earlier look saw still counts. With `read`, it has the page's text."""
-        tab, result, redact = self._tab, self.result, self._call.secrets.redact
+        tab, result = self._tab, self.result
         sent = [await self._write(exchange) for exchange in self.exchanges()]
+        is_loading = False
+        with contextlib.suppress(NotFound):  # The frame that the call named may have gone.
+            is_loading = not tab.dialog and not tab.reached("domcontentloaded")
         after = await self._read_alerts()
         self._alerts = (self._alerts if remember else {}) | self._new_alerts(after)
         if read and not tab.dialog:
@@ -75,16 +78,17 @@ class Watch:
         is_fetch = self._call.verb.name == "fetch"
         dialog = tab.dialog or result.get("nextDialog" if self._call.verb.name == "dialog" else "dialog")
         if dialog and dialog["type"] == "alert":  # It may bring the server's refusal as well as its thanks.
-            self._alerts[""] = {"text": redact(dialog["message"][:200]), "by": "dialog", "tone": None}
+            self._alerts[""] = {"text": dialog["message"][:200], "by": "dialog", "tone": None}
         has_loaded = self._call.verb.name == "navigate" or "status" in result or tab.url != self._url
         return Outcome(
-            start=route(redact(self._url)),
-            page=route(redact(result["url"] if is_fetch else tab.url)),
+            start=route(self._url),
+            page=route(result["url"] if is_fetch else tab.url),
             before=self._before,
             after=after,
             writes=sent if self.traffic else None,
             status=result["status"] if is_fetch else tab.status if has_loaded else None,
             dialog=dialog["type"] if dialog else None,
+            is_loading=is_loading,
             dialog_is_open=bool(tab.dialog),
             popup="newTab" in result,
             download=result.get("download", {}).get("state") in ("inProgress", "completed"),
@@ -97,7 +101,7 @@ class Watch:
         for alert in after.alerts:
             old[key := text_pattern(alert["text"])] -= 1
             if old[key] < 0:
-                found[key] = {**alert, "text": self._call.secrets.redact(alert["text"])}
+                found[key] = alert
         return found
 
     async def _write(self, exchange: Exchange) -> Write:
@@ -105,13 +109,12 @@ class Watch:
         answer = self._answers.get(exchange.id) or await writes.answer_of(self.traffic, exchange)
         if exchange.ms is not None:
             self._answers[exchange.id] = answer
-        redact = self._call.secrets.redact
         return Write(
             exchange.id,
             exchange.method,
-            route(redact(exchange.url)),
+            route(exchange.url),
             answer,
-            redact(writes.redirect_of(exchange)),
+            writes.redirect_of(exchange),
             writes.body_type_of(exchange) if answer == "2xx" else "",
             writes.values_in(exchange),
             is_form=exchange.kind == "document",
@@ -148,7 +151,7 @@ def _is_on(tab: Tab, on: list[str]) -> bool:
 
 
 def _wrong_page(call: Call, tab: Tab, on: list[str]) -> UnexpectedOutcome:
-    page = path_pattern(route(call.secrets.redact(tab.url)))
+    page = path_pattern(call.secrets.redact(route(tab.url)))
     return UnexpectedOutcome(
         f"The step belongs on {on[0]}, and the page is {page}.",
         "This step did nothing. Sign in again if the session has ended; else correct its `on`.",
@@ -182,10 +185,11 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
     while True:
         if expect.get("popup") or expect.get("download"):
             result |= tab.take_news() if result.keys().isdisjoint(("newTab", "download")) else {}
+        looked = time.monotonic()  # A look waits for a page that is on its way, and may be out of date by then.
         got = await watch.look(remember=bool(wanted), read="text" in expect or bool(expect.get("shows")))
         own = [write for write in got.writes or () if any(map(write.goes_to, awaited))]
         found = differences(expect, step.on, got, pressing)
-        is_pending = any(write.answer == "pending" for write in own)
+        is_pending = any(write.answer == "pending" or got.is_loading for write in own)
         ended = time.monotonic() if is_pending else ended
         if not found and (has_lingered or all(write.is_form for write in own) or tab.dialog):
             break
@@ -194,7 +198,7 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
             await asyncio.sleep(min(_ANSWER_SECONDS, call.remaining() / 2))
             continue
         patience = call.timeout if "timeout" in call.args else PATIENCE_SECONDS
-        is_late = time.monotonic() - ended > (patience if any(each.is_awaited for each in found) else _PASSING_SECONDS)
+        is_late = looked - ended > (patience if any(each.is_awaited for each in found) else _PASSING_SECONDS)
         if is_late or any(each.is_final for each in found) or call.remaining() < _REPORT_SECONDS:
             details: Result = {"expected": _as_written(expect), "got": got.summary(bool(wanted), pressing)}
             details |= {"acted": True, "provenance": UNTRUSTED}

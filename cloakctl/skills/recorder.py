@@ -56,7 +56,7 @@ class Take:
             args = {"url" if key == "tab" else key: value for key, value in args.items()}
         frame = _selected_frame(tab) if tab else None
         if tab and _depends_on_page(verb, args) and tab.url.startswith(("http", "file")):
-            setting["on"] = path_pattern(route(self._call.secrets.redact(tab.url)))
+            setting["on"] = path_pattern(self._call.secrets.redact(route(tab.url)))
         if observer := Observer(self._call, tab, self._recording) if tab and has_outcome(verb) else None:
             await observer.begin()
         try:

@@ -125,6 +125,26 @@ def test_a_request_that_follows_the_form_may_go_but_must_not_fail(client, record
     assert replay(client)["ok"]
 
 
+def test_a_slow_page_after_the_request_is_waited_for(client, record, page, site):
+    def slowly(request):
+        site.release.wait(seconds)
+        return form + shown
+
+    form = (
+        "<form method=post action=/save></form><button onclick='setTimeout(() => document.forms[0].submit(), 300)'>Los"
+    )
+    seconds, shown = 0, ""
+    site.route("/save", redirect("/edit"))
+    with record():
+        page.navigate(site.route("/edit", slowly))
+        page.act("click", name="Los")
+        until(lambda: len(site.hits("/edit")) == 2)
+    client.skill_save("task", steps=client.skill_show("task")["steps"][1:])
+    seconds, shown = 1.5, "</button><p role=alert>Gesperrt"
+
+    assert client.skill_run("task", profile="shared")["got"]["alerts"] == ["Gesperrt"]
+
+
 def test_a_request_that_comes_late_is_learned_and_awaited(client, record, page, site):
     portal = Portal(site, scripted=True)
     portal.delay_ms = 700
@@ -179,6 +199,19 @@ def test_no_secret_or_token_is_kept_in_an_outcome(client, record, page, site, sh
 
     assert steps[-1]["expect"] == {"page": "/s/*", "requests": ["POST /in/* 3xx"], "alerts": ["Schlüssel {id} für *"]}
     assert not any(word in noted + json.dumps(steps) for word in ("marker", "geheim"))
+
+
+def test_a_password_that_is_also_a_word_of_the_address_changes_nothing(client, record, page, site, monkeypatch):
+    site.route("/operator/in", redirect("/operator/home"))
+    site.route("/operator/home", "Hallo")
+    form = "<form method=post action=/operator/in><input type=password name=p aria-label=Wort></form>"
+    with record() as stopped:
+        page.navigate(site.route("/operator/", form))
+        page.act("fill", label="Wort", text="first-password")
+        page.act("key", key="Enter")
+    monkeypatch.setenv(stopped["variables"][0], "operator")
+
+    assert client.skill_run("task", profile="shared")["ok"] and site.hits("/operator/in")[1].body == b"p=operator"
 
 
 def test_an_optional_step_is_skipped_when_its_target_is_not_there(client, record, page, site):

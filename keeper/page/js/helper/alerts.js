@@ -73,7 +73,7 @@ function messages(withColours) {
 function pageAlerts(withColours) {
   const fields = select('input, select, textarea, [aria-invalid]').filter((field) => field.type !== 'hidden');
   const isInvalid = (field) => !/^(false)?$/.test(field.getAttribute('aria-invalid') ?? '') || matchesIfKnown(field, ':user-invalid');
-  const holdsText = (field) => FIELD_TAGS.has(field.localName) && kindOf(field) === 'text' && !isPassword(field) && field.value !== field.defaultValue && field.value;
+  const holdsText = (field) => FIELD_TAGS.has(field.localName) && kindOf(field) === 'text' && !isPassword(field) && field.value;
   return {
     alerts: messages(withColours),
     invalid: fields.filter((field) => isInvalid(field) && isShown(field)).map((field) => describe(field).name || roleOf(field)),
