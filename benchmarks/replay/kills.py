@@ -1,4 +1,4 @@
-"""A map that opens Gitea issues with 4 jobs, while its processes and the browser's are killed."""
+"""A map that adds publishers in Django's admin with 4 jobs, while its processes and the browser's are killed."""
 
 import contextlib
 import csv
@@ -13,19 +13,19 @@ import psutil
 import cloakctl
 from benchmarks.harness import CLOAKCTL, report, workplace
 from tests.support.apps.changes import Trial, fronted
-from tests.support.apps.tasks import OpenIssue
+from tests.support.apps.tasks import AddPublisher
 from tests.support.workflows import results
 
 VICTIMS = ("map", "runner", "keeper", "browser", "renderer")
-ROWS_BETWEEN_KILLS = (5, 12)
+ROWS_BETWEEN_KILLS = (4, 9)
 MOST_CALLS = 100
 
 
 def main(count: int) -> None:
-    with workplace(), fronted("gitea") as front, tempfile.TemporaryDirectory() as folder:
+    with workplace(), fronted("django_admin") as front, tempfile.TemporaryDirectory() as folder:
         client = cloakctl.Client()
         profile = cloakctl.open("bench", create=True, allow_localhost=True, browser="chromium-headless-shell")
-        trial = Trial(client, profile, front, OpenIssue)
+        trial = Trial(client, profile, front, AddPublisher)
         rows, sheet, out = [trial.task.values(n + 1) for n in range(count)], Path(folder, "in.csv"), Path(folder, "out")
         with sheet.open("w", newline="") as file:
             csv.writer(file).writerows([trial.inputs, *rows])
@@ -33,23 +33,22 @@ def main(count: int) -> None:
         argv += ["--resume", "--retry-failed"]
         kills = _map_with_kills(argv, profile, out, count)
 
-        def sent() -> list[int]:
-            issues = trial.task.issues()
-            return [issues.count(row) for row in rows]
+        def sent() -> list[bool]:
+            return [trial.task.is_done(row) for row in rows]
 
-        lines, times = {line["index"]: line for line in results(out)}, sent()
+        lines, stored = {line["index"]: line for line in results(out)}, sent()
         doubtful = [row["index"] for row in client.wf_settle(out)["toSettle"]]
-        lost = sum(index not in lines or (lines[index]["ok"] and not times[index]) for index in range(count))
-        belied = sum(line.get("sent") is False and times[index] > 0 for index, line in lines.items())
+        lost = sum(index not in lines or (lines[index]["ok"] and not stored[index]) for index in range(count))
+        belied = sum(line.get("sent") is False and stored[index] for index, line in lines.items())
         # As a person would: look each doubtful row up in the app.
-        client.wf_settle(out, done=[n for n in doubtful if times[n]], to_do=[n for n in doubtful if not times[n]])
+        client.wf_settle(out, done=[n for n in doubtful if stored[n]], to_do=[n for n in doubtful if not stored[n]])
         subprocess.run(argv, capture_output=True, check=False)
-        times = sent()
+        stored, twice = sent(), trial.task.repeats()
     killed = ", ".join(f"{number} {victim}" for victim, number in kills.items())
-    report("rows sent twice", sum(each > 1 for each in times), 0, "", f"{count} rows; SIGKILLs: {killed}")
+    report("rows sent twice", twice, 0, "", f"{count} rows; SIGKILLs: {killed}")
     report("rows lost without a word", lost, 0, "", f"{len(doubtful)} were left to settle")
     report("rows that were sent, and said that they were not", belied, 0, "")
-    report("rows missing after they were settled and resumed", times.count(0), 0, "")
+    report("rows missing after they were settled and resumed", stored.count(False), 0, "")
 
 
 def _map_with_kills(argv: list[str | Path], profile: cloakctl.Profile, out: Path, count: int) -> Counter[str]:
@@ -71,13 +70,19 @@ def _map_with_kills(argv: list[str | Path], profile: cloakctl.Profile, out: Path
     return kills
 
 
+def _command(process: psutil.Process) -> str:
+    with contextlib.suppress(psutil.Error):  # It has ended.
+        return " ".join(process.cmdline())
+    return ""
+
+
 def _processes(victim: str, mapping: int, profile: cloakctl.Profile) -> list[psutil.Process]:
     if victim in ("map", "runner"):
         own = psutil.Process(mapping)
-        return [own] if victim == "map" else [each for each in own.children() if "runner" in each.cmdline()[-1]]
+        return [own] if victim == "map" else [each for each in own.children() if "runner" in _command(each)]
     status = profile.status()
     if not status.get("browserPid"):  # It is still coming back from the last kill.
         return []
     keeper, browser = psutil.Process(status["pid"]), psutil.Process(status["browserPid"])
-    renderers = [each for each in browser.children(recursive=True) if "--type=renderer" in " ".join(each.cmdline())]
+    renderers = [each for each in browser.children(recursive=True) if "--type=renderer" in _command(each)]
     return {"keeper": [keeper], "browser": [browser], "renderer": renderers}[victim]

@@ -83,6 +83,23 @@ class Reprice(DjangoTask):
         return [values[0], "123456.5"]
 
 
+class AddPublisher(DjangoTask):
+    def values(self, number):
+        return [title(number)]
+
+    def perform(self, profile, values):
+        profile.navigate(f"{self.origin}/admin/bookshop/publisher/add/")
+        profile.act("fill", label="Name", text=values[0])
+        profile.act("click", role="button", name="Save and continue editing")
+
+    def is_done(self, values):
+        return bool(self.app.rows("SELECT id FROM bookshop_publisher WHERE name = ?", values[0]))
+
+    def repeats(self):
+        """Names are unique, so Django answers one that comes again with its form, and not with a redirect."""
+        return (self.app.folder / "server.log").read_text().count('"POST /admin/bookshop/publisher/add/ HTTP/1.1" 200')
+
+
 class GiteaTask(Task):
     login_path = "/user/login"
 
