@@ -145,6 +145,13 @@ def test_a_slow_page_after_the_request_is_waited_for(client, record, page, site)
     assert client.skill_run("task", profile="shared")["got"]["alerts"] == ["Gesperrt"]
 
 
+def test_fields_may_be_named_after_a_form_s_own_properties(client, recorded):
+    names = ("id", "children", "childNodes", "matches", "closest", "parentNode", "querySelector", "getAttribute")
+    portal = recorded(extra="".join(f"<input type=hidden name={name}>" for name in names) + " Bitte prüfen")
+
+    assert replay(client)["ok"] and portal.orders == [ORDER]
+
+
 def test_a_request_that_comes_late_is_learned_and_awaited(client, record, page, site):
     portal = Portal(site, scripted=True)
     portal.delay_ms = 700

@@ -30,7 +30,7 @@ function toneOfStyle(element) {
 }
 
 function toneOf(element) {
-  const parts = [element, ...[...element.querySelectorAll('*')].slice(0, 10), parentOf(element)].filter(Boolean);
+  const parts = [element, ...queryAll(element, '*').slice(0, 10), parentOf(element)].filter(Boolean);
   const shown = parts.filter((part) => hasBox(part) && part !== document.body && !part.matches('a, button'));
   if (shown.some((part) => hasClassAmong(part, ERROR_CLASSES))) return 'error';
   if (shown.some((part) => hasClassAmong(part, SUCCESS_CLASSES))) return 'success';
@@ -46,10 +46,10 @@ function redTexts() {
   const found = new Set();
   const walker = document.createTreeWalker(document.body ?? document.documentElement, NodeFilter.SHOW_TEXT);
   for (let seen = 0; seen < COLOURED_TEXTS && walker.nextNode(); ) {
-    const { data, parentElement } = walker.currentNode;
+    const [{ data }, parent] = [walker.currentNode, parentElementOf(walker.currentNode)];
     if (!/\p{L}/u.test(data)) continue;
     seen++;
-    if (toneOfStyle(parentElement) === 'error') found.add(parentElement);
+    if (toneOfStyle(parent) === 'error') found.add(parent);
   }
   return [...found];
 }

@@ -12,6 +12,8 @@ function spelled(text) {
   return plain.match(/[\p{L}\p{N}+%\p{Sc}]\p{M}*|(?<=\p{L})#|(?<=\d)[^\p{L}\p{N}](?=\d)|(?<![\p{L}\p{N}])[-−](?=\d)/gu).join('');
 }
 
+const childElements = (parent) => Array.from(parent?.children ?? [], (child) => unclobbered(child));
+const siblingsOf = (element) => childElements(unclobbered(element.parentNode));
 const isEntryField = (element) => /^(text|direct|select|file)$/.test(kindOf(element));
 
 // The children of a container that are, or only wrap, a heading.
@@ -53,11 +55,11 @@ function surroundings(element, pieces) {
   const own = labelsOf(element);
   const others = pieces.filter(({ from }) => ![element, ...own].some((part) => contains(part, from)) && !isInNeighbour(from, element));
   const labelsField = ({ from }) => {
-    const control = from.parentElement?.closest('label')?.control;
+    const control = parentElementOf(from)?.closest('label')?.control;
     return !!control && isEntryField(control);
   };
   const firm = others.filter((piece) => !piece.weak && !labelsField(piece));
-  const plain = firm.filter(({ from }) => !from.parentElement?.closest('a, label'));
+  const plain = firm.filter(({ from }) => !parentElementOf(from)?.closest('a, label'));
   return { pieces: firm, firm: firm.map(keyOf), plain: plain.map(keyOf), all: others.map(keyOf) };
 }
 
@@ -71,7 +73,7 @@ function loneRow(element) {
 // A row with no element of its own is what lies since the previous twin.
 function flatPieces(row, holders) {
   const nodes = [row];
-  for (let at = row.previousSibling; at && !holders.has(at) && nodes.length < ROW_PIECES; at = at.previousSibling) nodes.unshift(at);
+  for (let at = unclobbered(row.previousSibling); at && !holders.has(at) && nodes.length < ROW_PIECES; at = unclobbered(at.previousSibling)) nodes.unshift(at);
   return piecesOf(nodes);
 }
 
@@ -117,9 +119,9 @@ function inContext(meaning, context) {
 function isChoice(element) {
   const alike = (other) => other && other.localName === element.localName && other.classList[0] === element.classList[0] &&
     roleOf(other) === roleOf(element) && (isListening(other) === isListening(element)) && styleOf(other).cursor === styleOf(element).cursor;
-  const siblings = [...(element.parentNode?.children ?? [])];
+  const siblings = siblingsOf(element);
   const isListed = /^(generic|listitem|row)$/.test(roleOf(element)) && siblings.length > 1 && siblings.every(alike) &&
-    ![...element.parentNode.childNodes].some((node) => isText(node) && node.data.trim());
+    ![...unclobbered(element.parentNode).childNodes].some((node) => isText(node) && node.data.trim());
   return describe(element).name !== '' && (isListed || roleOf(element) === 'option');
 }
 
@@ -135,7 +137,7 @@ function loneSetting(own) {
   if (isEntryField(element)) return {};
   if (ROW_ROLES.has(role)) return section && contains(row, section.container) ? { section: section.title } : { row: firm.slice(0, 1) };
   const alike = (other) => other !== row && other.localName === row.localName && other.className === row.className;
-  const repeated = row.className && [...(row.parentNode?.children ?? [])].some(alike);
+  const repeated = row.className && siblingsOf(row).some(alike);
   if (repeated) return { row: firm.slice(0, 1) };
   if ([...row.querySelectorAll('input, select, textarea')].some(isEntryField)) return {}; // It sends a form.
   // A few words beside a button are most likely what it acts on.

@@ -37,7 +37,7 @@ function anchorOf(element, key) {
 function markupDigest(element) {
   const path = [element.getAttribute('id'), element.getAttribute('class')];
   for (let at = element; at && at !== document.body; at = parentOf(at)) {
-    path.push(at.localName, [...at.parentNode.children].indexOf(at));
+    path.push(at.localName, siblingsOf(at).indexOf(at));
   }
   return digest(path.join(' '));
 }

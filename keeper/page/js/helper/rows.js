@@ -13,8 +13,8 @@ const cellOf = (piece, row) => ancestor(piece.from, (at) => parentOf(at) === row
 
 function headersOver(row) {
   const table = ancestor(row, (at) => /^(table|grid|treegrid)$/.test(roleOf(at)));
-  const first = table?.querySelector('tr, [role=row]');
-  const cells = first && first !== row ? [...first.children] : [];
+  const first = unclobbered(table?.querySelector('tr, [role=row]'));
+  const cells = first && first !== row ? childElements(first) : [];
   return cells.filter((cell) => roleOf(cell) === 'columnheader').length > cells.length / 2 ? cells.map((cell) => tidy(visibleText(cell, 100))) : [];
 }
 
@@ -22,7 +22,7 @@ function headersOver(row) {
 function columnOf(piece, { row, pieces }) {
   if (roleOf(row) !== 'row') return undefined;
   const [cell, headers] = [cellOf(piece, row), headersOver(row)];
-  if (headers.length) return headers[[...row.children].indexOf(cell)] || undefined;
+  if (headers.length) return headers[childElements(row).indexOf(cell)] || undefined;
   return `#${[...new Set(unnumbered(pieces, row).map((each) => cellOf(each, row)))].indexOf(cell) + 1}`;
 }
 

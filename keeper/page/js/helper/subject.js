@@ -18,7 +18,7 @@ function headingOver(element) {
       break;
     }
     passed.push(at);
-    const before = at.previousElementSibling;
+    const before = unclobbered(at.previousElementSibling);
     if (before && (found = headingIn(before))) break;
     at = before ?? parentOf(at);
     if (!before && at && SITE_FRAME.has(roleOf(at))) break;
@@ -42,12 +42,12 @@ const routeNow = () => location.pathname + (/^#[!/]/.test(location.hash) ? locat
 // The last words before an element, other than those of controls.
 function captionOf(element) {
   const walker = document.createTreeWalker(element.getRootNode()); // Every node counts as a step, which bounds the walk.
-  walker.currentNode = element;
+  walker.currentNode = unproxied(element);
   const texts = [];
   for (let step = 0; step < CAPTION_STEPS && texts.length < CAPTION_TEXTS && walker.previousNode(); step++) {
-    const node = walker.currentNode;
+    const node = unclobbered(walker.currentNode);
     const wordy = isText(node) && /\S/.test(node.data);
-    if (wordy && !node.parentElement?.closest('script, style, title, button, select')) texts.unshift(node.data.slice(-200));
+    if (wordy && !parentElementOf(node)?.closest('script, style, title, button, select')) texts.unshift(node.data.slice(-200));
   }
   return shorten(tidy(texts.join(' ')), 200);
 }
