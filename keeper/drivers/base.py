@@ -322,16 +322,6 @@ class Page(HasFeatures, ABC):
     def expect_file_chooser(self) -> contextlib.AbstractAsyncContextManager["asyncio.Future[FileChooser]"]:
         """While inside, no chooser is shown. The future gives the first that the page opens."""
 
-    @contextlib.asynccontextmanager
-    async def choosing_files(self, files: list[Path]) -> AsyncIterator["asyncio.Future[None]"]:
-        """While inside, answer a file chooser with these. The future is done once one has been answered."""
-
-        async def answer(opened: "asyncio.Future[FileChooser]") -> None:
-            await (await opened).set_files(files)
-
-        async with self.expect_file_chooser() as opened:
-            yield background(answer(opened))
-
     def downloading_files(self) -> contextlib.AbstractAsyncContextManager[None]:
         """While inside, a driver that can do so downloads the files that this page and its popups would show."""
         return contextlib.nullcontext()

@@ -11,7 +11,7 @@ _FOLDER = Path(__file__).with_name("js")
 _HELPER = (
     "dom", "visibility", "aria", "stand-ins", "text", "walk", "meaning", "subject", "outline", "locate", "pointer",
     "frames", "scrolling", "hearing", "fields", "editors", "dropdowns", "content",
-    "paste", "overlay", "fetch", "timing", "context", "rows", "recall", "alerts", "logins", "api",
+    "paste", "files", "overlay", "fetch", "timing", "context", "rows", "recall", "alerts", "logins", "api",
 )  # fmt: skip
 
 

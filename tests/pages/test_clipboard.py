@@ -57,3 +57,40 @@ def test_a_long_text_comes_in_pages_and_bad_input_changes_nothing(page):
             page.clipboard(action, text=given)
     first = page.clipboard("read")
     assert unfence(first["text"]) + copied(page, offset=first["nextOffset"], max_bytes=0) == text
+
+
+def test_a_paste_of_given_text_is_real_and_leaves_the_clipboard_as_it_was(show):
+    page = show(
+        """<button onclick="document.execCommand('copy')">Copy</button><textarea aria-label=Code></textarea><script>
+        document.oncopy = (event) => {
+          for (const type of ['text/plain', 'text/html', 'app/cell']) event.clipboardData.setData(type, 'kept');
+          event.preventDefault();
+        };
+        document.onpaste = (event) => note([event.isTrusted, [...event.clipboardData.types].sort()])</script>"""
+    )
+    page.act("click", name="Copy")
+
+    page.act("paste", label="Code", text=CODE)
+    page.act("paste", label="Code")
+
+    assert page.exec("document.querySelector('textarea').value")["value"] == CODE + "kept"
+    assert page.exec("notes")["value"] == [[True, ["text/plain"]], [True, ["app/cell", "text/html", "text/plain"]]]
+
+
+def test_a_field_that_filters_its_keys_takes_a_paste_once_and_one_that_blocks_them_fails(show):
+    page = show(
+        """<input aria-label=Digits onkeydown="return event.ctrlKey || event.metaKey || /^\\d$/.test(event.key)">
+        <input aria-label=Locked onkeydown="return false">"""
+    )
+    page.clipboard("write", text="mine")
+    assert page.act("paste", label="Digits", text="123")["value"] == "123"
+    with pytest.raises(cloakctl.NoEffect, match="blocks the keys"):
+        page.act("paste", label="Locked", text="secret")
+    assert copied(page) == "mine"
+
+
+def test_a_paste_that_opens_a_dialog_still_gives_the_clipboard_back(show):
+    page = show("<input aria-label=Name onpaste=alert(1)>")
+    page.clipboard("write", text="mine")
+    assert page.act("paste", label="Name", text="Ada")["dialog"]["type"] == "alert"
+    assert copied(page) == "mine"

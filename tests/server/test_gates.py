@@ -43,6 +43,7 @@ REFUSED = {
     "screenshot shared --out ../out.png": "--files-dir",
     "pdf shared --out door/out.pdf": "--files-dir",
     "upload shared --selector #doc --file link.txt": "--files-dir",
+    "upload shared --selector #doc --file album": "--files-dir",
     "download shared --selector a --out-dir door/new": "--files-dir",
     "fetch shared /sent --method POST --form-file doc=link.txt": "--files-dir",
     "fetch shared /sent --method POST --data-file ../outside.txt": "--files-dir",
@@ -90,7 +91,9 @@ def files(tmp_path_factory):
     (above / "outside.txt").write_text("private")
     (folder / "in.json").write_text('{"cookies": [], "origins": []}')
     (folder / "door").symlink_to(above)
-    (folder / "link.txt").symlink_to(above / "outside.txt")
+    (folder / "album").mkdir()
+    for link in ("link.txt", "album/link.txt"):
+        (folder / link).symlink_to(above / "outside.txt")
     return folder
 
 

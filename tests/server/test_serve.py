@@ -158,6 +158,15 @@ def test_the_callers_file_and_variable_reach_the_page(far, show, site, tmp_path)
     assert 'filename="résumé.txt"' in body and "all about me" in body
 
 
+def test_a_folder_goes_to_the_server_whole(far, show, tmp_path):
+    page = show("<input id=doc type=file webkitdirectory>")
+    (tmp_path / "album/inner").mkdir(parents=True)
+    (tmp_path / "album/inner/a.txt").write_text("one")
+    far.ok("upload", "shared", "--selector", "#doc", "--file", "album")
+    held = page.run("[doc.files[0].webkitRelativePath, await doc.files[0].text()]")
+    assert held["value"] == ["album/inner/a.txt", "one"]
+
+
 def test_a_batch_takes_its_files_and_variables_along(far, show, site, tmp_path):
     show(FORM)
     (tmp_path / "a.txt").write_text("first file")

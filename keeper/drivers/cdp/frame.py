@@ -25,6 +25,7 @@ _POINTER_EVENTS = frozenset(
 _FRAMEWORK_ROOT_LISTENERS = 25  # React listens for every event at its root, which says nothing about the root.
 _CLOSED_ROOT = 'shadowrootmode="closed"'
 _BATCH = 2000
+_NO_CONTEXT = "Cannot find context"  # Its document went between the command that named it and this one.
 _AWAITED = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
 _NATIVE_EVAL = "function eval() { [native code] }"  # As V8 describes it, whatever the page did to `toString`.
 _ARGUMENT_KEYS = ("objectId", "value", "unserializableValue")
@@ -57,7 +58,7 @@ class CdpFrame(Frame):
             return await session.send(method, **params)
         except CdpError as refusal:
             # The error may come ahead of the navigation's events. The answer to one more command comes after them.
-            if moved() or not await _answers(session, world) or moved():
+            if _NO_CONTEXT in refusal.reason or moved() or not await _answers(session, world) or moved():
                 raise DocumentGone from refusal
             raise
 

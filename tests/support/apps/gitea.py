@@ -62,7 +62,8 @@ class Gitea(App):
 def install():
     def commands(prefix):
         assert shutil.which("micromamba"), "Gitea comes from conda-forge: install micromamba first."
-        return [["micromamba", "create", "-qy", "--no-deps", "-p", prefix, "-c", "conda-forge", f"gitea={VERSION}"]]
+        channel = ["--override-channels", "-c", "conda-forge"]
+        return [["micromamba", "create", "-qy", "--no-deps", "-p", prefix, *channel, f"gitea={VERSION}"]]
 
     return installed(f"gitea-{VERSION}", commands)
 
