@@ -85,6 +85,7 @@ class Arrival:
 class Outline:
     lines: list[str]
     omitted: int = 0  # Lines left out by `depth` or `interactive`.
+    cut: bool = False  # The page goes on, and was not read to its end.
 
 
 @dataclass(frozen=True)
@@ -250,7 +251,9 @@ class Tab(ABC):
         values: bool = True,
         depth: int | None = None,
         boxes: bool = False,
-    ) -> Outline: ...
+        enough_bytes: int = 0,
+    ) -> Outline:
+        """With `enough_bytes`, a very large page is read only until there are more than that."""
 
     @abstractmethod
     async def content(self, form: ContentForm, scope: Target | None = None) -> Any:

@@ -60,8 +60,11 @@ class World(ABC):
         """Call one of the helper's methods with JSON. Raises `DocumentGone`."""
 
     @abstractmethod
-    async def reveal(self, listeners: bool) -> None:
-        """Show the helper what script cannot find: child frames' ids, closed shadow roots and click listeners."""
+    async def reveal(self, listeners: bool, first: int = 0) -> None:
+        """Show the helper what script cannot find: child frames' ids, closed shadow roots and click listeners.
+
+        With `first`, only the listeners of that many elements from the top are needed.
+        """
 
     async def storage_key(self) -> str | None:
         return self.frame.origin

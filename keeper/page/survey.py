@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 _CHILD_FRAME_SECONDS = 5.0  # One stuck advert must not cost the whole snapshot.
+_WHOLE_ELEMENTS = 40_000
+_FIRST_ELEMENTS = 5000
 _LISTED_MATCHES = 10
 _RETRY_SECONDS = 0.2
 _FRAME_MARK = "\0"
@@ -57,16 +59,35 @@ class Survey:
     async def lines(
         self, frame: Frame, scope: PageElement | None, values: bool, max_elements: int = 0, boxes: bool = False
     ) -> list[Line]:
+        return (await self._lines(frame, scope, values, max_elements, boxes, 0))[0]
+
+    async def first_lines(
+        self, frame: Frame, values: bool, boxes: bool, enough: Callable[[list[Line]], bool]
+    ) -> tuple[list[Line], bool]:
+        """Of a very large page only as many as are `enough`, and whether there are more."""
+        is_large = await self.in_frame(frame, lambda world: world.call("elementCount")) > _WHOLE_ELEMENTS
+        elements = _FIRST_ELEMENTS * is_large
+        while True:
+            lines, cut = await self._lines(frame, None, values, 0, boxes, elements)
+            if cut:  # The last row may lack its end.
+                lines = lines[: len(lines) * 9 // 10]
+            if not cut or enough(lines):
+                return lines, cut
+            elements *= 4
+
+    async def _lines(
+        self, frame: Frame, scope: PageElement | None, values: bool, max_elements: int, boxes: bool, first: int
+    ) -> tuple[list[Line], bool]:
         async def read(world: World) -> tuple[World, Any]:
             if max_elements and await world.call("elementCount") > max_elements:
                 raise TooBig
-            await world.reveal(listeners=True)
+            await world.reveal(listeners=True, first=first)
             place = None
             with contextlib.suppress(NotVisible):
                 place = await frames.matrix_of(world.frame) if boxes else None
-            return world, await (
-                scope.ask("outline", values, place) if scope else world.call("outline", 0, values, place)
-            )
+            if scope:
+                return world, await scope.ask("outline", values, place)
+            return world, await world.call("outline", 0, values, place, first)
 
         world, answer = await self.in_frame(scope.world.frame if scope else frame, read)
         for secret in answer["secrets"]:
@@ -77,7 +98,7 @@ class Survey:
             inner = child and await self.in_child(child[0], lambda f: self.lines(f, None, values, max_elements, boxes))
             lines.append(Line(depth, f"- {head}{ref}{tail}{' [not loaded]' * (inner is None)}", bool(local_id)))
             lines += (Line(depth + 1 + line.depth, line.text, line.acts) for line in inner or ())
-        return lines
+        return lines, answer.get("cut", False)
 
     async def content(self, frame: Frame, form: str, scope: PageElement | None) -> Any:
         async def read(world: World) -> Any:

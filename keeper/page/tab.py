@@ -31,12 +31,13 @@ from keeper.page import alerts, clipboard, downloads, effects, evaluation, fetch
 from keeper.page.element import PageElement
 from keeper.page.hearing import heard
 from keeper.page.keys import parse_chord
-from keeper.page.survey import Survey
+from keeper.page.survey import Line, Survey
 from registry.errors import CloakError, DialogOpen, Network, NotFound, TooLarge, Usage
 
 if TYPE_CHECKING:
     from keeper.tabs.slot import Slot
 
+_ALWAYS_SHOWN = ("- alert", "- status", "- dialog")
 _MAX_SCREENSHOT_PIXELS = 60_000_000
 
 
@@ -174,15 +175,27 @@ class PageTab(Tab):
         values: bool = True,
         depth: int | None = None,
         boxes: bool = False,
+        enough_bytes: int = 0,
     ) -> Outline:
         if boxes:
             self.page.require("layout")
-        lines = await self.survey.lines(self.frame, await self.resolve(scope) if scope else None, values, boxes=boxes)
-        shown = [line for line in lines if depth is None or line.depth < depth]
-        if interactive:
-            shown = [line for line in shown if line.acts or line.text.startswith(("- alert", "- status", "- dialog"))]
-        texts = [line.text if interactive else "  " * line.depth + line.text for line in shown]
-        return Outline(texts, len(lines) - len(shown))
+
+        def shown(lines: list[Line]) -> list[str]:
+            lines = [line for line in lines if depth is None or line.depth < depth]
+            if interactive:
+                return [line.text for line in lines if line.acts or line.text.startswith(_ALWAYS_SHOWN)]
+            return ["  " * line.depth + line.text for line in lines]
+
+        def enough(lines: list[Line]) -> bool:
+            return len(self.call.secrets.redact("\n".join(shown(lines))).encode()) > enough_bytes
+
+        if enough_bytes and not scope:
+            lines, cut = await self.survey.first_lines(self.frame, values, boxes, enough)
+        else:
+            element = await self.resolve(scope) if scope else None
+            lines, cut = await self.survey.lines(self.frame, element, values, boxes=boxes), False
+        texts = shown(lines)
+        return Outline(texts, len(lines) - len(texts), cut)
 
     async def content(self, form: ContentForm, scope: Target | None = None) -> Any:
         if not scope:

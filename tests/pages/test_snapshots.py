@@ -187,3 +187,25 @@ def test_waiting(show):
     assert page.wait(text="ready", url="*#IN", fn="document.querySelector('b') !== null", load="load")["matched"]
     with pytest.raises(cloakctl.Timeout, match="--text never matched"):
         page.wait(text="absent", timeout=2)
+
+
+def test_a_very_large_page_is_read_only_as_far_as_it_is_shown(show):
+    page = show("<div id=list></div>")
+    page.exec(
+        """list.innerHTML = Array.from({ length: 4500 }, (_, n) =>
+        `<p>Item ${n}${'<i></i>'.repeat(8)}<button onclick=note(${n})>Drop</button></p>`).join('')"""
+    )
+    first = page.snapshot()
+    second = page.snapshot(offset=first["nextOffset"])
+    assert first["truncated"] and second["truncated"] and "totalBytes" not in first
+    page.exec("list.children[3].firstChild.data = 'Changed'")
+    changes = page.diff(timeout=120)["changes"]
+    assert "+ text 'Changed'" in changes and "Item 4000" not in changes and "only the top" in changes
+    page.exec("list.children[3].firstChild.data = 'Item 3'")
+    parts = unfence(first["snapshot"]).splitlines() + unfence(second["snapshot"]).splitlines()
+    assert [line for line in parts if "Item" in line][-1].strip() in outline(page, timeout=120)
+    assert [int(n) for n in re.findall(r"Item (\d+)", "\n".join(parts))] == list(
+        range(sum("Item" in line for line in parts))
+    )
+    page.act("click", ref=re.findall(r"ref=(e\d+)", first["snapshot"])[7])
+    assert page.exec("notes")["value"] == [7]

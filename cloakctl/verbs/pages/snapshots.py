@@ -12,6 +12,7 @@ from cloakctl.driver.target import Target
 from registry.errors import Timeout
 
 _PATTERN_SECONDS = 5
+_UNREAD = "(The last snapshot read only the top of this very large page, so only that is compared.)"
 
 
 class Snapshot(Paged):
@@ -52,13 +53,19 @@ async def snapshot(
 ) -> Snapshot:
     """Show the page as an outline, with a ref on everything that can be acted on."""
     scope = None if selector is None else Target.parse(selector)
-    seen = await tab.outline(scope, interactive=interactive, values=not no_values, depth=depth, boxes=boxes)
-    is_whole = not (scope or seen.omitted or interactive or no_values or boxes)
-    whole = seen.lines if is_whole else (await tab.outline()).lines
+    enough = budget.max_bytes and budget.offset + budget.max_bytes
+    seen = await tab.outline(
+        scope, interactive=interactive, values=not no_values, depth=depth, boxes=boxes, enough_bytes=enough
+    )
+    is_plain = not (scope or seen.omitted or interactive or no_values or boxes)
+    plain = seen if is_plain else await tab.outline(enough_bytes=enough)
+    whole = [*plain.lines, _UNREAD] if plain.cut else plain.lines
     text = (
         await tab.content("text" if no_values else "textWithValues", scope) if mode == "text" else "\n".join(seen.lines)
     )
     page, paging = budget.cut(call.secrets.redact(text))
+    if seen.cut and mode == "ax":
+        del paging["totalBytes"]
     result = {
         "url": tab.url,
         "title": await tab.title(),
@@ -77,11 +84,14 @@ async def diff(call: Call, tab: Tab, *, budget: Budget) -> Diff:
     """Show the lines that came (+), left (-) or moved (~) since the last snapshot or diff."""
     lines = (await tab.outline()).lines
     before = tab.swap_outline(lines)
-    changes = line_changes(before or [], lines)
+    if before and before[-1] == _UNREAD:
+        changes = [*line_changes(before[:-1], lines[: len(before) - 1]), _UNREAD]
+    else:
+        changes = line_changes(before or [], lines)
     page, paging = budget.cut(call.secrets.redact("\n".join(changes)))
     if paging["truncated"]:  # The next page must be of the same comparison.
         tab.swap_outline(before or [])
-    return cast(Diff, {"url": tab.url, "changes": page, "changeCount": len(changes), **paging})
+    return cast(Diff, {"url": tab.url, "changes": page, "changeCount": len(changes) - (_UNREAD in changes), **paging})
 
 
 @verb("grep", Effect.READS)

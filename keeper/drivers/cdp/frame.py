@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import re
 from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -226,10 +227,10 @@ class CdpWorld(World):
             self._storage_key.append(storage_key(found["storageKey"]))
         return self._storage_key[0]
 
-    async def reveal(self, listeners: bool) -> None:
+    async def reveal(self, listeners: bool, first: int = 0) -> None:
         document = await self._document_object()
         steps = [self._reveal_frames(), self._reveal_closed_roots(document)]
-        await asyncio.gather(*steps, *([self._reveal_listeners()] if listeners else ()))
+        await asyncio.gather(*steps, *([self._reveal_listeners(first)] if listeners else ()))
         self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._helper)
 
     async def _reveal_frames(self) -> None:
@@ -249,7 +250,7 @@ class CdpWorld(World):
             tree = await self.send("DOM.describeNode", objectId=document, depth=-1, pierce=True)
             await self.hand_over("root", dict.fromkeys(_closed_roots(tree["node"])))
 
-    async def _reveal_listeners(self) -> None:
+    async def _reveal_listeners(self, first: int) -> None:
         # Asked through our world's document, Chromium mixes up the two worlds' wrappers and later crashes the tab.
         if self._pages_document is None:
             resolved = await self.send("DOM.resolveNode", backendNodeId=await self.document_node())
@@ -264,6 +265,8 @@ class CdpWorld(World):
             if node and len(types) < _FRAMEWORK_ROOT_LISTENERS and not _POINTER_EVENTS.isdisjoint(types)
         }
         before = self._known_listeners
+        if first:  # They are listed in the document's order.
+            now = before | dict(itertools.islice(now.items(), first))
         changed = (node for node in now.keys() | before.keys() if now.get(node) != before.get(node))
         await self.hand_over("listeners", {node: sorted(now.get(node, ())) for node in changed})
         self._known_listeners = now

@@ -56,7 +56,7 @@ class LightWorld(CdpWorld):
     async def storage_key(self) -> str | None:
         return self.frame.origin  # Storage is not partitioned.
 
-    async def reveal(self, listeners: bool) -> None:
+    async def reveal(self, listeners: bool, first: int = 0) -> None:
         """Neither listeners nor closed shadow roots can be asked for."""
         await self._reveal_frames()
 

@@ -98,7 +98,7 @@ class PlaywrightWorld(World):
             frame = frame.parent
         return None if frame else self.frame.origin
 
-    async def reveal(self, listeners: bool) -> None:
+    async def reveal(self, listeners: bool, first: int = 0) -> None:
         """Neither listeners nor closed shadow roots can be asked for."""
         page = self.frame.page
         for child in [frame for frame in page.frames.values() if frame.parent is self.frame]:

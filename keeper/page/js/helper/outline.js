@@ -160,10 +160,11 @@ class Outline {
 }
 
 // With `place`, the matrix from this frame to the top page, each ref has its box.
-function outline(scope, values, place) {
+// With `elements`, it stops after that many, and says if it was `cut`.
+function outline(scope, values, place, elements) {
   const top = document.body ?? document.documentElement;
   if (!top) return { lines: [], secrets: [] };
-  const whole = new Walk();
+  const whole = new Walk([], elements || Infinity);
   let tree = whole.run(top);
   const ids = issueIds(whole.acting);
   if (scope) {
@@ -173,5 +174,5 @@ function outline(scope, values, place) {
   }
   const made = new Outline(ids, values, place);
   made.list(gathered(tree), 0);
-  return { lines: made.lines, secrets: made.secrets };
+  return { lines: made.lines, secrets: made.secrets, cut: whole.left < 0 };
 }

@@ -37,7 +37,9 @@ class Walk {
   editors = new Map(); // The input of each surface.
   labels = new Set(); // Text that names a shape.
 
-  constructor(also = []) {
+  // It stops after `left` elements.
+  constructor(also = [], left = Infinity) {
+    this.left = left;
     this.also = new Set(also);
   }
 
@@ -49,6 +51,7 @@ class Walk {
 
   visit(element, out, outer) {
     const tag = element.localName;
+    this.left--;
     if (NOT_RENDERED.has(tag) || tag === 'area' || this.labels.has(element)) return;
     const style = styleOf(element);
     const display = style.display;
@@ -138,6 +141,7 @@ class Walk {
   visitChildren(element, style, out, inner) {
     let showsText;
     for (const child of childrenOf(element)) {
+      if (this.left < 0) return;
       if (isElement(child)) this.visit(child, out, inner);
       else if (isText(child) && !inner.muted) {
         const text = child.data;
@@ -185,6 +189,7 @@ function actingIn(items, deep = false, found = []) {
 const hasTextOutside = (items) => items.some((item) => (typeof item === 'string' ? /\S/.test(item) : !item.acts && hasTextOutside(item.children)));
 
 const ONE_LINE_PIXELS = 72;
+const LAYOUT_ROLES = words('toolbar menubar tablist tabpanel main banner navigation complementary contentinfo search form');
 const CLICKED_ROLES = words('row listitem article cell gridcell columnheader rowheader heading');
 
 // What something without a control's role is good for: 'control', 'container' or null.
@@ -193,6 +198,7 @@ function useOf({ element, role, children }, reason, inner, outerControl) {
   const ownText = hasTextOutside(children);
   const id = element.getAttribute('id');
   if (!inner.length && id && parentOf(element).querySelector(`[aria-labelledby~="${CSS.escape(id)}"]`) && reason === 'listens') return null; // A label.
+  if (LAYOUT_ROLES.has(role) && reason !== 'cursor' && !listensTo(element, /drop/)) return null;
   if (!inner.length) return outerControl && ownText && tidy(element.textContent) === tidy(outerControl.textContent) ? null : 'control';
   if (element.localName === 'svg' && isRoomy(element)) return 'container';
   const coversOne = inner.length === 1 && !ownText && inner[0].acts === true;
