@@ -88,7 +88,7 @@ async def paste_into(element: "PageElement", text: str | None) -> tuple[str | No
 
 async def _value(element: "PageElement") -> str | None:
     state = await read_back(element)
-    readable = state and not state["password"] and state["kind"] != "other" and state["editor"] != "terminal"
+    readable = state and element.tab.verified and not state["password"] and state["kind"] != "other"
     return str(state["value"]) if state and readable else None
 
 

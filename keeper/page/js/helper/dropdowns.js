@@ -42,13 +42,19 @@ function beginChoice(id) {
   const isList = LIST_ROLES.has(roleOf(control)) && !isComboboxLike(control);
   const before = shownIn(document.body);
   choice = { control, isList, before, closed: before, box: drawnControl(control), select: backingSelect(control), typed: false, chosen: new Map() };
+  choice.hidden = new Map(hiddenInputsBeside(choice.box).map((input) => [input, input.value]));
   choice.text = control.localName === 'input' ? control.value : null;
   return { isList, text: choice.text };
 }
 
+const hiddenInputsBeside = (box) => [box, ...wrappersOf(box).slice(0, 2)].filter((at) => comboboxesIn(at).length < 2).flatMap((at) => queryAll(at, 'input[type=hidden]'));
+
 // The frame that a person takes for the control.
 function drawnControl(control) {
-  const framed = (at) => parseFloat(styleOf(at).borderBottomWidth) > 0 || !/^(none)?$/.test(styleOf(at).boxShadow);
+  const bordered = (at) => parseFloat(styleOf(at).borderBottomWidth) > 0 || !/^(none)?$/.test(styleOf(at).boxShadow);
+  const outlines = (part, at) => isElement(part) && isOutOfFlow(part) && bordered(part) && part.offsetWidth >= at.offsetWidth - 2 && !gapBetween(part, control);
+  const underlined = (at) => ['::before', '::after'].some((part) => parseFloat(getComputedStyle(unproxied(at), part).borderBottomWidth) > 0 && getComputedStyle(unproxied(at), part).content !== 'none');
+  const framed = (at) => bordered(at) || underlined(at) || childrenOf(at).some((part) => outlines(part, at));
   const start = standInFor(control) ?? control;
   const own = wrappersOf(start).filter((at) => queryAll(at, 'input, select, textarea, [role=combobox], label').every((other) => contains(start, other) || !isShown(other)));
   return [start, ...own].find(framed) ?? start;
@@ -213,11 +219,14 @@ function choiceState(id, wanted) {
   if (isList) return answer(ticked ? 'held' : popup?.options.some((each) => each.hasAttribute('aria-selected') || checkedState(each) !== null) ? 'other' : 'changed');
   const input = control.localName === 'input' ? control : queryAll(control, 'input').find(isShown);
   if (ticked || (option && input?.value && isIt(input.value) && !(open && (typed || input !== control)))) return answer('held');
+  const sent = [...choice.hidden].filter(([field, was]) => field.value !== was).map(([field]) => field.value.split(','));
+  const keys = [label, option?.getAttribute('data-value'), option?.getAttribute('value')];
+  if (option && sent.some((values) => values.some((value) => value && keys.includes(value)))) return answer('held');
   const outside = ([element, shown]) => shown && !(open && contains(popup.root, element)) && !ancestor(element, (at) => OPTION_ROLES.has(roleOf(at)) && !contains(box, at));
   const now = [...shownIn(document.body)].filter(outside);
   const own = now.filter(([element]) => contains(box, element));
   const place = control.isConnected ? box : null;
-  const isNear = (element) => (place ? gapBetween(element, place) < NEAR_PIXELS : true) && !element.closest('[role=alert]');
+  const isNear = (element) => (!place || gapBetween(element, place) < NEAR_PIXELS || (parentOf(place) !== document.body && contains(parentOf(place), element) && comboboxesIn(parentOf(place)).length < 2)) && !element.closest('[role=alert]');
   const news = now.filter(([element, shown]) => before.get(element) !== shown && isNear(element)).map(([, shown]) => shown);
   const whole = own.map(([, shown]) => shown);
   if ([...whole, whole.join(' '), ...news].some(isIt)) return answer('held');
@@ -226,7 +235,7 @@ function choiceState(id, wanted) {
   if (changed.some((shown) => others.includes(shown))) return answer('other');
   // It may show only part of the option, as a dialling code for its country.
   if (changed.some((shown) => bare(shown) && ` ${bare(label)} `.includes(` ${bare(shown)} `))) return answer('held');
-  return answer(changed.length || !control.isConnected ? 'changed' : 'unchanged');
+  return answer(changed.length || sent.length || !control.isConnected ? 'changed' : 'unchanged');
 }
 
 // A trigger that is named after its value has not changed its meaning.
@@ -242,7 +251,7 @@ function endChoice(id) {
 // Whether our press has closed something, which then counts as new when it comes back.
 function markClosed() {
   const now = shownIn(document.body);
-  const closed = [...choice.closed.keys()].some((element) => !now.has(element) && OPTION_ROLES.has(roleOf(element)));
+  const closed = [...choice.closed].some(([element, text]) => text && !now.has(element) && !contains(choice.box, element));
   if (closed) choice.closed = now;
   return closed;
 }

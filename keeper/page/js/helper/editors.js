@@ -25,7 +25,9 @@ function offerKey(input, key, modifiers = {}) {
 function offerCopy(input) {
   const event = new ClipboardEvent('copy', { clipboardData: new DataTransfer(), bubbles: true, cancelable: true, composed: true });
   input.dispatchEvent(event);
-  return (event.clipboardData?.getData('text/plain') ?? '').replaceAll('\r\n', '\n');
+  // An older way is to select the text in the hidden input, for the browser to copy.
+  const selected = event.defaultPrevented || input.localName !== 'textarea' ? '' : input.value.slice(input.selectionStart, input.selectionEnd);
+  return (event.clipboardData?.getData('text/plain') || selected).replaceAll('\r\n', '\n');
 }
 
 // Selects from the caret to each end in turn, which leaves the caret where it was.

@@ -65,6 +65,7 @@ function isTerminal(input) {
 function isOverlaid(element) {
   const style = styleOf(element);
   if (!FIELD_TAGS.has(element.localName) || style.opacity !== '0' || !hasBox(element) || isBackingField(element)) return false;
+  if (element.localName === 'select') return element.tabIndex >= 0 && style.pointerEvents !== 'none';
   if (element.type !== 'text' && element.localName !== 'textarea') return true;
   return element.tabIndex >= 0 && style.pointerEvents !== 'none' && !(parseInt(style.zIndex) < 0) && isRoomy(element) &&
     isOutOfFlow(element) && isVisible(parentOf(element)) && !gapBetween(element, parentOf(element)) && parentOf(element) !== document.body;

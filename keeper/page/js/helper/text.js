@@ -81,7 +81,7 @@ function drawnText(surface) {
     for (const child of childrenOf(at)) {
       if (isElement(child)) {
         if (isSeen(child) && !isControl(child) && !/^(dialog|toolbar|tooltip|alert)$/.test(roleOf(child))) visit(child);
-      } else if (isText(child) && child.data && style.visibility === 'visible') {
+      } else if (isText(child) && (keepsSpaces(style) ? child.data : /[^ \n\t]/.test(child.data)) && style.visibility === 'visible') {
         range.selectNode(child);
         const box = range.getClientRects?.()[0] ?? at.getBoundingClientRect();
         if (box.height) runs.push({ text: child.data, box, line: parseFloat(style.lineHeight) || box.height, isCode: /^(text|auto)$/.test(style.cursor) });
