@@ -162,7 +162,8 @@ def errors() -> str:
 
 Every failure, bad usage included, is one document. Under `--json` or `--toon` it goes to standard output; otherwise it
 is `error:` and `help:` lines on standard error. The SDK raises the class, with the same `code`, `message` and `hint`,
-and any further keys in `details`. Branch on `code`, never on the wording.
+and any further keys in `details`. Branch on `code`, never on the wording. `acted: true` says that input had
+already reached the page, so look before you try again.
 
 ```json
 {{"error": "Profile 'work' is not open.", "code": "not_open", "hint": "Run `cloakctl open work`."}}
