@@ -58,7 +58,7 @@ function surroundings(element, pieces) {
     const control = parentElementOf(from)?.closest('label')?.control;
     return !!control && isEntryField(control);
   };
-  const firm = others.filter((piece) => !piece.weak && !labelsField(piece));
+  const firm = others.filter((piece) => !piece.weak && !labelsField(piece) && !/^now$/i.test(piece.text)); // As in "Modified: now".
   const plain = firm.filter(({ from }) => !parentElementOf(from)?.closest('a, label'));
   return { pieces: firm, firm: firm.map(keyOf), plain: plain.map(keyOf), all: others.map(keyOf) };
 }
