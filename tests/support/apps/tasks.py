@@ -213,8 +213,8 @@ class RenameFlow(Task):
 
     def perform(self, profile, values):
         profile.navigate(self.origin)
-        profile.wait(selector="#red-ui-tab-f1", timeout=20)
-        profile.wait(selector="#red-ui-loading-progress", gone=True, timeout=20)
+        profile.wait(selector="#red-ui-tab-f1", timeout=60)
+        profile.wait(selector="#red-ui-loading-progress", gone=True, timeout=60)
         profile.act("dblclick", selector="#red-ui-tab-f1 a")
         profile.act("fill", selector="#node-input-name", text=values[0])
         profile.act("click", selector="#node-dialog-ok")
