@@ -51,12 +51,9 @@ class LoginHooks(ABC):
         """Called at each sweep."""
         return
 
+    @abstractmethod
     async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
         """Returns what each key held before. A key that the engine cannot have is left out."""
-        found = await self.driver.read_storage(keys)
-        wanted = {key: edit(key, items) for key, items in found.items()}
-        await self.driver.write_storage({key: items for key, items in wanted.items() if items != found[key]})
-        return found
 
     async def write_session_storage(self, page: Page, storage: Storage) -> None:
         """Into a blank tab, which is blank again afterwards."""

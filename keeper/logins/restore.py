@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from urllib.parse import urlsplit
 
 from cloakctl.logins.placing import missing_from
@@ -19,7 +19,7 @@ from registry.replaced import COOKIES
 log = logging.getLogger(__name__)
 
 _SAME_COOKIE = ("value", "httpOnly", "secure", "sameSite")
-_VISIT_SECONDS = 12.0
+_VISIT_SECONDS, _KEY_SECONDS = 12.0, 3.0
 _EAGER_KEYS = 5  # Up to here, added items are written at once and read back.
 _SURELY_FITS_CHARS = 1 << 20  # Far below any engine's quota.
 _BATCH = 10
@@ -79,9 +79,19 @@ class Restorer:
             await self._hooks.hold_loads(self._before_load)
             if not self._hooks.holds_every_load and (not self._draining or self._draining.done()):
                 head_start_ends = time.monotonic() + _HEAD_START_SECONDS
-                await self.try_to_settle(self._next_batch())
+                await self.try_to_settle(self._next_batch()[:_EAGER_KEYS])
                 self._draining = background(self._drain())
                 await asyncio.wait([self._draining], timeout=max(head_start_ends - time.monotonic(), 0))
+
+    @contextlib.contextmanager
+    def _ahead_of_the_rest(self) -> Iterator[None]:
+        """Someone is waiting for this. The batch under way stays due, and is done again."""
+        interrupted = self._draining and not self._draining.cancelling() and self._draining.cancel()
+        try:
+            yield
+        finally:
+            if interrupted and self._hooks.before_load:
+                self._draining = background(self._drain())
 
     def _next_batch(self) -> list[str]:
         journal = self._journal
@@ -103,8 +113,10 @@ class Restorer:
             elif not top_hosts and origin in journal.due and host_matches(own_host, site):
                 framed.append(key)
         needed += sorted(framed, key=lambda key: -journal.changed_at.get(key, 0))[:_EAGER_KEYS]
-        if not await self.try_to_settle(needed):  # Else the page starts signed out, so it is worth a second try.
-            await self.try_to_settle(needed)
+        if any(key in journal.due and key not in self._unreachable for key in needed):
+            with self._ahead_of_the_rest():
+                if not await self.try_to_settle(needed):  # The page would start signed out, so try once more.
+                    await self.try_to_settle(needed)
 
     async def try_to_settle(self, keys: Iterable[str]) -> bool:
         """If it fails they stay due, and the journal keeps them as they are."""
@@ -132,7 +144,7 @@ class Restorer:
 
         async with self._turn:
             if keys := [key for key in keys if key in journal.due]:
-                async with asyncio.timeout(_VISIT_SECONDS + len(keys)):
+                async with asyncio.timeout(_VISIT_SECONDS + _KEY_SECONDS * len(keys)):
                     found = await self._hooks.edit_storage(keys, edit)
                 self._unreachable.update(set(keys) - found.keys())
                 for key in found:
@@ -155,8 +167,10 @@ class Restorer:
             journal.note_due(key, "replace" if journal.due.get(key) == "replace" else "prefer")
             journal.note_items(key, storage[key])
         await self._await_use()
-        await self._settle(now)
-        await self._driver.write_storage({key: {**journal.items(key), **storage[key]} for key in now})
+        if now:
+            with self._ahead_of_the_rest():
+                await self._settle(now)
+                await self._driver.write_storage({key: {**journal.items(key), **storage[key]} for key in now})
 
 
 def _differ(one: Cookie, other: Cookie) -> bool:

@@ -19,7 +19,7 @@ from cloakctl.options import OpenOptions
 from keeper.egress import dial
 from registry import requests
 from registry.home import Home
-from tests.support.processes import kill, tree
+from tests.support.processes import for_survivors, kill, tree
 from tests.support.shell import CLOAKCTL
 from tests.support.waiting import until
 
@@ -43,10 +43,10 @@ def test_a_bug_in_the_supervisor_ends_the_keeper_and_the_next_call_starts_anothe
 
 
 def test_open_keeps_its_deadline_while_the_browser_is_stuck(cli):
-    browser = psutil.Process(cli.ok("open", "work", *SHELL)["browserPid"])
-    browser.suspend()
+    browser = tree(cli.ok("open", "work", *SHELL)["browserPid"])
+    for_survivors(browser, psutil.Process.suspend)
     cli.fails("timeout", "open", "work", "--timeout", 1)
-    browser.resume()
+    for_survivors(browser, psutil.Process.resume)
 
 
 def test_a_lookup_that_hangs_times_out_and_delays_nothing_else(monkeypatch):
@@ -78,7 +78,7 @@ def test_close_all_goes_on_past_a_failure_and_says_what_it_closed(cli, home):
 
 def test_popups_count_against_the_tab_limit(cli, site, tmp_path):
     env = patched(tmp_path, "import cloakctl.driver.keeper as k; k.MAX_TABS = 3")
-    cli.ok("open", "work", *SHELL, "--url", site.page("<button onclick='popups.push(open())'>Open</button>"), env=env)
+    cli.ok("open", "work", *SHELL, "--url", site.page("<button onclick='popups.push(window.open())'>Open</button>"), env=env)
     cli.ok("exec", "work", "popups = []")
     results = [cli.ok("act", "work", "click", "--role", "button") for _ in range(3)]
     assert ["newTab" in result for result in results] == [True, True, False]

@@ -97,6 +97,16 @@ class CdpLoginHooks(LoginHooks):
             if "encoding" in cookie:
                 self.browser.raw_cookies.remember(cookie["name"], cookie["value"])
 
+    async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
+        found: Storage = {}
+        async with self.browser.scratch_page() as page, scratch.stubs_in(page) as stubs:
+            for key in keys:
+                if frame := await stubs.show(key):
+                    found[key] = await scratch.replace_items(frame, None)
+                    if (wanted := edit(key, found[key])) != found[key]:
+                        await scratch.replace_items(frame, wanted)
+        return found
+
     async def cookies_for(self, urls: list[str]) -> list[Cookie]:
         for page in self.browser.own_pages:
             with contextlib.suppress(CloakError):  # That page has just gone.
@@ -191,16 +201,6 @@ class ChromiumLoginHooks(CdpLoginHooks):
             around = [page for page in pages.values() if frame_id in page.frames] or pages.values()
             tops = set() if frame_id in pages else {urlsplit(page.main.url).hostname or "" for page in around}
             await self.before_load(origin, tops)
-
-    async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
-        found: Storage = {}
-        async with self.browser.scratch_page() as page, scratch.stubs_in(page) as stubs:
-            for key in keys:
-                if frame := await stubs.show(key):
-                    found[key] = await scratch.replace_items(frame, None)
-                    if (wanted := edit(key, found[key])) != found[key]:
-                        await scratch.replace_items(frame, wanted)
-        return found
 
     async def write_session_storage(self, page: Page, storage: Storage) -> None:
         assert isinstance(page, CdpPage)

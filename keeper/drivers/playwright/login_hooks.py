@@ -1,8 +1,10 @@
-"""A tab's sessionStorage and its last writes, on Playwright."""
+"""Restoring web storage, and unloading a page, on Playwright."""
 
 from typing import Any
 
 from keeper.drivers.base import Page
+from keeper.drivers.login_hooks import Edit
+from keeper.drivers.playwright.browser import PlaywrightBrowser
 from keeper.drivers.playwright.page import PlaywrightPage
 from keeper.drivers.polled import PolledLoginHooks
 from keeper.page.scripts import script
@@ -10,15 +12,26 @@ from registry.journal import Storage
 
 
 class PlaywrightLoginHooks(PolledLoginHooks):
+    driver: PlaywrightBrowser
+
+    async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
+        found: Storage = {}
+        if origins := [key for key in keys if "^" not in key]:  # Firefox's partitions are not Chromium's.
+            async with self.driver.scratch_page() as page:
+                for origin in origins:
+                    await page.show_blank(origin)
+                    found[origin] = await _replace_items(page, None, "localStorage")
+                    if (wanted := edit(origin, found[origin])) != found[origin]:
+                        await _replace_items(page, wanted, "localStorage")
+        return found
+
     async def write_session_storage(self, page: Page, storage: Storage) -> None:
         assert isinstance(page, PlaywrightPage)
-        write = f"(pairs) => void ({script('replace-storage.js')})(pairs, 'sessionStorage')"
         page.scratch = True
         try:
-            for origin in [key for key in storage if "^" not in key]:  # Firefox's partitions are not Chromium's.
-                pairs: Any = [list(pair) for pair in storage[origin].items()]
+            for origin in [key for key in storage if "^" not in key]:
                 await page.show_blank(origin)
-                await page.run(page.native.evaluate(write, pairs))
+                await _replace_items(page, storage[origin], "sessionStorage")
             await page.run(page.native.goto("about:blank"))
         finally:
             page.scratch = False
@@ -30,3 +43,9 @@ class PlaywrightLoginHooks(PolledLoginHooks):
             await page.answer_dialog(False, None)
         if origin := page.main.origin:
             await page.show_blank(origin)
+
+
+async def _replace_items(page: PlaywrightPage, items: dict[str, str] | None, area: str) -> dict[str, str]:
+    pairs: Any = None if items is None else [list(pair) for pair in items.items()]
+    replace = f"(pairs) => ({script('replace-storage.js')})(pairs, '{area}')"
+    return dict(await page.run(page.native.evaluate(replace, pairs)))
