@@ -1,7 +1,7 @@
 """What the journal needs of a driver, beyond reading and writing cookies and localStorage."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Protocol
 
 from keeper.drivers.base import Driver, Page
@@ -52,7 +52,7 @@ class LoginHooks(ABC):
         return
 
     @abstractmethod
-    async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
+    async def edit_storage(self, keys: Iterable[str], edit: Edit) -> Storage:
         """Returns what each key held before. A key that the engine cannot have is left out."""
 
     async def write_session_storage(self, page: Page, storage: Storage) -> None:

@@ -33,6 +33,7 @@ class Restorer:
         self._driver = hooks.driver
         self._journal = journal
         self._turn = asyncio.Lock()
+        self._queued = 0
         self._unreachable: set[str] = set()  # Keys that this engine cannot have. They stay due for the next one.
         self._draining: asyncio.Task[None] | None = None
 
@@ -83,23 +84,13 @@ class Restorer:
                 self._draining = background(self._drain())
                 await asyncio.wait([self._draining], timeout=max(head_start_ends - time.monotonic(), 0))
 
-    @contextlib.contextmanager
-    def _ahead_of_the_rest(self) -> Iterator[None]:
-        """Someone is waiting for this. The batch under way stays due, and is done again."""
-        interrupted = self._draining and not self._draining.cancelling() and self._draining.cancel()
-        try:
-            yield
-        finally:
-            if interrupted and self._hooks.before_load:
-                self._draining = background(self._drain())
-
     def _next_batch(self) -> list[str]:
         journal = self._journal
         return sorted(journal.due.keys() - self._unreachable, key=lambda key: -journal.changed_at.get(key, 0))[:_BATCH]
 
     async def _drain(self) -> None:
         while batch := self._next_batch():
-            await asyncio.sleep(0 if await self.try_to_settle(batch) else _HEAD_START_SECONDS)
+            await asyncio.sleep(0 if await self.try_to_settle(batch, in_background=True) else _HEAD_START_SECONDS)
 
     async def _before_load(self, origin: str, top_hosts: set[str]) -> None:
         """A page's latest frames are restored along with it, so that they do not arrive late."""
@@ -113,21 +104,20 @@ class Restorer:
             elif not top_hosts and origin in journal.due and host_matches(own_host, site):
                 framed.append(key)
         needed += sorted(framed, key=lambda key: -journal.changed_at.get(key, 0))[:_EAGER_KEYS]
-        if any(key in journal.due and key not in self._unreachable for key in needed):
-            with self._ahead_of_the_rest():
-                if not await self.try_to_settle(needed):  # The page would start signed out, so try once more.
-                    await self.try_to_settle(needed)
+        if not await self.try_to_settle(needed):  # The page would start signed out, so try once more.
+            await self.try_to_settle(needed)
 
-    async def try_to_settle(self, keys: Iterable[str]) -> bool:
+    async def try_to_settle(self, keys: Iterable[str], *, in_background: bool = False) -> bool:
         """If it fails they stay due, and the journal keeps them as they are."""
         try:
-            await self._settle(keys)
+            await self._settle(keys, in_background)
         except (CloakError, TimeoutError) as error:
             log.info("localStorage was not restored yet: %r", error)
             return False
         return True
 
-    async def _settle(self, keys: Iterable[str]) -> None:
+    async def _settle(self, keys: Iterable[str], in_background: bool = False) -> None:
+        """Work in the background stops short as soon as a page is waiting for its turn."""
         journal = self._journal
         if not (keys := [key for key in keys if key in journal.due and key not in self._unreachable]):
             return
@@ -142,15 +132,27 @@ class Restorer:
                 journal.last_changes.storage = journal.changed_at[key] = time.time()
             return wanted
 
-        async with self._turn:
-            if keys := [key for key in keys if key in journal.due]:
-                async with asyncio.timeout(_VISIT_SECONDS + _KEY_SECONDS * len(keys)):
-                    found = await self._hooks.edit_storage(keys, edit)
-                self._unreachable.update(set(keys) - found.keys())
-                for key in found:
-                    journal.note_due(key, None)
-                with contextlib.suppress(OSError):  # The next call reports a full disk.
-                    journal.commit()
+        def until_overtaken() -> Iterator[str]:
+            for key in keys:
+                if tried and in_background and self._queued > 1:
+                    return
+                tried.add(key)
+                yield key
+
+        tried: set[str] = set()
+        self._queued += 1
+        try:
+            async with self._turn:
+                if keys := [key for key in keys if key in journal.due]:
+                    async with asyncio.timeout(_VISIT_SECONDS + _KEY_SECONDS * len(keys)):
+                        found = await self._hooks.edit_storage(until_overtaken(), edit)
+                    self._unreachable |= tried - found.keys()
+                    for key in found:
+                        journal.note_due(key, None)
+                    with contextlib.suppress(OSError):  # The next call reports a full disk.
+                        journal.commit()
+        finally:
+            self._queued -= 1
         if not journal.due:
             await self._hooks.hold_loads(None)
 
@@ -167,10 +169,8 @@ class Restorer:
             journal.note_due(key, "replace" if journal.due.get(key) == "replace" else "prefer")
             journal.note_items(key, storage[key])
         await self._await_use()
-        if now:
-            with self._ahead_of_the_rest():
-                await self._settle(now)
-                await self._driver.write_storage({key: {**journal.items(key), **storage[key]} for key in now})
+        await self._settle(now)
+        await self._driver.write_storage({key: {**journal.items(key), **storage[key]} for key in now})
 
 
 def _differ(one: Cookie, other: Cookie) -> bool:

@@ -67,6 +67,7 @@ class TabBook(Tabs):
             slot = next((slot for slot in self.slots.values() if slot.saved.target == page.target_id), None)
             if not slot and waiting and not waiting.page and page.main.url == "about:blank" and not self._remote:
                 slot = waiting
+            if slot and not self._remote:
                 await self.prepare_page(slot.id, page)
             slot = self._show(slot or self._add(), page)
             self._choice.active = self._choice.active or slot.id

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -97,7 +98,7 @@ class CdpLoginHooks(LoginHooks):
             if "encoding" in cookie:
                 self.browser.raw_cookies.remember(cookie["name"], cookie["value"])
 
-    async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
+    async def edit_storage(self, keys: Iterable[str], edit: Edit) -> Storage:
         found: Storage = {}
         async with self.browser.scratch_page() as page, scratch.stubs_in(page) as stubs:
             for key in keys:

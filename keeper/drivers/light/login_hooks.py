@@ -1,5 +1,6 @@
 """Restoring the login to an engine that stores none."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, cast
 
 from keeper.drivers.base import Page
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class LightLoginHooks(PolledLoginHooks):
-    async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
+    async def edit_storage(self, keys: Iterable[str], edit: Edit) -> Storage:
         """It holds nothing that the journal does not, so there is nothing to read first."""
         wanted = {key: edit(key, {}) for key in keys if "^" not in key}
         await self.driver.write_storage({key: items for key, items in wanted.items() if items})

@@ -1,5 +1,6 @@
 """Restoring web storage, and unloading a page, on Playwright."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from keeper.drivers.base import Page
@@ -14,15 +15,14 @@ from registry.journal import Storage
 class PlaywrightLoginHooks(PolledLoginHooks):
     driver: PlaywrightBrowser
 
-    async def edit_storage(self, keys: list[str], edit: Edit) -> Storage:
+    async def edit_storage(self, keys: Iterable[str], edit: Edit) -> Storage:
         found: Storage = {}
-        if origins := [key for key in keys if "^" not in key]:  # Firefox's partitions are not Chromium's.
-            async with self.driver.scratch_page() as page:
-                for origin in origins:
-                    await page.show_blank(origin)
-                    found[origin] = await _replace_items(page, None, "localStorage")
-                    if (wanted := edit(origin, found[origin])) != found[origin]:
-                        await _replace_items(page, wanted, "localStorage")
+        async with self.driver.scratch_page() as page:
+            for origin in (key for key in keys if "^" not in key):  # Firefox's partitions are not Chromium's.
+                await page.show_blank(origin)
+                found[origin] = await _replace_items(page, None, "localStorage")
+                if (wanted := edit(origin, found[origin])) != found[origin]:
+                    await _replace_items(page, wanted, "localStorage")
         return found
 
     async def write_session_storage(self, page: Page, storage: Storage) -> None:
