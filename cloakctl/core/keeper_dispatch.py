@@ -90,15 +90,17 @@ async def _attempt(call: Call, keeper: Keeper) -> Result:
             with contextlib.suppress(OSError):  # Its own error says more.
                 await keeper.checkpoint(call)
         raise
-    await checkpoint_done(call, keeper)
+    await _checkpoint_done(call, keeper, result)
     return result
 
 
-async def checkpoint_done(call: Call, keeper: Keeper) -> None:
+async def _checkpoint_done(call: Call, keeper: Keeper, result: Result) -> None:
     """For a call that has done its work, which must not be repeated just because the disk is full."""
     try:
         await keeper.checkpoint(call)
     except OSError as failure:
+        if result.get("ok") is False:  # A batch that stopped short, whose results say how far it got.
+            return
         error = explain(failure)
         if call.began_acting and call.mutates:
             error.message = f"`{call.verb.name}` was done, but a crash would now lose its changes. {error.message}"

@@ -19,7 +19,7 @@ from registry.replaced import COOKIES
 log = logging.getLogger(__name__)
 
 _SAME_COOKIE = ("value", "httpOnly", "secure", "sameSite")
-_VISIT_SECONDS, _KEY_SECONDS = 12.0, 3.0
+_VISIT_SECONDS = 20.0
 _EAGER_KEYS = 5  # Up to here, added items are written at once and read back.
 _SURELY_FITS_CHARS = 1 << 20  # Far below any engine's quota.
 _BATCH = 10
@@ -132,11 +132,12 @@ class Restorer:
                 journal.last_changes.storage = journal.changed_at[key] = time.time()
             return wanted
 
-        def until_overtaken() -> Iterator[str]:
+        def until_overtaken(deadline: asyncio.Timeout) -> Iterator[str]:
             for key in keys:
                 if tried and in_background and self._queued > 1:
                     return
                 tried.add(key)
+                deadline.reschedule(asyncio.get_running_loop().time() + _VISIT_SECONDS)
                 yield key
 
         tried: set[str] = set()
@@ -144,8 +145,8 @@ class Restorer:
         try:
             async with self._turn:
                 if keys := [key for key in keys if key in journal.due]:
-                    async with asyncio.timeout(_VISIT_SECONDS + _KEY_SECONDS * len(keys)):
-                        found = await self._hooks.edit_storage(until_overtaken(), edit)
+                    async with asyncio.timeout(_VISIT_SECONDS) as deadline:
+                        found = await self._hooks.edit_storage(until_overtaken(deadline), edit)
                     self._unreachable |= tried - found.keys()
                     for key in found:
                         journal.note_due(key, None)

@@ -74,6 +74,8 @@ def test_what_was_done_on_a_full_disk_says_so(work, site, home):
             paying()
         assert caught.value.details["acted"] is True and "not repeat" in caught.value.hint
     assert len(site.hits("/pay")) == 2
+    batched = work.batch([["act", "click", "--name", "Pay"], ["snapshot"]])
+    assert (batched["completed"], [each["acted"] for each in batched["results"]]) == (0, [True])
     with pytest.raises(cloakctl.NotFound) as refused:
         work.act("click", name="Refund", timeout=0.5)
     assert "acted" not in refused.value.details
