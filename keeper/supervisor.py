@@ -70,6 +70,9 @@ class Supervisor:
             async with asyncio.timeout(seconds):
                 self.driver = await started.connect()
                 await self._logins.sign_in(started.login_hooks, started.store)
+                if started.store_files:
+                    with contextlib.suppress(OSError):  # It only adds evidence.
+                        started.store_files.death_stamp.touch()
                 await self._tabs.attach(self.driver)
         except (TimeoutError, Crashed) as error:
             status = await started.exit_status(0.5 if isinstance(error, Crashed) else 0)

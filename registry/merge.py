@@ -20,11 +20,22 @@ class StoreState:
     cookies_written: float = 0
     storage_written: float = 0
     storage_checksum: int | None = None
+    keeper_died: float | None = None  # When, if the browser was still there to see it.
 
 
 def _is_foreign(journal: Journal, store: StoreState) -> bool:
     """Another browser has had the login since, so whatever this one holds is outdated."""
     return store.name is None or journal.store not in (None, store.name)
+
+
+def trust_last_flush(journal: Journal, store: StoreState) -> None:
+    """What a browser wrote as it left, after its keeper's death, is the latest, even if the site has used it before."""
+    if store.keeper_died is None or _is_foreign(journal, store):
+        return
+    flushed = [COOKIES] if store.cookies_written >= store.keeper_died else []
+    flushed += journal.storage.keys() - journal.due.keys() if store.storage_written >= store.keeper_died else ()
+    for area in flushed:
+        journal.replaced.areas.pop(area, None)
 
 
 def merge_jar(journal: Journal, store: StoreState, present: Mapping[str, Cookie]) -> dict[str, Cookie]:

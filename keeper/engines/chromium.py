@@ -115,6 +115,7 @@ class ChromiumLaunch(Launch):
                 stdout=its_output,
                 env=env,
                 leaves_by_itself=True,
+                death_stamp=str(self.store_files.death_stamp),
             )
         finally:
             os.close(its_input)

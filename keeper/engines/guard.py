@@ -15,7 +15,8 @@ from collections.abc import Mapping, Sequence
 log = logging.getLogger(__name__)
 
 # $1 is the signal that asks the tree to leave. Signal 0 sends nothing, for a browser that leaves when its pipe closes.
-_GUARD = """trap '' HUP INT TERM; read child; read _; kill -"$1" 0
+# $2 is a file that, if it exists, is written at the moment of the keeper's death.
+_GUARD = """trap '' HUP INT TERM; read child; read _; [ -f "$2" ] && echo >"$2"; kill -"$1" 0
 for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$child" || break; sleep 0.2; done; kill -KILL 0"""
 _TAIL_BYTES = 2000
 _POLL_SECONDS = 0.005
@@ -30,9 +31,10 @@ class Guarded:
         stdout: int = subprocess.DEVNULL,
         env: Mapping[str, str] | None = None,
         leaves_by_itself: bool = False,
+        death_stamp: str = "",
     ) -> None:
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD, "cloakctl-guard", "0" if leaves_by_itself else "TERM"],
+            ["/bin/sh", "-c", _GUARD, "cloakctl-guard", "0" if leaves_by_itself else "TERM", death_stamp],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

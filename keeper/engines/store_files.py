@@ -36,7 +36,17 @@ class StoreFiles:
     def state(self) -> StoreState:
         """Call it before the browser starts, which rewrites them."""
         written = self.written_at(self.cookies), self.written_at(self.storage)
-        return StoreState(self.name, *written, self.storage_checksum())
+        keeper_died = None
+        with contextlib.suppress(OSError):
+            stamp = self.death_stamp.stat()
+            keeper_died = stamp.st_mtime if stamp.st_size else None
+            self.death_stamp.unlink()
+        return StoreState(self.name, *written, self.storage_checksum(), keeper_died)
+
+    @property
+    def death_stamp(self) -> Path:
+        """It is made empty once the browser has the login, and the guard writes it if the keeper then dies."""
+        return self.folder / "cloakctl-keeper-died"
 
     def _files(self, patterns: tuple[str, ...]) -> list[Path]:
         return sorted(path for pattern in patterns for path in self.folder.glob(pattern))

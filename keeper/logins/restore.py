@@ -13,7 +13,7 @@ from keeper.drivers.login_hooks import LoginHooks
 from keeper.signals import background
 from registry.errors import CloakError
 from registry.journal import Cookie, Journal, LastChanges, Storage, cookie_key
-from registry.merge import StoreState, merge_items, merge_jar, storage_due
+from registry.merge import StoreState, merge_items, merge_jar, storage_due, trust_last_flush
 from registry.replaced import COOKIES
 
 log = logging.getLogger(__name__)
@@ -42,6 +42,7 @@ class Restorer:
         journal, driver = self._journal, self._driver
         self._hooks.expect_cookies([*journal.cookies.values(), *journal.refused.values()])
         present = await self._jar()
+        trust_last_flush(journal, store)
         wanted = merge_jar(journal, store, present)
         surplus = [cookie for key, cookie in present.items() if key not in wanted]
         due = [cookie for key, cookie in wanted.items() if key not in present or _differ(cookie, present[key])]

@@ -78,7 +78,14 @@ def test_close_all_goes_on_past_a_failure_and_says_what_it_closed(cli, home):
 
 def test_popups_count_against_the_tab_limit(cli, site, tmp_path):
     env = patched(tmp_path, "import cloakctl.driver.keeper as k; k.MAX_TABS = 3")
-    cli.ok("open", "work", *SHELL, "--url", site.page("<button onclick='popups.push(window.open())'>Open</button>"), env=env)
+    cli.ok(
+        "open",
+        "work",
+        *SHELL,
+        "--url",
+        site.page("<button onclick='popups.push(window.open())'>Open</button>"),
+        env=env,
+    )
     cli.ok("exec", "work", "popups = []")
     results = [cli.ok("act", "work", "click", "--role", "button") for _ in range(3)]
     assert ["newTab" in result for result in results] == [True, True, False]

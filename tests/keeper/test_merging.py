@@ -8,7 +8,6 @@ import tarfile
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 import cloakctl
@@ -168,14 +167,22 @@ def test_a_cookie_that_the_browser_refuses_is_kept_and_reported_until_it_is_clea
     assert "notice" not in work.open()
 
 
-def test_a_browser_that_outlives_its_keeper_for_a_moment_loses_nothing(work, site):
-    sign_in(work, site, "spent")
-    sign_in(work, site, "fresh")
+def test_a_flush_after_the_keeper_died_wins_even_with_a_value_used_before(work, site, folder):
+    for token in ("first", "second"):
+        sign_in(work, site, token)
+    site.route("/refresh", lambda _: site.release.wait() and answer("", "sid=first; HttpOnly; Max-Age=86400"))
+    work.exec("void fetch('/refresh').then(() => { localStorage.token = 'first'; fetch('/done') })")
+    until(lambda: site.hits("/refresh"))
+    site.route("/done", "")
     keeper, *rest = tree(work.status()["pid"])
+    journal = folder / "logins.jsonl"
+    behind = journal.read_bytes()
+    site.release.set()
+    until(lambda: site.hits("/done"))
     kill(keeper.pid)
     until(lambda: not any(map(running, rest)))
-    assert not psutil.pid_exists(keeper.pid) or not running(keeper)
-    assert seen(work, site) == signed_in("fresh")
+    journal.write_bytes(behind)  # As if it had died a moment sooner.
+    assert seen(work, site) == ({"sid": "first", "session": "second"}, {"token": "first"})
 
 
 @pytest.mark.parametrize(
