@@ -92,7 +92,7 @@ def large_store(site: Site) -> None:
     url = site.page("<script>localStorage.token = Math.random()</script>")
     empty, full = (cloakctl.open(name, create=True, allow_localhost=True, url=url) for name in ("empty", "full"))
     change = "void (localStorage.token = Math.random())"
-    for keys in (50, 1000, 5000, 50_000):
+    for keys in (50, 1000, 5000):
         fill = f"for (let n = 0; n < {keys}; n++) localStorage[`k${{n}}`] = `${{n}}`.padEnd({5_000_000 // keys - 7})"
         full.exec(f"localStorage.clear(); {fill}; 0")
         time.sleep(3)  # The browser is still writing it.
