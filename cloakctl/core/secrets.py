@@ -4,7 +4,7 @@ import bisect
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, unquote
 
@@ -12,6 +12,7 @@ MASK = "[REDACTED]"
 MIN_CHARS = 4  # Masking every "a" on a page would hide the page and protect nothing.
 # A long secret is often cut short before it is shown, so this much of its start already counts as the secret.
 _TELLING_UNITS = 40
+_FEW_SECRETS, _KEY_CHARS = 64, 4
 # Fields of a result that we write ourselves, and that callers feed back or branch on.
 _OURS = frozenset(
     {"profile", "tab", "code", "ref", "id", "targetId", "path", "provenance", "engine", "wsEndpoint", "verdict"}
@@ -92,26 +93,36 @@ class Secrets:
 
     def __init__(self) -> None:
         self._secrets: set[str] = set()
-        self._by_longest_run: dict[str, list[_Secret]] = {}
+        self._by_key: dict[str, list[_Secret]] = {}  # The end of its longest run.
+        self._short_keys: set[str] = set()
 
     def add(self, secret: str) -> None:
         secret = secret.strip()
         if len(secret) >= MIN_CHARS and secret not in self._secrets:
             self._secrets.add(secret)
             made = _Secret(secret)
-            self._by_longest_run.setdefault(made.runs[0], []).append(made)
+            self._by_key.setdefault(key := made.runs[0][-_KEY_CHARS:], []).append(made)
+            if len(key) < _KEY_CHARS:
+                self._short_keys.add(key)
 
     def redact(self, value: Value) -> Value:
         if not self._secrets:
             return value
-        text = "\0".join(_strings_in(value))
-        likely = [each for run, group in self._by_longest_run.items() if run in text for each in group]
-        likely = [each for each in likely if all(map(text.__contains__, each.runs))]
+        likely = self._likely_in("\0".join(_strings_in(value)))
         if not isinstance(value, dict):
             return cast(Value, self._masked(value, likely, False))
         return cast(
             Value, {k: item if k in _OURS else self._masked(item, likely, k in _PAGE_DATA) for k, item in value.items()}
         )
+
+    def _likely_in(self, text: str) -> list[_Secret]:
+        """With many secrets, the text's words are looked up, so that the cost depends on the text alone."""
+        keys: Iterable[str] = self._by_key
+        if len(self._by_key) > _FEW_SECRETS:
+            words = set(_PLAIN_RUN.findall(text))
+            pieces = {word[at : at + _KEY_CHARS] for word in words for at in range(len(word) - _KEY_CHARS + 1)}
+            keys = (self._by_key.keys() & pieces) | self._short_keys
+        return [each for key in keys for each in self._by_key[key] if all(map(text.__contains__, each.runs))]
 
     def trim_url(self, url: str) -> str:
         """The most of it that holds no secret, and can still be loaded."""

@@ -117,6 +117,6 @@ def test_a_password_that_a_form_puts_in_the_url_is_in_no_file_of_ours(home, site
 
 def test_no_secret_is_forgotten_and_overlapping_ones_are_hidden_together():
     secrets = Secrets()
-    for secret in ("first!", "st!-and", "!!!!", *(f"secret-{number}." for number in range(2000))):
+    for secret in ("first!", "st!-and", "!!!!", *(f"{number}key{number}" for number in range(2000))):
         secrets.add(secret)
-    assert secrets.redact(["a first!-and b", "!!!!", "secret-7. secret-"]) == [f"a {MASK} b", MASK, f"{MASK} secret-"]
+    assert secrets.redact(["a first!-and b", "!!!!", "x7key7x secret-"]) == [f"a {MASK} b", MASK, f"x{MASK}x secret-"]
