@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from keeper.drivers.base import DocumentGone
 from keeper.page.keys import key_name
 from keeper.page.readback import CATCH_UP_SECONDS, RECHECK_SECONDS, left_unread, ready, undone
+from keeper.page.refusals import PASSING
 from registry.errors import CloakError, DialogOpen, NoEffect, NotFound, StaleRef, Usage
 
 if TYPE_CHECKING:
@@ -15,8 +16,9 @@ if TYPE_CHECKING:
 Look = dict[str, Any]
 
 _OPEN_SECONDS = 0.6
+_FADE_SECONDS = 0.3
 _RESULTS_SECONDS = 1.5  # Before a partial match is taken, or the list is scrolled instead.
-_CLOSE_SECONDS = 1.5  # Kept back from the call's time, to put things as they were.
+_CLOSE_SECONDS = 2.0  # Kept back from the call's time, to put things as they were.
 _RETRIES = 3
 
 
@@ -149,14 +151,23 @@ class _Choice:
         options = first["options"] or look["options"]
         raise self._control.refusal({"problem": "noOption", "wanted": wanted, "options": options})
 
+    async def _still_open(self) -> Look | None:
+        """After the time that it may take to fade."""
+        deadline = time.monotonic() + _FADE_SECONDS
+        while (state := await self._state(""))["open"] and time.monotonic() < deadline:
+            await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
+        return state if state["open"] else None
+
     async def close(self) -> None:
         """Some apply a choice only when they close. In a dialog, Escape might close the dialog too."""
-        state = await self._state("")
-        if state["open"] and self._tab.call.began_acting:
-            await self._control.world.call("settle")
-            if (state := await self._state(""))["open"]:
-                await (self._call("leaveChoice") if state["inDialog"] else self._tab.press("Escape"))
-                await self._control.world.call("settle")
+        if self._tab.call.began_acting and (state := await self._still_open()):
+            if not state["inDialog"]:
+                await self._call("refocusChoice")
+                await self._tab.press("Escape")
+            if await self._still_open() and await self._call("leaveChoice") and await self._still_open():
+                with contextlib.suppress(*PASSING):
+                    await self._control.click()
+                    await self._still_open()
         await self._call("endChoice")
 
     async def give_up(self) -> None:
@@ -177,6 +188,8 @@ class _Choice:
             except DocumentGone:
                 return None if state["state"] == "held" else left_unread(control)
             await self._call("endChoice")
+            if now["state"] == "held" and now["open"] and self.clicked:
+                return self._tab.unverified(f"{control} does not close, and may apply the choice only when it does")
             if now["state"] == "held" or (state["state"] == "held" and now["gone"]):
                 return None
             if state["state"] == "held" and now["showsValue"]:

@@ -78,7 +78,7 @@ async def set_number(element: "PageElement", before: State, text: str) -> str | 
         return None
     if not is_there(after["range"]["now"]):
         raise ignored(element, after)
-    must_last(element, "range", after["range"])
+    must_last(element, "value", after["value"])
     return str(after["value"])
 
 

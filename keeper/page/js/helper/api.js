@@ -39,7 +39,7 @@ function focused() {
 const METHODS = {
   outline, locate, aim, arm, disarm, liftPoint, settle, scrollPage, fieldState, focusField, hasFocus, setValue,
   selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, viewport, focused, acted, recall, pageAlerts,
-  dropdownOf, beginChoice, findOption, focusSearch, scrollToOption, choiceState, endChoice, markClosed, leaveChoice, segments, sliderTrack,
+  dropdownOf, beginChoice, findOption, focusSearch, scrollToOption, choiceState, endChoice, markClosed, refocusChoice, leaveChoice, segments, sliderTrack,
   nextFrame, dropArea, dragTrace, afterWheel, framePlace, placedBox, watchText, writtenText,
   listenFor, stopListening, expectPaste, pasteOutcome, addStyle, timings, fetchPart, fetchBegin, fetchRead, fetchEnd,
   watchFileField, heldFiles, receivedFiles, cancelChooser, downloadUrl, isWhollyShown,

@@ -51,8 +51,9 @@ function markupOf(element, inner) {
 // An editor draws only the lines in view. Asked about by itself, it is read whole.
 function wholeEditor(element) {
   const field = fieldFor(element);
-  const isAll = field === element || (editorSurface(field) ?? field).offsetHeight * 1.5 > element.offsetHeight;
-  return kindOf(field) === 'text' && (field.localName !== 'input' || field === element) && isAll && !isTerminal(field) && !isPassword(field) ? readText(field).value : null;
+  const heights = [(editorSurface(field) ?? field).offsetHeight, element.offsetHeight];
+  const isAll = field === element || (editorKind(field) === 'code' && Math.min(...heights) * 1.5 > Math.max(...heights));
+  return kindOf(field) === 'text' && isAll && !isTerminal(field) && !isPassword(field) ? readText(field).value : null;
 }
 
 function content(id, form) {

@@ -127,11 +127,27 @@ function matchingOptions(options, wanted, loosely) {
   return [];
 }
 
+// The values in a hidden input that is evidently the list's own: its only one, holding nothing but its options' values.
+function sentValues(item) {
+  const [field, ...more] = choice.hidden.keys();
+  const values = field?.value.split(',').filter(Boolean) ?? [];
+  const known = (value) => queryAll(parentOf(item), '[data-value]').some((each) => each.getAttribute('data-value') === value);
+  return values.length && !more.length && item.isConnected && item.hasAttribute('data-value') && values.every(known) ? values : null;
+}
+
+// In a list without roles, a line of text may be only part of its item.
+function itemOf(option) {
+  const outer = OPTION_ROLES.has(roleOf(option)) ? null : wrappersOf(option).slice(0, 2).find((at) => at.matches('[data-value], a, li') && !contains(at, choice.control));
+  return option.hasAttribute('data-value') ? option : outer ?? option;
+}
+
 // Some lists mark the option under the keyboard's cursor as selected.
 function isTicked(option) {
   const backed = [...(choice.select?.options ?? [])].find((each) => bare(each.label) === bare(optionLabel(option)));
   if (backed) return backed.selected;
-  if (checkedState(option) === true || option.querySelector(':checked')) return true;
+  const item = itemOf(option);
+  if (sentValues(item)) return sentValues(item).includes(item.getAttribute('data-value'));
+  if (checkedState(option) === true || item.querySelector(':checked') || item.classList.contains('checked')) return true;
   const isActive = option.id && [choice.control, focusedElement()].some((each) => each?.getAttribute('aria-activedescendant') === option.id);
   return option.getAttribute('aria-selected') === 'true' &&
     (choice.isList || (!!option.closest('[aria-multiselectable=true]') && !(isActive && choice.searched)));
@@ -220,7 +236,7 @@ function choiceState(id, wanted) {
   const input = control.localName === 'input' ? control : queryAll(control, 'input').find(isShown);
   if (ticked || (option && input?.value && isIt(input.value) && !(open && (typed || input !== control)))) return answer('held');
   const sent = [...choice.hidden].filter(([field, was]) => field.value !== was).map(([field]) => field.value.split(','));
-  const keys = [label, option?.getAttribute('data-value'), option?.getAttribute('value')];
+  const keys = [label, option?.isConnected && itemOf(option).getAttribute('data-value'), option?.getAttribute('value')];
   if (option && sent.some((values) => values.some((value) => value && keys.includes(value)))) return answer('held');
   const outside = ([element, shown]) => shown && !(open && contains(popup.root, element)) && !ancestor(element, (at) => OPTION_ROLES.has(roleOf(at)) && !contains(box, at));
   const now = [...shownIn(document.body)].filter(outside);
@@ -256,4 +272,16 @@ function markClosed() {
   return closed;
 }
 
-const leaveChoice = () => focusedElement()?.blur();
+// Escape is heard only where the focus is, and a click on an option may have taken that away.
+function refocusChoice() {
+  const { control } = choice;
+  const search = searchFieldOf(popupOf());
+  if (search || !contains(popupOf()?.root, focusedElement())) (search ?? control).focus({ preventScroll: true });
+}
+
+// True if it is safe to press the control again: the popup does not lie over it.
+function leaveChoice() {
+  focusedElement()?.blur();
+  const options = popupOf()?.options ?? [];
+  return options.every((option) => gapBetween(option, choice.box) > 0 || !visiblePart(option));
+}

@@ -38,7 +38,7 @@ function visibleText(element, limit = Infinity, { whole = false, values = false,
     const edge = display === 'table-cell' || /^(inline|contents)$/.test(display) ? '' : display.startsWith('inline') ? (exact ? '' : ' ') : '\n';
     parts.push(edge);
     if (isFrame(at)) parts.push(whole ? frameMark(at) : '');
-    else if (tag === 'select') parts.push(withoutMarks(valueOf(at)));
+    else if (tag === 'select') parts.push(withoutMarks(whole && roleOf(at) === 'listbox' ? [...at.options].map((option) => `\n${option.label}\n`).join('') : valueOf(at)));
     else if (tag === 'input') parts.push(withoutMarks(nativeName(at)));
     else if (tag === 'textarea') parts.push(values && at.value && !editorSurface(at) ? `\n${verbatim(at.value)}${KEPT_BREAK}\n` : '');
     else if (whole && inputOfEditor(at)) parts.push(verbatim(drawnText(at)));

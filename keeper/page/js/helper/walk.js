@@ -202,7 +202,7 @@ function useOf({ element, role, children }, reason, inner, outerControl) {
   if (!inner.length) return outerControl && ownText && tidy(element.textContent) === tidy(outerControl.textContent) ? null : 'control';
   if (element.localName === 'svg' && isRoomy(element)) return 'container';
   const coversOne = inner.length === 1 && !ownText && inner[0].acts === true;
-  if (reason === 'cursor') return coversOne || inner.some((each) => roleOf(each.element) === 'combobox') ? null : 'control';
+  if (reason === 'cursor') return coversOne || (!ownText && !isListening(element) && styleOf(element).cursor === 'pointer') || inner.some((each) => roleOf(each.element) === 'combobox') ? null : 'control';
   if (listensTo(element, /drop/) && !coversOne) return 'container';
   if (reason === 'focuses' || !ownText) return null;
   if (CLICKED_ROLES.has(role)) return 'control';
