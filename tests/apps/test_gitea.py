@@ -51,9 +51,7 @@ def test_create_a_repository_edit_a_file_open_an_issue_and_stay_signed_in(work, 
     work.act("fill", role="textbox", name="Leave a comment", text="See\n\n    the log")
     (log := tmp_path / "run.log").write_text("line 1")
     work.upload(role="button", name="Drop files or click here to upload.", file=[log])
-    work.act("click", ref=ref_after(work, "No Branch/Tag Specified", "combobox"))
-    work.act("click", role="link", name="bug Something is not working")
-    work.act("click", role="textbox", name="Title")  # Closes the list.
+    work.act("select", ref=ref_after(work, "No Branch/Tag Specified", "combobox"), value=["bug"])
     work.act("click", role="button", name="Create Issue")
     work.wait(url="/issues/1")
     issue = gitea.api("GET", f"{repository}/issues/1")

@@ -214,7 +214,8 @@ def test_typing_is_found_at_any_caret(shown, typed, old, verdict):
 
 def test_a_list_that_applies_its_ticks_when_it_closes_is_closed_and_loses_none(show):
     page = show(
-        """<div><div id=c role=combobox aria-label=Labels aria-controls=l tabindex=0>Labels</div><input type=hidden value=1>
+        """<div><div id=c role=combobox aria-label=Labels aria-controls=l tabindex=0>Labels</div><input
+        type=hidden value=1>
         <div id=l hidden style="position: absolute"><a data-value=1><p>bug</a><a data-value=2><p>idea</a></div></div>
         <script>held = new Set(['1']); c.onclick = () => { if ((l.hidden = !l.hidden)) note(c.nextSibling.value) }
         l.onclick = (e) => { const { value } = e.target.closest('a').dataset

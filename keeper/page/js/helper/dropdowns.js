@@ -283,5 +283,7 @@ function refocusChoice() {
 function leaveChoice() {
   focusedElement()?.blur();
   const options = popupOf()?.options ?? [];
-  return options.every((option) => gapBetween(option, choice.box) > 0 || !visiblePart(option));
+  const box = choice.box.getBoundingClientRect();
+  const overlaps = ({ left, top, width, height }) => top < box.bottom - 2 && top + height > box.top + 2 && left < box.right && left + width > box.left;
+  return !options.map((option) => visiblePart(option)).some((part) => part && overlaps(part));
 }
