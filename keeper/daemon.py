@@ -37,7 +37,7 @@ from registry.locks import KeeperLock
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.5, 1.5  # Waking up is most of what an idle keeper costs.
 _DRAIN_SECONDS = 20.0  # What calls under way get to finish before a restart.
 _REPLY_SECONDS = 0.3
 
@@ -85,7 +85,8 @@ class Daemon(Keeper):
         log.info("keeping %s with %s", self.profile.name, self.options.browser or "a remote browser")
         self._server.last_call_ended = loop.time()
         while not self._stopping:
-            await self._server.changed.until(lambda: self._stopping, _TICK_SECONDS)
+            is_idle = loop.time() - self._server.last_call_ended > _IDLE_TICK_SECONDS
+            await self._server.changed.until(lambda: self._stopping, _IDLE_TICK_SECONDS if is_idle else _TICK_SECONDS)
             self._look_after_self()
         await self._stopping
         await self._server.changed.until(lambda: not self._server.calls, _REPLY_SECONDS)
