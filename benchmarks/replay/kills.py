@@ -43,6 +43,8 @@ def main(count: int) -> None:
         # As a person would: look each doubtful row up in the app.
         client.wf_settle(out, done=[n for n in doubtful if stored[n]], to_do=[n for n in doubtful if not stored[n]])
         subprocess.run(argv, capture_output=True, check=False)
+        for line in (line for line in results(out) if not line["ok"]):
+            print(f"  row {line['index']} failed in the last call: {line['error']}", flush=True)
         stored, twice = sent(), trial.task.repeats()
     killed = ", ".join(f"{number} {victim}" for victim, number in kills.items())
     report("rows sent twice", twice, 0, "", f"{count} rows; SIGKILLs: {killed}")
@@ -80,9 +82,11 @@ def _processes(victim: str, mapping: int, profile: cloakctl.Profile) -> list[psu
     if victim in ("map", "runner"):
         own = psutil.Process(mapping)
         return [own] if victim == "map" else [each for each in own.children() if "runner" in _command(each)]
-    status = profile.status()
-    if not status.get("browserPid"):  # It is still coming back from the last kill.
+    if not (pid := profile.status().get("pid")):  # It is still coming back from the last kill.
         return []
-    keeper, browser = psutil.Process(status["pid"]), psutil.Process(status["browserPid"])
-    renderers = [each for each in browser.children(recursive=True) if "--type=renderer" in _command(each)]
-    return {"keeper": [keeper], "browser": [browser], "renderer": renderers}[victim]
+    keeper = psutil.Process(pid)
+    family = [(each, _command(each)) for each in keeper.children(recursive=True)]
+    renderers = [each for each, command in family if "--type=renderer" in command]
+    # Debian starts the browser from a shell script, which has the same arguments.
+    browsers = [each for each, command in family if "--user-data-dir" in command and "--type=" not in command]
+    return {"keeper": [keeper], "browser": browsers[-1:], "renderer": renderers}[victim]
