@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING
 
 from keeper.page import dropdowns, editors, steppers
 from keeper.page.formatting import holds
-from keeper.page.readback import State, focus, ignored, left_unread, must_last, not_a, read_back, read_until, ready
+from keeper.page.readback import (
+    State,
+    focus,
+    ignored,
+    left_unread,
+    must_last,
+    not_a,
+    note_if_invalid,
+    read_back,
+    read_until,
+    ready,
+)
 from registry.errors import NoEffect, Usage
 
 if TYPE_CHECKING:
@@ -28,7 +39,7 @@ async def fill(element: "PageElement", text: str) -> str | None:
             await set_checked(element, text.lower() in _YES)
             return str(text.lower() in _YES).lower()
         case "stepped":
-            return await steppers.set_number(element, before, text)
+            return await steppers.set_value(element, before, text)
         case "segments":
             return await steppers.set_segments(element, text)
         case "text" if before["editor"]:
@@ -48,6 +59,7 @@ async def fill(element: "PageElement", text: str) -> str | None:
         return None
     if not _took(before, after, text):
         raise ignored(element, after)
+    note_if_invalid(element, after)
     return None if after["password"] else "".join(after["spilled"]) if _spilled(after, text) else str(after["value"])
 
 

@@ -55,6 +55,11 @@ def left_unread(element: "PageElement") -> None:
     element.tab.unverified(f"{element} left the page before it could be read back")
 
 
+def note_if_invalid(element: "PageElement", state: State) -> None:
+    if state["invalid"]:
+        element.tab.notices.append(f"{element} holds it, but is marked as invalid.")
+
+
 def ignored(element: "PageElement", state: State) -> NoEffect:
     if state["password"]:
         return NoEffect(f"{element} did not keep the input.", "Check the field's rules, such as its length limit.")

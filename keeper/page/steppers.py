@@ -5,8 +5,9 @@ import math
 import re
 from typing import TYPE_CHECKING
 
+from keeper.page.formatting import holds
 from keeper.page.keys import key_name
-from keeper.page.readback import State, focus, ignored, left_unread, must_last, read_back
+from keeper.page.readback import State, focus, ignored, left_unread, must_last, note_if_invalid, read_back
 from registry.errors import NoEffect, Usage
 
 if TYPE_CHECKING:
@@ -18,7 +19,39 @@ _MOST_KEYS = 400
 _HALVINGS = 14
 
 
-async def set_number(element: "PageElement", before: State, text: str) -> str | None:
+def _shows_another_number(state: State, number: float) -> bool:
+    label = state["range"]["label"] or ""
+    return bool(re.fullmatch(r"-?[\d.,]+", label)) and not holds(label, f"{number:f}".rstrip("0").rstrip("."))
+
+
+async def set_value(element: "PageElement", before: State, text: str) -> str | None:
+    """A slider may count its stops, and show a label for each. A person means the label."""
+    is_number = bool(re.fullmatch(r"-?[\d.]+", text.strip()))
+    if element.role != "slider" or not before["range"]["label"]:
+        return await _set_number(element, before, text)
+    if is_number and not _shows_another_number(before, before["range"]["now"]):
+        value = await _set_number(element, before, text)
+        if not (after := await read_back(element)) or not _shows_another_number(after, float(text)):
+            return value
+        element.tab.last_looks.pop()
+    await focus(element, "kept")
+    key, last = "Home", None
+    for _ in range(_MOST_KEYS):
+        await element.tab.press_keys([key])
+        if not (state := await read_back(element)):
+            left_unread(element)
+            return None
+        if state["value"].casefold() == text.strip().casefold():
+            must_last(element, "value", state["value"])
+            return str(state["value"])
+        if state["range"]["now"] == last:
+            break
+        key, last = "ArrowUp", state["range"]["now"]
+    await _set_number(element, await read_back(element) or before, str(before["range"]["now"]))
+    raise NoEffect(f"{element} has no stop {text!r}, and was put back.", "Pass a value as the slider shows it.")
+
+
+async def _set_number(element: "PageElement", before: State, text: str) -> str | None:
     low, high = before["range"]["min"], before["range"]["max"]
     try:
         wanted = float(text)
@@ -129,4 +162,5 @@ async def set_segments(element: "PageElement", text: str) -> str | None:
         numbers = (shown["now"], *map(int, re.findall(r"\d+", shown["text"])))
         if not (int(keys) in numbers if keys.isdigit() else shown["text"].upper().startswith(keys)):
             raise ignored(element, after)
+    note_if_invalid(element, after)
     return str(after["value"])

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import mimetypes
 import os
 import unicodedata
 from collections.abc import AsyncIterator, Iterable
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -72,6 +74,8 @@ async def _give(element: "PageElement", chooser: FileChooser, field_id: int | No
     )
     tab.begin_input()
     await chooser.set_files(files)
+    if not field["folder"] and not all(_is_accepted(path, field["accept"]) for path in files):
+        tab.unverified("the field does not list that type of file as accepted, so the page may refuse it")
     try:
         got = await world.call("receivedFiles", _UNCHANGED_MS if _sorted(field["held"]) == wanted else _ARRIVAL_MS)
     except DocumentGone:  # It sent its form as soon as it had them.
@@ -87,6 +91,12 @@ async def _give(element: "PageElement", chooser: FileChooser, field_id: int | No
                 tab.unverified("the page changed its field, as pages do when they take a file and when they refuse it")
 
     tab.last_looks.append(look_again)
+
+
+def _is_accepted(path: Path, accept: str) -> bool:
+    kinds = [kind.strip().lower() for kind in accept.split(",") if kind.strip()]
+    media_type = mimetypes.guess_type(path)[0] or ""
+    return not kinds or any(path.name.lower().endswith(kind) or fnmatch(media_type, kind) for kind in kinds)
 
 
 def _require_fit(element: "PageElement", files: list[Path], folder: bool, multiple: bool) -> None:

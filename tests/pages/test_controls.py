@@ -216,10 +216,39 @@ def test_a_list_that_applies_its_ticks_when_it_closes_is_closed_and_loses_none(s
     page = show(
         """<div><div id=c role=combobox aria-label=Labels aria-controls=l tabindex=0>Labels</div><input
         type=hidden value=1>
-        <div id=l hidden style="position: absolute"><a data-value=1><p>bug</a><a data-value=2><p>idea</a></div></div>
+        <div id=l hidden style="position: absolute"><a data-value=1><p>bug</p></a><a data-value=2><p>idea</p></a>
+        </div></div>
         <script>held = new Set(['1']); c.onclick = () => { if ((l.hidden = !l.hidden)) note(c.nextSibling.value) }
         l.onclick = (e) => { const { value } = e.target.closest('a').dataset
           held.delete(value) || held.add(value); c.nextSibling.value = [...held] }</script>"""
     )
     assert "verified" not in page.act("select", label="Labels", value=["bug", "idea"])
     assert page.exec("notes")["value"] == ["1,2"]
+
+
+def test_a_slider_that_shows_labels_takes_its_labels(show):
+    page = show(
+        """<input id=n type=range max=3 value=0 aria-valuetext=1
+        oninput="ariaValueText = ['1', '2', '4', 'All'][value]">"""
+    )
+    for label, index in (("All", "3"), ("2", "1"), ("4", "2")):
+        assert page.act("fill", role="slider", text=label)["value"] == label and page.exec("n.value")["value"] == index
+    with pytest.raises(cloakctl.NoEffect):
+        page.act("fill", role="slider", text="None")
+    assert page.exec("n.value")["value"] == "2"
+
+
+def test_a_value_that_the_field_calls_invalid_has_a_notice(show, tmp_path):
+    page = show("<input type=number max=100><input type=file accept='.txt,image/*'>")
+    assert "invalid" in page.act("fill", role="spinbutton", text="500")["notice"]
+    assert "notice" not in page.act("fill", role="spinbutton", text="50")
+    for name, verified in (("a.TXT", True), ("a.png", True), ("a.csv", False)):
+        (tmp_path / name).write_text("1")
+        assert page.upload(selector="[type=file]", file=[tmp_path / name]).get("verified", True) is verified
+
+
+def test_line_numbers_are_not_code(show):
+    line = "<span style='user-select: none'>{}</span>{}\n".format
+    assert (
+        show(f"<pre>{line(1, 'if x:')}{line(2, '  y')}</pre>").inspect("text", selector="pre")["value"] == "if x:\n  y"
+    )

@@ -80,3 +80,12 @@ def test_a_clipped_card_leaves_the_scrolling_to_its_page(show):
         "<div id=card style='height: 50px; overflow: hidden'><p style='height: 99px'>a</div><p style='height: 5000px'>"
     )
     assert page.act("scroll", selector="#card", dy=250)["scrolled"]["y"] == 250 == page.exec("scrollY")["value"]
+
+
+def test_a_canvas_is_clicked_through_its_own_event_layer(show):
+    page = show(
+        """<div style="position: relative; width: 300px"><canvas style="display: block"></canvas>
+        <div style="position: absolute; inset: 0" onclick="note([event.offsetX, event.offsetY])"></div></div>"""
+    )
+    assert page.act("click", role="canvas", x=40, y=30)["verified"] is False
+    assert page.exec("notes")["value"] == [[40, 30]]

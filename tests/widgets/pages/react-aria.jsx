@@ -19,7 +19,7 @@ createRoot(mount()).render(<>
   <A.ComboBox onSelectionChange={note('Combo')}>
     <A.Label>Combo</A.Label><A.Input /><A.Button>▼</A.Button><A.Popover><A.ListBox>{items(CITIES)}</A.ListBox></A.Popover>
   </A.ComboBox>
-  <A.Slider defaultValue={10} onChange={note('Level')}><A.Label>Level</A.Label><A.SliderTrack><A.SliderThumb /></A.SliderTrack></A.Slider>
+  <A.Slider defaultValue={10} onChangeEnd={note('Level')}><A.Label>Level</A.Label><A.SliderTrack><A.SliderThumb /></A.SliderTrack></A.Slider>
   <A.Checkbox onChange={note('Agree')}><i /> Agree</A.Checkbox>
   <A.RadioGroup aria-label="Size" onChange={note('Size')}><A.Radio value="s"><i /> Small</A.Radio><A.Radio value="l"><i /> Large</A.Radio></A.RadioGroup>
   <A.NumberField defaultValue={1} onChange={note('Count')}><A.Label>Count</A.Label><A.Input /></A.NumberField>

@@ -186,6 +186,7 @@ function valueOf(element) {
   const tag = element.localName;
   if (tag === 'select') return [...element.selectedOptions].map((option) => option.label).join(', ');
   if (tag === 'input' && element.type === 'file') return [...element.files].map((file) => file.name).join(', ');
+  if (tag === 'input' && element.type === 'range') return element.getAttribute('aria-valuetext') ?? element.value;
   if (tag === 'input') return /^(button|submit|reset|image|checkbox|radio)$/.test(element.type) ? '' : element.value;
   if (editorSurface(element)) return isTerminal(element) ? '' : drawnText(editorSurface(element));
   if (tag === 'textarea' || tag === 'progress' || tag === 'meter') return String(element.value);

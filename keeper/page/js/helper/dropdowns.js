@@ -248,7 +248,7 @@ function choiceState(id, wanted) {
   if ([...whole, whole.join(' '), ...news].some(isIt)) return answer('held');
   const changed = own.filter(([element, shown]) => before.get(element) !== shown).map(([, shown]) => shown);
   if (input?.value && input.value !== text && !(typed && input.value === wanted)) changed.push(input.value);
-  if (changed.some((shown) => others.includes(shown))) return answer('other');
+  if (changed.filter((shown) => others.includes(shown)).length === 1) return answer('other');
   // It may show only part of the option, as a dialling code for its country.
   if (changed.some((shown) => bare(shown) && ` ${bare(label)} `.includes(` ${bare(shown)} `))) return answer('held');
   return answer(changed.length || sent.length || !control.isConnected ? 'changed' : 'unchanged');

@@ -6,7 +6,9 @@ const NOT_TEXT = words('button submit reset image file hidden');
 const TEXT_FIELDS = 'input:not([type=hidden]), textarea, select, [contenteditable=true], [contenteditable=""], [contenteditable=plaintext-only], [role=textbox]';
 const SPILLED_FIELDS = 12;
 
-const isStepped = (element) => element.localName !== 'input' && /^(slider|spinbutton)$/.test(roleOf(element));
+// A range input behind a drawn thumb is stepped too: its widget may report a value only when a key or a drag ends.
+const isStepped = (element) => (element.localName !== 'input' ? /^(slider|spinbutton)$/.test(roleOf(element))
+  : element.type === 'range' && (element.hasAttribute('aria-valuetext') || !!standInFor(element)));
 
 // A date or a time with a spin button for each part.
 function segmentsOf(element) {
@@ -30,10 +32,10 @@ function fieldFor(element) {
 function kindOf(field) {
   if (field.localName === 'select') return 'select';
   if (checkedState(field) !== null) return 'toggle';
+  if (isStepped(field)) return 'stepped';
   if (field.localName === 'input') {
     return field.type === 'file' ? 'file' : NOT_TEXT.has(field.type) ? 'other' : SET_DIRECTLY.has(field.type) ? 'direct' : 'text';
   }
-  if (isStepped(field)) return 'stepped';
   if (segmentsOf(field).length) return 'segments';
   return field.localName === 'textarea' || field.isContentEditable || field.editContext || editorSurface(field) ? 'text' : 'other';
 }
@@ -53,7 +55,9 @@ function spilledValue(field) {
 }
 
 const numberIn = (element, name) => (element.hasAttribute(name) && Number.isFinite(+element.getAttribute(name)) ? +element.getAttribute(name) : null);
-const rangeOf = (element) => ({ now: numberIn(element, 'aria-valuenow'), min: numberIn(element, 'aria-valuemin'), max: numberIn(element, 'aria-valuemax') });
+const rangeOf = (element) => (element.localName === 'input'
+  ? { now: +element.value, min: numberIn(element, 'min') ?? 0, max: numberIn(element, 'max') ?? 100 }
+  : { now: numberIn(element, 'aria-valuenow'), min: numberIn(element, 'aria-valuemin'), max: numberIn(element, 'aria-valuemax') });
 
 // Reading an editor `whole` gives it the focus for a moment.
 function fieldState(id, whole) {
@@ -71,7 +75,7 @@ function fieldState(id, whole) {
     // An autocomplete shows the rest of its guess selected.
     guessedFrom: focused && field.selectionStart > 0 && field.selectionStart < field.selectionEnd ? field.selectionStart : null,
     spilled: whole && !focused ? spilledValue(field) : null,
-    range: kind === 'stepped' ? { ...rangeOf(field), typed: field.isContentEditable, text: tidy(field.textContent) } : null,
+    range: kind === 'stepped' ? { ...rangeOf(field), typed: field.isContentEditable, text: tidy(field.textContent), label: field.getAttribute('aria-valuetext') } : null,
     dropdown: isComboboxLike(field) || isComboboxLike(records.get(id).element.deref()),
     selected: chosen.map((option) => option.value),
     files: field.files?.length ?? 0,
@@ -80,6 +84,7 @@ function fieldState(id, whole) {
     password: isPassword(field),
     readOnly: field.readOnly === true || field.getAttribute('aria-readonly') === 'true',
     disabled: isDisabled(field),
+    invalid: (!!field.validationMessage && !field.validity.valueMissing) || [field, ...segmentsOf(field)].some((part) => part.getAttribute('aria-invalid') === 'true'),
     connected: field.isConnected,
     command: claimsMac() ? 'Meta' : 'Control',
   };
@@ -123,7 +128,7 @@ const segments = (id) => identify(segmentsOf(fieldOf(id))).map((found) => ({ ...
 // The line along which a slider's thumb moves, as offsets from the thumb's middle.
 function sliderTrack(id) {
   const thumb = fieldOf(id);
-  const box = thumb.getBoundingClientRect();
+  const box = (standInFor(thumb) ?? thumb).getBoundingClientRect();
   const vertical = thumb.getAttribute('aria-orientation') === 'vertical';
   const [from, to, length] = vertical ? ['bottom', 'top', 'height'] : ['left', 'right', 'width'];
   const track = wrappersOf(thumb).map((wrapper) => wrapper.getBoundingClientRect()).find((outer) => outer[length] > box[length] * 3) ?? box;

@@ -10,7 +10,7 @@ function watchFileField(id) {
   filesReceived = new Promise((resolve) => {
     for (const type of ['input', 'change']) field.addEventListener(type, () => resolve(filesNow(true)), { capture: true, once: true });
   });
-  return { multiple: field.multiple === true, folder: field.hasAttribute('webkitdirectory'), held: heldFiles() };
+  return { multiple: field.multiple === true, folder: field.hasAttribute('webkitdirectory'), held: heldFiles(), accept: field.accept ?? '' };
 }
 
 const heldFiles = () => Array.from(fileField.files ?? []).map((file) => [file.webkitRelativePath || file.name, file.size]);

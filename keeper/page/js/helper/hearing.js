@@ -24,7 +24,7 @@ function listenFor(kind, at) {
   const note = (event) => (counts[event.type] += event.isTrusted);
   for (const type in counts) addEventListener(type, note, { capture: true, passive: true });
   hearing = { counts, note };
-  const unreadable = kind === 'pointer' || !receiver ? null : kind === 'keys' && isTerminal(receiver) ? 'terminal' : receiver.localName === 'canvas' ? 'canvas' : null;
+  const unreadable = kind === 'pointer' || !receiver ? null : kind === 'keys' && isTerminal(receiver) ? 'terminal' : receiver.localName === 'canvas' || aimed?.surface.deref()?.localName === 'canvas' ? 'canvas' : null;
   return { unreadable };
 }
 

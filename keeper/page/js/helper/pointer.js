@@ -15,12 +15,22 @@ const placeOf = (element) => {
   return [x, y, width, height].join();
 };
 
+// A canvas may take its pointer events through a clear layer of its own size.
+function isEventLayer(hit, canvas) {
+  if (canvas.localName !== 'canvas' || !hit || isControl(hit) || hit.textContent.trim() || !wrappersOf(canvas).some((at) => contains(at, hit))) return false;
+  const [over, under] = [visiblePart(hit), visiblePart(canvas)];
+  return !!over && !!under && styleOf(hit).backgroundColor === 'rgba(0, 0, 0, 0)' && over.width < under.width + 20 && over.height < under.height + 20;
+}
+
+const liesOn = (hit, surface) => !!hit && (contains(surface, hit) || isEventLayer(hit, surface));
+
 // Whether input at `hit` goes to `element`, and not to a cover or to another control inside it.
 function reaches(hit, element) {
   const standIn = standInFor(element);
   const isOther = (at) => isControl(at) && !contains(at, element) && !(standIn && at.localName === 'canvas') && !isEcho(at, { control: element });
   const owner = ancestor(hit, (at) => at === element || at === standIn || at.control === element || isOther(at));
   if (owner && (owner === element || owner === standIn || owner.control === element)) return true;
+  if (isEventLayer(hit, element)) return true;
   if (hit && textsOver(element).some((text) => contains(text, hit)) && !isListening(element)) return true;
   // Text inside a button may take no pointer events itself.
   return !!hit && styleOf(element).pointerEvents === 'none' && !isControl(element) && isWholeControl(hit) && contains(hit, element);
@@ -52,7 +62,7 @@ function pointOn(surface, element, offset) {
   if (element.localName === 'area' && !offset) points.unshift(...spotsIn(element).map(([x, y]) => [whole.left + x, whole.top + y]));
   for (const [x, y] of points) {
     const hit = elementAt(x, y);
-    if (offset ? hit && contains(surface, hit) : reaches(hit, element)) return { x, y };
+    if (offset ? liesOn(hit, surface) : reaches(hit, element)) return { x, y };
     cover ??= hit;
   }
   return { cover };
@@ -172,7 +182,7 @@ function arm(id, mustHover) {
   disarm();
   const element = trustedUnderPointer(id);
   const { surface, place, x, y, offset } = records.get(id).aimed;
-  const lands = () => (offset ? contains(surface.deref(), elementAt(x, y)) : reaches(elementAt(x, y), element));
+  const lands = () => (offset ? liesOn(elementAt(x, y), surface.deref()) : reaches(elementAt(x, y), element));
   if (!surface.deref() || place !== placeOf(surface.deref())) throw new Refusal('moving');
   if (!lands()) throw new Refusal('covered', { by: summaryOf(elementAt(x, y) ?? document.documentElement) });
   // In quirks mode a bare :hover matches only links.

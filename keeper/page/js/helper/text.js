@@ -20,6 +20,8 @@ const isDecoration = (element) => element.getAttribute('contenteditable') === 'f
 const isGutter = (element) => element.getAttribute('aria-hidden') === 'true' && unclobbered(element.nextElementSibling)?.isContentEditable === true &&
   !element.isContentEditable && isMonospace(styleOf(element.nextElementSibling));
 
+const isLineNumber = (element) => styleOf(element).userSelect === 'none' && styleOf(parentOf(element)).userSelect !== 'none' && /^\s*\d+\s*$/.test(element.textContent);
+
 function inputOfEditor(surface) {
   pass.editors ??= new Map(select('textarea, [role=textbox]').filter(editorSurface).map((input) => [editorSurface(input), input]));
   return pass.editors.get(surface);
@@ -46,7 +48,7 @@ function visibleText(element, limit = Infinity, { whole = false, values = false,
       for (const child of childrenOf(at)) {
         if (size > limit) break;
         if (isElement(child)) {
-          if (!(editing && isDecoration(child))) seenPartsOf(child).forEach(visit);
+          if (!(editing && isDecoration(child)) && !(exact && isLineNumber(child))) seenPartsOf(child).forEach(visit);
         } else if (isText(child) && (editing || showsOwnText(style))) {
           const text = editing ? child.data.replace(/\ufeff|^\u200b$/g, '') : child.data;
           const drawn = exact && (/\S/.test(text) || !/flex|grid|table(?!-c)/.test(display));
