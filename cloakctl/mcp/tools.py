@@ -25,7 +25,7 @@ _RENAMED = {"profiles list": "profiles", "profiles create": "profile_create", "p
 _ARGUMENT_ALIASES = {"read": {"fmt": "format"}}
 # `core` lists only the usual arguments, to keep its list short. Its tools still take them all.
 _EXPLAINED_ONCE = ("profile", "tab")  # In the server's instructions.
-_UNLISTED = ("frame", "timeout", "request_id", "meaning", "isolated")
+_UNLISTED = ("frame", "timeout", "request_id", "meaning", "isolated", "optional")
 _FILE_ARGUMENTS = "profile tab ref selector out out_dir file overwrite"
 _LISTED = {
     "open": "profile create url engine headed ephemeral allow_localhost allowed_hosts",

@@ -87,7 +87,7 @@ class ProfileVerbs(Door):
         to_y: float | None = None, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
         request_id: str | None = None,
     ) -> cloakctl.verbs.pages.actions.Acted:
-        """Click, fill, type, paste, press keys, select, check, scroll or drag, and say what that led to."""
+        """Click, fill, type, press keys, select, scroll or drag, and say what that led to."""
         return cast("cloakctl.verbs.pages.actions.Acted", self._call("act", locals()))
 
     def attach(
@@ -669,7 +669,7 @@ class ClientVerbs(Door):
         self, name: str, *, profile: str, tab: str | None = None, set: builtins.list[str] | None = None,
         timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.automation.skills.Replayed:
-        """Replay a skill, and stop at a step that fails or leads to something else than it did when recorded."""
+        """Replay a skill, and stop at a step that fails or has another outcome."""
         return cast("cloakctl.verbs.automation.skills.Replayed", self._call("skill run", locals()))
 
     def skill_save(

@@ -170,7 +170,8 @@ def test_camoufox_names_what_it_lacks(cli, tmp_path):
     assert "not a Camoufox build" in cli.fails("engine_missing", *opening, "firefox-esr")["error"]
     binary = build_named("firefox", tmp_path).options["browser"]
     (cli.home / "profiles/work/camoufox.json").write_text('{"format": 1, "os": "Linux"}')
-    assert "camoufox.json" in cli.fails("bad_format", *opening, binary)["error"]
+    assert "camoufox.json was damaged" in cli.ok(*opening, binary)["notice"]
+    cli.ok("close", "work")
     (cli.home / "profiles/work/camoufox.json").unlink()
     if not importlib.util.find_spec("maxminddb"):  # With it, the next step would ask a public service.
         assert "-m pip install 'camoufox[geoip]'" in cli.fails("engine_missing", *opening, binary, "--geoip")["hint"]

@@ -245,9 +245,9 @@ def skill_run(
     *,
     profile: ProfileName,
     tab: Annotated[str | None, Arg("The tab to start in; by default the caller's.")] = None,
-    set: Annotated[list[str] | None, Arg("NAME=VALUE, in place of a value that was typed.", secret=True)] = None,
+    set: Annotated[list[str] | None, Arg("NAME=VALUE, for a typed value.", secret=True)] = None,
 ) -> Replayed:
-    """Replay a skill, and stop at a step that fails or leads to something else than it did when recorded.
+    """Replay a skill, and stop at a step that fails or has another outcome.
 
     Targets that were found again after a change are under `healed`, and typed values that --set could replace under
     `usedRecorded`.

@@ -56,7 +56,7 @@ class Input:
     to: Annotated[str | None, Arg("drag: a ref or CSS selector; scroll: top or bottom.")] = None
     button: Annotated[Button | None, Arg("click: the mouse button.")] = None
     count: Annotated[int | None, Arg("click, key: how many times.", min=1, max=1000)] = None
-    to_x: Annotated[float | None, Arg("drag: a point in --to, or without it in the viewport.")] = None
+    to_x: Annotated[float | None, Arg("drag: a point in --to or the viewport.")] = None
     to_y: Annotated[float | None, Arg("See --to-x.")] = None
 
 
@@ -250,7 +250,7 @@ _TAKE_TEXT = ("fill", "type", "paste", "select")
 async def act(
     call: Call, tab: Tab, kind: Annotated[Kind, Arg("What to do.")], *, target: Target, given: Input
 ) -> Acted:
-    """Click, fill, type, paste, press keys, select, check, scroll or drag, and say what that led to.
+    """Click, fill, type, press keys, select, scroll or drag, and say what that led to.
 
     It waits up to 5 s (or --timeout) for the target to be visible, steady, enabled and uncovered. It refuses a ref
     whose element has changed its meaning, and reads fields back.

@@ -47,7 +47,7 @@ async def snapshot(
     interactive: Annotated[bool, Arg("Only what can be acted on, and alerts.", aliases=("-i",))] = False,
     depth: Annotated[int | None, Arg("Only this many levels.", min=1)] = None,
     no_values: Annotated[bool, Arg("Leave out what fields hold.")] = False,
-    boxes: Annotated[bool, Arg("Add each ref's box: x, y, width and height in the viewport.")] = False,
+    boxes: Annotated[bool, Arg("Add each ref's x, y, width and height.")] = False,
     selector: Annotated[str | None, Arg("Only the element with this CSS selector or ref.")] = None,
     budget: Budget,
 ) -> Snapshot:

@@ -105,7 +105,7 @@ async def upload(
     tab: Tab,
     *,
     target: Target,
-    file: Annotated[list[Path], Arg("A file to attach, or a folder for a folder field.", file=FileUse.READ_TREE)],
+    file: Annotated[list[Path], Arg("A file or folder to attach.", file=FileUse.READ_TREE)],
 ) -> Uploaded:
     """Attach files to a file field, or through the button that opens a file chooser."""
     import asyncio
