@@ -144,7 +144,8 @@ async def _arrived(element: "PageElement", before: State, text: str) -> None:
     if not after["whole"] and (after["value"] != before["value"] or after["painted"]):
         return tab.unverified(f"{element} gives no way to read its whole text")
     words = [word for word in map(letters, re.split(r"\W+", text)) if word]
-    passed_on = not before["editor"] and (after["value"] == before["value"] or after["value"] in ("", text[-1]))
-    if passed_on and words and all(word in letters(elsewhere) for word in words):
+    passed_on = not before["editor"] and (after["value"] == before["value"] or text.endswith(after["value"]))
+    rest = letters(after["value"]) if len(words) > 1 else None  # A tag field keeps the word that has not ended.
+    if passed_on and words and all(word in letters(elsewhere) or word == rest for word in words):
         return tab.unverified(f"{element} did not keep the text, but the page shows it elsewhere")
     raise ignored(element, after)

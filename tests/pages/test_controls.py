@@ -252,3 +252,12 @@ def test_line_numbers_are_not_code(show):
     assert (
         show(f"<pre>{line(1, 'if x:')}{line(2, '  y')}</pre>").inspect("text", selector="pre")["value"] == "if x:\n  y"
     )
+
+
+def test_a_tag_field_passes_its_words_on(show):
+    page = show(
+        """<p id=tags></p><input onkeydown="if (/,|Enter/.test(event.key)) {
+        tags.append(value + ' '); value = ''; return false }">"""
+    )
+    assert page.act("type", role="textbox", text="beta,gamma\n")["verified"] is False
+    assert page.exec("tags.textContent")["value"] == "beta gamma "

@@ -207,7 +207,7 @@ function useOf({ element, role, children }, reason, inner, outerControl) {
   if (reason === 'focuses' || !ownText) return null;
   if (CLICKED_ROLES.has(role)) return 'control';
   const clicks = reason === 'delegated' || listensTo(element, /click/) || element.hasAttribute('onclick');
-  const alike = (other) => other?.localName === element.localName && other.getAttribute('class') === element.getAttribute('class');
+  const alike = (other) => other?.localName === element.localName && other.getAttribute('class') === element.getAttribute('class') && isRendered(other);
   const repeated = element.hasAttribute('class') && [element.previousElementSibling, element.nextElementSibling].map(unclobbered).some(alike);
   const isField = ({ element: field }) => /^(textbox|combobox|searchbox|spinbutton|slider)$/.test(roleOf(field));
   return clicks && !inner.some(isField) && (repeated || element.getBoundingClientRect().height <= ONE_LINE_PIXELS) ? 'control' : null;
