@@ -99,6 +99,7 @@ class _Choice:
             self.clicked, self._searched = True, False
             await self._control.world.call("settle")
             await self._call("endChoice")
+            await self._state(wanted)  # Its tick shows only while the list is open.
             return
 
     async def _open(self, wanted: str) -> Look:
@@ -133,15 +134,23 @@ class _Choice:
 
     async def _find(self, wanted: str) -> Look:
         first = look = await self._open(wanted)
+        patient_until = time.monotonic() + _OPEN_SECONDS
         if not look["matches"] and look["searchable"]:
             await self._search(wanted)
             look = await self._until(_RESULTS_SECONDS, "matches", wanted)
-        if not look["matches"] and look["scrolls"]:
-            await self._scroll(wanted)
+        scrolled, deadline = False, time.monotonic() + max(self._tab.patience(), _OPEN_SECONDS)
+        while not look["matches"]:
+            if look["scrolls"] and not scrolled:  # It may have its full height only once it has opened.
+                await self._control.world.call("settle")
+                await self._scroll(wanted)
+                scrolled = True
+            elif time.monotonic() > deadline or self._tab.call.remaining() < _CLOSE_SECONDS:
+                break
+            else:
+                await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
+            look = await self._until(0, "matches", wanted, loosely=scrolled or time.monotonic() > patient_until)
         if not look["matches"]:
-            look = await self._until(0, "matches", wanted)
-        if not look["matches"]:
-            look = await self._until(max(self._tab.patience(), 0), "matches", wanted, loosely=True)
+            look = await self._until(0, "matches", wanted, loosely=True)
         if look["matches"] > 1:
             raise self._control.refusal({"problem": "twinOptions", "wanted": wanted, "options": look["options"]})
         if look["matches"]:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from keeper.page.formatting import same_code, same_prose
-from keeper.page.readback import State, focus, ignored, left_unread, read_until
+from keeper.page.readback import State, focus, ignored, left_unread, passed_on, read_until
 
 if TYPE_CHECKING:
     from keeper.page.element import PageElement
@@ -44,6 +44,8 @@ async def fill(element: "PageElement", before: State, text: str) -> str | None:
         after = read
         if is_exact(after) or (not is_code and same_prose(after["value"], text) and _as_many_lines(after, text)):
             return str(after["value"])
+        if not is_code and await passed_on(element, after, text):
+            return None
         if _shows_part(after, text):
             tab.unverified(f"{element} gives no way to read what it has not drawn")
             return None

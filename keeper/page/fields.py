@@ -13,6 +13,7 @@ from keeper.page.readback import (
     must_last,
     not_a,
     note_if_invalid,
+    passed_on,
     read_back,
     read_until,
     ready,
@@ -58,6 +59,8 @@ async def fill(element: "PageElement", text: str) -> str | None:
         left_unread(element)
         return None
     if not _took(before, after, text):
+        if before["kind"] == "text" and await passed_on(element, after, text):
+            return None
         raise ignored(element, after)
     note_if_invalid(element, after)
     return None if after["password"] else "".join(after["spilled"]) if _spilled(after, text) else str(after["value"])

@@ -1,15 +1,13 @@
 """Adding text at the caret, key by key or by a paste, and finding out where it went."""
 
-import contextlib
 import re
 from typing import TYPE_CHECKING
 
-from keeper.drivers.base import DocumentGone
 from keeper.page import editors, fields
 from keeper.page.formatting import letters, same_prose, took_typing
 from keeper.page.hearing import heard
 from keeper.page.keys import key_name
-from keeper.page.readback import State, focus, ignored, left_unread, read_back, read_until, ready
+from keeper.page.readback import State, focus, ignored, left_unread, passed_on, read_back, read_until, ready
 from registry.errors import NoEffect, Usage
 
 if TYPE_CHECKING:
@@ -132,9 +130,6 @@ async def _arrived(element: "PageElement", before: State, text: str) -> None:
     after = await read_back(element)
     if after and not _took(before, after, text) and before["editor"]:
         after = await read_until(element, lambda state: _took(before, state, text))
-    elsewhere = ""
-    with contextlib.suppress(DocumentGone):
-        elsewhere = await element.world.call("writtenText")
     if not after:
         return left_unread(element)
     if _took(before, after, text) and after["whole"]:
@@ -143,9 +138,6 @@ async def _arrived(element: "PageElement", before: State, text: str) -> None:
         return left_unread(element)
     if not after["whole"] and (after["value"] != before["value"] or after["painted"]):
         return tab.unverified(f"{element} gives no way to read its whole text")
-    words = [word for word in map(letters, re.split(r"\W+", text)) if word]
-    passed_on = not before["editor"] and (after["value"] == before["value"] or text.endswith(after["value"]))
-    rest = letters(after["value"]) if len(words) > 1 else None  # A tag field keeps the word that has not ended.
-    if passed_on and words and all(word in letters(elsewhere) or word == rest for word in words):
-        return tab.unverified(f"{element} did not keep the text, but the page shows it elsewhere")
+    if await passed_on(element, after, text, before["value"]):
+        return None
     raise ignored(element, after)

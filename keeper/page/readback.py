@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from keeper.drivers.base import DocumentGone
+from keeper.page.formatting import letters
 from registry.errors import Disabled, NoEffect, Usage
 
 if TYPE_CHECKING:
@@ -58,6 +60,20 @@ def left_unread(element: "PageElement") -> None:
 def note_if_invalid(element: "PageElement", state: State) -> None:
     if state["invalid"]:
         element.tab.notices.append(f"{element} holds it, but is marked as invalid.")
+
+
+async def passed_on(element: "PageElement", after: State, text: str, old: str = "") -> bool:
+    """Whether a field gave its text away, as one for tags or a terminal's does. The action is then only sent."""
+    words = [word for word in map(letters, re.split(r"\W+", text)) if word]
+    if not words or after["password"] or not (after["value"] == old or text.endswith(after["value"].strip())):
+        return False
+    elsewhere = ""
+    with contextlib.suppress(DocumentGone):
+        elsewhere = letters(await element.world.call("writtenText"))
+    rest = letters(after["value"]) if len(words) > 1 else None  # The word that has not ended.
+    if found := all(word in elsewhere or word == rest for word in words):
+        element.tab.unverified(f"{element} did not keep the text, but the page shows it elsewhere")
+    return found
 
 
 def ignored(element: "PageElement", state: State) -> NoEffect:

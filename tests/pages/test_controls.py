@@ -261,3 +261,30 @@ def test_a_tag_field_passes_its_words_on(show):
     )
     assert page.act("type", role="textbox", text="beta,gamma\n")["verified"] is False
     assert page.exec("tags.textContent")["value"] == "beta gamma "
+    page.exec(
+        "document.querySelector('input').oninput = ({ target }) => (tags.append(target.value), target.value = '')"
+    )
+    assert page.act("fill", role="textbox", text="delta")["verified"] is False
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<label><input type=checkbox role=switch aria-checked=false hidden "
+        "onclick='on = ariaChecked = !on; return false'>Dark</label>",
+        "<label><input type=checkbox role=switch aria-checked=false onclick='on = checked'>Dark</label>",
+    ],
+)
+def test_a_switch_whose_input_and_aria_disagree(show, markup):
+    page = show(f"{markup}<script>on = false</script>")
+    for kind in ("check", "check", "uncheck", "uncheck"):
+        page.act(kind, role="switch")
+        assert page.exec("on")["value"] is (kind == "check")
+
+
+def test_a_list_of_many_that_shows_only_its_first_keeps_them_all(show):
+    chosen = "l.hidden = false; e.target.ariaSelected = e.target.ariaSelected != 'true'; c.textContent = 'Ann'"
+    page = show(dropdown(link="aria-controls=l", chosen=chosen))
+    for values in (["Ann", "Annabel"], ["Annabel"]):
+        assert "verified" not in page.act("select", label="Author", value=values)
+        assert page.exec("l.querySelectorAll('[aria-selected=true]').length")["value"] == 2

@@ -148,9 +148,13 @@ function isTicked(option) {
   const item = itemOf(option);
   if (sentValues(item)) return sentValues(item).includes(item.getAttribute('data-value'));
   if (checkedState(option) === true || item.querySelector(':checked') || item.classList.contains('checked')) return true;
+  return option.getAttribute('aria-selected') === 'true' && (choice.isList || isOneOfMany(option));
+}
+
+function isOneOfMany(option) {
+  if (parentElementOf(option)?.querySelectorAll(':scope > [aria-selected=true]').length > 1) return true;
   const isActive = option.id && [choice.control, focusedElement()].some((each) => each?.getAttribute('aria-activedescendant') === option.id);
-  return option.getAttribute('aria-selected') === 'true' &&
-    (choice.isList || (!!option.closest('[aria-multiselectable=true]') && !(isActive && choice.searched)));
+  return !!ancestor(option, (at) => at.getAttribute('aria-multiselectable') === 'true') && !(isActive && choice.searched);
 }
 
 function searchFieldOf(popup) {
@@ -225,6 +229,8 @@ function choiceState(id, wanted) {
   const isIt = (shown) => [shown, ...shown.split(/[,;:] /)].some((part) => names.includes(bare(part)));
   const popup = control.isConnected ? popupOf() : null;
   const ticked = [option, ...(popup ? matchingOptions(popup.options, label, false) : [])].some((each) => each?.isConnected && isTicked(each));
+  // A control with many values may show only their number once its list has gone.
+  if (option?.isConnected) choice.chosen.get(wanted).amongMany = ticked && isOneOfMany(option);
   const open = !!popup && !isList && (popup.options.some((each) => OPTION_ROLES.has(roleOf(each))) || control.getAttribute('aria-expanded') === 'true' || isOutOfFlow(popup.root));
   const answer = (state) => ({
     state, open, inDialog: !!ancestor(control, (at) => /dialog/.test(roleOf(at))), gone: !control.isConnected,
@@ -234,7 +240,7 @@ function choiceState(id, wanted) {
   if (backed.length && select.isConnected) return answer(backed.some((each) => each.selected) ? 'held' : 'other');
   if (isList) return answer(ticked ? 'held' : popup?.options.some((each) => each.hasAttribute('aria-selected') || checkedState(each) !== null) ? 'other' : 'changed');
   const input = control.localName === 'input' ? control : queryAll(control, 'input').find(isShown);
-  if (ticked || (option && input?.value && isIt(input.value) && !(open && (typed || input !== control)))) return answer('held');
+  if (ticked || (option && !option.isConnected && !open && choice.chosen.get(wanted).amongMany) || (option && input?.value && isIt(input.value) && !(open && (typed || input !== control)))) return answer('held');
   const sent = [...choice.hidden].filter(([field, was]) => field.value !== was).map(([field]) => field.value.split(','));
   const keys = [label, option?.isConnected && itemOf(option).getAttribute('data-value'), option?.getAttribute('value')];
   if (option && sent.some((values) => values.some((value) => value && keys.includes(value)))) return answer('held');

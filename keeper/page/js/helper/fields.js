@@ -102,6 +102,7 @@ function focusField(id, caret) {
   const hadCaret = focusedElement() === host || !!editorSurface(field) || (field.isContentEditable && contains(field, getSelection().anchorNode));
   const place = () => [field.value, field.selectionStart, field.selectionEnd].join();
   const unfocused = place();
+  if (caret === 'all') watchText();
   host.focus({ preventScroll: !!caret });
   if (focusedElement() !== host && !contains(host, focusedElement())) throw new Refusal(isShown(field) || hasBox(field) ? 'unfocusable' : 'hidden');
   if (!caret || caret === 'kept' || (caret === 'end' && hadCaret)) return hadCaret;

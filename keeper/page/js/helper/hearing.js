@@ -28,6 +28,7 @@ function listenFor(kind, at) {
   return { unreadable };
 }
 
+const WATCH_MS = 60000; // In case nobody asks.
 let written = null;
 
 // A field may pass its keys on, and the page then shows them somewhere else.
@@ -38,6 +39,7 @@ function watchText() {
   const observer = new MutationObserver(note);
   observer.observe(document, { subtree: true, childList: true, characterData: true });
   written = { observer, nodes };
+  setTimeout(() => (observer.disconnect(), nodes.clear()), WATCH_MS);
 }
 
 // What has been written since, outside alerts.
