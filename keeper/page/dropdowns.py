@@ -173,6 +173,7 @@ class _Choice:
             if not state["inDialog"]:
                 await self._call("refocusChoice")
                 await self._tab.press("Escape")
+                await self._control.world.call("settle")
             if await self._still_open() and await self._call("leaveChoice") and await self._still_open():
                 with contextlib.suppress(*PASSING):
                     await self._control.click()

@@ -232,8 +232,11 @@ function choiceState(id, wanted) {
   // A control with many values may show only their number once its list has gone.
   if (option?.isConnected) choice.chosen.get(wanted).amongMany = ticked && isOneOfMany(option);
   const open = !!popup && !isList && (popup.options.some((each) => OPTION_ROLES.has(roleOf(each))) || control.getAttribute('aria-expanded') === 'true' || isOutOfFlow(popup.root));
+  // A popup takes a while to fade, and a second press would bring it back.
+  const expanded = control.getAttribute('aria-expanded');
+  choice.saysExpanded ||= expanded === 'true';
   const answer = (state) => ({
-    state, open, inDialog: !!ancestor(control, (at) => /dialog/.test(roleOf(at))), gone: !control.isConnected,
+    state, open: open && !(choice.saysExpanded && expanded === 'false'), inDialog: !!ancestor(control, (at) => /dialog/.test(roleOf(at))), gone: !control.isConnected,
     showsValue: isList || roleOf(control) === 'combobox' || control.getAttribute('aria-haspopup') === 'listbox' || !!select,
   });
   const backed = [...(select?.options ?? [])].filter((each) => names.includes(bare(each.label)) || each.value === wanted);
