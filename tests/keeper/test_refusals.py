@@ -3,6 +3,7 @@
 import asyncio
 import json
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -24,7 +25,7 @@ async def refused_while(meanwhile):
             reply = {"result": {}}
         asyncio.get_running_loop().call_soon(link.receive, json.dumps({"id": sent["id"], **reply}).encode())
 
-    link, page = CdpLink(answer), SimpleNamespace(frames={}, require_usable=lambda: None)
+    link, page = CdpLink(answer), SimpleNamespace(frames={}, require_usable=lambda: None, requests=Mock())
     frame = page.frames["main"] = CdpFrame(page, "main", None, link.root)
     await frame.send("DOM.focus")
 
