@@ -12,7 +12,7 @@ import psutil
 
 import cloakctl
 from benchmarks.harness import medians_ms, report, workplace
-from cloakctl.core.secrets import Secrets
+from cloakctl.contract.secrets import Secrets
 from tests.support.processes import kill, tree
 from tests.support.site import Site
 from tests.support.tokens import REFRESHES, refreshing_page

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_type_hints, is_typeddict
 
-from cloakctl.core import catalog
-from cloakctl.core.declare import CALL_PARAMS, DECLARED, TAB_PARAMS, Scope, Verb
-from cloakctl.core.params import Json, Param
-from cloakctl.core.untrusted import PageResult
+from cloakctl.contract import catalog
+from cloakctl.contract.declare import CALL_PARAMS, DECLARED, TAB_PARAMS, Scope, Verb
+from cloakctl.contract.params import Json, Param
+from cloakctl.contract.untrusted import PageResult
 from registry.errors import CloakError
 
 _ROOT = Path(__file__).resolve().parents[1]
@@ -74,14 +74,14 @@ def sdk() -> str:
             "from __future__ import annotations\n",
             "import builtins\nfrom pathlib import Path",
             "from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast\n",
-            "from cloakctl.sdk.base import Door\n",
+            "from cloakctl.sdk.base import SdkBase\n",
             "if TYPE_CHECKING:",
             *(f"    import {module}" for module in modules),
             "\n\nclass OpenArguments(TypedDict, total=False):",
             *(f"    {param.name}: {_annotation(param)}" for param in opening),
-            "\n\nclass ProfileVerbs(Door):",
+            "\n\nclass ProfileVerbs(SdkBase):",
             *(_method(verb, bound=True) for verb in takes_profile),
-            "\nclass ClientVerbs(Door):",
+            "\nclass ClientVerbs(SdkBase):",
             *(_method(verb, bound=False) for verb in others),
         ]
     )
@@ -176,7 +176,7 @@ already reached the page, so look before you try again.
 
 
 GENERATED: dict[str, Callable[[], str]] = {
-    "cloakctl/core/index.py": index,
+    "cloakctl/contract/index.py": index,
     "cloakctl/sdk/generated.py": sdk,
     "docs/verbs.md": reference,
     "docs/errors.md": errors,

@@ -84,6 +84,16 @@ def exchange(connection: _socket.socket, kind: bytes, payload: bytes, silence: f
     raise Unanswered(silent=False) if accepted else NotDelivered
 
 
-def patience(timeout: float) -> float:
+def silence_limit(timeout: float) -> float:
     """How long a call with this timeout waits for a keeper that has stopped beating."""
     return max(0, min(SILENCE_SECONDS, timeout)) + 2 * BEAT_SECONDS
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """A reader that has left, such as `head`, is no failure."""
+    rest = memoryview(data)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    except BrokenPipeError:
+        return

@@ -13,11 +13,11 @@ from typing import Any
 
 import orjson
 
-from cloakctl.options import OpenOptions
-from keeper import logs
+from cloakctl.contract.options import OpenOptions
+from keeper.base import logs
+from keeper.base.sockets import listen_on_loopback
 from keeper.engines.launch import LaunchSpec, launch
 from keeper.engines.remote import RemoteSpec
-from keeper.sockets import listen_on_loopback
 from registry.errors import explain, is_bug
 from registry.home import Home
 from registry.locks import KeeperLock

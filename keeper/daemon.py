@@ -9,15 +9,19 @@ import socket
 from collections.abc import Callable
 from typing import Any, cast
 
-from cloakctl.core import catalog
-from cloakctl.core.call import Call
-from cloakctl.core.secrets import Secrets
-from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.page import AnyFeature, Feature
-from cloakctl.driver.recorders import HarRecorder, ScreenRecorder, TraceRecorder
-from cloakctl.driver.sharing import Bridge, Handoffs
+from cloakctl.contract import catalog
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import AnyFeature, Feature
+from cloakctl.contract.browser.recorders import HarRecorder, ScreenRecorder, TraceRecorder
+from cloakctl.contract.browser.sharing import Bridge, Handoffs
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result
+from cloakctl.contract.secrets import Secrets
 from cloakctl.engines.remote import shown_endpoint
-from cloakctl.logins.haul import label
+from cloakctl.logins.import_batch import label
+from keeper.base.signals import background
+from keeper.base.sockets import listen_for_callers
+from keeper.dispatch import dispatch_in_keeper
 from keeper.drivers.base import Driver, Page
 from keeper.egress.proxy import EgressProxy
 from keeper.engines.launch import Launch, LaunchSpec
@@ -26,8 +30,6 @@ from keeper.guests.host import Reception
 from keeper.logins.capture import Logins, RemoteLogins
 from keeper.recording.shelf import Shelf
 from keeper.server import CallServer
-from keeper.signals import background
-from keeper.sockets import listen_for_callers
 from keeper.supervisor import Supervisor
 from keeper.tabs.book import TabBook
 from keeper.tabs.slot import Slot
@@ -129,6 +131,9 @@ class Daemon(Keeper):
             return self.browser.feature(kind)
         self.browser.require(kind.ability)
         return cast(AnyFeature, self._services[kind])
+
+    async def dispatch(self, call: Call) -> Result:
+        return await dispatch_in_keeper(call, self)
 
     def admit(self, call: Call) -> None:
         call.gates.require_network(self.profile.name, self.options.network)

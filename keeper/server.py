@@ -9,15 +9,14 @@ from collections.abc import Callable
 import orjson
 
 from cloakctl import version, wire
-from cloakctl.cli.parser import parse
-from cloakctl.cli.render import show_error, show_result
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Result, Scope
-from cloakctl.core.keeper_dispatch import dispatch_in_keeper
-from cloakctl.core.request import Caller, Request
-from cloakctl.core.secrets import Secrets
-from cloakctl.driver.keeper import Keeper
-from keeper.signals import Signal, background
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result, Scope
+from cloakctl.contract.request import Caller, Request
+from cloakctl.contract.secrets import Secrets
+from cloakctl.syntax.parser import parse
+from cloakctl.syntax.render import show_error, show_result
+from keeper.base.signals import Signal, background
 from registry.errors import CloakError, Usage, explain, from_document
 
 
@@ -141,7 +140,7 @@ class CallServer:
         loop.add_reader(descriptor, hung_up)
         self.calls[task] = call
         try:
-            reply = await dispatch_in_keeper(call, self._keeper)
+            reply = await self._keeper.dispatch(call)
             loop.remove_reader(descriptor)
             timer.cancel()
             try:

@@ -6,10 +6,10 @@ import logging
 import time
 from collections.abc import Awaitable
 
+from keeper.base.signals import Signal, background
 from keeper.drivers.base import Driver
 from keeper.engines.launch import Launch, LaunchSpec, launch
 from keeper.logins.capture import Logins
-from keeper.signals import Signal, background
 from keeper.tabs.book import TabBook
 from registry.errors import CloakError, Crashed, LaunchFailed, explain, is_bug
 from registry.locks import KeeperLock

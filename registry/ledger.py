@@ -24,7 +24,7 @@ PRAGMA user_version = {FORMAT};
 
 
 @dataclass(frozen=True)
-class Standing:
+class RowStatus:
     """How a row stood before this delivery."""
 
     starts: int = 0
@@ -47,7 +47,7 @@ class Ledger:
         self._db.execute("PRAGMA synchronous = FULL")
         self.id: str = self._db.execute("SELECT id FROM identity").fetchone()[0]
 
-    def begin(self, ticket: str) -> Standing:
+    def begin(self, ticket: str) -> RowStatus:
         """Unless the row has finished or is running, it is now marked as started by this process."""
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
@@ -56,12 +56,12 @@ class Ledger:
             ).fetchone()
             pid, born, starts, report = found or (0, None, 0, None)
             if report:
-                return Standing(starts, orjson.loads(report))
+                return RowStatus(starts, orjson.loads(report))
             if (holder := ProcessId(pid, born)) != self._me and holder.alive:
-                return Standing(starts, running=True)
+                return RowStatus(starts, running=True)
             row = ticket, time.time(), self._me.pid, self._me.started, starts + 1
             self._db.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?, NULL)", row)
-        return Standing(starts)
+        return RowStatus(starts)
 
     def finish(self, ticket: str, report: dict[str, Any]) -> None:
         self._db.execute("UPDATE rows SET report = ? WHERE ticket = ?", (orjson.dumps(report), ticket))

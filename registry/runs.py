@@ -9,10 +9,10 @@ from typing import Any, TypedDict
 
 import orjson
 
+from registry.entries import Entry, EntryStore
 from registry.errors import BadFormat, NotFound
 from registry.files import read_json, write_json
 from registry.profiles import timestamp
-from registry.shelf import Entry, Shelf
 
 FORMAT = 1
 INLINE_CHARS = 4000
@@ -34,7 +34,7 @@ class Health(TypedDict):
 
 
 class Runs:
-    def __init__(self, shelf: Shelf, entry: Entry) -> None:
+    def __init__(self, shelf: EntryStore, entry: Entry) -> None:
         self._shelf = shelf
         self._entry = entry
         self._name: str = entry["name"]
@@ -151,7 +151,7 @@ def _stamp_after(last: str | None) -> str:
     return now.strftime(_STAMP_FORM)
 
 
-def stale_names(shelf: Shelf) -> list[str]:
+def stale_names(shelf: EntryStore) -> list[str]:
     """An entry that cannot be read counts as stale."""
     stale = []
     for name in shelf.names():

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from cloakctl.cli.parser import parse
-from cloakctl.core.call import checked_arguments
+from cloakctl.contract.call import checked_arguments
+from cloakctl.syntax.parser import parse
 from tests.support.shell import CLOAKCTL
 from tests.support.site import Response
 

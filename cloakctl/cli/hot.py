@@ -63,11 +63,11 @@ def _ask_keeper(argv: list[str]) -> None:
         return
     connection = wire.connect(address)
     try:
-        kind, answer = wire.exchange(connection, wire.ARGV, payload, wire.patience(silence))
+        kind, answer = wire.exchange(connection, wire.ARGV, payload, wire.silence_limit(silence))
     finally:
         connection.close()
     if kind == wire.PRINT:
-        write_all(answer[1], answer[2:])
+        wire.write_all(answer[1], answer[2:])
         os._exit(answer[0])  # Nothing is buffered, and interpreter shutdown is a tenth of the call.
 
 
@@ -84,13 +84,3 @@ def _commands_from_stdin() -> list[str]:
         pass
     sys.stdin = io.TextIOWrapper(io.BytesIO(data + sys.stdin.buffer.read(wire.MAX_REQUEST_BYTES)))
     return []
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    """A reader that has left, such as `head`, is no failure."""
-    rest = memoryview(data)
-    try:
-        while rest:
-            rest = rest[os.write(descriptor, rest) :]
-    except BrokenPipeError:
-        return

@@ -4,17 +4,17 @@ import os
 from collections.abc import Sequence
 
 from cloakctl import wire
-from cloakctl.cli.hot import write_all
-from cloakctl.cli.parser import Output, Parsed, output_of, parse, split_verb
-from cloakctl.cli.render import STDOUT, Printout, as_data, show_error, show_result
 from cloakctl.client.connection import unanswered
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.gates import Gate
-from cloakctl.core.request import Caller, Request
-from cloakctl.remote.protocol import SERVER_VARIABLE
+from cloakctl.client.dispatch import dispatch
+from cloakctl.client.remote.protocol import SERVER_VARIABLE
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.request import Caller, Request
+from cloakctl.syntax.parser import Output, Parsed, output_of, parse, split_verb
+from cloakctl.syntax.render import STDOUT, Printout, as_data, show_error, show_result
 from cloakctl.version import __version__
+from cloakctl.wire import write_all
 from registry.errors import Usage, explain, from_document
 from registry.home import Home
 
@@ -22,7 +22,7 @@ from registry.home import Home
 def run(argv: Sequence[str], hot_failure: BaseException | None = None) -> int:
     """`hot_failure` is how the hot path's attempt ended, if it got as far as a keeper."""
     if instruction := os.environ.get("_CLOAKCTL_COMPLETE"):
-        from cloakctl.cli.help import complete
+        from cloakctl.syntax.help import complete
 
         return complete(instruction)
     try:
@@ -52,7 +52,7 @@ def _about(argv: Sequence[str], output: Output) -> Printout | None:
         text = f"cloakctl {__version__}" if output == "text" else as_data({"version": __version__}, output)
         return Printout(0, STDOUT, text)
     if {"-h", "--help"}.intersection(argv) and all(word.startswith("-") for word in words[1:]):
-        from cloakctl.cli.help import overview
+        from cloakctl.syntax.help import overview
 
         if page := overview(words[0] if words else None):
             return Printout(0, STDOUT, page)
@@ -75,7 +75,7 @@ def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | 
             error.hint = "Put it before the verb: `cloakctl --server URL VERB …`."
         raise
     if parsed.wants_help:
-        from cloakctl.cli.help import verb_help
+        from cloakctl.syntax.help import verb_help
 
         return Printout(0, STDOUT, verb_help(parsed.verb.name))
     request = Request(parsed.verb.name, parsed.with_stdin().args, Caller.from_environment())
@@ -90,7 +90,7 @@ def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | 
     if server is None and not _is_the_operators(parsed):
         server = os.environ.get(SERVER_VARIABLE)
     if server is not None:
-        from cloakctl.remote.client import Server
+        from cloakctl.client.remote.client import Server
 
         return show_result(parsed.verb, Server(server).dispatch(request, emit), parsed.output)
     return show_result(parsed.verb, dispatch(request, Home(), emit), parsed.output)

@@ -6,7 +6,7 @@ import time
 
 from cloakctl import wire
 from cloakctl.client.connection import KeeperClient
-from cloakctl.core.call import Call
+from cloakctl.contract.call import Call
 from registry.errors import ProfileBusy
 from registry.profiles import Profile
 

@@ -7,10 +7,10 @@ import orjson
 
 from cloakctl import wire
 from cloakctl.client.cancel import cancellable
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Result
-from cloakctl.core.request import Request
-from cloakctl.options import OpenOptions
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result
+from cloakctl.contract.options import OpenOptions
+from cloakctl.contract.request import Request
 from registry.errors import CloakError, Crashed, ProfileBusy, TooLarge, from_document
 from registry.locks import KeeperLock
 from registry.profiles import Profile
@@ -56,7 +56,7 @@ class KeeperClient:
         """Deliver the call exactly once, first bringing back a profile that crashed or sleeps."""
         while True:
             try:
-                return self.ask(request, wire.patience(call.timeout))
+                return self.ask(request, wire.silence_limit(call.timeout))
             except wire.Unanswered as error:
                 raise unanswered(call, error) from None
             except wire.NotDelivered:
@@ -67,7 +67,7 @@ class KeeperClient:
 
     def start(self, call: Call, options: OpenOptions | None) -> bool:
         """Start a keeper, or pause while another process starts or ends one. Returns whether this call started it."""
-        from cloakctl.client.room import room_for
+        from cloakctl.client.slots import reserve_slot
         from cloakctl.client.spawn import spawn_keeper
 
         holder = self.lock.holder()
@@ -78,7 +78,7 @@ class KeeperClient:
                 f"Allow more time with --timeout, or run `cloakctl close {name}` and open it again.",
             )
         if not holder:
-            with room_for(call, self.profile):
+            with reserve_slot(call, self.profile):
                 if spawn_keeper(self.profile, options, call.remaining()):
                     return True
         time.sleep(_POLL_SECONDS)

@@ -5,7 +5,7 @@ import subprocess
 import orjson
 
 from cloakctl.client.starter import take_starter
-from cloakctl.options import OpenOptions
+from cloakctl.contract.options import OpenOptions
 from registry.errors import LaunchFailed, from_document
 from registry.profiles import Profile
 
@@ -23,8 +23,8 @@ def spawn_keeper(profile: Profile, options: OpenOptions | None, seconds: float) 
         starter.wait()
         raise LaunchFailed("The keeper did not start in time.", f"Run `cloakctl close {profile.name}`.") from None
     if not report:
-        last_words = noise.decode(errors="replace").strip().rpartition("\n")[2]
-        raise LaunchFailed(f"The keeper died while starting. {last_words}".strip(), log_hint)
+        stderr_tail = noise.decode(errors="replace").strip().rpartition("\n")[2]
+        raise LaunchFailed(f"The keeper died while starting. {stderr_tail}".strip(), log_hint)
     outcome = orjson.loads(report)
     if "failure" in outcome:
         raise from_document(outcome["failure"])

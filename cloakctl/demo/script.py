@@ -8,14 +8,14 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import replace
 
-from cloakctl.cli.parser import parse
-from cloakctl.cli.render import show_result
 from cloakctl.client.closing import close_profile
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Result
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.request import Request
+from cloakctl.client.dispatch import dispatch
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result
+from cloakctl.contract.request import Request
 from cloakctl.demo.site import serve
+from cloakctl.syntax.parser import parse
+from cloakctl.syntax.render import show_result
 from registry.errors import CloakError
 from registry.home import Home
 from registry.locks import KeeperLock

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from cloakctl.contract.options import OpenOptions
 from cloakctl.engines.catalog import (
     BROWSER_VARIABLE_REPAIR,
     Engine,
@@ -12,7 +13,6 @@ from cloakctl.engines.catalog import (
     unsupported,
 )
 from cloakctl.engines.discovery import is_headless_shell
-from cloakctl.options import OpenOptions
 from registry.errors import EngineMismatch, EngineMissing, Unsupported
 from registry.profiles import Profile
 

@@ -5,8 +5,8 @@ import os
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from cloakctl.contract.options import OpenOptions
 from cloakctl.engines.catalog import Engine, engine_named
-from cloakctl.options import OpenOptions
 from registry.errors import Usage
 
 NOT_HELD_REMOTELY = {

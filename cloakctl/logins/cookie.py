@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from cloakctl.network_rules import host_matches, literal_address
+from cloakctl.contract.network_rules import host_matches, literal_address
 from registry.errors import Usage
 from registry.journal import Cookie
 

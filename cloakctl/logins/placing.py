@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TypedDict
 from urllib.parse import unquote
 
-from cloakctl.driver.keeper import Keeper
+from cloakctl.contract.browser.keeper import Keeper
 from registry.journal import Cookie, Storage, cookie_key, jar_fingerprint
 
 

@@ -1,26 +1,26 @@
-"""From the SOURCE of `import` to a haul, with the user's consent where it is their own browser."""
+"""From the SOURCE of `import` to an import, with the user's consent where it is their own browser."""
 
 import sys
 import time
 
-from cloakctl.core.call import Call
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import FileUse
+from cloakctl.contract.call import Call
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import FileUse
 from cloakctl.logins import exports
 from cloakctl.logins.browsers.places import ROOTS, database_in, find_database
-from cloakctl.logins.haul import Haul
+from cloakctl.logins.import_batch import ImportBatch
 from registry.errors import Interrupted, NotFound, Usage
 
 _SHOWN_DOMAINS = 15
 
 
-def gather(call: Call, source: str, haul: Haul) -> dict[str, str]:
+def gather(call: Call, source: str, incoming: ImportBatch) -> dict[str, str]:
     """Returns the `path` and `format` that were read."""
     kind, _, rest = source.partition(":")
     kind = kind.lower()
     if kind == "file" and rest:
         path = call.path(rest, FileUse.READ)
-        return {"path": str(path), "format": exports.read_file(path, haul)}
+        return {"path": str(path), "format": exports.read_file(path, incoming)}
     if kind not in ROOTS:
         hint = f"Use file:PATH, or one of {', '.join(ROOTS)}, with :PROFILE for another than the usual one."
         raise Usage("SOURCE names neither a browser nor a file.", hint, field="source")
@@ -33,16 +33,16 @@ def gather(call: Call, source: str, haul: Haul) -> dict[str, str]:
     if kind == "firefox":
         from cloakctl.logins.browsers import firefox
 
-        firefox.read(database, haul)
+        firefox.read(database, incoming)
     else:
         from cloakctl.logins.browsers import chromium
 
-        chromium.read(kind, database, haul, keyring_seconds=call.remaining() / 2)
+        chromium.read(kind, database, incoming, keyring_seconds=call.remaining() / 2)
     return {"path": str(database), "format": kind}
 
 
-def ask_first(call: Call, path: str, haul: Haul) -> None:
-    domains = haul.domains
+def ask_first(call: Call, path: str, incoming: ImportBatch) -> None:
+    domains = incoming.domains
     offer = f"{domains.total()} cookies of {len(domains)} domains from {path} into profile {call.profile.name!r}"
     # A server's terminal is not its caller's.
     if Gate.OPERATOR in call.gates.closed or not (sys.stdin and sys.stdin.isatty()):

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from cloakctl.driver.page import Tab
-from cloakctl.driver.target import Target
-from cloakctl.network_rules import host_matches
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.browser.target import Target
+from cloakctl.contract.network_rules import host_matches
 from registry.journal import Cookie
 from registry.validation import Probe
 

@@ -3,9 +3,9 @@
 import os
 from typing import Any, Self, TypedDict
 
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.request import Caller, Request
-from cloakctl.remote.protocol import SERVER_VARIABLE
+from cloakctl.client.dispatch import dispatch
+from cloakctl.client.remote.protocol import SERVER_VARIABLE
+from cloakctl.contract.request import Caller, Request
 from registry.errors import Usage
 from registry.home import Home
 
@@ -18,7 +18,7 @@ class Connection(TypedDict, total=False):
     token: str | None
 
 
-class Door:
+class SdkBase:
     """Holds who is calling. It keeps no connection, so one may be shared between threads.
 
     With `server`, the URL of a `cloakctl serve`, the verbs run there.
@@ -42,7 +42,7 @@ class Door:
         self._bound: dict[str, Any] = {}
         self._server = None
         if home is None and (url := os.environ.get(SERVER_VARIABLE) if server is None else server) is not None:
-            from cloakctl.remote.client import Server
+            from cloakctl.client.remote.client import Server
 
             self._server = Server(url, token)
 

@@ -6,7 +6,7 @@ import builtins
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast
 
-from cloakctl.sdk.base import Door
+from cloakctl.sdk.base import SdkBase
 
 if TYPE_CHECKING:
     import cloakctl.verbs.agents
@@ -73,7 +73,7 @@ class OpenArguments(TypedDict, total=False):
     request_id: str
 
 
-class ProfileVerbs(Door):
+class ProfileVerbs(SdkBase):
     def act(
         self,
         kind: Literal['click', 'dblclick', 'hover', 'fill', 'type', 'clear', 'focus', 'key', 'keydown', 'keyup', 'scroll', 'select', 'check', 'uncheck', 'drag', 'paste'],
@@ -495,7 +495,7 @@ class ProfileVerbs(Door):
         return cast("cloakctl.verbs.tabs.WindowsResult", self._call("windows", locals()))
 
 
-class ClientVerbs(Door):
+class ClientVerbs(SdkBase):
     def capabilities(
         self, profile: str | None = None, *, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.context.Capabilities:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from cloakctl.core.declare import Result
-from cloakctl.core.spelling import did_you_mean
-from cloakctl.driver.page import PageAlerts
+from cloakctl.contract.browser.page import PageAlerts
+from cloakctl.contract.declare import Result
+from cloakctl.contract.spelling import did_you_mean
 from cloakctl.skills.patterns import holds, path_matches, path_pattern, text_matches, words
 from cloakctl.skills.writes import is_among
 from registry.errors import Usage

@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Scope
-from cloakctl.core.request import RunStep
-from cloakctl.driver.instruments import Traffic
-from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.instruments import Traffic
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Scope
+from cloakctl.contract.request import RunStep
 from cloakctl.skills.writes import is_telemetry, traffic_of, writes_after
 from registry.errors import TabBusy
 from registry.processes import ProcessId

@@ -8,8 +8,8 @@ from urllib.parse import quote, unquote, unquote_plus
 
 import orjson
 
-from cloakctl.core.declare import Result
-from cloakctl.core.params import Json
+from cloakctl.contract.declare import Result
+from cloakctl.contract.params import Json
 from cloakctl.skills.meanings import meanings_in
 from cloakctl.skills.steps import Step
 from cloakctl.workflows.quoting import as_slug, in_css, in_url

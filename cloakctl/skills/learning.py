@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from cloakctl.core.declare import Result
+from cloakctl.contract.declare import Result
 from cloakctl.skills.expectations import is_telling
 from cloakctl.skills.inputs import SkillInputs, names_in
 from cloakctl.skills.outcomes import submits

@@ -5,10 +5,10 @@ from typing import Any
 
 import orjson
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Result, Verb
-from cloakctl.driver.page import Tab
-from cloakctl.driver.target import Target
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.browser.target import Target
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result, Verb
 from registry.errors import Usage
 
 TARGET_FLAGS = tuple(item.name for item in fields(Target))

@@ -7,9 +7,9 @@ import time
 from dataclasses import replace
 from typing import ClassVar
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Result
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result
 from cloakctl.skills.expectations import Outcome, Write
 from cloakctl.skills.outcomes import Watch
 from cloakctl.skills.patterns import holds, path_pattern, text_pattern

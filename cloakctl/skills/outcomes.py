@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from cloakctl.core.call import PATIENCE_SECONDS, Call
-from cloakctl.core.declare import Effect, Result, Verb
-from cloakctl.core.request import RunStep
-from cloakctl.driver.instruments import Exchange
-from cloakctl.driver.page import PageAlerts, Tab
+from cloakctl.contract.browser.instruments import Exchange
+from cloakctl.contract.browser.page import PageAlerts, Tab
+from cloakctl.contract.call import AUTO_WAIT_SECONDS, Call
+from cloakctl.contract.declare import Effect, Result, Verb
+from cloakctl.contract.request import RunStep
 from cloakctl.skills import writes
 from cloakctl.skills.expectations import Outcome, Write, checked, checked_pages, differences
 from cloakctl.skills.holds import Run
@@ -163,7 +163,7 @@ def _wrong_page(call: Call, tab: Tab, on: list[str]) -> UnexpectedOutcome:
 
 
 async def _require_page(call: Call, tab: Tab, on: list[str]) -> None:
-    until = time.monotonic() + call.patience()
+    until = time.monotonic() + call.time_left()
     while not _is_on(tab, on):
         if time.monotonic() >= until:
             raise _wrong_page(call, tab, on)
@@ -197,7 +197,7 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
             has_lingered = True
             await asyncio.sleep(min(_ANSWER_SECONDS, call.remaining() / 2))
             continue
-        patience = call.timeout if "timeout" in call.args else PATIENCE_SECONDS
+        patience = call.timeout if "timeout" in call.args else AUTO_WAIT_SECONDS
         is_late = looked - ended > (patience if any(each.is_awaited for each in found) else _PASSING_SECONDS)
         if is_late or any(each.is_final for each in found) or call.remaining() < _REPORT_SECONDS:
             details: Result = {"expected": _as_written(expect), "got": got.summary(bool(wanted), pressing)}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
-from cloakctl.core.secrets import MASK
+from cloakctl.contract.secrets import MASK
 
 ID = "{id}"
 _SHORTEST_PART = 3  # A shorter value is in a longer text only by chance.

@@ -5,12 +5,12 @@ from typing import Any
 
 import orjson
 
-from cloakctl.core.declare import Result
+from cloakctl.contract.declare import Result
 from cloakctl.skills.inputs import AsJson, SkillInputs, Text, Use, lines, names_in
 from cloakctl.skills.meanings import meanings_in
 from cloakctl.skills.steps import Step, checks_of
 from cloakctl.workflows.inputs import PROMOTED
-from registry.shelf import Entry
+from registry.entries import Entry
 
 _WIDTH = 110
 # What of a reading step's result goes into the outputs.

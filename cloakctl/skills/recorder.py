@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Result, Scope, Verb
-from cloakctl.driver.page import Element, Tab
-from cloakctl.driver.target import Target, as_ref
+from cloakctl.contract.browser.page import Element, Tab
+from cloakctl.contract.browser.target import Target, as_ref
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result, Scope, Verb
 from cloakctl.skills.meanings import TARGET_FLAGS, takes_target, text_target
 from cloakctl.skills.observer import Observer
 from cloakctl.skills.outcomes import has_outcome
@@ -28,7 +28,7 @@ _OF_THE_MOMENT = ("profile", "tab", "frame", "request_id")
 _CONTENT_OF = ("act", "exec", "run", "wait", "dialog", "inject", "network", "clipboard")
 
 
-class Take:
+class StepCapture:
     """One call, while its profile is recording."""
 
     def __init__(self, call: Call, recording: Recording) -> None:
@@ -37,7 +37,7 @@ class Take:
         self._facts: dict[str, Result] = {}  # By ref.
 
     @classmethod
-    def of(cls, call: Call, profile: Profile) -> "Take | None":
+    def of(cls, call: Call, profile: Profile) -> "StepCapture | None":
         verb = call.verb
         if verb.scope is Scope.TAB:
             wanted = verb.name not in _EXPLORING + _DIAGNOSING and (call.mutates or not verb.reading_actions)

@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Result, Scope
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result, Scope
 from cloakctl.skills.inputs import SkillInputs, filled, names_in
 from cloakctl.skills.steps import Step, checks_of
 from cloakctl.workflows.hold import RunHold

@@ -5,14 +5,14 @@ from typing import Any
 
 import orjson
 
-from cloakctl.cli.parser import parse
-from cloakctl.core import catalog
-from cloakctl.core.declare import Effect, Result, Scope, Verb
-from cloakctl.core.gates import Gates
-from cloakctl.core.params import Json
-from cloakctl.driver.target import as_ref
+from cloakctl.contract import catalog
+from cloakctl.contract.browser.target import as_ref
+from cloakctl.contract.declare import Effect, Result, Scope, Verb
+from cloakctl.contract.gates import Gates
+from cloakctl.contract.params import Json
 from cloakctl.skills.expectations import checked, checked_pages
 from cloakctl.skills.meanings import meanings_in, text_target
+from cloakctl.syntax.parser import parse
 from registry.errors import CloakError, TooLarge, Usage
 
 MAX_STEPS = 1000

@@ -2,8 +2,8 @@
 
 from urllib.parse import urlsplit
 
-from cloakctl.core import catalog
-from cloakctl.core.declare import Result
+from cloakctl.contract import catalog
+from cloakctl.contract.declare import Result
 from cloakctl.skills.learning import Lesson
 from cloakctl.skills.patterns import holds
 from cloakctl.skills.steps import command_line, read_steps

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 import orjson
 
-from cloakctl.driver.instruments import Exchange, Traffic
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.instruments import Exchange, Traffic
+from cloakctl.contract.browser.page import Tab
 from cloakctl.skills.patterns import holds, route, words
 
 _READING = ("GET", "HEAD", "OPTIONS")

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from cloakctl.agents import SKILL
-from cloakctl.core import catalog
-from cloakctl.core.call import Call
-from cloakctl.core.declare import CALL_PARAMS, Effect, Verb, verb
-from cloakctl.core.params import Arg, Param
-from cloakctl.serving.limits import comma_separated
-from cloakctl.serving.schema import param_schema, public_verb
+from cloakctl.contract import catalog
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import CALL_PARAMS, Effect, Verb, verb
+from cloakctl.contract.params import Arg, Param
+from cloakctl.server.limits import comma_separated
+from cloakctl.server.schema import param_schema, public_verb
 from cloakctl.version import __version__
 from registry.errors import Usage
 
@@ -53,7 +53,7 @@ def guide() -> Guide:
 
 
 def _help_text(result: Help) -> str:
-    from cloakctl.cli.help import overview, verb_help
+    from cloakctl.syntax.help import overview, verb_help
 
     return overview(result["topic"]) or verb_help(result["verbs"][0]["name"])
 

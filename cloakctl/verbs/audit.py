@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, ProfileName, verb
-from cloakctl.core.params import Arg
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, ProfileName, verb
+from cloakctl.contract.params import Arg
 from registry import audit, history
 
 

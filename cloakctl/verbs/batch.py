@@ -5,12 +5,11 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 import orjson
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.request import Request
-from cloakctl.core.variables import read_variables
-from cloakctl.driver.keeper import Keeper
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.request import Request
 from registry.errors import CloakError, TooLarge
 
 _MAX_RESULT_BYTES = 50 << 20
@@ -26,7 +25,7 @@ class Batched(TypedDict):
 
 def _bring_variables(call: Call) -> None:
     """The keeper has not the caller's environment."""
-    from cloakctl.core.steps import parse_steps, variables_named
+    from cloakctl.syntax.batch import parse_steps, variables_named
 
     commands = call.args.get("commands", "")
     if "-env" in str(commands):
@@ -52,8 +51,7 @@ async def batch(
     """
     import asyncio
 
-    from cloakctl.core.keeper_dispatch import dispatch_in_keeper
-    from cloakctl.core.steps import parse_steps
+    from cloakctl.syntax.batch import parse_steps
 
     caller = replace(call.caller, tab=tab or call.caller.tab)
     requests = [Request(step.verb.name, step.args, caller) for step in parse_steps(commands, keeper.profile.name)]
@@ -64,9 +62,9 @@ async def batch(
             if size > _MAX_RESULT_BYTES:
                 raise TooLarge(f"A batch's results may hold {_MAX_RESULT_BYTES >> 20} MiB.", "Run the rest anew.")
             step = Call(request, call.home, call.secrets)
-            read_variables(step)
+            step.read_variables()
             step.checkpoint_later = _script_follows(requests, index)
-            reply = await dispatch_in_keeper(step, keeper)
+            reply = await keeper.dispatch(step)
         except CloakError as error:
             reply = {"failure": error.document()}
         if "result" in reply:

@@ -3,18 +3,18 @@
 import contextlib
 from typing import Annotated, Any, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg
-from cloakctl.core.text_files import MAX_TEXT_BYTES
-from cloakctl.core.untrusted import Budget, PageResult
-from cloakctl.driver.instruments import KEPT_EXCHANGES
-from cloakctl.driver.keeper import MAX_TABS, Keeper, Windows
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.instruments import KEPT_EXCHANGES
+from cloakctl.contract.browser.keeper import MAX_TABS, Keeper, Windows
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.options import OpenOptions
+from cloakctl.contract.params import Arg
+from cloakctl.contract.text_files import MAX_TEXT_BYTES
+from cloakctl.contract.untrusted import Budget, PageResult
 from cloakctl.engines.catalog import ABILITIES, default_engine, engine_named
 from cloakctl.engines.remote import NOT_HELD_REMOTELY, remote_engine
-from cloakctl.options import OpenOptions
 from cloakctl.verbs.pages.transfers import MAX_TRANSFER_BYTES
 from registry.errors import Unsupported
 

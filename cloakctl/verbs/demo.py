@@ -2,9 +2,9 @@
 
 from typing import Annotated, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
 
 
 class Demonstrated(TypedDict):
@@ -25,9 +25,9 @@ def demo(call: Call, *, engine: Annotated[str | None, Arg("The engine to show it
 
     It uses a temporary home and needs no network.
     """
+    from cloakctl.contract.options import OpenOptions
     from cloakctl.demo.script import play
     from cloakctl.engines.choice import launch_options
-    from cloakctl.options import OpenOptions
     from registry.profiles import Profile
 
     # An engine that `cloakctl install` fetched is in the real home, where the temporary one would not look.

@@ -6,20 +6,20 @@ import subprocess
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
 from cloakctl.engines.catalog import BROWSER_VARIABLE_REPAIR, ENGINES, Engine, default_engine
 from cloakctl.engines.memory import available_mb
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.verbs.profiles import Status, summary
 from cloakctl.version import __version__
+from registry.entries import EntryStore
 from registry.errors import BadFormat, CloakError, EngineMissing, ProfileBusy
 from registry.files import NewerFormat
 from registry.locks import KeeperLock
 from registry.profiles import Profile
 from registry.runs import stale_names
-from registry.shelf import Shelf
 
 _VERSION_SECONDS = 10
 
@@ -89,8 +89,8 @@ def doctor(
         "fixed": sorted({*mended, *(lock.profile.name for lock in fixed)}),
         "memory": {"availableMB": free, "liveProfiles": len(live)},
         "workflows": {
-            "staleWorkflows": stale_names(Shelf(call.home, "workflow")),
-            "staleSkills": stale_names(Shelf(call.home, "skill")),
+            "staleWorkflows": stale_names(EntryStore(call.home, "workflow")),
+            "staleSkills": stale_names(EntryStore(call.home, "skill")),
         },
         "problems": [{"problem": problem, "fix": remedy} for found, problem, remedy in problems if found],
     }
@@ -147,6 +147,6 @@ def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:
 @verb("completion", Effect.OPERATOR, text=lambda result: result["script"])
 def completion(shell: Annotated[Literal["bash", "zsh", "fish"], Arg("The shell.")]) -> Script:
     """Print the shell completion script. Load it with `eval "$(cloakctl completion bash)"`."""
-    from cloakctl.cli.help import completion_script
+    from cloakctl.syntax.help import completion_script
 
     return {"script": completion_script(shell)}

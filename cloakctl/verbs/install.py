@@ -3,9 +3,9 @@
 import re
 from typing import Annotated, NotRequired, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
 from cloakctl.engines.catalog import default_engine, engine_named
 from registry.errors import Usage
 
@@ -32,7 +32,7 @@ def install(
 
     The download is verified and run once before it replaces anything, so a failure leaves the old one in place.
     """
-    from cloakctl.install import installer
+    from cloakctl.engines.install import installer
 
     chosen = default_engine(call.home) if engine is None else engine_named(engine)
     pinned = None if sha256 is None else sha256.strip().lower().removeprefix("sha256:")

@@ -7,17 +7,17 @@ from typing import Annotated, NotRequired, TypedDict, cast
 from cloakctl import wire
 from cloakctl.client.closing import close_profile
 from cloakctl.client.connection import KeeperClient, unanswered
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, ProfileName, Result, verb
-from cloakctl.core.dispatch import nested
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg
-from cloakctl.driver.keeper import Keeper
+from cloakctl.client.dispatch import nested
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, ProfileName, Result, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.network_rules import navigable_url
+from cloakctl.contract.options import OpenOptions
+from cloakctl.contract.params import Arg
 from cloakctl.engines.choice import fallback_notice, launch_options, spelled_out
 from cloakctl.engines.display import require_display
 from cloakctl.engines.remote import shown_endpoint, with_endpoint
-from cloakctl.network_rules import navigable_url
-from cloakctl.options import OpenOptions
 from registry.errors import BadFormat, CloakError, Usage, explain
 from registry.identity import check_identity
 from registry.profiles import Profile, all_profiles
@@ -131,7 +131,7 @@ def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> R
     started = False
     while True:
         try:
-            result = client.control(call, "keeper open", wire.patience(_left(call)), timeout=_left(call))
+            result = client.control(call, "keeper open", wire.silence_limit(_left(call)), timeout=_left(call))
         except wire.Unanswered as error:
             raise unanswered(call, error) from None
         except wire.NotDelivered:
@@ -154,7 +154,7 @@ def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> R
         if given.headed:
             require_display()
         with contextlib.suppress(wire.NotDelivered, wire.Unanswered):
-            client.control(call, "keeper stop", wire.patience(_left(call)), reason="options", timeout=_left(call))
+            client.control(call, "keeper stop", wire.silence_limit(_left(call)), reason="options", timeout=_left(call))
 
 
 def _left(call: Call) -> float:

@@ -6,12 +6,12 @@ from typing import Annotated, NotRequired, TypedDict, cast
 from cloakctl import wire
 from cloakctl.client.closing import close_profile
 from cloakctl.client.connection import KeeperClient
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, ProfileName, Result, verb
-from cloakctl.core.layout import table
-from cloakctl.core.params import Arg
-from cloakctl.driver.keeper import Keeper
-from cloakctl.proxy_url import Proxy
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, ProfileName, Result, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.proxy_url import Proxy
+from cloakctl.syntax.layout import table
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.version import __version__
 from registry.errors import BadFormat, ProfileBusy

@@ -8,12 +8,12 @@ from typing import Annotated, Any, TypedDict
 
 import orjson
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.params import Arg, FileUse
-from cloakctl.core.request import Request
-from cloakctl.options import OpenOptions
+from cloakctl.client.dispatch import dispatch
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.options import OpenOptions
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.request import Request
 from cloakctl.verbs.pages.captures import Overwrite
 from cloakctl.verbs.pages.recordings import Capture, UrlFilter
 from registry.errors import CloakError, Crashed, ProfileBusy

@@ -3,12 +3,12 @@
 import gc
 from typing import Annotated, Literal, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg
-from cloakctl.serving.address import Address
-from cloakctl.serving.limits import Limits, opened_by
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg
+from cloakctl.server.address import Address
+from cloakctl.server.limits import Limits, opened_by
 from registry.errors import Usage
 
 
@@ -44,15 +44,15 @@ def mcp(
     closed: dict[str, str] = {Gate.EVAL: "The operator can start the server without `--no-eval`."} if no_eval else {}
     gates = limits.gates(call.home, closed)
     gc.disable()  # The SDK builds some 500 models, and looking for garbage among them is a quarter of the start.
-    from cloakctl.mcp import server
+    from cloakctl.server.mcp import app
 
     gc.freeze()
     gc.enable()
-    built = server.build(call.home, gates, toolset == "full")
+    built = app.build(call.home, gates, toolset == "full")
     if transport == "stdio":
-        server.serve_stdio(built)
+        app.serve_stdio(built)
     else:
-        server.serve_http(built, address, call.emit or _unheard)
+        app.serve_http(built, address, call.emit or _unheard)
     return {}
 
 
@@ -71,12 +71,12 @@ def serve(
 
     Call it with `cloakctl --server URL VERB`, with the SDK's `server=`, or as /openapi.json describes.
     """
-    from cloakctl.serving import daemon
+    from cloakctl.server.http import app
 
     closed: dict[str, str] = {Gate.ATTACH: "No flag makes `serve` give out raw CDP. Attach on the server's machine."}
     closed |= {} if enable_eval else {Gate.EVAL: opened_by("--enable-eval")}
     gates = limits.gates(call.home, closed, max_live)
-    daemon.run(call.home, gates, int(max_body_mb * (1 << 20)), address, call.emit or _unheard)
+    app.run(call.home, gates, int(max_body_mb * (1 << 20)), address, call.emit or _unheard)
     if stop_browsers:
-        daemon.stop_browsers(call, gates)
+        app.stop_browsers(call, gates)
     return {}

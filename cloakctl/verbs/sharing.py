@@ -2,14 +2,14 @@
 
 from typing import Annotated, Literal, NotRequired, TypedDict, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, ProfileName, Result, verb
-from cloakctl.core.dispatch import nested
-from cloakctl.core.gates import Gate
-from cloakctl.core.layout import layout
-from cloakctl.core.params import Arg
-from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.sharing import Bridge, Errand, Handoffs
+from cloakctl.client.dispatch import nested
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.sharing import Bridge, HandoffRequest, Handoffs
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, ProfileName, Result, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg
+from cloakctl.syntax.layout import layout
 from registry.errors import Crashed, Timeout, Usage
 
 _WATCH_SECONDS = 1.0
@@ -118,4 +118,4 @@ async def keeper_handoff(
         return await handoffs.watch(min(_WATCH_SECONDS, call.timeout))
     if step == "finish":
         return await handoffs.finish()
-    return await handoffs.begin(call, Errand(note, until_text, until_url, ttl), or_collect=step == "collect")
+    return await handoffs.begin(call, HandoffRequest(note, until_text, until_url, ttl), or_collect=step == "collect")

@@ -3,11 +3,11 @@
 import contextlib
 from typing import Annotated, Any, Literal, TypedDict, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import PageResult
-from cloakctl.driver.keeper import Keeper, TabInfo, Windows
+from cloakctl.contract.browser.keeper import Keeper, TabInfo, Windows
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.untrusted import PageResult
 from cloakctl.verbs.pages.navigation import checked_url, go
 from registry.errors import CloakError, NotFound, TabBusy, Usage
 

@@ -7,8 +7,8 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from cloakctl.client.cancel import on_cancel
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Result
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.process import RunnerProcess
 from cloakctl.workflows.results import Results, must_wait, unknown_outcome

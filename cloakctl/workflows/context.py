@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.core import catalog
-from cloakctl.core.declare import Effect, Result, Scope, Verb
-from cloakctl.core.spelling import did_you_mean
+from cloakctl.contract import catalog
+from cloakctl.contract.declare import Effect, Result, Scope, Verb
+from cloakctl.contract.spelling import did_you_mean
 from cloakctl.workflows import forms, paging
 from registry.errors import Ambiguous, Usage
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import orjson
 
-from cloakctl.core.declare import Result, Verb
-from cloakctl.core.gates import Gates
+from cloakctl.contract.declare import Result, Verb
+from cloakctl.contract.gates import Gates
 from cloakctl.workflows import inputs
 from cloakctl.workflows.context import Context
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import Masker
-from cloakctl.workflows.seat import Seat
+from cloakctl.workflows.run_tabs import RunTabs
 from registry.errors import CloakError, OutcomeUnknown, Timeout, TooLarge, Usage, WorkflowError
 
 MAX_OUTPUT_BYTES = 50 << 20
@@ -66,7 +66,7 @@ def _may_write(verb: Verb, args: dict[str, Any]) -> bool:
 
 
 class Execution:
-    def __init__(self, bundle: Bundle, seat: Seat | None, gates: Gates, seconds: float, *, is_row: bool) -> None:
+    def __init__(self, bundle: Bundle, seat: RunTabs | None, gates: Gates, seconds: float, *, is_row: bool) -> None:
         self.masker = Masker()
         self.steps = 0
         self._bundle = bundle
@@ -83,7 +83,7 @@ class Execution:
         self._healed: list[Result] = []
 
     @property
-    def seat(self) -> Seat:
+    def seat(self) -> RunTabs:
         if not self._seat:
             raise Usage("This workflow uses a browser, and has no profile.", "Add --profile NAME.", field="profile")
         return self._seat

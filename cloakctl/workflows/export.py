@@ -2,10 +2,10 @@
 
 import re
 
-from cloakctl.core.layout import inline
+from cloakctl.syntax.layout import inline
 from cloakctl.workflows.inputs import needed
+from registry.entries import Entry
 from registry.runs import Health
-from registry.shelf import Entry
 
 
 def _text(text: str) -> str:

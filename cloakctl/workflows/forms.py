@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.core.declare import Result
-from cloakctl.driver.target import as_ref
+from cloakctl.contract.browser.target import as_ref
+from cloakctl.contract.declare import Result
 from cloakctl.workflows.quoting import in_css
 from registry.errors import Ambiguous, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage, from_document
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from cloakctl import wire
 from cloakctl.client.connection import KeeperClient
-from cloakctl.core.declare import Result, Verb
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.request import Caller, Request, RunStep
+from cloakctl.client.dispatch import dispatch
+from cloakctl.contract.declare import Result, Verb
+from cloakctl.contract.request import Caller, Request, RunStep
 from registry.errors import CloakError, OutcomeUnknown, Restarted
 from registry.home import Home
 from registry.profiles import Profile

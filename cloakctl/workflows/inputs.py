@@ -10,9 +10,9 @@ from typing import Any
 
 import orjson
 
-from cloakctl.core.gates import Gates
-from cloakctl.core.secrets import MASK
-from cloakctl.core.spelling import did_you_mean
+from cloakctl.contract.gates import Gates
+from cloakctl.contract.secrets import MASK
+from cloakctl.contract.spelling import did_you_mean
 from registry.errors import Usage
 
 Specs = dict[str, dict[str, Any]]

@@ -10,9 +10,9 @@ import orjson
 
 from cloakctl.workflows.inputs import Specs
 from cloakctl.workflows.meta import read_meta
+from registry.entries import Entry, EntryStore
 from registry.errors import BadFormat, Exists, NotFound, Usage
 from registry.home import Home
-from registry.shelf import Entry, Shelf
 
 _BUILTIN = Path(__file__).with_name("builtin")
 
@@ -51,7 +51,7 @@ class Bundle:
         return hashlib.sha256(orjson.dumps([self.name, content], option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
-class Library(Shelf):
+class Library(EntryStore):
     """A saved workflow hides a built-in one of the same name."""
 
     def __init__(self, home: Home) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TextIO
 
-from cloakctl.core.secrets import MASK, MIN_CHARS, Secrets
+from cloakctl.contract.secrets import MASK, MIN_CHARS, Secrets
 from cloakctl.workflows.inputs import Specs
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.core.declare import Result
+from cloakctl.contract.declare import Result
 from registry.errors import Ambiguous
 
 if TYPE_CHECKING:

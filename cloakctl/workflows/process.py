@@ -14,10 +14,10 @@ from typing import Any, Self
 
 import orjson
 
-from cloakctl.core.declare import Result
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.gates import Gate
-from cloakctl.core.request import Caller, Request
+from cloakctl.client.dispatch import dispatch
+from cloakctl.contract.declare import Result
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.request import Caller, Request
 from cloakctl.location import PACKAGES
 from cloakctl.workflows.execution import overdue_error
 from cloakctl.workflows.inputs import masked

@@ -13,7 +13,7 @@ from typing import Any, Self
 import click
 import orjson
 
-from cloakctl.core.declare import Result
+from cloakctl.contract.declare import Result
 from cloakctl.workflows.inputs import masked
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import Masker

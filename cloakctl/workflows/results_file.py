@@ -9,7 +9,7 @@ from typing import BinaryIO, Self
 
 import orjson
 
-from cloakctl.core.declare import Result
+from cloakctl.contract.declare import Result
 from registry.errors import BadFormat, Exists
 from registry.files import atomic_file, check_format
 

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 import orjson
 
-from cloakctl.core.declare import Result
+from cloakctl.contract.declare import Result
 from cloakctl.workflows import inputs
 from cloakctl.workflows.columns import PROFILE, Columns, key_of
 from cloakctl.workflows.library import Bundle

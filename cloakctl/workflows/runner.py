@@ -9,14 +9,14 @@ from typing import BinaryIO
 
 import orjson
 
-from cloakctl.core.declare import Result
-from cloakctl.core.gates import Gates
-from cloakctl.core.request import Caller, ThisProcess
+from cloakctl.contract.declare import Result
+from cloakctl.contract.gates import Gates
+from cloakctl.contract.request import Caller, ThisProcess
 from cloakctl.workflows.execution import Execution
 from cloakctl.workflows.hold import RunHold
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import MaskedStream
-from cloakctl.workflows.seat import Seat
+from cloakctl.workflows.run_tabs import RunTabs
 from registry.errors import CloakError, OutcomeUnknown
 from registry.home import Home
 
@@ -30,7 +30,7 @@ class Runner:
         self._owner: str = setup["owner"]
         self._own_tab: bool = setup["ownTab"]
         self._reports = reports
-        self._seats: dict[str, Seat] = {}
+        self._seats: dict[str, RunTabs] = {}
         self._printed = sys.stdout = sys.stderr = MaskedStream(sys.stderr)
         with contextlib.suppress(OSError):
             os.chdir(self._caller.cwd)
@@ -39,7 +39,7 @@ class Runner:
         profile = order["profile"]
         seat = self._seats.pop(profile, None)
         if profile and not seat:
-            seat = Seat(Home(), self._caller, profile, self._owner, self._own_tab)
+            seat = RunTabs(Home(), self._caller, profile, self._owner, self._own_tab)
         hold = RunHold(Home(), self._caller, profile, self._bundle.name, order["seconds"])
         if seat:
             seat.hold, ThisProcess.run = hold, hold.id

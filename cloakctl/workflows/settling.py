@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cloakctl.core.declare import Result
+from cloakctl.contract.declare import Result
 from cloakctl.workflows.results_file import ResultsFile, append
 from registry.errors import NotFound, OutcomeUnknown, Usage
 

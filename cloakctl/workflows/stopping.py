@@ -2,7 +2,7 @@
 
 import threading
 
-from cloakctl.core.declare import Result
+from cloakctl.contract.declare import Result
 from registry.errors import UnexpectedOutcome
 
 UNEXPECTED_IN_A_ROW = 5

@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, cast
 
-from cloakctl.core.secrets import without_login
-from cloakctl.driver.keeper import Browser
-from cloakctl.driver.page import AnyFeature, Box, Button, Dialog, Feature
+from cloakctl.contract.browser.keeper import Browser
+from cloakctl.contract.browser.page import AnyFeature, Box, Button, Dialog, Feature
+from cloakctl.contract.secrets import without_login
 from cloakctl.engines.catalog import unsupported
+from keeper.base.signals import Signal, background
 from keeper.drivers.requests import Requests
 from keeper.engines.launch import LaunchSpec
-from keeper.page.scripts import literal, script
-from keeper.signals import Signal, background
+from keeper.injected.scripts import literal, script
 from registry.errors import CloakError, DialogOpen, NotFound
 from registry.journal import Cookie
 
@@ -169,7 +169,7 @@ class FileChooser:
 
 
 class Input(ABC):
-    """Real input events. Points are in the top page's viewport; keys have the names that `keeper.page.keys` gives."""
+    """Real input events. Points are in the top page's viewport; keys are named as in `keeper.drivers.keys`."""
 
     may_be_dropped = False  # Behind a prompt of the browser's own.
     position: tuple[float, float] = (0, 0)  # Of the pointer. Kept only where input may be dropped.

@@ -5,9 +5,9 @@ import contextlib
 from abc import abstractmethod
 from collections.abc import Iterable
 
+from keeper.base.signals import background
 from keeper.drivers.base import Driver, Frame, Page, origin_of
 from keeper.drivers.login_hooks import LoginHooks
-from keeper.signals import background
 from registry.errors import CloakError
 from registry.journal import Cookie, cookie_key
 

@@ -6,8 +6,8 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from cloakctl.network_rules import Address, classify, host_matches, literal_address
-from cloakctl.proxy_url import Proxy
+from cloakctl.contract.network_rules import Address, classify, host_matches, literal_address
+from cloakctl.contract.proxy_url import Proxy
 from keeper.egress.http import MAX_HEAD_BYTES
 from keeper.egress.streams import Stream, cause_of
 from keeper.egress.upstream import NoTunnel, Upstream

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from keeper.base.signals import background
 from keeper.egress.streams import Stream, copy
-from keeper.signals import background
 
 MAX_HEAD_BYTES = 1 << 18  # Chromium's own limit.
 _SWITCHING_PROTOCOLS = 101

@@ -12,14 +12,14 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from cloakctl.network_rules import endpoint_of, plain_host
+from cloakctl.contract.network_rules import endpoint_of, plain_host
+from keeper.base.sockets import is_own_user
 from keeper.egress import socks
 from keeper.egress.dial import Dialer
 from keeper.egress.http import MAX_HEAD_BYTES, Head, exchange
 from keeper.egress.streams import BROKEN, Stream, relay
 from keeper.egress.upstream import NoTunnel
 from keeper.engines.launch import LaunchSpec
-from keeper.sockets import is_own_user
 from registry.errors import CloakError, NetworkPolicy, Usage
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ import asyncio
 import base64
 from dataclasses import dataclass
 
-from cloakctl.proxy_url import Proxy, authority
+from cloakctl.contract.proxy_url import Proxy, authority
 from keeper.egress import socks
 from keeper.egress.http import MAX_HEAD_BYTES, Head, exchange
 from keeper.egress.streams import BROKEN, Stream, cause_of

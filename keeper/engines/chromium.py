@@ -122,11 +122,11 @@ class ChromiumLaunch(Launch):
             os.close(its_output)
 
     async def connect(self) -> "Driver":
+        from keeper.base.signals import background
         from keeper.drivers.cdp.browser import CdpBrowser
         from keeper.drivers.cdp.login_hooks import ChromiumLoginHooks
         from keeper.drivers.cdp.pipe import open_pipe
         from keeper.engines.chromium_store import end_with_storage_service
-        from keeper.signals import background
 
         self.process.listen()
         browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)

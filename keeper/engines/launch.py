@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from cloakctl.contract.options import OpenOptions
 from cloakctl.engines.catalog import Engine, engine_named
 from cloakctl.engines.memory import require_memory
-from cloakctl.options import OpenOptions
 from keeper.engines.guard import Guarded
 from keeper.engines.store_files import StoreFiles
 from registry.identity import Identity, identity_of

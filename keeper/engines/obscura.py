@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import psutil
 
+from keeper.base.sockets import listen_on_loopback
 from keeper.engines.launch import Launch, LaunchSpec
 from keeper.engines.served import ServedLaunch
-from keeper.sockets import listen_on_loopback
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection

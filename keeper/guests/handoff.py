@@ -8,11 +8,11 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from bridge.door import new_token
-from cloakctl.core.call import Call
-from cloakctl.driver.instruments import url_matches
-from cloakctl.driver.sharing import Errand, Handoffs
+from cloakctl.contract.browser.instruments import url_matches
+from cloakctl.contract.browser.sharing import HandoffRequest, Handoffs
+from cloakctl.contract.call import Call
+from keeper.base.signals import Signal, background
 from keeper.guests.stage import TabStage
-from keeper.signals import Signal, background
 from registry.errors import CloakError, Paused
 from registry.profiles import timestamp
 
@@ -48,9 +48,9 @@ class Handoff(Handoffs):
                 f"Wait for them with `cloakctl handoff {name} --wait`, or end it with --done.",
             )
 
-    async def begin(self, call: Call, errand: Errand, *, or_collect: bool) -> dict[str, Any]:
+    async def begin(self, call: Call, errand: HandoffRequest, *, or_collect: bool) -> dict[str, Any]:
         await self._keeper.ready()
-        if not self.stage and or_collect and errand == Errand(None, None, None, None) and self._is_unseen:
+        if not self.stage and or_collect and errand == HandoffRequest(None, None, None, None) and self._is_unseen:
             return self._state()
         if not (stage := self.stage):
             self.stage = stage = TabStage(self._keeper, self._keeper.tabs.current(call)["id"], self._end)

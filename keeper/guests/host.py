@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from bridge.door import Door
 from bridge.parties import Line, Message, Visit
-from cloakctl.driver.page import Feature
-from cloakctl.driver.sharing import Bridge
+from cloakctl.contract.browser.page import Feature
+from cloakctl.contract.browser.sharing import Bridge
+from keeper.base.sockets import listen_on_loopback
 from keeper.drivers.base import Page
-from keeper.sockets import listen_on_loopback
 from keeper.tabs.book import TabBook
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from bridge.parties import Message
-from cloakctl.core.images import image_size
-from cloakctl.driver.instruments import Camera, Picture
-from cloakctl.driver.page import Button
+from cloakctl.contract.browser.instruments import Camera, Picture
+from cloakctl.contract.browser.page import Button
+from cloakctl.contract.images import image_size
 from cloakctl.verbs.pages.navigation import checked_url
+from keeper.base.signals import background
 from keeper.drivers.base import Page
-from keeper.page.keys import MODIFIERS, key_name
-from keeper.signals import background
+from keeper.drivers.keys import MODIFIERS, key_name
 from keeper.tabs.slot import Slot
 from registry.errors import CloakError, NotFound, Unsupported
 

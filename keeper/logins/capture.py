@@ -10,15 +10,15 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect
-from cloakctl.logins.haul import label
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect
+from cloakctl.logins.import_batch import label
+from keeper.base.signals import Coalesced, background
 from keeper.drivers.base import DocumentGone, Frame, Page
 from keeper.drivers.login_hooks import LoginHooks
 from keeper.logins.departures import Departures
 from keeper.logins.restore import Restorer
 from keeper.logins.storage import StorageTracker
-from keeper.signals import Coalesced, background
 from registry.errors import CloakError, DialogOpen
 from registry.journal import Changes, Cookie, Journal, Storage, cookie_key
 from registry.merge import StoreState

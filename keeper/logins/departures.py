@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 
+from keeper.base.signals import background
 from keeper.drivers.base import Driver
-from keeper.signals import background
 from registry.errors import CloakError
 from registry.journal import Journal
 

@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterable, Iterator
 from urllib.parse import urlsplit
 
+from cloakctl.contract.network_rules import host_matches
 from cloakctl.logins.placing import missing_from
-from cloakctl.network_rules import host_matches
+from keeper.base.signals import background
 from keeper.drivers.login_hooks import LoginHooks
-from keeper.signals import background
 from registry.errors import CloakError
 from registry.journal import Cookie, Journal, LastChanges, Storage, cookie_key
 from registry.merge import StoreState, merge_items, merge_jar, storage_due, trust_last_flush

@@ -4,7 +4,7 @@ import contextlib
 import weakref
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.page import PageAlerts
+from cloakctl.contract.browser.page import PageAlerts
 from keeper.drivers.base import Frame, Page
 from registry.errors import Crashed, DialogOpen, NotFound
 

@@ -9,11 +9,11 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, TypedDict
 
+from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Driver, Page
+from keeper.drivers.keys import parse_chord
+from keeper.injected.scripts import script
 from keeper.page.hearing import heard
-from keeper.page.keys import parse_chord
-from keeper.page.scripts import script
-from keeper.signals import background
 from registry.errors import CloakError, NoEffect, NotFound, TooLarge
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from keeper.drivers.base import DocumentGone
-from keeper.page.keys import key_name
+from keeper.drivers.keys import key_name
 from keeper.page.readback import CATCH_UP_SECONDS, RECHECK_SECONDS, left_unread, ready, undone
 from keeper.page.refusals import PASSING
 from registry.errors import CloakError, DialogOpen, NoEffect, NotFound, StaleRef, Usage
@@ -89,7 +89,7 @@ class _Choice:
                 return
             if look["disabled"]:
                 raise self._control.refusal({"problem": "disabledOption", "wanted": wanted})
-            self._tab.renew_patience()
+            self._tab.restart_auto_wait()
             try:
                 await self._control.beside(look["option"]).click()
             except StaleRef:  # The results of a search have replaced the list.
@@ -113,7 +113,7 @@ class _Choice:
             await self._control.click()
         elif self._control.role == "combobox" and await self._control.ask("hasFocus"):
             await self._tab.press("Alt+ArrowDown")
-        return await self._until(max(self._tab.patience(), _OPEN_SECONDS), "open", wanted)
+        return await self._until(max(self._tab.time_left(), _OPEN_SECONDS), "open", wanted)
 
     async def _search(self, text: str) -> None:
         """The last character is a key, for a list that listens only for those."""
@@ -138,7 +138,7 @@ class _Choice:
         if not look["matches"] and look["searchable"]:
             await self._search(wanted)
             look = await self._until(_RESULTS_SECONDS, "matches", wanted)
-        scrolled, deadline = False, time.monotonic() + max(self._tab.patience(), _OPEN_SECONDS)
+        scrolled, deadline = False, time.monotonic() + max(self._tab.time_left(), _OPEN_SECONDS)
         while not look["matches"]:
             if look["scrolls"] and not scrolled:  # It may have its full height only once it has opened.
                 await self._control.world.call("settle")

@@ -5,9 +5,9 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from cloakctl.core.changes import line_changes, without_echoes
-from cloakctl.core.untrusted import clip
-from cloakctl.driver.page import DownloadInfo, Happened
+from cloakctl.contract.browser.page import ActionOutcome, DownloadInfo
+from cloakctl.contract.snapshot_diff import line_changes, without_echoes
+from cloakctl.contract.untrusted import clip
 from keeper.drivers.base import Download, Page, tick
 from keeper.page import loading
 from keeper.page.survey import TooBig
@@ -26,14 +26,14 @@ _REPORT_SECONDS = 0.05
 
 async def perform(
     tab: "PageTab", action: Callable[[], Awaitable[object]], compare: bool = True, typed: dict[str, str] | None = None
-) -> Happened:
+) -> ActionOutcome:
     page = tab.page
     url_before = page.main.url
     before = await _lines(tab) if compare else None
-    happened: Happened = {}
+    happened: ActionOutcome = {}
     since = tick()
 
-    def summary() -> Happened:
+    def summary() -> ActionOutcome:
         navigated = page.main.committed_at > since or page.main.url != url_before
         return {"url": page.main.url, "navigated": navigated, **tab.take_news(), **happened}
 
@@ -75,7 +75,7 @@ async def perform(
     return summary()
 
 
-async def _changes_so_far(tab: "PageTab", before: list[str]) -> Happened:
+async def _changes_so_far(tab: "PageTab", before: list[str]) -> ActionOutcome:
     """For a failure, whose own error must not be lost to a second one or to the deadline."""
     with contextlib.suppress(CloakError, TimeoutError):
         async with asyncio.timeout(tab.call.remaining() - _REPORT_SECONDS):
@@ -91,7 +91,7 @@ async def _lines(tab: "PageTab") -> list[str] | None:
     return None
 
 
-def _changes(before: list[str], after: list[str]) -> Happened:
+def _changes(before: list[str], after: list[str]) -> ActionOutcome:
     changes = line_changes(before, after)
     if not changes:
         return {}

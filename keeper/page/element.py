@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cloakctl.driver.page import Box, Button, Element
+from cloakctl.contract.browser.page import Box, Button, Element
 from keeper.drivers.base import DocumentGone, World
 from keeper.page import fields, frames, keyboard, refusals, scrolling, uploads
 from keeper.page.hearing import heard
@@ -71,7 +71,7 @@ class PageElement(Element):
             raise self.refusal(answer["refusal"])
         return answer
 
-    async def patiently(self, attempt: Callable[[], Awaitable[Value]]) -> Value:
+    async def retry_until_ready(self, attempt: Callable[[], Awaitable[Value]]) -> Value:
         """Repeat while the element is hidden, moving, covered or disabled. The attempt must then have done nothing."""
         while True:
             try:
@@ -80,7 +80,7 @@ class PageElement(Element):
                 return value
             except refusals.PASSING as refusal:
                 self.tab.call.obstacle = refusal
-                if self.tab.patience() <= 0:
+                if self.tab.time_left() <= 0:
                     raise
             await self.tab.changed(_RETRY_SECONDS, self.world.frame)
 
@@ -120,11 +120,11 @@ class PageElement(Element):
                 self.tab.slot.after_dialog = self._verdict
                 raise
 
-        await self.patiently(attempt)
+        await self.retry_until_ready(attempt)
 
     async def hover(self, at: Point | None = None) -> None:
         for tries_left in reversed(range(_HOVER_TRIES)):
-            point = await self.patiently(lambda: self.aim(at, enabled=False, steady=True))
+            point = await self.retry_until_ready(lambda: self.aim(at, enabled=False, steady=True))
             try:
                 async with heard(self.tab, self.world.frame, "pointer", self.local_id):
                     self.tab.begin_input()
@@ -151,7 +151,7 @@ class PageElement(Element):
                 raise
             return start
 
-        start = await self.patiently(pick_up)
+        start = await self.retry_until_ready(pick_up)
         async with contextlib.AsyncExitStack() as stack:  # The button is let go even if listening fails.
             try:
                 await stack.enter_async_context(heard(self.tab, self.world.frame, "release", self.local_id))
@@ -162,7 +162,7 @@ class PageElement(Element):
     async def drag(self, to: Element | Point | None, at: Point | None = None, to_at: Point | None = None) -> None:
         self.page.require("layout")
         if isinstance(to, PageElement):  # Refuse a bad destination before anything is picked up.
-            await to.patiently(lambda: to.aim(to_at, enabled=False))
+            await to.retry_until_ready(lambda: to.aim(to_at, enabled=False))
         elif to_at:
             await self.tab.require_on_screen(*to_at)
         mouse = self.page.input
@@ -193,7 +193,7 @@ class PageElement(Element):
         return _past_middle(start[0], box["x"], box["width"]), _past_middle(start[1], box["y"], box["height"])
 
     async def focus(self) -> None:
-        await self.patiently(lambda: self.change("focusField", None))
+        await self.retry_until_ready(lambda: self.change("focusField", None))
 
     async def fill(self, text: str) -> str | None:
         return await fields.fill(self, text)

@@ -6,8 +6,8 @@ from typing import Any
 import orjson
 
 from keeper.drivers.base import DocumentGone, Frame
+from keeper.injected.scripts import literal, script
 from keeper.page import loading
-from keeper.page.scripts import literal, script
 from registry.errors import OutcomeUnknown, ScriptError, TooLarge
 
 MAX_VALUE_CHARS = 20 << 20

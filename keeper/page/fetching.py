@@ -6,9 +6,9 @@ from abc import abstractmethod
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.driver.http import HttpRequest, HttpResponse
-from cloakctl.driver.page import TabFeature
-from cloakctl.network_rules import endpoint_of
+from cloakctl.contract.browser.http import HttpRequest, HttpResponse
+from cloakctl.contract.browser.page import TabFeature
+from cloakctl.contract.network_rules import endpoint_of
 from keeper.drivers.base import Frame, World
 from registry.errors import CloakError, Network, Unsupported, Usage
 

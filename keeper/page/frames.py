@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from cloakctl.driver.page import Box, FrameInfo
+from cloakctl.contract.browser.page import Box, FrameInfo
 from keeper.drivers.base import Frame, Page, World
 from registry.errors import Ambiguous, NotFound, NotVisible
 

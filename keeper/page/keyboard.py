@@ -3,10 +3,10 @@
 import re
 from typing import TYPE_CHECKING
 
+from keeper.drivers.keys import key_name
 from keeper.page import editors, fields
 from keeper.page.formatting import letters, same_prose, took_typing
 from keeper.page.hearing import heard
-from keeper.page.keys import key_name
 from keeper.page.readback import State, focus, ignored, left_unread, passed_on, read_back, read_until, ready
 from registry.errors import NoEffect, Usage
 

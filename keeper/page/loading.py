@@ -5,7 +5,7 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from cloakctl.driver.page import LoadState
+from cloakctl.contract.browser.page import LoadState
 from keeper.drivers.base import DocumentGone, Frame, Page
 from registry.errors import CloakError, Network, NetworkPolicy
 

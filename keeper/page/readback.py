@@ -30,7 +30,7 @@ async def ready(element: "PageElement", *, writable: bool = True) -> State:
             raise Disabled(f"{element} is {'disabled' if state['disabled'] else 'read-only'}.", _LOOK_AGAIN)
         return state
 
-    return await element.patiently(attempt)
+    return await element.retry_until_ready(attempt)
 
 
 async def read_back(element: "PageElement") -> State | None:
@@ -45,7 +45,7 @@ async def read_back(element: "PageElement") -> State | None:
 
 
 async def read_until(element: "PageElement", done: Callable[[State], bool]) -> State | None:
-    deadline = asyncio.get_running_loop().time() + min(CATCH_UP_SECONDS, element.tab.patience())
+    deadline = asyncio.get_running_loop().time() + min(CATCH_UP_SECONDS, element.tab.time_left())
     while (state := await read_back(element)) and not done(state) and state["connected"]:
         if asyncio.get_running_loop().time() >= deadline:
             break

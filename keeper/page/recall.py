@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.driver.page import Element
+from cloakctl.contract.browser.page import Element
 from keeper.drivers.base import DocumentGone, World
 from keeper.page import frames
 from keeper.page.element import PageElement
@@ -37,7 +37,7 @@ def _fitting(answers: Answers) -> Answers:
 async def recall(tab: "PageTab", meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
     answers = await _answers(tab, meaning)
     with contextlib.suppress(TimeoutError):  # Even on a slow page, time is left to list the candidates.
-        async with asyncio.timeout(tab.patience()):
+        async with asyncio.timeout(tab.time_left()):
             while not _fitting(answers):
                 await tab.changed(_RETRY_SECONDS, tab.page.main)
                 answers = await _answers(tab, meaning)

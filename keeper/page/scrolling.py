@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.driver.page import Box
+from cloakctl.contract.browser.page import Box
 from keeper.drivers.base import World
 from keeper.page import frames
 

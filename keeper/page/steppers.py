@@ -5,8 +5,8 @@ import math
 import re
 from typing import TYPE_CHECKING
 
+from keeper.drivers.keys import key_name
 from keeper.page.formatting import holds
-from keeper.page.keys import key_name
 from keeper.page.readback import State, focus, ignored, left_unread, must_last, note_if_invalid, read_back
 from registry.errors import NoEffect, Usage
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cloakctl.driver.target import Target, as_ref
+from cloakctl.contract.browser.target import Target, as_ref
 from keeper.drivers.base import DocumentGone, Frame, World
 from keeper.page import frames, refusals
 from keeper.page.element import PageElement
@@ -163,7 +163,7 @@ class Survey:
             which = "" if target.nth is None else f" --nth {target.nth}"
             hint = f"Run `cloakctl snapshot {tab.profile}` to see what is there."
             tab.call.obstacle = missing = NotFound(f"Nothing matches {target}{which}.", hint)
-            if tab.patience() <= 0:
+            if tab.time_left() <= 0:
                 raise missing
             await tab.changed(_RETRY_SECONDS)
         tab.call.obstacle = None

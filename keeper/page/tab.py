@@ -7,10 +7,9 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from cloakctl.core.call import Call
-from cloakctl.core.secrets import password_in, without_login
-from cloakctl.driver.http import HttpRequest, HttpResponse
-from cloakctl.driver.page import (
+from cloakctl.contract.browser.http import HttpRequest, HttpResponse
+from cloakctl.contract.browser.page import (
+    ActionOutcome,
     AnyFeature,
     Arrival,
     Box,
@@ -19,18 +18,19 @@ from cloakctl.driver.page import (
     Dialog,
     Element,
     FrameInfo,
-    Happened,
     LoadState,
     Outline,
     PageAlerts,
     Tab,
 )
-from cloakctl.driver.target import Target
+from cloakctl.contract.browser.target import Target
+from cloakctl.contract.call import Call
+from cloakctl.contract.secrets import password_in, without_login
 from keeper.drivers.base import DocumentGone, Frame, Page, tick
+from keeper.drivers.keys import parse_chord
 from keeper.page import alerts, clipboard, downloads, effects, evaluation, fetching, frames, loading, recall, scrolling
 from keeper.page.element import PageElement
 from keeper.page.hearing import heard
-from keeper.page.keys import parse_chord
 from keeper.page.survey import Line, Survey
 from registry.errors import CloakError, DialogOpen, Network, NotFound, TooLarge, Usage
 
@@ -54,14 +54,14 @@ class PageTab(Tab):
         self.last_looks: list[Callable[[], Awaitable[None]]] = []  # Checks for when an input's effects have ended.
         self.notices: list[str] = []
         self.verified = True
-        self._patient_until = time.monotonic() + call.patience()
+        self._auto_wait_until = time.monotonic() + call.time_left()
 
-    def patience(self) -> float:
-        return self._patient_until - time.monotonic()
+    def time_left(self) -> float:
+        return self._auto_wait_until - time.monotonic()
 
-    def renew_patience(self) -> None:
+    def restart_auto_wait(self) -> None:
         """For an action with several targets, each of which may have to be waited for."""
-        self._patient_until = time.monotonic() + self.call.patience()
+        self._auto_wait_until = time.monotonic() + self.call.time_left()
 
     def begin_input(self) -> None:
         """From here on, a call that is cut off may have acted."""
@@ -102,8 +102,8 @@ class PageTab(Tab):
     def take_restart_notice(self) -> dict[str, Any]:
         return self.slot.take_restart_notice()
 
-    def take_news(self) -> Happened:
-        news: Happened = {}
+    def take_news(self) -> ActionOutcome:
+        news: ActionOutcome = {}
         page = self.page
         while page.popups and "newTab" not in news:
             if (popup := page.popups.popleft()) and (tab_id := self.slot.id_of(popup)):
@@ -224,7 +224,9 @@ class PageTab(Tab):
             with contextlib.suppress(DocumentGone):
                 await world.call("drawMarks", [pair for pair in refs.items() if f"[ref={pair[1]}]" in lines])
 
-    async def perform(self, action: Callable[[], Awaitable[object]], typed: dict[str, str] | None = None) -> Happened:
+    async def perform(
+        self, action: Callable[[], Awaitable[object]], typed: dict[str, str] | None = None
+    ) -> ActionOutcome:
         return await effects.perform(self, action, typed=typed)
 
     async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None:
@@ -323,7 +325,7 @@ class PageTab(Tab):
     def require_no_dialog(self) -> None:
         self.page.require_usable()
 
-    async def answer_dialog(self, accept: bool, text: str | None) -> Happened:
+    async def answer_dialog(self, accept: bool, text: str | None) -> ActionOutcome:
         page = self.page
         page.require("dialogs")
         if not (dialog := page.dialog):

@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cloakctl.core.folders import files_in
+from cloakctl.contract.folders import files_in
+from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, FileChooser, Frame
-from keeper.page.scripts import script
-from keeper.signals import background
+from keeper.injected.scripts import script
 from registry.errors import CloakError, NoEffect, NotFound, Usage
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ async def upload(element: "PageElement", files: list[Path]) -> None:
     async with page.expect_file_chooser() as opened, _pickers_as_fields(element.world.frame):
         await element.click()
         try:
-            chooser = await asyncio.wait_for(opened, max(element.tab.patience(), _RECHECK_SECONDS))
+            chooser = await asyncio.wait_for(opened, max(element.tab.time_left(), _RECHECK_SECONDS))
         except TimeoutError:
             hint = "Name the file field, or the button that opens the chooser."
             raise NotFound(f"{element} was clicked, but no file chooser opened.", hint) from None

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from cloakctl.driver.instruments import Exchange, Traffic, url_matches
-from cloakctl.driver.recorders import Destination
+from cloakctl.contract.browser.instruments import Exchange, Traffic, url_matches
+from cloakctl.contract.browser.recorders import Destination
 from cloakctl.version import __version__
+from keeper.base.signals import background
 from keeper.drivers.base import Page
 from keeper.page.tab import PageTab
 from keeper.recording import shelf
 from keeper.recording.har_entries import entry_for
-from keeper.signals import background
 from keeper.tabs.slot import Slot
 from registry.files import atomic_file
 

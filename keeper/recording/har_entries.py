@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit, urlunsplit
 
-from cloakctl.driver.instruments import Exchange
+from cloakctl.contract.browser.instruments import Exchange
 
 _HIDDEN = "REDACTED"
 _PATH_PARAMETER = re.compile(r"(;[^/;=]*=)[^/;]*")

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.driver.instruments import Camera, Picture
-from cloakctl.driver.recorders import Destination
+from cloakctl.contract.browser.instruments import Camera, Picture
+from cloakctl.contract.browser.recorders import Destination
 from keeper.engines.guard import Guarded
 from keeper.page.tab import PageTab
 from keeper.recording import shelf

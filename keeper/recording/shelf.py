@@ -8,10 +8,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.core.call import Call
-from cloakctl.core.gates import Gate
-from cloakctl.driver.page import Tab
-from cloakctl.driver.recorders import Destination, Recorder
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.browser.recorders import Destination, Recorder
+from cloakctl.contract.call import Call
+from cloakctl.contract.gates import Gate
 from keeper.page.tab import PageTab
 from registry.errors import CloakError, Exists, NotFound
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from cloakctl.core.call import Call
-from cloakctl.driver.recorders import Destination
+from cloakctl.contract.browser.recorders import Destination
+from cloakctl.contract.call import Call
 from cloakctl.location import PACKAGES
 from keeper.engines.guard import Guarded
 from keeper.page.tab import PageTab

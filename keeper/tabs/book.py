@@ -10,16 +10,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from cloakctl.core.call import Call
-from cloakctl.core.secrets import Secrets
-from cloakctl.driver.keeper import MAX_TABS, TabInfo, Tabs
-from cloakctl.network_rules import navigable_url
+from cloakctl.contract.browser.keeper import MAX_TABS, TabInfo, Tabs
+from cloakctl.contract.call import Call
+from cloakctl.contract.network_rules import navigable_url
+from cloakctl.contract.secrets import Secrets
+from keeper.base.signals import background
 from keeper.drivers.base import Driver, Frame, Page
 from keeper.engines.launch import LaunchSpec
 from keeper.page.loading import Explain
 from keeper.page.refs import RefCounter
 from keeper.page.tab import PageTab
-from keeper.signals import background
 from keeper.tabs.choice import TabChoice
 from keeper.tabs.slot import Slot
 from registry.errors import CloakError, Crashed, DialogOpen, TooLarge, Usage

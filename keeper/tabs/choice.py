@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cloakctl.core.call import Call
+from cloakctl.contract.call import Call
 from keeper.tabs.slot import Slot
 from registry.errors import Ambiguous, NotFound, Usage
 from registry.profiles import SessionState

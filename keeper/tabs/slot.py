@@ -5,8 +5,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from cloakctl.core.call import Call
-from cloakctl.driver.keeper import TabInfo
+from cloakctl.contract.browser.keeper import TabInfo
+from cloakctl.contract.call import Call
 from keeper.drivers.base import Page
 from keeper.page import refusals
 from keeper.page.refs import RefBook

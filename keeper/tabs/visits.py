@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Iterable
 
-from cloakctl.core.secrets import Secrets
+from cloakctl.contract.secrets import Secrets
 from keeper.drivers.base import Page
 from keeper.tabs.slot import Slot
 from registry import history

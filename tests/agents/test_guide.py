@@ -8,9 +8,9 @@ import yaml
 
 from cloakctl.agents import SKILL
 from cloakctl.agents.setup.wanted import RECIPES
-from cloakctl.cli.parser import command_for, parse
-from cloakctl.core.call import Call
-from cloakctl.core.request import Caller, Request
+from cloakctl.contract.call import Call
+from cloakctl.contract.request import Caller, Request
+from cloakctl.syntax.parser import command_for, parse
 from registry.errors import CloakError
 from registry.home import Home
 

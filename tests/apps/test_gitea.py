@@ -2,7 +2,7 @@
 
 import base64
 
-from cloakctl.core.untrusted import unfence
+from cloakctl.contract.untrusted import unfence
 from tests.apps.steps import kill_everything, ref_after
 from tests.support.aria import assert_lists_every_control
 

@@ -10,7 +10,7 @@ import toon_format
 
 import cloakctl
 from cloakctl import generate
-from cloakctl.core import catalog
+from cloakctl.contract import catalog
 from tests.support.shell import CLOAKCTL
 from tests.support.waiting import until
 

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import cloakctl
-from cloakctl.options import OpenOptions
+from cloakctl.contract.options import OpenOptions
 from keeper.egress import dial
 from registry import requests
 from registry.home import Home
@@ -77,7 +77,7 @@ def test_close_all_goes_on_past_a_failure_and_says_what_it_closed(cli, home):
 
 
 def test_popups_count_against_the_tab_limit(cli, site, tmp_path):
-    env = patched(tmp_path, "import cloakctl.driver.keeper as k; k.MAX_TABS = 3")
+    env = patched(tmp_path, "import cloakctl.contract.browser.keeper as k; k.MAX_TABS = 3")
     cli.ok(
         "open",
         "work",

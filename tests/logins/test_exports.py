@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from cloakctl import BadFormat, CloakError, TooLarge, Usage
 from cloakctl.logins import exports
-from cloakctl.logins.haul import MAX_ROWS, Haul
+from cloakctl.logins.import_batch import MAX_ROWS, ImportBatch
 
 LATER = 4102444800  # 2100-01-01.
 SID = {"name": "sid", "value": "a=b c", "domain": ".example.com", "path": "/", "expires": LATER}
@@ -69,19 +69,19 @@ SAVED_AS = {
 
 
 def read(text, *domains):
-    haul = Haul(list(domains))
-    exports.read_text(text, haul)
-    return haul
+    incoming = ImportBatch(list(domains))
+    exports.read_text(text, incoming)
+    return incoming
 
 
 @pytest.fixture(params=SAVED_AS)
 def from_file(request, tmp_path):
     def save_and_read(text, *domains):
         (tmp_path / "export").write_bytes(SAVED_AS[request.param](text).encode())
-        haul = Haul(list(domains))
-        exports.read_file(tmp_path / "export", haul)
-        assert not haul.skipped
-        return haul.cookies
+        incoming = ImportBatch(list(domains))
+        exports.read_file(tmp_path / "export", incoming)
+        assert not incoming.skipped
+        return incoming.cookies
 
     return save_and_read
 
@@ -98,8 +98,10 @@ def test_curl_commands_give_secure_cookies_of_the_requests_host(from_file, comma
 
 
 def test_several_curl_commands_keep_their_own_hosts():
-    haul = read("curl http://a.test -b x=1 ;\ncurl 'http://cdn.test/x' ;\ncurl http://b.test:81/ -H 'Cookie: x=2'\n")
-    assert [(cookie["domain"], cookie["value"]) for cookie in haul.cookies] == [("a.test", "1"), ("b.test", "2")]
+    incoming = read(
+        "curl http://a.test -b x=1 ;\ncurl 'http://cdn.test/x' ;\ncurl http://b.test:81/ -H 'Cookie: x=2'\n"
+    )
+    assert [(cookie["domain"], cookie["value"]) for cookie in incoming.cookies] == [("a.test", "1"), ("b.test", "2")]
 
 
 @pytest.mark.parametrize(
@@ -175,19 +177,19 @@ def test_partitions(written):
 
 def test_each_bad_row_is_counted_and_none_is_quoted():
     bad = [7, {"name": "x"}, {**SID, "value": ["hush"]}, {**SID, "expires": "01/02/hush"}, {**SID, "sameSite": 1}]
-    haul = read(json.dumps([*bad, {**SID, "value": "old"}, SID, {**SID, "expires": 5}, THEME]))
-    assert haul.cookies == [SID, THEME]
-    assert (haul.extracted, haul.skipped) == (9, {"malformed": 5, "duplicate": 1, "expired": 1})
-    assert "hush" not in str(haul.problems)
+    incoming = read(json.dumps([*bad, {**SID, "value": "old"}, SID, {**SID, "expires": 5}, THEME]))
+    assert incoming.cookies == [SID, THEME]
+    assert (incoming.extracted, incoming.skipped) == (9, {"malformed": 5, "duplicate": 1, "expired": 1})
+    assert "hush" not in str(incoming.problems)
     torn = read(NETSCAPE + "hush\tTRUE\n")
     assert (torn.cookies, torn.problems[0]["where"]) == ([SID, THEME], "line 4")
 
 
 def test_domain_takes_subdomains_and_no_lookalike():
     hosts = [".example.com", "a.example.com", "badexample.com", "example.com.test", "com", "bücher.example.com"]
-    haul = read(json.dumps([{**SID, "domain": host} for host in hosts]), "example.com")
-    assert [cookie["domain"] for cookie in haul.cookies] == [*hosts[:2], "xn--bcher-kva.example.com"]
-    assert (haul.extracted, haul.other_domains) == (3, 3)
+    incoming = read(json.dumps([{**SID, "domain": host} for host in hosts]), "example.com")
+    assert [cookie["domain"] for cookie in incoming.cookies] == [*hosts[:2], "xn--bcher-kva.example.com"]
+    assert (incoming.extracted, incoming.other_domains) == (3, 3)
 
 
 @pytest.mark.parametrize(
@@ -234,9 +236,9 @@ def test_quotes_and_bytes_that_belong_to_a_value_stay():
 
 def assert_accounted_for(text, *domains):
     with contextlib.suppress(CloakError):
-        haul = read(text, *domains)
-        assert haul.extracted == len(haul.cookies) + haul.skipped.total()
-        json.dumps([haul.cookies, haul.storage], ensure_ascii=False, allow_nan=False).encode()
+        incoming = read(text, *domains)
+        assert incoming.extracted == len(incoming.cookies) + incoming.skipped.total()
+        json.dumps([incoming.cookies, incoming.storage], ensure_ascii=False, allow_nan=False).encode()
 
 
 SCRAPS = st.text(max_size=4) | st.sampled_from([*"\t\n\\'\"$^;=#[]{}:,. ", "\\ud800", "nan", "1e999", "://", "-b "])

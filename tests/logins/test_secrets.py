@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cloakctl
-from cloakctl.core.secrets import MASK, Secrets
+from cloakctl.contract.secrets import MASK, Secrets
 from tests.support.processes import kill, tree
 from tests.support.site import Response
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloakctl import NetworkPolicy, Usage
-from cloakctl.network_rules import NetworkRules, classify, host_matches, navigable_url
-from cloakctl.options import OpenOptions
-from cloakctl.proxy_url import Proxy
+from cloakctl.contract.network_rules import NetworkRules, classify, host_matches, navigable_url
+from cloakctl.contract.options import OpenOptions
+from cloakctl.contract.proxy_url import Proxy
 
 KINDS = {
     "public": "93.184.215.14 172.32.0.1 2606:4700::1111 ::ffff:93.184.215.14 64:ff9b::5db8:d70e",

@@ -3,7 +3,7 @@
 import pytest
 
 import cloakctl
-from cloakctl.core.untrusted import unfence
+from cloakctl.contract.untrusted import unfence
 
 CODE = "def f():\n\treturn 'é 🙂 </textarea>'  \n"
 

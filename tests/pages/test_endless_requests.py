@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from cloakctl.core.untrusted import unfence
+from cloakctl.contract.untrusted import unfence
 from tests.support.site import Response
 from tests.support.waiting import until
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import cloakctl
-from cloakctl.core.untrusted import unfence
+from cloakctl.contract.untrusted import unfence
 from tests.support.site import Response, redirect
 from tests.support.snapshots import ref
 

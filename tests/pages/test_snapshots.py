@@ -5,7 +5,7 @@ import re
 import pytest
 
 import cloakctl
-from cloakctl.core.untrusted import unfence
+from cloakctl.contract.untrusted import unfence
 from tests.support.guests import playwright_on
 from tests.support.snapshots import lines, outline, ref, refs
 

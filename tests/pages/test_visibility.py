@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from keeper.page.scripts import helper_source
+from keeper.injected.scripts import helper_source
 from tests.support.snapshots import lines, outline, ref
 
 CLIPPED = "position: absolute; width: 1px; height: 1px; overflow: hidden; clip: rect(0, 0, 0, 0)"

@@ -7,10 +7,10 @@ import shlex
 import pytest
 
 import cloakctl
-from cloakctl.cli.parser import parse
-from cloakctl.core import catalog
-from cloakctl.core.declare import Scope
-from cloakctl.mcp.tools import tool_name
+from cloakctl.contract import catalog
+from cloakctl.contract.declare import Scope
+from cloakctl.server.mcp.tools import tool_name
+from cloakctl.syntax.parser import parse
 from tests.support.servers import TOKEN, listening, over_stdio
 from tests.support.shell import Shell
 from tests.support.site import Response

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 import cloakctl
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.gates import Gate, Gates
-from cloakctl.core.request import Caller, Request
+from cloakctl.client.dispatch import dispatch
+from cloakctl.contract.gates import Gate, Gates
+from cloakctl.contract.request import Caller, Request
 from registry.home import Home
 from tests.support.processes import kill
 from tests.support.snapshots import ref

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import cloakctl
+from registry.entries import EntryStore
 from registry.home import Home
 from registry.runs import stale_names
-from registry.shelf import Shelf
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_stale_means_failing_or_long_unused(client, home):
     entry.write_text(json.dumps({**json.loads(entry.read_text()), "updated": "2020-01-01T00:00:00Z"}))
 
     assert [skill["name"] for skill in client.skill_list()["skills"] if skill["stale"]] == ["failing", "old"]
-    assert stale_names(Shelf(Home(home), "skill")) == ["failing", "old"]
+    assert stale_names(EntryStore(Home(home), "skill")) == ["failing", "old"]
 
 
 @pytest.mark.parametrize("content", ["{", '{"format": 99}'])

@@ -2,7 +2,7 @@
 
 import re
 
-from cloakctl.core.untrusted import unfence
+from cloakctl.contract.untrusted import unfence
 
 
 def lines(profile, **options):

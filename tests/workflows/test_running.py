@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 import cloakctl
-from cloakctl.core.dispatch import dispatch
-from cloakctl.core.gates import Gate, Gates
-from cloakctl.core.request import Caller, Request
+from cloakctl.client.dispatch import dispatch
+from cloakctl.contract.gates import Gate, Gates
+from cloakctl.contract.request import Caller, Request
 from registry.home import Home
 from tests.support.processes import kill, running
 from tests.support.waiting import until

@@ -11,7 +11,7 @@ from agent.browser_provider import BrowserProvider  # type: ignore[import-not-fo
 from hermes_cli.config import read_raw_config  # type: ignore[import-not-found]
 
 DEFAULT_PROFILE = "hermes"
-_PATIENCE_SECONDS = 90  # More than cloakctl's own deadline, whose error says more.
+_TIMEOUT_SECONDS = 90  # More than cloakctl's own deadline, whose error says more.
 
 
 def _setting(name: str, default: str = "") -> str:
@@ -29,7 +29,7 @@ def _cloakctl(*argv: str) -> dict[str, Any]:
         raise ValueError("cloakctl was not found. Install it, or set browser.cloakctl_bin to its path.")
     try:
         done = subprocess.run(
-            [command, "--json", *argv], stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS
+            [command, "--json", *argv], stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS
         )
         document: dict[str, Any] = json.loads(done.stdout)
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:

@@ -16,7 +16,7 @@ from Cryptodome.Util.Padding import unpad
 
 from cloakctl.logins.browsers.database import Row, read_tables
 from cloakctl.logins.cookie import Unusable
-from cloakctl.logins.haul import Haul
+from cloakctl.logins.import_batch import ImportBatch
 
 _SAME_SITE = {0: "None", 1: "Lax", 2: "Strict"}
 _PRIORITY = {0: "Low", 1: "Medium", 2: "High"}
@@ -26,13 +26,13 @@ _IV = b" " * 16
 _BASIC_KEY = hashlib.pbkdf2_hmac("sha1", b"peanuts", b"saltysalt", 1, 16)
 
 
-def read(browser: str, database: Path, haul: Haul, keyring_seconds: float) -> None:
+def read(browser: str, database: Path, incoming: ImportBatch, keyring_seconds: float) -> None:
     meta, rows = read_tables(database, "meta", "cookies")
     schema = next((str(row.get("value")) for row in meta if row.get("key") == "version"), "")
     vault = _Vault(browser, database, schema.isdecimal() and int(schema) >= _HOST_HASH_SCHEMA, keyring_seconds)
     for row in rows:
         where = f"{str(row.get('name'))[:60]} on {row.get('host_key')}"
-        haul.take(where, row.get("host_key"), functools.partial(_fields, row, vault))
+        incoming.take(where, row.get("host_key"), functools.partial(_fields, row, vault))
 
 
 def _fields(row: Row, vault: "_Vault") -> dict[str, Any]:

@@ -9,10 +9,10 @@ from urllib.parse import parse_qsl
 import lz4.block  # type: ignore[import-untyped]
 import orjson
 
+from cloakctl.contract.network_rules import host_matches
 from cloakctl.logins.browsers.database import Row, read_tables
 from cloakctl.logins.cookie import Unusable, host_of
-from cloakctl.logins.haul import Haul
-from cloakctl.network_rules import host_matches
+from cloakctl.logins.import_batch import ImportBatch
 
 _SAME_SITE = {0: "None", 1: "Lax", 2: "Strict"}
 _SESSION_STORES = ("sessionstore-backups/recovery.jsonlz4", "sessionstore.jsonlz4")  # While it runs, and after.
@@ -21,14 +21,14 @@ _LZ4_MAGIC = b"mozLz40\0"
 _PARTITION = re.compile(r"\((\w+),([^,]+)(?:,\d+)?(,f)?\)")
 
 
-def read(database: Path, haul: Haul) -> None:
+def read(database: Path, incoming: ImportBatch) -> None:
     (rows,) = read_tables(database, "moz_cookies")
-    for row in (*rows, *_session_rows(database.parent, haul)):
+    for row in (*rows, *_session_rows(database.parent, incoming)):
         where = f"{str(row.get('name'))[:60]} on {row.get('host')}"
-        haul.take(where, row.get("host"), functools.partial(_fields, row))
+        incoming.take(where, row.get("host"), functools.partial(_fields, row))
 
 
-def _session_rows(folder: Path, haul: Haul) -> list[Row]:
+def _session_rows(folder: Path, incoming: ImportBatch) -> list[Row]:
     stores = [path for name in _SESSION_STORES if (path := folder / name).is_file()]
     try:
         data = max(stores, key=lambda path: path.stat().st_mtime).read_bytes() if stores else None
@@ -38,7 +38,7 @@ def _session_rows(folder: Path, haul: Haul) -> list[Row]:
             for each in saved.get("cookies", ())
         ]
     except (OSError, ValueError, TypeError, AttributeError, lz4.block.LZ4BlockError):
-        haul.notices.append("Firefox's session store could not be read, so its session cookies were left out.")
+        incoming.notices.append("Firefox's session store could not be read, so its session cookies were left out.")
         return []
 
 

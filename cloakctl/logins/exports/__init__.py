@@ -3,23 +3,23 @@
 import re
 from pathlib import Path
 
-from cloakctl.core.text_files import read_stream
+from cloakctl.contract.text_files import read_stream
 from cloakctl.logins.exports import curl, header, json_export, netscape
-from cloakctl.logins.haul import Haul
+from cloakctl.logins.import_batch import ImportBatch
 from registry.errors import BadFormat
 
 KINDS = "Playwright storage state, Puppeteer or extension JSON, cookies.txt, a Copy-as-cURL command or a Cookie header"
 
 
-def read_file(path: Path, haul: Haul) -> str:
+def read_file(path: Path, incoming: ImportBatch) -> str:
     """Returns the name of the format."""
     with path.open("rb") as file:
         if file.peek().startswith(b"SQLite format 3"):
             raise BadFormat(f"{path} is a browser's database.", f"Import it as chrome:{path} or firefox:{path}.")
-        return read_text(read_stream(file, str(path)), haul)
+        return read_text(read_stream(file, str(path)), incoming)
 
 
-def read_text(text: str, haul: Haul) -> str:
+def read_text(text: str, incoming: ImportBatch) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     start = text.lstrip()[:200]
     if not start:
@@ -27,15 +27,15 @@ def read_text(text: str, haul: Haul) -> str:
     if "\0" in start:
         raise BadFormat("The file is not UTF-8 text.", "Save it as UTF-8.")
     if start[0] in "[{":
-        json_export.read(text, haul)
+        json_export.read(text, incoming)
         return "json"
     if re.search(r"^[ \t$]*curl(\.exe)?\s", start, re.MULTILINE):
-        curl.read(text, haul)
+        curl.read(text, incoming)
         return "curl"
     if netscape.recognises(text):
-        netscape.read(text, haul)
+        netscape.read(text, incoming)
         return "netscape"
     if (line := header.find(text)) is not None:
-        header.read_bare(line, haul)
+        header.read_bare(line, incoming)
         return "header"
     raise BadFormat("The file is in no format that cloakctl reads.", f"Export it as {KINDS}.")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from cloakctl.logins.exports.header import read_pairs
-from cloakctl.logins.haul import Haul
+from cloakctl.logins.import_batch import ImportBatch
 from registry.errors import BadFormat, TooLarge
 
 _MAX_PIECES = 500_000
@@ -23,7 +23,7 @@ _WITH_VALUE = re.compile(r"-[AFHXbdeoux]|--(data.*|form|header|cookie|referer|us
 _URL = re.compile(r"(https?|wss?)://", re.IGNORECASE)
 
 
-def read(text: str, haul: Haul) -> None:
+def read(text: str, incoming: ImportBatch) -> None:
     if ('^"' in text and re.search(r'curl(\.exe)?\s+(--url\s+)?\^"', text)) or re.search(r" \^[ \t]*\n", text):
         text = re.sub(r"\^(?:[ \t]*+\n\s*+|(.))", r"\1", text)
     requests = [_request(words[1:]) for words in _commands(text) if words[0] in ("curl", "curl.exe")]
@@ -35,7 +35,7 @@ def read(text: str, haul: Haul) -> None:
         if lines and not url:
             raise BadFormat("The cURL command has no http(s) URL.", "Copy the whole command.")
         for line in lines:
-            read_pairs(line, haul, url, secure=url.lower().startswith(("https", "wss")))
+            read_pairs(line, incoming, url, secure=url.lower().startswith(("https", "wss")))
 
 
 def _request(words: list[str]) -> tuple[str, list[str]]:

@@ -3,7 +3,7 @@
 import re
 
 from cloakctl.logins.cookie import Unusable
-from cloakctl.logins.haul import MAX_ROWS, Haul
+from cloakctl.logins.import_batch import MAX_ROWS, ImportBatch
 from registry.errors import BadFormat, Usage
 
 _LABEL = re.compile(r"cookie:\s*+(.*)", re.IGNORECASE)
@@ -59,7 +59,7 @@ def _unquoted(line: str) -> str:
     return inner if is_header else line
 
 
-def read_bare(line: str, haul: Haul) -> None:
+def read_bare(line: str, incoming: ImportBatch) -> None:
     if _ATTRIBUTE.search(line):
         raise BadFormat(
             "The file has attributes such as Path or HttpOnly, so it is a response's Set-Cookie header.",
@@ -69,26 +69,26 @@ def read_bare(line: str, haul: Haul) -> None:
         raise BadFormat("The header seems to hold several cookies, with no `;` between them.", _ONE_LINE)
     if any(map(_has_stray_quote, line.split(";", MAX_ROWS))):
         raise BadFormat("The header has a stray quote, so code or quotes were copied with it.", _ONE_LINE)
-    if len(haul.wanted) != 1:
+    if len(incoming.wanted) != 1:
         raise Usage(
             "A Cookie header does not say which site it is for.",
             "Add one --domain, such as example.com.",
             field="domain",
         )
-    read_pairs(line, haul, f".{haul.wanted[0]}", secure=False)
+    read_pairs(line, incoming, f".{incoming.wanted[0]}", secure=False)
 
 
-def read_pairs(line: str, haul: Haul, domain: str, *, secure: bool) -> None:
+def read_pairs(line: str, incoming: ImportBatch, domain: str, *, secure: bool) -> None:
     for number, pair in enumerate(re.finditer(r"[^;\s][^;]*", line), 1):
         name, equals, value = pair[0].partition("=")
         if cause := _damage(name, value.strip()):
             raise BadFormat(f"Cookie {number} of the header {cause}.", f"Copy it again, whole. {_ONE_LINE}")
         if not equals:
-            haul.refuse(f"cookie {number}", Unusable("it has no `=`"))
+            incoming.refuse(f"cookie {number}", Unusable("it has no `=`"))
             continue
         host_only = name.lower().startswith("__host-") or None
         fields = {"name": name, "value": value.strip(), "secure": secure, "hostOnly": host_only}
-        haul.take(f"cookie {number}", domain, fields.copy)
+        incoming.take(f"cookie {number}", domain, fields.copy)
 
 
 def _damage(name: str, value: str) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from cloakctl.logins.cookie import Unusable, host_of, within
-from cloakctl.logins.haul import Haul
+from cloakctl.logins.import_batch import ImportBatch
 from registry.errors import BadFormat, TooLarge
 
 MAX_ORIGINS = 1000
@@ -35,7 +35,7 @@ _ORIGIN = re.compile(r"(https?)://([^/:@\s]+|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
 
 
-def read(text: str, haul: Haul) -> None:
+def read(text: str, incoming: ImportBatch) -> None:
     try:
         document = orjson.loads(text)
     except orjson.JSONDecodeError as error:
@@ -55,15 +55,15 @@ def read(text: str, haul: Haul) -> None:
     for number, row in enumerate(rows, 1):
         if isinstance(row, dict):
             fields = _fields(row)
-            only_wanted = haul.wanted[0] if len(haul.wanted) == 1 else None
-            haul.take(f"cookie {number}", fields.get("domain") or fields.get("url") or only_wanted, fields.copy)
+            only_wanted = incoming.wanted[0] if len(incoming.wanted) == 1 else None
+            incoming.take(f"cookie {number}", fields.get("domain") or fields.get("url") or only_wanted, fields.copy)
         else:
-            haul.refuse(f"cookie {number}", Unusable("it is not an object"))
+            incoming.refuse(f"cookie {number}", Unusable("it is not an object"))
     for number, entry in enumerate(origins, 1):
         try:
-            _read_origin(entry, haul)
+            _read_origin(entry, incoming)
         except (Unusable, KeyError, TypeError):
-            haul.notices.append(f"Entry {number} of `origins` is not an http(s) origin with text items; left out.")
+            incoming.notices.append(f"Entry {number} of `origins` is not an http(s) origin with text items; left out.")
 
 
 def _fields(row: dict[str, Any]) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def _fields(row: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _read_origin(entry: Any, haul: Haul) -> None:
+def _read_origin(entry: Any, incoming: ImportBatch) -> None:
     if not (parts := _ORIGIN.fullmatch(entry["origin"])):
         raise Unusable("not an origin")
     scheme, host = parts[1].lower(), host_of(parts[2])
@@ -86,8 +86,8 @@ def _read_origin(entry: Any, haul: Haul) -> None:
     items = {item["name"]: item["value"] for item in entry.get("localStorage") or ()}
     if not all(isinstance(text, str) for pair in items.items() for text in pair):
         raise Unusable("not text")
-    if within(host, haul.wanted):
+    if within(host, incoming.wanted):
         if items:
-            haul.storage.setdefault(origin, {}).update(items)
+            incoming.storage.setdefault(origin, {}).update(items)
         if entry.get("indexedDB"):
-            haul.notices.append(f"The IndexedDB of {origin} was left out.")
+            incoming.notices.append(f"The IndexedDB of {origin} was left out.")

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg, FileUse
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg, FileUse
 from cloakctl.verbs.automation.entries import WorkflowName, keep_run, library
 from cloakctl.verbs.automation.workflows import InputDocument, InputPairs
 from registry.errors import Interrupted, Network, NoProfile, Usage
@@ -115,7 +115,7 @@ def wf_map(
         _require_open(call, used)
         run = LocalMap(call, plan).run
     else:
-        from cloakctl.fleet.coordinator import FleetMap
+        from cloakctl.workflows.fleet.coordinator import FleetMap
 
         run = FleetMap(broker, plan, list(used), patience).run
     for warning in rows.warnings():

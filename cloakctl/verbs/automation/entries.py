@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.layout import table
-from cloakctl.core.params import Arg
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg
+from cloakctl.syntax.layout import table
+from registry.entries import Entry, EntryStore
 from registry.errors import BadFormat, Usage, explain
 from registry.runs import Runs
-from registry.shelf import Entry, Shelf
 
 if TYPE_CHECKING:
     from cloakctl.workflows.library import Library
@@ -59,8 +59,8 @@ class Removed(TypedDict):
     existed: bool
 
 
-def skills(call: Call) -> Shelf:
-    return Shelf(call.home, "skill")
+def skills(call: Call) -> EntryStore:
+    return EntryStore(call.home, "skill")
 
 
 def library(call: Call) -> "Library":
@@ -77,7 +77,7 @@ def keep_run(runs: Runs, run: Result) -> Result:
         return {"notice": f"The run was not recorded. {explain(error).message}"}
 
 
-def _summaries(shelf: Shelf, text: str = "") -> list[Result]:
+def _summaries(shelf: EntryStore, text: str = "") -> list[Result]:
     words = text.casefold().split()
     found: list[Result] = []
     for name in shelf.names():
@@ -127,7 +127,7 @@ def wf_search(call: Call, text: Words) -> Workflows:
     return {"workflows": (found := _summaries(library(call), text)), "count": len(found)}
 
 
-def _log_run(shelf: Shelf, name: str, failed: bool, note: str | None) -> Logged:
+def _log_run(shelf: EntryStore, name: str, failed: bool, note: str | None) -> Logged:
     runs = Runs(shelf, shelf.require(name))
     stamp = runs.add({"ok": not failed, "logged": True, "note": note and note[:_NOTE_CHARS]}).get("stamp", "")
     health = runs.health()

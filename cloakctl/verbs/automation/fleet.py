@@ -3,9 +3,9 @@
 import os
 from typing import Annotated, Any, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
 from registry.errors import NoProfile, Usage
 from registry.profiles import Profile, all_profiles
 
@@ -43,8 +43,8 @@ def worker(
     name: Annotated[str | None, Arg("Its name in `fleet status`; by default the host's.")] = None,
 ) -> Stopped:
     """Run the rows that `wf map --broker` sends to this machine's profiles, until SIGTERM or Ctrl-C."""
-    from cloakctl.fleet.broker import Broker
-    from cloakctl.fleet.worker import serve
+    from cloakctl.workflows.fleet.broker import Broker
+    from cloakctl.workflows.fleet.worker import serve
 
     held = [Profile(call.home, each).require() for each in profile] if profile else all_profiles(call.home)
     if not held:
@@ -57,7 +57,7 @@ def worker(
 @verb("fleet status", Effect.OPERATOR)
 def fleet_status(*, broker: BrokerUrl = None) -> FleetStatus:
     """Show the workers, the profiles that each serves, and how many rows wait in each profile's queue."""
-    from cloakctl.fleet.broker import Broker
+    from cloakctl.workflows.fleet.broker import Broker
 
     fleet = Broker(_url(broker))
     with fleet.reached():

@@ -6,12 +6,12 @@ from typing import Annotated, Any, NotRequired, TypedDict, cast
 
 import orjson
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, ProfileName, Result, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.layout import inline, layout
-from cloakctl.core.params import Arg
-from cloakctl.driver.keeper import Keeper
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, ProfileName, Result, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg
+from cloakctl.syntax.layout import inline, layout
 from cloakctl.verbs.automation.entries import (
     UNTRUSTED,
     Description,
@@ -23,11 +23,11 @@ from cloakctl.verbs.automation.entries import (
     skills,
 )
 from cloakctl.verbs.lifecycle import visible_profiles
+from registry.entries import Entry
 from registry.errors import Ambiguous, NotFound, Usage
 from registry.home import check_name
 from registry.recording import Recording
 from registry.runs import Health, Runs
-from registry.shelf import Entry
 
 _RECENT_RUNS = 10
 

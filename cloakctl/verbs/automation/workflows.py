@@ -6,11 +6,11 @@ from typing import Annotated, Any, NotRequired, TypedDict, cast
 import orjson
 
 from cloakctl.client.cancel import on_cancel
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.layout import inline, layout
-from cloakctl.core.params import Arg, FileUse
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.syntax.layout import inline, layout
 from cloakctl.verbs.automation.entries import UNTRUSTED, Description, Revision, Site, WorkflowName, keep_run, library
 from registry.errors import BadFormat, Interrupted, Usage, explain
 from registry.files import write_bytes

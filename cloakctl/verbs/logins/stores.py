@@ -5,13 +5,13 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import PageResult
-from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg
+from cloakctl.contract.untrusted import PageResult
 from cloakctl.logins import placing
 from registry.errors import NoEffect, NotFound, TooLarge, Usage
 from registry.journal import Cookie, cookie_key, is_session_cookie

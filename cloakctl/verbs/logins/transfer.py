@@ -3,22 +3,22 @@
 import contextlib
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, ProfileName, Result, verb
-from cloakctl.core.dispatch import nested
-from cloakctl.core.gates import Gate
-from cloakctl.core.layout import layout
-from cloakctl.core.params import Arg, FileUse
-from cloakctl.core.text_files import read_text
-from cloakctl.driver.keeper import Keeper
+from cloakctl.client.dispatch import nested
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, ProfileName, Result, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.text_files import read_text
 from cloakctl.logins.placing import Placed, place
 from cloakctl.logins.report import account
+from cloakctl.syntax.layout import layout
 from registry.errors import CloakError, NotOpen
 from registry.files import write_json
 from registry.journal import cookie_key
 
 if TYPE_CHECKING:
-    from cloakctl.logins.haul import Haul
+    from cloakctl.logins.import_batch import ImportBatch
 
 Domains = Annotated[list[str] | None, Arg("Only this domain and its subdomains.")]
 _CLOSE_SECONDS = 10
@@ -77,26 +77,26 @@ def import_login(
     The profile's other cookies stay. A closed profile is opened for the moment that this takes.
     """
     from cloakctl.logins.cookie import domain_filter
-    from cloakctl.logins.haul import Haul
+    from cloakctl.logins.import_batch import ImportBatch
     from cloakctl.logins.sources import ask_first, gather
 
     call.profile.require()
-    haul = Haul(domain_filter(domain))
-    found = gather(call, source, haul)
-    counts = account(haul, profile, None)
+    incoming = ImportBatch(domain_filter(domain))
+    found = gather(call, source, incoming)
+    counts = account(incoming, profile, None)
     if not dry_run:
         if not yes and not source.lower().startswith("file:"):
-            ask_first(call, found["path"], haul)
-        counts = account(haul, profile, _hand_over(call, profile, haul))
+            ask_first(call, found["path"], incoming)
+        counts = account(incoming, profile, _hand_over(call, profile, incoming))
     return cast(Imported, {"profile": profile, "source": source, **found, **counts, "dryRun": dry_run})
 
 
-def _hand_over(call: Call, profile: str, haul: "Haul") -> Placed:
+def _hand_over(call: Call, profile: str, incoming: "ImportBatch") -> Placed:
     opened_here = False
     try:
         while True:  # Another import may close the profile between our two calls.
             with contextlib.suppress(NotOpen):
-                login = {"cookies": haul.cookies, "storage": haul.storage}
+                login = {"cookies": incoming.cookies, "storage": incoming.storage}
                 return cast(Placed, nested(call, "keeper import", profile=profile, login=login))
             opened_here |= not nested(call, "open", profile=profile)["reattached"]
     finally:
@@ -134,16 +134,16 @@ async def state(
 
     from cloakctl.logins import exports, storage_state
     from cloakctl.logins.cookie import domain_filter, host_of, within
-    from cloakctl.logins.haul import Haul
+    from cloakctl.logins.import_batch import ImportBatch
 
     call.gates.require(Gate.EXPORT if action == "save" else Gate.IMPORT, f"`state {action}`")
     wanted, name = domain_filter(domain), keeper.profile.name
     path = call.path(file, FileUse.WRITE if action == "save" else FileUse.READ)
     if action == "load":
-        haul = Haul(wanted)
-        await asyncio.to_thread(lambda: exports.read_text(read_text(path), haul))
-        placed = await place(keeper, haul.cookies, haul.storage)
-        return cast(State, {"path": str(path), **account(haul, name, placed)})
+        incoming = ImportBatch(wanted)
+        await asyncio.to_thread(lambda: exports.read_text(read_text(path), incoming))
+        placed = await place(keeper, incoming.cookies, incoming.storage)
+        return cast(State, {"path": str(path), **account(incoming, name, placed)})
     await keeper.checkpoint(call)
     jar = {cookie_key(cookie): cookie for cookie in (*await keeper.browser.cookies(), *keeper.refused_cookies())}
     cookies = [cookie for cookie in jar.values() if within(cookie["domain"], wanted)]

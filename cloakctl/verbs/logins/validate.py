@@ -8,13 +8,13 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, NotRequired, TypedDict
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.secrets import scrub_url
-from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.page import Tab
-from cloakctl.network_rules import endpoint_of
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.network_rules import endpoint_of
+from cloakctl.contract.params import Arg
+from cloakctl.contract.secrets import scrub_url
 from cloakctl.verbs.pages.navigation import checked_url
 from registry.errors import CloakError, Network, Unsupported, Usage
 from registry.validation import Probe, record_verdict, save_probe, saved_probe
@@ -138,7 +138,7 @@ async def _watch(call: Call, keeper: Keeper, tab: Tab, probe: Probe) -> "tuple[S
         tab.dialog_policy("dismiss")
     before = await keeper.browser.cookies()
     await tab.navigate(probe.url)
-    arrived_at, patience = time.monotonic(), call.patience()
+    arrived_at, patience = time.monotonic(), call.time_left()
     while True:
         seen = await observe(tab, probe, before, await keeper.browser.cookies())
         verdict, reason = judge(probe, seen)

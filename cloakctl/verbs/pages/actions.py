@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import PageResult, fenced
-from cloakctl.driver.page import Button, Element, Happened, Tab
-from cloakctl.driver.target import Target, as_ref
+from cloakctl.contract.browser.page import ActionOutcome, Button, Element, Tab
+from cloakctl.contract.browser.target import Target, as_ref
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.untrusted import PageResult, fenced
 from registry.errors import CloakError, Crashed, NotFound, Usage
 
 Kind = Literal[
@@ -20,7 +20,7 @@ Kind = Literal[
 _VALUE_CHARS = 200
 
 
-class Acted(PageResult, Happened, total=False):
+class Acted(PageResult, ActionOutcome, total=False):
     clicked: str
     hovered: str
     filled: list[str]

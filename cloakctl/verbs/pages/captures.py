@@ -4,14 +4,14 @@ import time
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.images import image_size
-from cloakctl.core.params import Arg, FileUse
-from cloakctl.core.untrusted import PageResult
-from cloakctl.driver.instruments import Printer
-from cloakctl.driver.page import Box, Tab
-from cloakctl.driver.target import Target
+from cloakctl.contract.browser.instruments import Printer
+from cloakctl.contract.browser.page import Box, Tab
+from cloakctl.contract.browser.target import Target
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.images import image_size
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.untrusted import PageResult
 from registry.errors import Usage
 from registry.files import write_bytes
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal, cast
 
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import Budget, PageResult, fenced
-from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.untrusted import Budget, PageResult, fenced
 from registry.errors import Usage
 
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import PageResult, shorten
-from cloakctl.driver.instruments import Console, ConsoleEntry
+from cloakctl.contract.browser.instruments import Console, ConsoleEntry
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.untrusted import PageResult, shorten
 
 Clear = Annotated[bool, Arg("Return these entries, and never again.")]
 Limit = Annotated[int, Arg("Most entries to return, the newest.", min=1, max=1000)]

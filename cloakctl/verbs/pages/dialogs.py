@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, NotRequired, cast
 
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import PageResult
-from cloakctl.driver.page import Dialog, FrameInfo, Tab
+from cloakctl.contract.browser.page import Dialog, FrameInfo, Tab
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.untrusted import PageResult
 from registry.errors import Usage
 
 

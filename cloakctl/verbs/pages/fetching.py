@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NotRequired, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, Result, verb
-from cloakctl.core.layout import layout
-from cloakctl.core.params import Arg, FileUse
-from cloakctl.core.untrusted import PageResult
-from cloakctl.driver.http import HttpRequest, HttpResponse
-from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.http import HttpRequest, HttpResponse
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.untrusted import PageResult
+from cloakctl.syntax.layout import layout
 from cloakctl.verbs.pages.captures import Overwrite
 from cloakctl.verbs.pages.navigation import checked_url, go
 from cloakctl.verbs.pages.network import Values, shown_headers
@@ -89,7 +89,7 @@ def _fetched_text(result: Fetched) -> str:
     return f"{facts}\n\n{result['body']}" if result.get("body") else facts
 
 
-@verb("fetch", Effect.WRITES, timeout=60, text=_fetched_text)
+@verb("fetch", Effect.WRITES, loads_url=True, timeout=60, text=_fetched_text)
 async def fetch(
     call: Call,
     keeper: Keeper,

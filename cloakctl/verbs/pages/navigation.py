@@ -3,16 +3,16 @@
 import time
 from typing import Annotated, Any, Literal, NotRequired
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import PageResult
-from cloakctl.driver.instruments import url_matches
-from cloakctl.driver.keeper import Keeper
-from cloakctl.driver.page import Arrival, Dialog, DownloadInfo, LoadState, Tab
-from cloakctl.driver.target import Target
-from cloakctl.network_rules import endpoint_of, navigable_url
+from cloakctl.contract.browser.instruments import url_matches
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import Arrival, Dialog, DownloadInfo, LoadState, Tab
+from cloakctl.contract.browser.target import Target
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.network_rules import endpoint_of, navigable_url
+from cloakctl.contract.params import Arg
+from cloakctl.contract.untrusted import PageResult
 from registry.errors import DialogOpen, OutcomeUnknown, ScriptError, Timeout, Usage
 
 _RECHECK_SECONDS = 0.1
@@ -73,7 +73,7 @@ def _recovery(arrival: Arrival) -> dict[str, Any] | None:
     return {"status": status, "kind": kind, "hint": hint, "retryAfter": arrival.retry_after}
 
 
-@verb("navigate", Effect.WRITES)
+@verb("navigate", Effect.WRITES, loads_url=True)
 async def navigate(
     keeper: Keeper,
     tab: Tab,

@@ -3,14 +3,14 @@
 import re
 from typing import Annotated, Any, Literal
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg
-from cloakctl.core.secrets import MASK
-from cloakctl.core.untrusted import PageResult, clip, shorten
-from cloakctl.driver.instruments import KEPT_EXCHANGES, Exchange, Route, Routes, Traffic, url_matches
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.instruments import KEPT_EXCHANGES, Exchange, Route, Routes, Traffic, url_matches
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg
+from cloakctl.contract.secrets import MASK
+from cloakctl.contract.untrusted import PageResult, clip, shorten
 from registry.errors import NotFound, TooLarge, Usage
 
 _SENSITIVE_HEADER = re.compile(r"cookie|auth|token|secret|session|csrf|xsrf|api.?key|signature", re.IGNORECASE)

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal, NotRequired, cast
 
 import orjson
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import Budget, Paged, PageResult, clip
-from cloakctl.driver.instruments import Console, ConsoleEntry
-from cloakctl.driver.page import Tab
-from cloakctl.driver.target import Target
+from cloakctl.contract.browser.instruments import Console, ConsoleEntry
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.browser.target import Target
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.untrusted import Budget, Paged, PageResult, clip
 from cloakctl.verbs.pages.console import logged
 from registry.errors import StaleRef, Usage
 
@@ -62,7 +62,7 @@ async def read(
     method = "selector" if scope else "page"
     links: list[dict[str, str]] = []
     if format == "markdown":
-        from cloakctl.workers.run import in_worker
+        from cloakctl.subprocesses.run import in_worker
 
         text, method = await in_worker("markdown", html=await tab.content("visibleHtml", scope), whole_page=not scope)
     elif format == "console":

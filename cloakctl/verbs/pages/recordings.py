@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg, FileUse
-from cloakctl.core.untrusted import PageResult
-from cloakctl.driver.page import Tab
-from cloakctl.driver.recorders import Destination, HarRecorder, Recorder, ScreenRecorder, TraceRecorder
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.browser.recorders import Destination, HarRecorder, Recorder, ScreenRecorder, TraceRecorder
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.untrusted import PageResult
 from cloakctl.verbs.pages.captures import Overwrite, default_path
 from registry.errors import Usage
 

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg
 from cloakctl.verbs.pages.reading import Value, value_text
 
 Code = Annotated[str, Arg("JavaScript; `-` reads standard input.", stdin=True, secret=True)]

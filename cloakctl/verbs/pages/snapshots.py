@@ -2,13 +2,13 @@
 
 from typing import Annotated, Literal, NotRequired, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.changes import line_changes
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.params import Arg
-from cloakctl.core.untrusted import Budget, Paged, PageResult
-from cloakctl.driver.page import Tab
-from cloakctl.driver.target import Target
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.browser.target import Target
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.params import Arg
+from cloakctl.contract.snapshot_diff import line_changes
+from cloakctl.contract.untrusted import Budget, Paged, PageResult
 from registry.errors import Timeout
 
 _PATTERN_SECONDS = 5
@@ -106,7 +106,7 @@ async def grep(
     """Search the whole page, however long it is. A row that matches brings its controls along."""
     import asyncio
 
-    from cloakctl.workers.run import in_worker
+    from cloakctl.subprocesses.run import in_worker
 
     text = "\n".join((await tab.outline()).lines) if over == "ax" else await tab.content("textWithValues")
     lines = call.secrets.redact(text).splitlines()

@@ -6,13 +6,13 @@ import shutil
 from pathlib import Path
 from typing import Annotated, cast
 
-from cloakctl.core.call import Call
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.folders import files_in
-from cloakctl.core.params import Arg, FileUse
-from cloakctl.core.untrusted import PageResult, clip
-from cloakctl.driver.page import Happened, Tab
-from cloakctl.driver.target import Target
+from cloakctl.contract.browser.page import ActionOutcome, Tab
+from cloakctl.contract.browser.target import Target
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.folders import files_in
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.untrusted import PageResult, clip
 from registry.errors import Exists, TooLarge, Usage
 from registry.files import atomic_file
 
@@ -27,7 +27,7 @@ class Downloaded(PageResult):
     sha256: str
 
 
-class Uploaded(PageResult, Happened):
+class Uploaded(PageResult, ActionOutcome):
     uploaded: int
     files: list[str]
 

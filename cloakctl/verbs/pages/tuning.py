@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, cast
 
-from cloakctl.core.declare import Effect, verb
-from cloakctl.core.gates import Gate
-from cloakctl.core.params import Arg, FileUse
-from cloakctl.core.text_files import read_text
-from cloakctl.core.untrusted import PageResult
-from cloakctl.driver.devices import device_name
-from cloakctl.driver.instruments import Emulated, Emulator, InitScripts
-from cloakctl.driver.page import Tab
+from cloakctl.contract.browser.devices import device_name
+from cloakctl.contract.browser.instruments import Emulated, Emulator, InitScripts
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.text_files import read_text
+from cloakctl.contract.untrusted import PageResult
 from registry.errors import Usage
 
 _MAX_SIDE = 10_000

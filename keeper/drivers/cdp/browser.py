@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Self
 
+from keeper.base.signals import Signal, background
 from keeper.drivers.base import Driver, Page
 from keeper.drivers.cdp import cookies, raw_cookies, scratch
 from keeper.drivers.cdp.downloads import Downloads
@@ -13,7 +14,6 @@ from keeper.drivers.cdp.features import BROWSER_FEATURES, load_features
 from keeper.drivers.cdp.link import CdpLink, CdpSession, Message, browser_gone
 from keeper.drivers.cdp.page import CdpPage
 from keeper.engines.launch import LaunchSpec
-from keeper.signals import Signal, background
 from registry.errors import CloakError, Crashed, NotFound
 from registry.journal import Cookie, Storage
 

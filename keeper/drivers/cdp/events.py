@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
-from cloakctl.core.secrets import without_login
-from cloakctl.driver.page import Dialog
+from cloakctl.contract.browser.page import Dialog
+from cloakctl.contract.secrets import without_login
+from keeper.base.signals import background
 from keeper.drivers.base import Frame, origin_of, tick
 from keeper.drivers.cdp.frame import CdpFrame
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.requests import Sent
-from keeper.signals import background
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.page import CdpPage

@@ -11,7 +11,7 @@ import orjson
 
 from keeper.drivers.base import DocumentGone, Frame, World, through_eval, tick
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
-from keeper.page.scripts import helper_source, literal
+from keeper.injected.scripts import helper_source, literal
 from registry.errors import CloakError
 
 if TYPE_CHECKING:

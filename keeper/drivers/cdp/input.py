@@ -3,10 +3,10 @@
 import sys
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.page import Button
+from cloakctl.contract.browser.page import Button
 from keeper.drivers.base import Input
 from keeper.drivers.cdp.link import Message
-from keeper.page.keys import describe_key
+from keeper.drivers.keys import describe_key
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.page import CdpPage

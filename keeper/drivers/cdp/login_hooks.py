@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from cloakctl.driver.instruments import Traffic
+from cloakctl.contract.browser.instruments import Traffic
+from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Page, origin_of, tick
 from keeper.drivers.cdp import cookies, scratch
 from keeper.drivers.cdp.frame import storage_key
@@ -16,7 +17,6 @@ from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
 from keeper.drivers.cdp.workers import SharedWorkers
 from keeper.drivers.login_hooks import STORAGE_PATH, BeforeLoad, Edit, LoginHooks
-from keeper.signals import background
 from registry.errors import CloakError
 from registry.journal import Cookie, Storage
 

@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from cloakctl.driver.page import Box
+from cloakctl.contract.browser.page import Box
+from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, FileChooser, Page, World, tick
 from keeper.drivers.cdp import cookies
 from keeper.drivers.cdp.events import PageEvents
@@ -16,7 +17,6 @@ from keeper.drivers.cdp.frame import CdpFrame, CdpWorld
 from keeper.drivers.cdp.hover import keeping_hover
 from keeper.drivers.cdp.input import CdpInput
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
-from keeper.signals import background
 from registry.errors import CloakError, NotFound, Unsupported, Usage
 from registry.journal import Cookie
 

@@ -10,7 +10,7 @@ from keeper.drivers.base import DocumentGone, Frame, tick
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
 from keeper.drivers.login_hooks import STORAGE_PATH
-from keeper.page.scripts import script
+from keeper.injected.scripts import script
 from registry.errors import Timeout
 from registry.journal import Storage
 

@@ -6,8 +6,8 @@ import contextlib
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 
+from keeper.base.signals import background
 from keeper.drivers.cdp.link import CdpLink
-from keeper.signals import background
 
 
 def link_over(socket: ClientConnection) -> CdpLink:

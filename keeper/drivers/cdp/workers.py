@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, origin_of
 from keeper.drivers.cdp.link import CdpSession, Message
-from keeper.signals import background
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.browser import CdpBrowser

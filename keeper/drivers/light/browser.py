@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Self
 
 from cloakctl.engines.catalog import unsupported
+from keeper.base.signals import background
 from keeper.drivers.base import Page
 from keeper.drivers.cdp import cookies
 from keeper.drivers.cdp.browser import CdpBrowser
@@ -14,7 +15,6 @@ from keeper.drivers.light.page import LightPage
 from keeper.drivers.polled import PolledDriver
 from keeper.engines.launch import LaunchSpec
 from keeper.guests.host import Guests
-from keeper.signals import background
 from registry.journal import Cookie
 
 

@@ -12,10 +12,10 @@ import orjson
 from bridge import rules
 from bridge.parties import Line, Message, Visit
 from bridge.routing import MAX_PENDING, parse_command
+from keeper.base.signals import background
 from keeper.drivers.cdp.features.guests import browser_version
 from keeper.drivers.login_hooks import STORAGE_PATH
 from keeper.guests.host import Guests
-from keeper.signals import background
 from registry.errors import TabBusy
 
 if TYPE_CHECKING:

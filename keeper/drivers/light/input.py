@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.page import Button
+from cloakctl.contract.browser.page import Button
 from keeper.drivers.base import World
 from keeper.drivers.cdp.input import CdpInput
-from keeper.page.keys import describe_key
+from keeper.drivers.keys import describe_key
 
 if TYPE_CHECKING:
     from keeper.drivers.light.page import LightPage

@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import Mapping
 
-from cloakctl.driver.page import Box
+from cloakctl.contract.browser.page import Box
 from keeper.drivers.base import DocumentGone, Frame, tick
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.light.browser import LightBrowser
 from keeper.drivers.light.page import LightPage
 from keeper.drivers.login_hooks import STORAGE_PATH
-from keeper.page.scripts import script
+from keeper.injected.scripts import script
 from registry.errors import Unsupported
 from registry.journal import Storage
 

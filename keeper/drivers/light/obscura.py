@@ -16,7 +16,7 @@ from keeper.drivers.light.browser import LightBrowser
 from keeper.drivers.light.page import LightPage
 from keeper.drivers.light.world import LightWorld, script
 from keeper.engines.launch import LaunchSpec
-from keeper.page import scripts
+from keeper.injected import scripts
 from registry.errors import Usage
 from registry.journal import Storage
 

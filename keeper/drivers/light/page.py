@@ -3,12 +3,12 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.page import Dialog
+from cloakctl.contract.browser.page import Dialog
+from keeper.base.signals import background
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
 from keeper.drivers.light.input import LightInput
 from keeper.drivers.light.world import LightWorld
-from keeper.signals import background
 from registry.errors import NotFound
 
 if TYPE_CHECKING:

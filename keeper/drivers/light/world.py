@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from cloakctl.engines.catalog import unsupported
 from keeper.drivers.base import DocumentGone
 from keeper.drivers.cdp.frame import CdpFrame, CdpWorld, script_result
-from keeper.page.scripts import helper_source
+from keeper.injected.scripts import helper_source
 
 if TYPE_CHECKING:
     from keeper.drivers.light.page import LightPage

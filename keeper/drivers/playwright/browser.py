@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 from playwright.async_api import BrowserContext, Error
 from playwright.async_api import Page as NativePage
 
+from keeper.base.signals import Signal, background
 from keeper.drivers.base import Page
 from keeper.drivers.cdp.link import browser_gone
 from keeper.drivers.playwright import cookies
@@ -16,8 +17,7 @@ from keeper.drivers.playwright.page import PlaywrightPage, refusal
 from keeper.drivers.polled import PolledDriver
 from keeper.engines.launch import LaunchSpec
 from keeper.guests.host import Guests
-from keeper.page.scripts import script
-from keeper.signals import Signal, background
+from keeper.injected.scripts import script
 from registry.errors import Crashed, NotFound
 from registry.journal import Cookie, Storage
 

@@ -12,12 +12,12 @@ from playwright.async_api import Download as NativeDownload
 from playwright.async_api import Error, Request, Response
 from playwright.async_api import Frame as NativeFrame
 
-from cloakctl.driver.page import Dialog
+from cloakctl.contract.browser.page import Dialog
+from keeper.base.signals import background
 from keeper.drivers.base import Download, Frame, tick
 from keeper.drivers.cdp.downloads import KEPT_FILES
 from keeper.drivers.playwright.frame import PlaywrightFrame
 from keeper.drivers.requests import Sent
-from keeper.signals import background
 
 if TYPE_CHECKING:
     from keeper.drivers.playwright.page import PlaywrightPage

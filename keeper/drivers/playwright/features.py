@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from playwright.async_api import ConsoleMessage, Error, Request, Response
 from playwright.async_api import Route as NativeRoute
 
-from cloakctl.driver.instruments import (
+from cloakctl.contract.browser.instruments import (
     KEPT_EXCHANGES,
     Camera,
     Console,
@@ -23,10 +23,10 @@ from cloakctl.driver.instruments import (
     Traffic,
     url_matches,
 )
-from cloakctl.driver.page import Feature
+from cloakctl.contract.browser.page import Feature
+from keeper.base.signals import background
 from keeper.drivers.base import Frame, tick
 from keeper.page.fetching import Origins
-from keeper.signals import background
 from registry.errors import CloakError
 
 if TYPE_CHECKING:

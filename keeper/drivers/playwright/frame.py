@@ -10,7 +10,7 @@ from playwright.async_api import ElementHandle, JSHandle
 from playwright.async_api import Frame as NativeFrame
 
 from keeper.drivers.base import DocumentGone, Frame, World, tick
-from keeper.page.scripts import helper_source, script
+from keeper.injected.scripts import helper_source, script
 from registry.errors import CloakError
 
 if TYPE_CHECKING:

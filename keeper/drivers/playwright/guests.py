@@ -8,8 +8,8 @@ import orjson
 
 from bridge import rules
 from bridge.parties import Line, Message, Visit
+from keeper.base.signals import background
 from keeper.guests.host import Guests
-from keeper.signals import background
 from registry.errors import TabBusy, Unsupported
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.page import Button
+from cloakctl.contract.browser.page import Button
+from keeper.base.signals import background
 from keeper.drivers.base import Input
-from keeper.page.keys import describe_key
-from keeper.signals import background
+from keeper.drivers.keys import describe_key
 
 if TYPE_CHECKING:
     from keeper.drivers.playwright.page import PlaywrightPage

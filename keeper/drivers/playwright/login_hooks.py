@@ -8,7 +8,7 @@ from keeper.drivers.login_hooks import Edit
 from keeper.drivers.playwright.browser import PlaywrightBrowser
 from keeper.drivers.playwright.page import PlaywrightPage
 from keeper.drivers.polled import PolledLoginHooks
-from keeper.page.scripts import script
+from keeper.injected.scripts import script
 from registry.journal import Storage
 
 

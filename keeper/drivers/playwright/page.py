@@ -12,8 +12,9 @@ from playwright.async_api import Error, Route
 from playwright.async_api import FileChooser as NativeChooser
 from playwright.async_api import Page as NativePage
 
-from cloakctl.driver.instruments import Console, Traffic
-from cloakctl.driver.page import Box
+from cloakctl.contract.browser.instruments import Console, Traffic
+from cloakctl.contract.browser.page import Box
+from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, FileChooser, Page, World, tick
 from keeper.drivers.login_hooks import STORAGE_PATH
 from keeper.drivers.playwright import cookies
@@ -21,7 +22,6 @@ from keeper.drivers.playwright.events import PageEvents
 from keeper.drivers.playwright.features import PAGE_FEATURES
 from keeper.drivers.playwright.frame import PlaywrightFrame, PlaywrightWorld
 from keeper.drivers.playwright.input import PlaywrightInput
-from keeper.signals import background
 from registry.errors import CloakError, NotFound
 from registry.journal import Cookie
 

@@ -6,7 +6,7 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from cloakctl.driver.page import Feature, TabFeature
+from cloakctl.contract.browser.page import Feature, TabFeature
 
 Made = TypeVar("Made", bound=Callable[[Any], Feature])
 

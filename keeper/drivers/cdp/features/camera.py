@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.instruments import Camera, Picture
+from cloakctl.contract.browser.instruments import Camera, Picture
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import Message
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
-from cloakctl.driver.instruments import Console, ConsoleEntry
+from cloakctl.contract.browser.instruments import Console, ConsoleEntry
 from keeper.drivers.base import DocumentGone
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
-from keeper.page.scripts import script
+from keeper.injected.scripts import script
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.page import CdpPage

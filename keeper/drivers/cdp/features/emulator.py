@@ -3,8 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.devices import DEVICES
-from cloakctl.driver.instruments import Device, Emulated, Emulator
+from cloakctl.contract.browser.devices import DEVICES
+from cloakctl.contract.browser.instruments import Device, Emulated, Emulator
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from bridge.guest import Standing
 from bridge.parties import Line, Visit
+from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Page
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.guests.host import Guests
-from keeper.signals import background
 from registry.errors import CloakError
 
 if TYPE_CHECKING:

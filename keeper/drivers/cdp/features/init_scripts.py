@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.instruments import InitScripts
+from cloakctl.contract.browser.instruments import InitScripts
+from keeper.base.signals import background
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
-from keeper.signals import background
 from registry.errors import CloakError, TooLarge
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import base64
 from typing import TYPE_CHECKING, Literal
 
-from cloakctl.driver.instruments import Printer
+from cloakctl.contract.browser.instruments import Printer
 from keeper.drivers.cdp.features import provides
 
 if TYPE_CHECKING:

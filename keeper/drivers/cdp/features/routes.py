@@ -3,7 +3,7 @@
 import base64
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.instruments import Route, Routes, url_matches
+from cloakctl.contract.browser.instruments import Route, Routes, url_matches
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
 

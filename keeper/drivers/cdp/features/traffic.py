@@ -5,7 +5,7 @@ import contextlib
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.instruments import KEPT_EXCHANGES, Exchange, Traffic
+from cloakctl.contract.browser.instruments import KEPT_EXCHANGES, Exchange, Traffic
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
 from registry.errors import CloakError

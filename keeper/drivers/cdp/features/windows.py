@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from cloakctl.driver.keeper import Windows
+from cloakctl.contract.browser.keeper import Windows
 from keeper.drivers.cdp.features import provides
 
 if TYPE_CHECKING:

@@ -1,0 +1,154 @@
+"""A verb is one typed function. The CLI, the SDK, the servers and the reference page all derive from it.
+
+Its parameters are of three sorts:
+- `Annotated[type, Arg(…)]`: an argument. Those before the `*` are positional on the command line.
+- A dataclass of such fields: a group of flags that several verbs share.
+- `Call`, `Keeper`, `Tab` or a `Feature`: supplied by the dispatcher. Asking for a `Keeper` makes the verb run in the
+  keeper, and for a `Tab` or a `TabFeature` in that tab's queue; those verbs are `async`. The rest run in the caller.
+"""
+
+import dataclasses
+import enum
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from cloakctl.contract.gates import Gate
+from cloakctl.contract.params import REQUIRED, Arg, Param
+
+Result = dict[str, Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+DEFAULT_TIMEOUT = 30.0
+ProfileName = Annotated[str, Arg("The profile.")]
+
+
+class Effect(enum.Enum):
+    READS = "reads"
+    WRITES = "changes state"
+    RUNS_CODE = "runs code"
+    FILES = "writes files"
+    OPERATOR = "operator only"  # Never offered by a server.
+
+
+class Scope(enum.Enum):
+    """Where a verb runs. Each class that the dispatcher supplies names the one that it needs."""
+
+    CALLER = "caller"
+    KEEPER = "keeper"
+    TAB = "tab"
+
+
+_PROFILE = Param.read("profile", ProfileName, REQUIRED, positional=True)
+TAB_PARAMS = (
+    Param("tab", str, Arg("A tab id, a prefix of one, or `active`."), None),
+    Param("frame", str, Arg("A frame's id, name or part of its URL, or `main`."), None),
+)
+CALL_PARAMS = (
+    Param("timeout", float, Arg("Seconds before the call gives up.", min=0.001, max=30 * 86400), None),
+    Param("request_id", str, Arg("A repeat of this id returns the first result and does not act again."), None),
+)
+
+
+@dataclass
+class Verb:
+    name: str  # "snapshot", or "profiles create" inside a group.
+    function: Callable[..., Any]
+    effect: Effect
+    aliases: tuple[str, ...] = ()
+    timeout: float = DEFAULT_TIMEOUT
+    reading_actions: tuple[str, ...] = ()  # Values of its `action` argument that change nothing.
+    gate: Gate | None = None
+    hidden: bool = False  # The keeper's half of a caller's verb: no door offers it and it is not audited.
+    queued: bool = True  # False: it neither waits for the tab nor minds a dialog.
+    acts: bool = False  # It sends input to the page, so it fails rather than act on a restarted tab.
+    loads_url: bool = False  # It goes to, or asks for, its own `url` argument.
+    text: Callable[[Any], str] | None = None  # How people see the result, where the general layout will not do.
+    lines: str | None = None  # A list in its result, which the CLI prints instead: one document a line.
+    exit_code: Callable[[Any], int] | None = None
+    in_caller: Callable[[Any], None] | None = None  # Gets the `Call` before it is sent to the keeper.
+    supplied: dict[str, type] = field(init=False, default_factory=dict)
+    groups: dict[str, type] = field(init=False, default_factory=dict)
+    own_params: list[Param] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        for name, declared in inspect.signature(self.function).parameters.items():
+            kind = declared.annotation
+            if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+                self.groups[name] = kind
+                self.own_params += group_params(kind)
+            elif isinstance(kind, type):
+                self.supplied[name] = kind
+            else:
+                default = REQUIRED if declared.default is declared.empty else declared.default
+                self.own_params.append(Param.read(name, kind, default, declared.kind is not declared.KEYWORD_ONLY))
+        if inspect.iscoroutinefunction(self.function) == (self.scope is Scope.CALLER):
+            raise TypeError(f"{self.name}: a verb is async exactly when it runs in the keeper.")
+
+    @functools.cached_property
+    def scope(self) -> Scope:
+        needed = {getattr(kind, "scope", Scope.CALLER) for kind in self.supplied.values()}
+        return next((scope for scope in (Scope.TAB, Scope.KEEPER) if scope in needed), Scope.CALLER)
+
+    @functools.cached_property
+    def params(self) -> dict[str, Param]:
+        """Everything that a door may pass, the implied parameters included."""
+        before = () if self.scope is Scope.CALLER else (_PROFILE,)
+        after = (*TAB_PARAMS, *CALL_PARAMS) if self.scope is Scope.TAB else CALL_PARAMS
+        found = {param.name: param for param in (*before, *self.own_params)}
+        return found | {param.name: param for param in after if param.name not in found}
+
+    @property
+    def doc(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def summary(self) -> str:
+        return self.doc.partition("\n")[0]
+
+    @property
+    def result_type(self) -> Any:
+        return self.function.__annotations__["return"]
+
+    def mutates(self, args: Mapping[str, Any]) -> bool:
+        if self.effect in (Effect.READS, Effect.FILES):
+            return False
+        action = self.params.get("action")
+        return not action or args.get("action", action.default) not in self.reading_actions
+
+    def exit_code_of(self, result: Result) -> int:
+        return self.exit_code(result) if self.exit_code else int(result.get("ok") is False)
+
+    def bind(self, args: Mapping[str, Any]) -> dict[str, Any]:
+        """The function's keyword arguments, from checked ones."""
+        values = {param.name: _typed(param, args.get(param.name, param.default)) for param in self.own_params}
+        for name, group in self.groups.items():
+            values[name] = group(**{param.name: values.pop(param.name) for param in group_params(group)})
+        return values
+
+
+def _typed(param: Param, value: Any) -> Any:
+    if param.kind is not Path or value is None:
+        return value
+    return [Path(item) for item in value] if param.many else Path(value)
+
+
+@functools.cache
+def group_params(group: type) -> list[Param]:
+    return [Param.read(item.name, item.type, item.default) for item in dataclasses.fields(group)]
+
+
+DECLARED: dict[str, Verb] = {}
+
+
+def verb(name: str, effect: Effect, **traits: Any) -> Callable[[Function], Function]:
+    """Declare a verb. `traits` are the optional fields of `Verb`."""
+
+    def declare(function: Function) -> Function:
+        DECLARED[name] = Verb(name, function, effect, **traits)
+        return function
+
+    return declare

@@ -1,1 +1,0 @@
-"""Verb declarations, and the dispatcher that every door calls."""

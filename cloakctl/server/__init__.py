@@ -1,0 +1,1 @@
+"""The verbs for callers that are not on this command line: over HTTP and MCP."""

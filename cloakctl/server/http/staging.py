@@ -1,0 +1,150 @@
+"""A remote caller's files while its call runs: a folder that stands for the caller's `/`."""
+
+import base64
+import binascii
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cloakctl.client.cancel import was_cancelled
+from cloakctl.client.remote.protocol import Envelope, map_text
+from cloakctl.contract.declare import Result
+from cloakctl.contract.gates import Gates
+from cloakctl.contract.request import Caller, Request
+from cloakctl.server.hints import served
+from cloakctl.server.schema import public_verb
+from registry.errors import Usage, explain
+from registry.files import write_bytes
+from registry.home import Home
+
+KEPT_SECONDS = 3600
+_ABANDONED_SECONDS = 31 * 86400  # Longer than any call's timeout. An unfinished `wf map` waits this long.
+_PART_BYTES = 1 << 20
+# A browser reads an attached file only when the form is sent, in some later call.
+_ATTACHES_FILES = ("upload", "batch")
+_MAP_VERBS = ("wf map", "wf settle")
+
+
+def run_remote_call(envelope: Envelope, home: Home, gates: Gates, write: Callable[[Result], None]) -> None:
+    """Write every line of the answer."""
+    transit = None
+    try:
+        verb = public_verb(envelope.verb)
+        transit = _Transit(envelope, home)
+        caller = transit.lay_out(gates)
+
+        def emit(document: Result) -> None:
+            write({"emit": transit.as_the_caller_sees(document)})
+
+        last = {"result": served(Request(verb.name, envelope.args, caller), home, emit if envelope.streams else None)}
+    except Exception as error:
+        last = {"failure": explain(error).document()}
+    if transit:
+        with contextlib.closing(transit):
+            for line in transit.written_files():
+                write(line)
+        last = transit.as_the_caller_sees(last)
+    write(last)
+
+
+class _Transit:
+    def __init__(self, envelope: Envelope, home: Home) -> None:
+        self._envelope = envelope
+        shelf = home.folder("runtime", "transit")
+        _sweep(shelf)
+        self._repeatable = "request_id" in envelope.args
+        # A repeat of a request id, and `wf map --resume`, must find the files that the first call left.
+        if envelope.verb in _MAP_VERBS:
+            key = [envelope.machine, os.path.normpath(Path(envelope.cwd, str(envelope.args.get("out"))))]
+        elif self._repeatable:
+            key = [repr(envelope.args["request_id"]), repr(envelope.args.get("profile"))]
+        else:
+            key = [os.urandom(16).hex()]
+        self._folder = shelf / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        self._root = self._folder / "root"
+        self._map_out = self._inside(key[1]) if envelope.verb in _MAP_VERBS else None
+        self._placed: dict[Path, tuple[int, ...]] = {}
+        self._stand_ins: list[Path] = []
+
+    @property
+    def _map_journal(self) -> Path | None:
+        return self._map_out and self._map_out.with_name(f"{self._map_out.name}.started")
+
+    def _inside(self, path: str) -> Path:
+        if not path.startswith("/") or "\0" in path:
+            raise Usage(f"{path[:200]!r} is not an absolute path.", "Call the server with `cloakctl --server`.")
+        return self._root.joinpath(*Path(os.path.normpath(path)).parts[1:])
+
+    def lay_out(self, gates: Gates) -> Caller:
+        envelope = self._envelope
+        (self._folder / "ended").unlink(missing_ok=True)
+        for folder in (envelope.cwd, *envelope.folders):
+            self._inside(folder).mkdir(parents=True, exist_ok=True)
+        for path, data in envelope.files.items():
+            if self._map_out == self._inside(path) and self._map_out.exists():
+                continue  # This copy holds the rows that finished after the caller had gone.
+            try:
+                self._place(self._inside(path), base64.b64decode(data, validate=True))
+            except (binascii.Error, ValueError):
+                raise Usage(f"{path[:200]} is not in base64.", "Call the server with `cloakctl --server`.") from None
+        for stand_in in map(self._inside, envelope.taken):
+            if not stand_in.exists():
+                self._place(stand_in, b"")
+                self._stand_ins.append(stand_in)
+        root = str(self._root)
+        cwd = str(self._inside(envelope.cwd))
+        gates = replace(gates, files_dir=root)
+        return Caller(cwd, envelope.owner, envelope.tab, gates, root=root, variables=envelope.variables)
+
+    def _place(self, path: Path, data: bytes) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_bytes(path, data, durable=False)
+        self._placed[path] = _stamp(path)
+
+    def as_the_caller_sees(self, document: Result) -> Any:
+        root = str(self._root)
+        return map_text(document, lambda text: text.replace(root + "/", "/").replace(root, "/"))
+
+    def written_files(self) -> Iterator[Result]:
+        for path in sorted(self._root.rglob("*")):
+            if path == self._map_journal:
+                continue
+            if path.is_file() and not path.is_symlink() and self._placed.get(path) != _stamp(path):
+                yield {"file": f"/{path.relative_to(self._root)}"}
+                with path.open("rb") as file:
+                    while part := file.read(_PART_BYTES):
+                        yield {"data": base64.b64encode(part).decode()}
+                yield {"data": ""}
+
+    def close(self) -> None:
+        if self._map_journal and (self._map_journal.exists() or was_cancelled()):
+            return
+        attached = self._envelope.files and self._envelope.verb in _ATTACHES_FILES
+        if not (attached or self._repeatable):
+            shutil.rmtree(self._folder, ignore_errors=True)
+            return
+        with contextlib.suppress(OSError):
+            for path in self._stand_ins if attached else self._placed:
+                if self._placed[path] == _stamp(path):
+                    path.unlink()
+            (self._folder / "ended").touch()
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    found = path.stat()
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+def _sweep(shelf: Path) -> None:
+    for folder in shelf.iterdir():
+        with contextlib.suppress(OSError):  # Another call may be sweeping too.
+            ended = folder / "ended"
+            dated, limit = (ended, KEPT_SECONDS) if ended.exists() else (folder, _ABANDONED_SECONDS)
+            if time.time() - dated.stat().st_mtime > limit:
+                shutil.rmtree(folder)

@@ -1,0 +1,134 @@
+"""Run an ASGI app behind a bearer token."""
+
+import asyncio
+import hmac
+import ipaddress
+import os
+import signal
+import socket
+import ssl
+import threading
+from collections.abc import Callable
+
+import orjson
+import uvicorn
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cloakctl.client.remote.protocol import TOKEN_VARIABLE
+from cloakctl.contract.declare import Result
+from cloakctl.server.address import Address
+from cloakctl.version import __version__
+from registry.errors import CloakError, FileError, Network, NotAllowed, OutcomeUnknown, Usage
+
+HEALTH_ROUTE = "/health"
+MIN_TOKEN_CHARS = 16
+_SHUTDOWN_SECONDS = 3
+
+
+def take_token() -> str:
+    """It leaves the environment, which keepers, browsers and workflows would inherit."""
+    token = os.environ.pop(TOKEN_VARIABLE, "").strip()
+    if len(token) < MIN_TOKEN_CHARS or not (token.isascii() and token.isprintable()):
+        raise Usage(
+            f"A server needs ${TOKEN_VARIABLE}, of at least {MIN_TOKEN_CHARS} ASCII characters.",
+            f"Run `export {TOKEN_VARIABLE}=$(openssl rand -hex 32)`, and give callers the same value.",
+        )
+    return token
+
+
+def json_response(document: Result, status: int = 200) -> Response:
+    return Response(orjson.dumps(document), status, media_type="application/json")
+
+
+def error_response(error: CloakError, status: int) -> Response:
+    return json_response(error.document(), status)
+
+
+def _guarded(app: ASGIApp, token: str) -> ASGIApp:
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        chosen = app
+        if scope["type"] == "http":
+            scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+            if scope["path"] == HEALTH_ROUTE:
+                chosen = json_response({"ok": True, "version": __version__})
+            elif scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), token.encode()):
+                refusal = NotAllowed(
+                    "The bearer token is missing or wrong.",
+                    f"Set ${TOKEN_VARIABLE} to the server's token, or send it as `Authorization: Bearer TOKEN`.",
+                )
+                chosen = error_response(refusal, 401)
+                chosen.headers["WWW-Authenticate"] = "Bearer"
+        await chosen(scope, receive, send)
+
+    return answer
+
+
+def _stoppable(app: ASGIApp) -> ASGIApp:
+    """A stopping uvicorn cancels the calls that outlast its wait, and would log each as a crash."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        has_begun = False
+
+        async def noting(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
+            await send(message)
+
+        try:
+            await app(scope, receive, noting)
+        except asyncio.CancelledError:
+            if scope["type"] == "http" and not has_begun:
+                hint = "Once it is back, check the result before you repeat the call."
+                stopped = OutcomeUnknown("The server was stopped during the call.", hint)
+                await error_response(stopped, 503)(scope, receive, send)
+
+    return answer
+
+
+def listen(
+    app: ASGIApp, token: str, address: Address, usual_port: int, announce: Callable[[Result], None], path: str = ""
+) -> None:
+    """Returns after SIGTERM or SIGINT."""
+    if address.tls_key and not address.tls_cert:
+        raise Usage("--tls-key needs a certificate.", "Add --tls-cert FILE.", field="tls_cert")
+    config = uvicorn.Config(
+        _guarded(_stoppable(app), token),
+        log_level="warning",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        ssl_certfile=address.tls_cert,
+        ssl_keyfile=address.tls_key,
+    )
+    try:
+        config.load()
+    except ssl.SSLError as error:
+        raise FileError(f"{address.tls_cert} cannot be used: {error}.", "Give a PEM certificate and its key.") from None
+    with _bound(address.bind, usual_port if address.port is None else address.port) as listener:
+        server = uvicorn.Server(config)
+        if threading.current_thread() is threading.main_thread():
+            # Uvicorn raises the signal again when it has finished, which would skip our own last steps.
+            for number in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(number, server.handle_exit)
+        host, port = listener.getsockname()[:2]
+        where = f"[{host}]" if ":" in host else host
+        listening: Result = {"url": f"http{'s' * bool(address.tls_cert)}://{where}:{port}{path}"}
+        if not (address.tls_cert or ipaddress.ip_address(host).is_loopback):
+            listening["notice"] = "The token and every page travel in the clear. Use --tls-cert, a tunnel or a proxy."
+        announce(listening)
+        server.run([listener])
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    if not host:
+        raise Usage("--bind is empty.", "Give an address, such as 127.0.0.1.", field="bind")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise Network(f"Cannot listen on {host}:{port}: {reason}.", "Choose another --port or --bind.") from None
+    # Accepted sockets inherit it. asyncio sets it only on sockets that it made itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,64 @@
+"""Results and errors as MCP content."""
+
+import base64
+import os
+from pathlib import Path
+
+from mcp import types
+
+from cloakctl.contract.declare import Result, Verb
+from cloakctl.contract.untrusted import fenced
+from cloakctl.syntax.render import as_data, show_error
+from registry.errors import CloakError
+from registry.files import write_bytes
+
+MAX_OUTPUT_CHARS = 4000
+MAX_IMAGE_BYTES = 3 << 20  # Base64 makes this 4 MiB, and model APIs commonly refuse an image past 5 MB.
+
+
+def success(verb: Verb, result: Result, files_dir: Path) -> types.CallToolResult:
+    extra: list[types.ContentBlock] = []
+    if verb.name == "wf run":
+        result = _spilled(result, files_dir)
+    if verb.name == "screenshot" and result["bytes"] > MAX_IMAGE_BYTES:
+        result = {**result, "notice": "It is too large to show. Take the viewport or one element, or use jpeg."}
+    elif verb.name == "screenshot":
+        image = Path(result["path"]).read_bytes()
+        kind = "image/png" if image.startswith(b"\x89PNG") else "image/jpeg"
+        extra.append(types.ImageContent(type="image", data=base64.b64encode(image).decode(), mime_type=kind))
+    text = as_data(_with_bodies_fenced(result), "json")
+    if failed := result.get("ok") is False:
+        cause = next((each for each in (result, *result.get("results", ())) if "error" in each), result)
+        message = cause.get("error") or f"`{verb.name}` did not succeed."
+        hint = cause.get("hint") or "The result below says what failed."
+        text = f"{_lines(CloakError(message, hint), cause.get('code'))}\n{text}"
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text), *extra], is_error=failed)
+
+
+def _with_bodies_fenced(result: Result) -> Result:
+    """A response's body stays raw for programs, which parse it. Here a model reads it, also among a batch's results."""
+    shown = dict(result)
+    if isinstance(result.get("body"), str) and result["body"] and "url" in result:
+        shown["body"] = fenced(result["body"], result["url"])
+    if isinstance(result.get("results"), list):
+        shown["results"] = [_with_bodies_fenced(one) if isinstance(one, dict) else one for one in result["results"]]
+    return shown
+
+
+def failure(error: CloakError) -> types.CallToolResult:
+    text = _lines(error, error.document()["code"])
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=True)
+
+
+def _lines(error: CloakError, code: str | None) -> str:
+    details = {"code": code, "argument": error.details.get("field"), **error.details}
+    return show_error(CloakError(error.message, error.hint, **details), "text").text
+
+
+def _spilled(result: Result, files_dir: Path) -> Result:
+    text = as_data(result.get("outputs") or {}, "json")
+    if len(text) <= MAX_OUTPUT_CHARS:
+        return result
+    path = files_dir / f"{result['workflow']}-{os.urandom(4).hex()}.json"
+    write_bytes(path, text.encode(), durable=False)
+    return {**result, "outputs": text[:MAX_OUTPUT_CHARS], "truncated": True, "outputPath": str(path)}

@@ -1,1 +1,0 @@
-"""What the MCP server and the HTTP daemon share, and the daemon itself."""

@@ -1,0 +1,33 @@
+"""The keeper's side."""
+
+import asyncio
+import contextlib
+import sys
+from typing import Any
+
+import orjson
+
+from cloakctl.location import PACKAGES
+from registry.errors import CloakError, from_document
+
+
+async def in_worker(job: str, **arguments: Any) -> Any:
+    """Call `work` in the module `cloakctl.subprocesses.<job>`. Cancelling kills it."""
+    worker = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "cloakctl.subprocesses", job),
+        cwd=PACKAGES,
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+    )
+    try:
+        output, _ = await worker.communicate(orjson.dumps(arguments))
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            worker.kill()
+    if not output:
+        raise CloakError(f"The {job} worker died (status {worker.returncode}).", "Try a smaller part of the page.")
+    reply = orjson.loads(output)
+    if "failure" in reply:
+        raise from_document(reply["failure"])
+    return reply["result"]

@@ -1,0 +1,212 @@
+"""Command lines to requests, with click commands built from the verb declarations. It never prints or exits."""
+
+import functools
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+import orjson
+from click.core import ParameterSource
+
+from cloakctl.contract import catalog
+from cloakctl.contract.declare import Scope, Verb
+from cloakctl.contract.one_shot import SUFFIX
+from cloakctl.contract.params import Json, Param
+from cloakctl.contract.text_files import read_stream
+from registry.errors import Usage
+from registry.home import NAME, Home
+from registry.profiles import all_profiles
+
+Output = Literal["text", "json", "toon"]
+_LEADING_WITH_VALUE = ("--timeout", "--request-id")
+
+
+@dataclass(frozen=True)
+class Parsed:
+    verb: Verb
+    args: dict[str, Any]
+    output: Output = "text"
+    wants_help: bool = False
+
+    @property
+    def stdin_params(self) -> list[str]:
+        return [name for name, p in self.verb.params.items() if p.arg.stdin and self.args.get(name, p.default) == "-"]
+
+    @property
+    def needs_caller(self) -> bool:
+        """Whether a keeper that is handed this command line must decline it."""
+        reads_environment = any(self.verb.params[name].arg.env_for for name in self.args)
+        if self.verb.in_caller and "-env" in str(self.args):  # A batch whose commands may name variables.
+            return True
+        return self.verb.scope is Scope.CALLER or self.wants_help or reads_environment or bool(self.stdin_params)
+
+    def with_stdin(self) -> "Parsed":
+        return replace(self, args={**self.args, **{name: read_stdin() for name in self.stdin_params}})
+
+
+def read_stdin() -> str:
+    return read_stream(sys.stdin.buffer, "Standard input")
+
+
+def output_of(argv: Sequence[str]) -> Output:
+    """For a command line that could not be parsed, so that even its error has the right form."""
+    return "json" if "--json" in argv else "toon" if "--toon" in argv else "text"
+
+
+def split_verb(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The flags that came before the verb, and the rest."""
+    index = 0
+    while index < len(argv) and argv[index].startswith("-"):
+        index += 2 if argv[index] in _LEADING_WITH_VALUE else 1
+    return list(argv[:index]), list(argv[index:])
+
+
+def parse(argv: Sequence[str]) -> Parsed:
+    flags, words = split_verb(argv)
+    name = words.pop(0) if words else "home"
+    inner_flags, rest = split_verb(words)
+    if rest and rest[0] != "URL" and (verb := catalog.lookup(f"{name} {rest[0]}")) and not verb.hidden:
+        words = [*inner_flags, *rest[1:]]
+    else:
+        verb = catalog.require(name if not rest or catalog.lookup(name) else _unknown(name, rest[0]))
+    if verb.hidden:
+        raise Usage(f"There is no verb {name!r}.", "`cloakctl --help` lists the verbs.")
+    verb = _url_form(verb, words) or verb
+    if not flags and (args := _plain_words(verb, words)):
+        return Parsed(verb, args)
+    try:
+        context = command_for(verb.name).make_context(verb.name, [*flags, *words])
+    except click.UsageError as error:
+        raise Usage(error.format_message(), f"See `cloakctl {verb.name.removesuffix(SUFFIX)} --help`.") from None
+    given = {
+        key: value
+        for key, value in context.params.items()
+        if context.get_parameter_source(key) is ParameterSource.COMMANDLINE
+    }
+    if given.get("_json") and given.get("_toon"):
+        raise Usage("Both --json and --toon were given.", "Pass only one of them.")
+    output: Output = "json" if "_json" in given else "toon" if "_toon" in given else "text"
+    return Parsed(verb, _arguments(verb, given), output, "_help" in given)
+
+
+def _plain_words(verb: Verb, words: list[str]) -> dict[str, Any] | None:
+    """Text for the positionals and no flag at all, which needs no parser: click would be a third of a batch's time."""
+    params = [param for param in verb.params.values() if param.positional][: len(words)]
+    plain = all(param.kind is str and not param.many and not param.choices for param in params)
+    if plain and len(params) == len(words) and not any(word.startswith("-") for word in words):
+        return {param.name: word for param, word in zip(params, words, strict=True)}
+    return None
+
+
+def _url_form(verb: Verb, words: list[str]) -> Verb | None:
+    """The verb's one-shot form, if a URL stands where the profile would."""
+    if (
+        not any("://" in word for word in words)
+        or NAME.fullmatch(words[0])
+        or not (once := catalog.url_form(verb.name))
+    ):
+        return None
+    page = command_for(once.name).make_context(once.name, [*words], resilient_parsing=True).params.get("page")
+    return once if "://" in (words[0] + str(page)) else None
+
+
+def _unknown(name: str, second: str) -> str:
+    in_group = any(verb.name.startswith(f"{name} ") for verb in catalog.public_verbs())
+    return f"{name} {second[:40]}" if in_group else name
+
+
+def _arguments(verb: Verb, given: dict[str, Any]) -> dict[str, Any]:
+    args: dict[str, Any] = {}
+    for key, value in given.items():
+        if key.startswith("_"):
+            continue
+        name, _, choice = key.partition("__")
+        param = verb.params[name]
+        if name in args:
+            raise Usage(f"{param.name} was given twice.", f"Pass it once. See `cloakctl {verb.name} --help`.")
+        value = choice if choice in param.choices else value
+        if not param.many and isinstance(value, tuple):  # Of two `--ref`s, silently taking one could be the wrong one.
+            if len(set(value)) > 1:
+                raise Usage(f"{param.flag} was given {len(value)} times.", "Pass it once.", field=name)
+            value = value[0]
+        args[name] = [_decoded(param, item) for item in value] if param.many else _decoded(param, value)
+    return args
+
+
+def _decoded(param: Param, value: Any) -> Any:
+    if param.kind is not Json or (param.arg.stdin and value == "-"):
+        return value
+    try:
+        return orjson.loads(value)
+    except orjson.JSONDecodeError as error:
+        hint = f"""Quote it for the shell, and put text in double quotes: {param.label} '{{"a": "b"}}'."""
+        raise Usage(f"{param.label} is not JSON: {error}.", hint, field=param.name) from None
+
+
+@functools.cache
+def command_for(name: str) -> click.Command:
+    verb = catalog.require(name)
+    params = [made for param in verb.params.values() for made in _click_params(verb, param)]
+    params += [
+        click.Option(["--json", "_json"], is_flag=True, help="Print JSON."),
+        click.Option(["--toon", "_toon"], is_flag=True, help="Print TOON: the same data in fewer tokens."),
+        click.Option(["-h", "--help", "_help"], is_flag=True, help="Show this help."),
+    ]
+    described = [
+        f"{param.label}: {param.arg.help}" + (f" One of: {', '.join(param.choices)}." if param.choices else "")
+        for param in verb.params.values()
+        if param.positional
+    ]
+    text = "\n\n".join((verb.doc, *described))
+    return click.Command(name, params=params, help=text, short_help=verb.summary, add_help_option=False)
+
+
+class _Size(click.types.IntParamType):
+    name = "bytes"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if found := re.fullmatch(r"(\d{1,15}) ?([KMG])(i?B)?", str(value), re.IGNORECASE):
+            return int(found[1]) << 10 * (1 + "KMG".index(found[2].upper()))
+        return super().convert(value, param, ctx)
+
+
+def _click_params(verb: Verb, param: Param) -> list[click.Parameter]:
+    """Nothing is required or defaulted here: the dispatcher does that alike for every door."""
+    kinds: dict[type, Any] = {int: click.INT, float: click.FLOAT, Path: click.Path(readable=False)}
+    kind = click.Choice(param.choices) if param.choices else kinds.get(param.kind, click.STRING)
+    kind = _Size() if param.arg.size else kind
+    complete = _profile_names if param.name == "profile" else None
+    default = verb.timeout if param.name == "timeout" else param.default
+    shows_default = not param.required and default is not None and param.kind is not bool
+    text = param.arg.help + (" Repeatable." if param.many else "") + (f" [default: {default}]" if shows_default else "")
+    flags = [param.flag, *param.arg.aliases]
+    made: list[click.Parameter] = []
+    if param.positional:
+        metavar = (param.label if param.required else f"[{param.label}]") + "..." * param.many
+        arity = -1 if param.many else 1
+        made.append(
+            click.Argument([param.name], False, type=kind, nargs=arity, metavar=metavar, shell_complete=complete)
+        )
+    if param.kind is bool:
+        if param.default is not False:
+            flags[0] += "/" + (param.arg.off or f"--no-{param.flag[2:]}")
+        made.append(click.Option([*flags, param.name], is_flag=True, help=text))
+    elif not param.positional or param.arg.also_flag:
+        key = f"{param.name}__flag" if param.positional else param.name
+        shape = "JSON" if param.kind is Json else None
+        made.append(
+            click.Option([*flags, key], type=kind, multiple=True, help=text, metavar=shape, shell_complete=complete)
+        )
+    for choice in param.arg.shortcuts:
+        made.append(
+            click.Option([f"--{choice}", f"{param.name}__{choice}"], is_flag=True, help=f"{param.flag} {choice}")
+        )
+    return made
+
+
+def _profile_names(_context: click.Context, _param: click.Parameter, start: str) -> list[str]:
+    return [profile.name for profile in all_profiles(Home()) if profile.name.startswith(start)]

@@ -1,0 +1,49 @@
+"""The keeper's half of a run's tabs: held ones are let go, and owned ones are closed however the runner ends."""
+
+import contextlib
+from typing import Annotated, Any
+
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.params import Arg
+from registry.errors import CloakError
+from registry.processes import ProcessId
+
+_POLL_SECONDS = 0.25
+_watches: dict[str | None, Any] = {}  # By owner. The event loop holds tasks only weakly.
+
+
+@verb("keeper let-go", Effect.WRITES, hidden=True)
+async def keeper_let_go(call: Call, keeper: Keeper) -> Result:
+    from cloakctl.skills.holds import let_go
+
+    return {"sent": let_go(call.caller.run or "")}
+
+
+@verb("keeper release", Effect.WRITES, hidden=True)
+async def keeper_release(call: Call, keeper: Keeper) -> Result:
+    await keeper.ready()
+    for tab in await keeper.tabs.listing():
+        if tab["owner"] and tab["owner"] == call.caller.owner:
+            with contextlib.suppress(CloakError):
+                await keeper.tabs.close(call, tab["id"])
+    return {}
+
+
+@verb("keeper tether", Effect.WRITES, hidden=True)
+async def keeper_tether(call: Call, keeper: Keeper, *, pid: Annotated[int, Arg("The runner.", min=1)]) -> Result:
+    import asyncio
+
+    runner, owner = ProcessId.of(pid), call.caller.owner
+
+    async def watch() -> None:
+        while runner.alive:
+            await asyncio.sleep(_POLL_SECONDS)
+        with contextlib.suppress(CloakError):
+            await keeper_release(call, keeper)
+        del _watches[owner]
+
+    if owner not in _watches:
+        _watches[owner] = asyncio.create_task(watch())
+    return {}

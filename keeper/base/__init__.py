@@ -1,0 +1,1 @@
+"""What every part of the keeper may use: waiting, sockets and the log."""

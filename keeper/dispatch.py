@@ -1,0 +1,161 @@
+"""The dispatcher's half in the keeper: the preconditions that verbs share, the deadline and the checkpoint."""
+
+import asyncio
+import contextlib
+import logging
+from typing import Any
+
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import Tab, TabFeature
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result, Scope
+from cloakctl.contract.untrusted import fence
+from cloakctl.skills.holds import run_of, take_turn
+from cloakctl.skills.meanings import recall_targets
+from cloakctl.skills.outcomes import run_step
+from cloakctl.skills.recorder import StepCapture
+from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, Timeout, explain, is_bug
+
+log = logging.getLogger(__name__)
+
+_OWN_DEADLINE_SECONDS = 0.25  # For a hidden verb that waits until its deadline, and then has an answer.
+
+
+async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
+    """Returns `{"result": …}` or `{"failure": …}`."""
+    record = None
+    outcome: Result | BaseException
+    try:
+        if (repeatable := call.request_record()) and not repeatable.claim():
+            async with asyncio.timeout(call.remaining()):
+                while (first := repeatable.first_reply()) is None:
+                    await asyncio.sleep(0.02)
+            return call.replay(first)
+        record = repeatable
+        call.admit()
+        outcome = await _run(call, keeper)
+    except TimeoutError:
+        outcome = call.cut_off(f"No result within {call.timeout:g} s.", "Allow more time with --timeout.")
+        if isinstance(outcome, Timeout) and call.obstacle:
+            outcome = call.obstacle
+    except Crashed as error:
+        outcome = call.cut_off(error.message, error.hint, Crashed)
+    except asyncio.CancelledError:
+        outcome = call.cut_off("The call was cancelled.", "Run it again if it is still wanted.", Interrupted)
+    except Exception as error:
+        if is_bug(error):
+            log.exception("%s failed", call.verb.name)
+        outcome = error
+    if isinstance(outcome, BaseException) and call.verb.acts and call.began_acting:
+        outcome = explain(outcome).copy()
+        outcome.details["acted"] = True  # Without it, an agent takes the action for not done, and repeats it.
+    reply = call.conclude(outcome)
+    if record:
+        record.finish(reply)
+    return reply
+
+
+async def _run(call: Call, keeper: Keeper) -> Result:
+    if call.verb.hidden:
+        async with asyncio.timeout(call.remaining() + _OWN_DEADLINE_SECONDS):
+            return await _invoke(call, keeper, None, call.args)
+    keeper.admit(call)
+    await take_turn(call, keeper)
+    try:
+        result = await _attempt(call, keeper)
+    except Crashed:
+        if call.began_acting and call.mutates:
+            raise
+        result = await _attempt(call, keeper)  # Nothing was changed, so the restarted browser may answer instead.
+    if notice := keeper.take_notice():
+        result["notice"] = f"{result.get('notice', '')} {notice}".lstrip()
+    return {"profile": keeper.profile.name, **result}
+
+
+async def _attempt(call: Call, keeper: Keeper) -> Result:
+    try:
+        async with asyncio.timeout(call.remaining()):
+            await keeper.ready()
+            if call.verb.scope is Scope.TAB:
+                async with keeper.tabs.hold(call) as tab:
+                    result = await _invoke_on_tab(call, keeper, tab)
+            else:
+                result = {**await _invoke_aimed(call, keeper, None), **keeper.tabs.take_restart_notice()}
+                if call.verb.name == "tabs" and call.args.get("action") == "new" and (run := run_of(call)):
+                    run.tabs.add(result["id"])
+    except Crashed:
+        raise
+    except CloakError:
+        if call.began_acting:  # A call that failed may still have set cookies.
+            with contextlib.suppress(OSError):  # Its own error says more.
+                await keeper.checkpoint(call)
+        raise
+    await _checkpoint_done(call, keeper, result)
+    return result
+
+
+async def _checkpoint_done(call: Call, keeper: Keeper, result: Result) -> None:
+    """For a call that has done its work, which must not be repeated just because the disk is full."""
+    try:
+        await keeper.checkpoint(call)
+    except OSError as failure:
+        if result.get("ok") is False:  # A batch that stopped short, whose results say how far it got.
+            return
+        error = explain(failure)
+        if call.began_acting and call.mutates:
+            error.message = f"`{call.verb.name}` was done, but a crash would now lose its changes. {error.message}"
+            error.hint = f"Do not repeat it. {error.hint}"
+            error.details["acted"] = True
+        raise error from None
+
+
+async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
+    notice = tab.take_restart_notice()
+    if notice and call.verb.acts:
+        raise (StaleRef if "ref" in call.args else Restarted)(
+            f"The page was reloaded after a restart ({notice['restartReason']}), so nothing was done.",
+            f"Run `cloakctl snapshot {keeper.profile.name}` to see the page as it is now, then act again.",
+            **notice,
+        )
+    try:
+        if call.verb.queued:
+            tab.require_no_dialog()
+        if call.step and (run := run_of(call)):
+            result = await run_step(call, tab, call.step, run, lambda: _invoke_aimed(call, keeper, tab))
+        else:
+            result = await _invoke_aimed(call, keeper, tab)
+    except CloakError as error:
+        error.details.update(notice)
+        if "changes" in error.details:
+            fence(error.details, tab.url)
+        raise
+    result = {"tab": tab.id, **tab.take_news(), **call.secrets.redact(result), **notice}
+    fence(result, tab.url)
+    return result
+
+
+async def _invoke_aimed(call: Call, keeper: Keeper, tab: Tab | None) -> Result:
+    """Recorded targets become refs before the verb runs, and a recording notes what its refs meant."""
+    args, healed = await recall_targets(call, tab) if tab else (call.args, [])
+    if not (take := StepCapture.of(call, keeper.profile)):
+        result = await _invoke(call, keeper, tab, args)
+    else:
+        result = await take.record(tab, args, lambda aimed: _invoke(call, keeper, tab, aimed))
+    return {**result, "healed": healed} if healed else result
+
+
+async def _invoke(call: Call, keeper: Keeper, tab: Tab | None, args: dict[str, Any]) -> Result:
+    supplied = {name: _supply(kind, call, keeper, tab) for name, kind in call.verb.supplied.items()}
+    call.began_acting = not call.verb.acts  # An action says for itself when its first input goes out.
+    result: Result = await call.verb.function(**supplied, **call.verb.bind(args))
+    return result
+
+
+def _supply(kind: type, call: Call, keeper: Keeper, tab: Tab | None) -> Any:
+    if kind is Call:
+        return call
+    if kind is Keeper:
+        return keeper
+    if tab and kind is Tab:
+        return tab
+    return tab.feature(kind) if tab and issubclass(kind, TabFeature) else keeper.feature(kind)
