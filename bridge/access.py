@@ -10,7 +10,7 @@ from urllib.parse import parse_qs
 _LOOPBACK = r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?"  # Any port: `ssh -L` may change it.
 
 
-class Want(enum.Enum):
+class Endpoint(enum.Enum):
     BROWSER = r"/devtools/browser(?:/(?P<token>[^/]+))?"
     PAGE = r"/devtools/page/(?P<page>[^/]+)"
     VERSION = r"(?:/(?P<token>[^/]+))?/json/version"
@@ -20,7 +20,7 @@ class Want(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Knock:
+class Handshake:
     target: str  # The path and query.
     hosts: list[str]
     origins: list[str]
@@ -28,39 +28,39 @@ class Knock:
 
 
 @dataclass(frozen=True)
-class Admitted:
-    want: Want
+class Allowed:
+    endpoint: Endpoint
     token: str
     page: str | None
 
 
 @dataclass(frozen=True)
-class Refused:
+class Denied:
     status: int
     reason: str
 
 
-def judge(knock: Knock, guest_tokens: Iterable[str], view_tokens: Iterable[str]) -> Admitted | Refused:
-    if len(knock.hosts) != 1 or not re.fullmatch(_LOOPBACK, knock.hosts[0], re.IGNORECASE):
-        return Refused(403, "The Host header must name loopback.")
-    path, _, query = knock.target.partition("?")
-    want, parts = _route(path.removesuffix("/"))
-    for_view = want in (Want.VIEW, Want.VIEW_SOCKET)
+def authorize(handshake: Handshake, guest_tokens: Iterable[str], view_tokens: Iterable[str]) -> Allowed | Denied:
+    if len(handshake.hosts) != 1 or not re.fullmatch(_LOOPBACK, handshake.hosts[0], re.IGNORECASE):
+        return Denied(403, "The Host header must name loopback.")
+    path, _, query = handshake.target.partition("?")
+    endpoint, parts = _route(path.removesuffix("/"))
+    for_view = endpoint in (Endpoint.VIEW, Endpoint.VIEW_SOCKET)
     # A page may speak only to the live view, and only if it is the live view.
-    if knock.origins and not (for_view and knock.origins == [f"http://{knock.hosts[0]}"]):
-        return Refused(403, "Web pages may not connect.")
+    if handshake.origins and not (for_view and handshake.origins == [f"http://{handshake.hosts[0]}"]):
+        return Denied(403, "Web pages may not connect.")
     offered = [parts.get("token") or "", *parse_qs(query).get("token", ())]
-    offered += [header[7:] for header in knock.authorizations if header[:7].lower() == "bearer "]
+    offered += [header[7:] for header in handshake.authorizations if header[:7].lower() == "bearer "]
     matches = [token for token in (view_tokens if for_view else guest_tokens) for one in offered if _same(token, one)]
     if not matches:
-        return Refused(401, "This link has ended." if for_view else "The token is missing or wrong.")
-    return Admitted(want, matches[0], parts.get("page")) if want else Refused(404, "There is no such path.")
+        return Denied(401, "This link has ended." if for_view else "The token is missing or wrong.")
+    return Allowed(endpoint, matches[0], parts.get("page")) if endpoint else Denied(404, "There is no such path.")
 
 
-def _route(path: str) -> tuple[Want | None, dict[str, str | None]]:
-    for want in Want:
-        if found := re.fullmatch(want.value, path):
-            return want, found.groupdict()
+def _route(path: str) -> tuple[Endpoint | None, dict[str, str | None]]:
+    for endpoint in Endpoint:
+        if found := re.fullmatch(endpoint.value, path):
+            return endpoint, found.groupdict()
     return None, {}
 
 

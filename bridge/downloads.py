@@ -7,8 +7,8 @@ downloads through the keeper's session, and each finished file is linked into th
 import os
 from collections.abc import Iterator
 
-from bridge.guest import DownloadWish, Guest, HandOver, Standing, Step, ToGuest
-from bridge.parties import Message
+from bridge.guest import DeliverDownload, DownloadBehavior, Guest, RouterOutput, ToGuest, Visibility
+from bridge.interfaces import Message
 
 _REMEMBERED = 1000
 
@@ -17,19 +17,19 @@ def intercept(guest: Guest, method: str, params: Message) -> Message | None:
     """The parameters to send on, or None if the command is carried out here."""
     if method not in ("Browser.setDownloadBehavior", "Page.setDownloadBehavior"):
         return params
-    guest.hears_downloads |= bool(params.get("eventsEnabled"))
+    guest.download_events |= bool(params.get("eventsEnabled"))
     if str(params.get("browserContextId")) in guest.contexts:
         return {**params, "eventsEnabled": False}
     folder = params.get("downloadPath")
-    guest.download_wish = DownloadWish(str(params.get("behavior")), folder if isinstance(folder, str) else None)
+    guest.download_behavior = DownloadBehavior(str(params.get("behavior")), folder if isinstance(folder, str) else None)
     return None
 
 
-def relay(guest: Guest, event: Message) -> Iterator[Step]:
+def relay(guest: Guest, event: Message) -> Iterator[RouterOutput]:
     """`event` is one of the keeper's own `Browser.download…` events."""
     params = event["params"]
     if event["method"] == "Browser.downloadWillBegin":
-        if guest.watches_only or guest.standing({"targetId": params["frameId"]}) is Standing.HIDDEN:
+        if guest.is_observer or guest.visibility({"targetId": params["frameId"]}) is Visibility.HIDDEN:
             return
         guest.downloads[params["guid"]] = params["suggestedFilename"]
         if len(guest.downloads) > _REMEMBERED:
@@ -37,12 +37,12 @@ def relay(guest: Guest, event: Message) -> Iterator[Step]:
     elif params["guid"] not in guest.downloads:
         return
     elif params["state"] != "inProgress":
-        name, wish = guest.downloads.pop(params["guid"]), guest.download_wish
-        if params["state"] == "completed" and wish and wish.folder and wish.behavior.startswith("allow"):
+        name, wanted = guest.downloads.pop(params["guid"]), guest.download_behavior
+        if params["state"] == "completed" and wanted and wanted.folder and wanted.behavior.startswith("allow"):
             path = os.path.join(
-                wish.folder, params["guid"] if wish.behavior == "allowAndName" else os.path.basename(name)
+                wanted.folder, params["guid"] if wanted.behavior == "allowAndName" else os.path.basename(name)
             )
-            yield HandOver(guest, params["guid"], path, event if guest.hears_downloads else None)
+            yield DeliverDownload(guest, params["guid"], path, event if guest.download_events else None)
             return
-    if guest.hears_downloads:
+    if guest.download_events:
         yield ToGuest(guest, event)

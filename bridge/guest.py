@@ -4,19 +4,19 @@ import enum
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bridge.parties import Message
+from bridge.interfaces import Message
 
 
-class Standing(enum.Enum):
-    OPEN = enum.auto()
+class Visibility(enum.Enum):
+    VISIBLE = enum.auto()
     BLOCKED = enum.auto()  # Behind a dialog, where a client that attaches would hang.
     HIDDEN = enum.auto()
 
 
 @dataclass
-class Session:
+class GuestSession:
     id: str
-    parent: "Session | None"
+    parent: "GuestSession | None"
     target: Message  # Its target's info; empty for a session on the browser.
     page: str | None = None  # The page that it is on, or inside.
     paused: bool = False
@@ -24,25 +24,25 @@ class Session:
 
 
 @dataclass(frozen=True)
-class DownloadWish:
+class DownloadBehavior:
     behavior: str
     folder: str | None
 
 
 @dataclass(eq=False)
 class Guest:
-    root: Session  # Where its messages with no session id go.
-    standing: Callable[[Message], Standing]  # Of a target, from its info.
-    watches_only: bool = False
-    sessions: dict[str, Session] = field(default_factory=dict)
-    asked_for: set[str] = field(default_factory=set)  # Targets that it is attaching to by name.
+    root: GuestSession  # Where its messages with no session id go.
+    visibility: Callable[[Message], Visibility]  # Of a target, from its info.
+    is_observer: bool = False
+    sessions: dict[str, GuestSession] = field(default_factory=dict)
+    attaching: set[str] = field(default_factory=set)  # Targets that it is attaching to by name.
     auto_attaches: bool = False
     discovers: bool = False
-    withheld: dict[str, Message] = field(default_factory=dict)  # Targets that it would have been attached to.
-    unannounced: dict[str, Message] = field(default_factory=dict)  # Targets that it would have been told of.
+    deferred_attach: dict[str, Message] = field(default_factory=dict)  # Targets that it would have been attached to.
+    deferred_discovery: dict[str, Message] = field(default_factory=dict)  # Targets that it would have been told of.
     contexts: set[str] = field(default_factory=set)
-    download_wish: DownloadWish | None = None
-    hears_downloads: bool = False
+    download_behavior: DownloadBehavior | None = None
+    download_events: bool = False
     downloads: dict[str, str] = field(default_factory=dict)  # Suggested names, by id.
 
 
@@ -58,7 +58,7 @@ class ToGuest:
 
 
 @dataclass(frozen=True)
-class HandOver:
+class DeliverDownload:
     """Put a finished download at `path`, and then send the message, if there is one."""
 
     guest: Guest
@@ -68,7 +68,7 @@ class HandOver:
 
 
 @dataclass(frozen=True)
-class Awaiting:
+class WaitingForGuest:
     """The browser now waits for this guest: for a paused session, or else for a request."""
 
     guest: Guest
@@ -76,16 +76,16 @@ class Awaiting:
 
 
 @dataclass(frozen=True)
-class KeepOpen:
+class KeepBrowserOpen:
     """This page is about to be closed, and a browser's last one takes the browser with it."""
 
     page: str
 
 
 @dataclass(frozen=True)
-class Drop:
+class Disconnect:
     guest: Guest
     reason: str
 
 
-Step = ToBrowser | ToGuest | HandOver | Awaiting | KeepOpen | Drop
+RouterOutput = ToBrowser | ToGuest | DeliverDownload | WaitingForGuest | KeepBrowserOpen | Disconnect

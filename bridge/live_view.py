@@ -13,7 +13,7 @@ import orjson
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 
-from bridge.parties import Message, Stage
+from bridge.interfaces import LiveViewSource, Message
 from registry.errors import CloakError, DialogOpen
 
 _STATE_SECONDS = 0.1
@@ -38,22 +38,22 @@ def page() -> tuple[bytes, dict[str, str]]:
     return markup.encode(), {**headers, "Content-Security-Policy": policy}
 
 
-async def show(socket: ServerConnection, stage: Stage) -> None:
-    await _Viewer(socket, stage).run()
+async def show(socket: ServerConnection, view: LiveViewSource) -> None:
+    await _Viewer(socket, view).run()
 
 
 class _Viewer:
-    def __init__(self, socket: ServerConnection, stage: Stage) -> None:
+    def __init__(self, socket: ServerConnection, view: LiveViewSource) -> None:
         self._socket = socket
-        self._stage = stage
+        self._view = view
         self._jpeg: bytes | None = None  # Only the newest waits, so a slow link skips pictures and never lags.
         self._wake = asyncio.Event()
         self._inputs: asyncio.Queue[Message] = asyncio.Queue(_QUEUED_INPUTS)
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
-        stop_watching = self._stage.watch(self._pictured)
-        ends = [asyncio.create_task(work) for work in (self._push(), self._listen(), self._work_inputs())]
+        stop_watching = self._view.watch(self._on_frame)
+        ends = [asyncio.create_task(work) for work in (self._push(), self._listen(), self._drain_inputs())]
         try:
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -61,27 +61,27 @@ class _Viewer:
             for task in (*ends, *self._tasks):
                 task.cancel()
 
-    def _pictured(self, jpeg: bytes) -> None:
+    def _on_frame(self, jpeg: bytes) -> None:
         self._jpeg = jpeg
         self._wake.set()
 
-    async def _say(self, document: Message) -> None:
+    async def _send(self, document: Message) -> None:
         with contextlib.suppress(ConnectionClosed):
             await self._socket.send(orjson.dumps(document), text=True)
 
     async def _push(self) -> None:
-        told = None
+        last_sent = None
         with contextlib.suppress(ConnectionClosed):
-            while not self._stage.ended:
+            while not self._view.ended:
                 self._wake.clear()
-                if (state := self._stage.state()) != told:
-                    await self._say({"state": (told := state)})
+                if (state := self._view.state()) != last_sent:
+                    await self._send({"state": (last_sent := state)})
                 jpeg, self._jpeg = self._jpeg, None
                 if jpeg:
                     await self._socket.send(jpeg)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._wake.wait(), _STATE_SECONDS)
-            await self._say({"ended": self._stage.ended})
+            await self._send({"ended": self._view.ended})
 
     async def _listen(self) -> None:
         """Input keeps its order. The rest must not wait behind a page that is stuck."""
@@ -91,31 +91,31 @@ class _Viewer:
                 if command["do"] in _INPUT:
                     self._inputs.put_nowait(command)
                 else:
-                    self._tasks.add(task := asyncio.create_task(self._carry_out(command)))
+                    self._tasks.add(task := asyncio.create_task(self._execute(command)))
                     task.add_done_callback(self._tasks.discard)
 
-    async def _work_inputs(self) -> None:
+    async def _drain_inputs(self) -> None:
         while True:
             command = await self._inputs.get()
-            overtaken = command["do"] == "pointer" and command.get("button") is None and self._inputs.qsize() > 2
-            if not overtaken:
-                await self._carry_out(command)
+            superseded = command["do"] == "pointer" and command.get("button") is None and self._inputs.qsize() > 2
+            if not superseded:
+                await self._execute(command)
 
-    async def _carry_out(self, command: Message) -> None:
+    async def _execute(self, command: Message) -> None:
         try:
             await asyncio.wait_for(self._begin(command), _COMMAND_SECONDS)
         except DialogOpen:  # The state shows it.
             pass
         except CloakError as error:
             if command["do"] not in _INPUT:
-                await self._say({"error": error.message})
+                await self._send({"error": error.message})
         except TimeoutError:
-            await self._say({"error": "The page is not answering."})
+            await self._send({"error": "The page is not answering."})
         except (ValueError, KeyError, TypeError, OverflowError):
             await self._socket.close(1003, "That is not a command.")
 
     def _begin(self, command: Message) -> Awaitable[None]:
-        stage = self._stage
+        view = self._view
 
         def number(name: str) -> float:
             if not math.isfinite(value := float(command[name])):
@@ -126,19 +126,19 @@ class _Viewer:
             case "pointer":
                 button = None if command.get("button") is None else int(command["button"])
                 count = int(command.get("count", 1))
-                return stage.pointer(number("x"), number("y"), button, bool(command.get("down")), count)
+                return view.pointer(number("x"), number("y"), button, bool(command.get("down")), count)
             case "wheel":
-                return stage.wheel(number("x"), number("y"), number("dx"), number("dy"))
+                return view.wheel(number("x"), number("y"), number("dx"), number("dy"))
             case "key":
-                return stage.key(str(command["key"]), bool(command["down"]))
+                return view.key(str(command["key"]), bool(command["down"]))
             case "paste":
-                return stage.paste(str(command["text"])[:_PASTE_CHARS])
+                return view.paste(str(command["text"])[:_PASTE_CHARS])
             case "go":
-                return stage.go(str(command["url"]) if "url" in command else int(command["step"]))
+                return view.go(str(command["url"]) if "url" in command else int(command["step"]))
             case "tab":
-                return stage.tab(str(command["action"]), str(command.get("id")))
+                return view.tab(str(command["action"]), str(command.get("id")))
             case "answer":
-                return stage.answer(bool(command["accept"]), str(command.get("text", "")))
+                return view.answer(bool(command["accept"]), str(command.get("text", "")))
             case "done":
-                return asyncio.shield(stage.finish("done"))
+                return asyncio.shield(view.finish("done"))
         raise ValueError(command["do"])

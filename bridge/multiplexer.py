@@ -12,14 +12,25 @@ from typing import Protocol
 
 import orjson
 
-from bridge.guest import Awaiting, Drop, Guest, HandOver, KeepOpen, Session, Standing, Step, ToBrowser, ToGuest
-from bridge.parties import Line, Message, Visit
+from bridge.guest import (
+    DeliverDownload,
+    Disconnect,
+    Guest,
+    GuestSession,
+    KeepBrowserOpen,
+    RouterOutput,
+    ToBrowser,
+    ToGuest,
+    Visibility,
+    WaitingForGuest,
+)
+from bridge.interfaces import GuestChannel, GuestConnection, Message
 from bridge.routing import Router
 
 _SET_UP_SECONDS = 5  # What a guest gets to prepare a new target before it runs anyway.
 
 
-class Link(Protocol):
+class BrowserLink(Protocol):
     """The keeper's connection to the browser, and what the keeper knows of its targets."""
 
     downloads: Path
@@ -32,92 +43,96 @@ class Link(Protocol):
     async def open_session(self, page: str | None) -> str:
         """On that page, or else on the browser."""
 
-    def knows(self, targets: list[Message]) -> bool:
-        """Whether `standing` can be trusted for these yet."""
+    def knows_targets(self, targets: list[Message]) -> bool:
+        """Whether `visibility` can be trusted for these yet."""
 
-    async def study(self, targets: list[Message]) -> None:
+    async def load_targets(self, targets: list[Message]) -> None:
         """Return once it can."""
 
-    def standing(self, confined_to: str | None, target: Message) -> Standing: ...
+    def visibility(self, only_page: str | None, target: Message) -> Visibility: ...
 
     def exists(self, target: Message) -> bool: ...
 
-    def keep_open(self, closing: str) -> None: ...
+    def keep_browser_open(self, closing: str) -> None: ...
 
 
 class Multiplexer:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: BrowserLink) -> None:
         self.router = Router(link.next_id, link.allow_files)
         self._link = link
-        self._lines: dict[Guest, Line] = {}
+        self._channels: dict[Guest, GuestChannel] = {}
         self._waiting: deque[Message] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
+    async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
         target = {"targetId": page, "type": "page"} if page else {}
-        root = Session(await self._link.open_session(page), None, target, page)
-        guest = Guest(root, functools.partial(self._link.standing, confined_to), watches_only=bool(confined_to))
-        self._lines[guest] = line
+        root = GuestSession(await self._link.open_session(page), None, target, page)
+        guest = Guest(root, functools.partial(self._link.visibility, only_page), is_observer=bool(only_page))
+        self._channels[guest] = channel
         self.router.join(guest)
-        return _Visit(self, guest)
+        return _Connection(self, guest)
 
     def receive(self, message: Message) -> None:
         """A message for a guest's session, or one of the keeper's download events."""
-        if not self._waiting and self._link.knows(_targets_in(message)):
+        if not self._waiting and self._link.knows_targets(_targets_in(message)):
             self.run(self.router.from_browser(message))
-        elif self._lines:
+        elif self._channels:
             self._waiting.append(message)
             if len(self._waiting) == 1:
-                self._keep(asyncio.create_task(self._catch_up()))
+                self._track(asyncio.create_task(self._catch_up()))
 
     async def _catch_up(self) -> None:
         while self._waiting:
-            await self._link.study(_targets_in(self._waiting[0]))
+            await self._link.load_targets(_targets_in(self._waiting[0]))
             self.run(self.router.from_browser(self._waiting.popleft()))
 
-    def review(self) -> None:
-        self.run(self.router.review(self._link.exists))
+    def refresh_visibility(self) -> None:
+        self.run(self.router.refresh_visibility(self._link.exists))
 
-    def part(self, guest: Guest) -> None:
+    def remove_guest(self, guest: Guest) -> None:
         self.run(self.router.leave(guest))
-        self._lines.pop(guest, None)
+        self._channels.pop(guest, None)
 
-    def drop_all(self, reason: str) -> None:
-        self.run([Drop(guest, reason) for guest in self._lines])
+    def disconnect_all(self, reason: str) -> None:
+        self.run([Disconnect(guest, reason) for guest in self._channels])
 
-    def run(self, steps: Iterable[Step]) -> None:
-        for step in list(steps):
-            if isinstance(step, ToBrowser):
-                self._link.write(orjson.dumps(step.message))
-            elif isinstance(step, KeepOpen):
-                self._link.keep_open(step.page)
-            elif line := self._lines.get(step.guest):
-                self._for_guest(line, step)
+    def run(self, outputs: Iterable[RouterOutput]) -> None:
+        for output in list(outputs):
+            if isinstance(output, ToBrowser):
+                self._link.write(orjson.dumps(output.message))
+            elif isinstance(output, KeepBrowserOpen):
+                self._link.keep_browser_open(output.page)
+            elif channel := self._channels.get(output.guest):
+                self._for_guest(channel, output)
 
-    def _for_guest(self, line: Line, step: ToGuest | HandOver | Awaiting | Drop) -> None:
-        if isinstance(step, ToGuest):
-            line.send(orjson.dumps(step.message))
-        elif isinstance(step, Drop):
-            line.drop(step.reason)
-            self.part(step.guest)
-        elif isinstance(step, Awaiting):
-            line.require_life()
-            if session := step.session:
-                resume = functools.partial(self.run, self.router.resume(step.guest, session))
+    def _for_guest(
+        self, channel: GuestChannel, output: ToGuest | DeliverDownload | WaitingForGuest | Disconnect
+    ) -> None:
+        if isinstance(output, ToGuest):
+            channel.send(orjson.dumps(output.message))
+        elif isinstance(output, Disconnect):
+            channel.disconnect(output.reason)
+            self.remove_guest(output.guest)
+        elif isinstance(output, WaitingForGuest):
+            channel.check_alive()
+            if session := output.session:
+                resume = functools.partial(self.run, self.router.resume(output.guest, session))
                 asyncio.get_running_loop().call_later(_SET_UP_SECONDS, resume)
         else:
-            copy = functools.partial(asyncio.to_thread, _link_out, self._link.downloads / step.download, step.path)
-            if step.message:
-                line.send(orjson.dumps(step.message), copy)
+            copy = functools.partial(
+                asyncio.to_thread, _link_or_copy, self._link.downloads / output.download, output.path
+            )
+            if output.message:
+                channel.send(orjson.dumps(output.message), copy)
             else:
-                self._keep(asyncio.create_task(copy()))
+                self._track(asyncio.create_task(copy()))
 
-    def _keep(self, task: asyncio.Task[None]) -> None:
+    def _track(self, task: asyncio.Task[None]) -> None:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
 
-class _Visit:
+class _Connection:
     def __init__(self, multiplexer: Multiplexer, guest: Guest) -> None:
         self._multiplexer = multiplexer
         self._guest = guest
@@ -126,7 +141,7 @@ class _Visit:
         self._multiplexer.run(self._multiplexer.router.from_guest(self._guest, data))
 
     def leave(self) -> None:
-        self._multiplexer.part(self._guest)
+        self._multiplexer.remove_guest(self._guest)
 
 
 def _targets_in(message: Message) -> list[Message]:
@@ -134,7 +149,7 @@ def _targets_in(message: Message) -> list[Message]:
     return [body["targetInfo"]] if "targetInfo" in body else list(body.get("targetInfos", ()))
 
 
-def _link_out(source: Path, wanted: str) -> None:
+def _link_or_copy(source: Path, wanted: str) -> None:
     """The source is missing if the download was in a guest's own context, and has gone straight to its folder."""
     with contextlib.suppress(OSError, ValueError):
         if source.exists():

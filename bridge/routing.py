@@ -9,31 +9,48 @@ from dataclasses import dataclass
 import orjson
 
 from bridge import downloads, rules
-from bridge.guest import Awaiting, Drop, Guest, KeepOpen, Session, Standing, Step, ToBrowser, ToGuest
-from bridge.parties import Message
+from bridge.guest import (
+    Disconnect,
+    Guest,
+    GuestSession,
+    KeepBrowserOpen,
+    RouterOutput,
+    ToBrowser,
+    ToGuest,
+    Visibility,
+    WaitingForGuest,
+)
+from bridge.interfaces import Message
 
 MAX_PENDING = 20_000
 _REFUSED, _NO_SESSION, _BAD_PARAMS = -32000, -32001, -32602
-_DRIVES = ("Input.", "Page.navigate", "Page.reload", "Page.close", "Runtime.evaluate", "Runtime.callFunctionOn")
-_HOLDS_UP = ("Fetch.requestPaused", "Fetch.authRequired", "Debugger.paused")
-_ANNOUNCEMENTS = ("Target.targetCreated", "Target.targetInfoChanged")
-_FAREWELLS = ("Target.targetDestroyed", "Target.targetCrashed")
+_CONTROLLING_COMMANDS = (
+    "Input.",
+    "Page.navigate",
+    "Page.reload",
+    "Page.close",
+    "Runtime.evaluate",
+    "Runtime.callFunctionOn",
+)
+_PAUSING_EVENTS = ("Fetch.requestPaused", "Fetch.authRequired", "Debugger.paused")
+_TARGET_INFO_EVENTS = ("Target.targetCreated", "Target.targetInfoChanged")
+_TARGET_END_EVENTS = ("Target.targetDestroyed", "Target.targetCrashed")
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _PendingCommand:
     guest: Guest
-    session: Session
+    session: GuestSession
     method: str
-    address: Message  # The id, and the session id if any, that the answer must carry.
+    reply_to: Message  # The id, and the session id if any, that the answer must carry.
 
 
 class Router:
     def __init__(self, next_id: Callable[[], int], allow_files: bool = False) -> None:
         self.guests: list[Guest] = []
-        self.pending: dict[int, _Asked] = {}
+        self.pending: dict[int, _PendingCommand] = {}
         # The guest that last drove each page. Its dialogs are that guest's, and otherwise the keeper's.
-        self.drivers: dict[str, Guest] = {}
+        self.controllers: dict[str, Guest] = {}
         self._owners: dict[str, Guest] = {}
         self._next_id = next_id
         self._allow_files = allow_files
@@ -42,108 +59,116 @@ class Router:
         self.guests.append(guest)
         self._add(guest, guest.root)
 
-    def leave(self, guest: Guest) -> Iterator[Step]:
+    def leave(self, guest: Guest) -> Iterator[RouterOutput]:
         """Detaching its root ends all that it set up, which might else hold every new tab up."""
         if guest in self.guests:
             self.guests.remove(guest)
             self._forget(guest, guest.root)
-            self.drivers = {page: driver for page, driver in self.drivers.items() if driver is not guest}
-            yield self._own(None, "Target.detachFromTarget", sessionId=guest.root.id)
+            self.controllers = {
+                page: controller for page, controller in self.controllers.items() if controller is not guest
+            }
+            yield self._internal_command(None, "Target.detachFromTarget", sessionId=guest.root.id)
 
-    def _add(self, guest: Guest, session: Session) -> None:
+    def _add(self, guest: Guest, session: GuestSession) -> None:
         guest.sessions[session.id] = session
         self._owners[session.id] = guest
 
-    def _forget(self, guest: Guest, session: Session) -> None:
+    def _forget(self, guest: Guest, session: GuestSession) -> None:
         for child in [other for other in guest.sessions.values() if other.parent is session]:
             self._forget(guest, child)
         del guest.sessions[session.id], self._owners[session.id]
         for command in session.pending:
             del self.pending[command]
-        if session.target.get("type") == "page" and self.drivers.get(session.page or "") is guest:
-            del self.drivers[session.page or ""]
+        if session.target.get("type") == "page" and self.controllers.get(session.page or "") is guest:
+            del self.controllers[session.page or ""]
 
-    def _own(self, session: str | None, method: str, /, **params: object) -> ToBrowser:
+    def _internal_command(self, session: str | None, method: str, /, **params: object) -> ToBrowser:
         """A command whose answer nobody gets."""
         message = {"id": self._next_id(), "method": method, "params": params}
         return ToBrowser({**message, "sessionId": session} if session else message)
 
     # From a guest.
 
-    def from_guest(self, guest: Guest, data: bytes) -> Iterator[Step]:
+    def from_guest(self, guest: Guest, data: bytes) -> Iterator[RouterOutput]:
         if guest not in self.guests:
             return
         if not (command := parse_command(data)):
-            yield Drop(guest, "The client sent something that is not a CDP command.")
+            yield Disconnect(guest, "The client sent something that is not a CDP command.")
             return
-        address = {key: command[key] for key in ("id", "sessionId") if command.get(key) not in (None, "")}
+        reply_to = {key: command[key] for key in ("id", "sessionId") if command.get(key) not in (None, "")}
         method, params = command["method"], command.get("params") or {}
-        session = guest.sessions.get(address.get("sessionId", guest.root.id))
+        session = guest.sessions.get(reply_to.get("sessionId", guest.root.id))
 
         def failure(code: int, text: str) -> ToGuest:
-            return ToGuest(guest, {**address, "error": {"code": code, "message": text}})
+            return ToGuest(guest, {**reply_to, "error": {"code": code, "message": text}})
 
         if not session:
             yield failure(_NO_SESSION, "Session with given id not found.")
         elif len(session.pending) >= MAX_PENDING:
-            yield Drop(guest, "The client has too many commands under way.")
-        elif objection := rules.objection(method, params, self._allow_files):
-            yield failure(_REFUSED, objection)
-        elif "targetId" in params and guest.standing({"targetId": str(params["targetId"])}) is Standing.HIDDEN:
+            yield Disconnect(guest, "The client has too many commands under way.")
+        elif denial := rules.denial_reason(method, params, self._allow_files):
+            yield failure(_REFUSED, denial)
+        elif "targetId" in params and guest.visibility({"targetId": str(params["targetId"])}) is Visibility.HIDDEN:
             yield failure(_BAD_PARAMS, "No target with given id found")
         elif method == "Target.detachFromTarget" and str(params.get("sessionId", guest.root.id)) not in guest.sessions:
             yield failure(_BAD_PARAMS, "No session with given id")
         elif method == "Browser.close":
-            yield ToGuest(guest, {**address, "result": {}})
-            yield Drop(guest, "The client closed its browser; the profile's stays up.")
-        elif (sent := downloads.intercept(guest, method, rules.confined(method, params))) is None:
-            yield ToGuest(guest, {**address, "result": {}})
+            yield ToGuest(guest, {**reply_to, "result": {}})
+            yield Disconnect(guest, "The client closed its browser; the profile's stays up.")
+        elif (sent := downloads.intercept(guest, method, rules.sanitize(method, params))) is None:
+            yield ToGuest(guest, {**reply_to, "result": {}})
         else:
             yield from self._note(guest, session, method, params)
-            self.pending[number := self._next_id()] = _Asked(guest, session, method, address)
+            self.pending[number := self._next_id()] = _PendingCommand(guest, session, method, reply_to)
             session.pending.add(number)
             yield ToBrowser({"id": number, "method": method, "params": sent, "sessionId": session.id})
 
-    def _note(self, guest: Guest, session: Session, method: str, params: Message) -> Iterator[Step]:
-        if session.page and method.startswith(_DRIVES) and not guest.watches_only:
-            self.drivers[session.page] = guest
+    def _note(self, guest: Guest, session: GuestSession, method: str, params: Message) -> Iterator[RouterOutput]:
+        if session.page and method.startswith(_CONTROLLING_COMMANDS) and not guest.is_observer:
+            self.controllers[session.page] = guest
         if method == "Runtime.runIfWaitingForDebugger":
             session.paused = False
         elif method == "Target.attachToTarget":
-            guest.asked_for.add(str(params.get("targetId")))
+            guest.attaching.add(str(params.get("targetId")))
         elif method == "Target.setAutoAttach" and session is guest.root:
             guest.auto_attaches = bool(params.get("autoAttach"))
         elif method == "Target.setDiscoverTargets" and session is guest.root:
             guest.discovers = bool(params.get("discover"))
         elif method in ("Target.closeTarget", "Page.close"):
-            yield KeepOpen(str(params.get("targetId", session.page)))
+            yield KeepBrowserOpen(str(params.get("targetId", session.page)))
 
     # From the browser.
 
-    def from_browser(self, message: Message) -> Iterator[Step]:
+    def from_browser(self, message: Message) -> Iterator[RouterOutput]:
         if "id" in message:
-            if asked := self.pending.pop(message["id"], None):
-                asked.session.pending.remove(message["id"])
-                yield ToGuest(asked.guest, {**asked.address, **self._answer(asked, message)})
+            if pending_command := self.pending.pop(message["id"], None):
+                pending_command.session.pending.remove(message["id"])
+                yield ToGuest(
+                    pending_command.guest, {**pending_command.reply_to, **self._answer(pending_command, message)}
+                )
         elif "sessionId" not in message:
             for guest in self.guests:
                 yield from downloads.relay(guest, message)
         elif owner := self._owners.get(message["sessionId"]):
             yield from self._event(owner, owner.sessions[message["sessionId"]], message["method"], message["params"])
 
-    def _answer(self, asked: _Asked, message: Message) -> Message:
-        guest, result = asked.guest, message.get("result")
+    def _answer(self, pending_command: _PendingCommand, message: Message) -> Message:
+        guest, result = pending_command.guest, message.get("result")
         if result is None:
             # Someone else answered the dialog first, which Playwright would die of.
-            return {"result": {}} if asked.method == "Page.handleJavaScriptDialog" else {"error": message["error"]}
-        if asked.method == "Target.getTargets":
-            shown = [info for info in result["targetInfos"] if guest.standing(info) is not Standing.HIDDEN]
+            return (
+                {"result": {}}
+                if pending_command.method == "Page.handleJavaScriptDialog"
+                else {"error": message["error"]}
+            )
+        if pending_command.method == "Target.getTargets":
+            shown = [info for info in result["targetInfos"] if guest.visibility(info) is not Visibility.HIDDEN]
             return {"result": {"targetInfos": shown}}
-        if asked.method == "Target.createBrowserContext":
+        if pending_command.method == "Target.createBrowserContext":
             guest.contexts.add(result["browserContextId"])
         return {"result": result}
 
-    def _event(self, guest: Guest, session: Session, method: str, params: Message) -> Iterator[Step]:
+    def _event(self, guest: Guest, session: GuestSession, method: str, params: Message) -> Iterator[RouterOutput]:
         if method == "Target.attachedToTarget":
             yield from self._attached(guest, session, params)
             return
@@ -151,82 +176,84 @@ class Router:
             if params["sessionId"] not in guest.sessions or params["sessionId"] == guest.root.id:
                 return
             self._forget(guest, guest.sessions[params["sessionId"]])
-        elif method in _ANNOUNCEMENTS:
+        elif method in _TARGET_INFO_EVENTS:
             info = params["targetInfo"]
-            if info["targetId"] in guest.unannounced or guest.standing(info) is Standing.HIDDEN:
-                guest.unannounced[info["targetId"]] = info
+            if info["targetId"] in guest.deferred_discovery or guest.visibility(info) is Visibility.HIDDEN:
+                guest.deferred_discovery[info["targetId"]] = info
                 return
-        elif method in _FAREWELLS and params["targetId"] in guest.unannounced:
+        elif method in _TARGET_END_EVENTS and params["targetId"] in guest.deferred_discovery:
             if method == "Target.targetDestroyed":
-                del guest.unannounced[params["targetId"]]
+                del guest.deferred_discovery[params["targetId"]]
             return
-        elif method == "Page.javascriptDialogOpening" and self.drivers.get(session.page or "") is not guest:
+        elif method == "Page.javascriptDialogOpening" and self.controllers.get(session.page or "") is not guest:
             return  # Playwright dismisses every dialog that it sees.
         yield _event_for(guest, session, method, params)
-        if method in _HOLDS_UP:
-            yield Awaiting(guest, None)
+        if method in _PAUSING_EVENTS:
+            yield WaitingForGuest(guest, None)
         elif method == "Inspector.detached" and session is guest.root:
-            yield Drop(guest, "Its page has closed.")
+            yield Disconnect(guest, "Its page has closed.")
 
-    def _attached(self, guest: Guest, parent: Session, params: Message) -> Iterator[Step]:
+    def _attached(self, guest: Guest, parent: GuestSession, params: Message) -> Iterator[RouterOutput]:
         info, session_id = params["targetInfo"], params["sessionId"]
-        target_id, by_name = info["targetId"], info["targetId"] in guest.asked_for
-        guest.asked_for.discard(target_id)
-        standing = Standing.OPEN if parent.target or info["type"] == "browser" else guest.standing(info)
-        if standing is Standing.HIDDEN or (standing is Standing.BLOCKED and not by_name):
-            guest.withheld[target_id] = info
-            yield self._own(session_id, "Runtime.runIfWaitingForDebugger")
-            yield self._own(parent.id, "Target.detachFromTarget", sessionId=session_id)
+        target_id, by_name = info["targetId"], info["targetId"] in guest.attaching
+        guest.attaching.discard(target_id)
+        visibility = Visibility.VISIBLE if parent.target or info["type"] == "browser" else guest.visibility(info)
+        if visibility is Visibility.HIDDEN or (visibility is Visibility.BLOCKED and not by_name):
+            guest.deferred_attach[target_id] = info
+            yield self._internal_command(session_id, "Runtime.runIfWaitingForDebugger")
+            yield self._internal_command(parent.id, "Target.detachFromTarget", sessionId=session_id)
             return
         page = target_id if info["type"] == "page" else parent.page
         target = {} if info["type"] == "browser" else info
-        self._add(guest, Session(session_id, parent, target, page, params.get("waitingForDebugger", False)))
-        if self.drivers.get(info.get("openerId", "")) is guest:
-            self.drivers[target_id] = guest
+        self._add(guest, GuestSession(session_id, parent, target, page, params.get("waitingForDebugger", False)))
+        if self.controllers.get(info.get("openerId", "")) is guest:
+            self.controllers[target_id] = guest
         yield _event_for(guest, parent, "Target.attachedToTarget", params)
         if params.get("waitingForDebugger"):
-            yield Awaiting(guest, session_id)
+            yield WaitingForGuest(guest, session_id)
 
     # From the keeper.
 
-    def resume(self, guest: Guest, session_id: str) -> Iterator[Step]:
+    def resume(self, guest: Guest, session_id: str) -> Iterator[RouterOutput]:
         """Its guest has had its time to set this new target up."""
         if (session := guest.sessions.get(session_id)) and session.paused:
             session.paused = False
-            yield self._own(session_id, "Runtime.runIfWaitingForDebugger")
+            yield self._internal_command(session_id, "Runtime.runIfWaitingForDebugger")
 
-    def review(self, exists: Callable[[Message], bool]) -> Iterator[Step]:
+    def refresh_visibility(self, exists: Callable[[Message], bool]) -> Iterator[RouterOutput]:
         """Take away the targets that have become hidden, and offer those that no longer are."""
         for guest in self.guests:
-            if guest.root.target and guest.standing(guest.root.target) is Standing.HIDDEN:
-                yield Drop(guest, "Its page now belongs to another caller.")
-            yield from self._take_away(guest)
-            for target_id, info in list(guest.unannounced.items()):
-                if guest.standing(info) is not Standing.HIDDEN and exists(info):
-                    del guest.unannounced[target_id]
+            if guest.root.target and guest.visibility(guest.root.target) is Visibility.HIDDEN:
+                yield Disconnect(guest, "Its page now belongs to another caller.")
+            yield from self._detach_hidden(guest)
+            for target_id, info in list(guest.deferred_discovery.items()):
+                if guest.visibility(info) is not Visibility.HIDDEN and exists(info):
+                    del guest.deferred_discovery[target_id]
                     if guest.discovers:
                         yield _event_for(guest, guest.root, "Target.targetCreated", {"targetInfo": info})
-            for target_id, info in list(guest.withheld.items()):
+            for target_id, info in list(guest.deferred_attach.items()):
                 if not exists(info):
-                    del guest.withheld[target_id]
-                elif guest.standing(info) is Standing.OPEN and guest.auto_attaches:
-                    del guest.withheld[target_id]
-                    yield self._own(guest.root.id, "Target.attachToTarget", targetId=target_id, flatten=True)
+                    del guest.deferred_attach[target_id]
+                elif guest.visibility(info) is Visibility.VISIBLE and guest.auto_attaches:
+                    del guest.deferred_attach[target_id]
+                    yield self._internal_command(
+                        guest.root.id, "Target.attachToTarget", targetId=target_id, flatten=True
+                    )
 
-    def _take_away(self, guest: Guest) -> Iterator[Step]:
+    def _detach_hidden(self, guest: Guest) -> Iterator[RouterOutput]:
         for session in list(guest.sessions.values()):
             parent, info = session.parent, session.target
-            if parent and info and not parent.target and guest.standing(info) is Standing.HIDDEN:
+            if parent and info and not parent.target and guest.visibility(info) is Visibility.HIDDEN:
                 yield from self._detachments(guest, session)
                 self._forget(guest, session)
-                guest.withheld[info["targetId"]] = info
+                guest.deferred_attach[info["targetId"]] = info
                 gone = {"targetId": info["targetId"]}
-                yield self._own(parent.id, "Target.detachFromTarget", sessionId=session.id)
-                if guest.discovers and info["targetId"] not in guest.unannounced:
-                    guest.unannounced[info["targetId"]] = info
+                yield self._internal_command(parent.id, "Target.detachFromTarget", sessionId=session.id)
+                if guest.discovers and info["targetId"] not in guest.deferred_discovery:
+                    guest.deferred_discovery[info["targetId"]] = info
                     yield _event_for(guest, parent, "Target.targetDestroyed", gone)
 
-    def _detachments(self, guest: Guest, session: Session) -> Iterator[Step]:
+    def _detachments(self, guest: Guest, session: GuestSession) -> Iterator[RouterOutput]:
         """What the browser would say if the target had closed: the innermost first."""
         for child in [other for other in guest.sessions.values() if other.parent is session]:
             yield from self._detachments(guest, child)
@@ -235,7 +262,7 @@ class Router:
             yield _event_for(guest, session.parent, "Target.detachedFromTarget", params)
 
 
-def _event_for(guest: Guest, session: Session, method: str, params: Message) -> ToGuest:
+def _event_for(guest: Guest, session: GuestSession, method: str, params: Message) -> ToGuest:
     event = {"method": method, "params": params}
     return ToGuest(guest, event if session is guest.root else {**event, "sessionId": session.id})
 

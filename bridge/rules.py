@@ -2,7 +2,7 @@
 
 import re
 
-from bridge.parties import Message
+from bridge.interfaces import Message
 
 _NEVER = {
     "Browser.crash": "it would end the profile's browser",
@@ -18,7 +18,7 @@ _NEEDS_FLAT = ("Target.attachToTarget", "Target.setAutoAttach")
 _WEB_URL = re.compile(r"(https?:|data:|blob:(https?:|null/)|about:(blank|srcdoc)([?#]|\Z)|\Z)", re.IGNORECASE)
 
 
-def objection(method: str, params: Message, allow_files: bool) -> str | None:
+def denial_reason(method: str, params: Message, allow_files: bool) -> str | None:
     if method in _NEVER:
         return f"{method} is refused: {_NEVER[method]}."
     if method in _NEEDS_FLAT and params.get("autoAttach", True) and params.get("flatten") is not True:
@@ -29,7 +29,7 @@ def objection(method: str, params: Message, allow_files: bool) -> str | None:
     return None
 
 
-def confined(method: str, params: Message) -> Message:
+def sanitize(method: str, params: Message) -> Message:
     if method == "Target.createBrowserContext":
         # A proxy of its own would go around the network policy, and a context must not outlive its maker.
         return {**{key: value for key, value in params.items() if "proxy" not in key.lower()}, "disposeOnDetach": True}

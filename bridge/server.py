@@ -10,9 +10,9 @@ from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
 from bridge import live_view
-from bridge.access import Admitted, Knock, Refused, Want, judge
-from bridge.door import Door
-from bridge.line import SocketLine
+from bridge.access import Allowed, Denied, Endpoint, Handshake, authorize
+from bridge.channel import WebSocketChannel
+from bridge.listener import BridgeListener
 from registry.errors import CloakError
 
 MAX_MESSAGE_BYTES = 64 << 20
@@ -22,7 +22,7 @@ _quiet = logging.getLogger("websockets.door")
 _quiet.disabled = True  # It would log request paths, which hold tokens, and a traceback for each port scan.
 
 
-async def serve_door(door: Door) -> None:
+async def serve_bridge(door: BridgeListener) -> None:
     server = _Server(door)
     options = {"max_size": MAX_MESSAGE_BYTES, "max_queue": 4, "ping_interval": None, "close_timeout": 1}
     async with serve(
@@ -47,31 +47,31 @@ def _json(status: int, document: object) -> Response:
 
 
 class _Server:
-    def __init__(self, door: Door) -> None:
+    def __init__(self, door: BridgeListener) -> None:
         self._door = door
 
-    def _judge(self, request: Request) -> Admitted | Refused:
+    def _authorize(self, request: Request) -> Allowed | Denied:
         door, named = self._door, request.headers.get_all
-        knock = Knock(request.path, named("Host"), named("Origin"), named("Authorization"))
-        return judge(knock, [door.token, *door.watchers], door.stages)
+        handshake = Handshake(request.path, named("Host"), named("Origin"), named("Authorization"))
+        return authorize(handshake, [door.token, *door.watchers], door.live_views)
 
     async def requested(self, _socket: ServerConnection, request: Request) -> Response | None:
-        verdict, host = self._judge(request), self._door.host
-        if isinstance(verdict, Refused):
-            return _json(verdict.status, {"error": verdict.reason, "code": "not_allowed", "hint": _HINT})
+        access, host = self._authorize(request), self._door.host
+        if isinstance(access, Denied):
+            return _json(access.status, {"error": access.reason, "code": "not_allowed", "hint": _HINT})
         devtools = f"ws://{request.headers['Host']}/devtools"
         try:
-            match verdict.want:
-                case Want.VERSION:
-                    endpoint = f"{devtools}/browser/{verdict.token}"
+            match access.endpoint:
+                case Endpoint.VERSION:
+                    endpoint = f"{devtools}/browser/{access.token}"
                     return _json(200, {**await host.version(), "webSocketDebuggerUrl": endpoint})
-                case Want.LIST:
-                    link = f"{devtools}/page/{{id}}?token={verdict.token}"
+                case Endpoint.LIST:
+                    link = f"{devtools}/page/{{id}}?token={access.token}"
                     pages = [{**p, "type": "page", "webSocketDebuggerUrl": link.format(**p)} for p in host.pages()]
                     return _json(200, pages)
-                case Want.VIEW:
+                case Endpoint.VIEW:
                     return _response(200, *live_view.page())
-                case Want.PAGE if not any(page["id"] == verdict.page for page in host.pages()):
+                case Endpoint.PAGE if not any(page["id"] == access.page for page in host.pages()):
                     return _json(
                         404, {"error": "There is no such page.", "code": "not_found", "hint": "See /json/list."}
                     )
@@ -81,17 +81,17 @@ class _Server:
 
     async def connected(self, socket: ServerConnection) -> None:
         assert socket.request
-        door, verdict = self._door, self._judge(socket.request)  # Again: the token may have been rotated since.
-        if isinstance(verdict, Refused):
+        door, access = self._door, self._authorize(socket.request)  # Again: the token may have been rotated since.
+        if isinstance(access, Denied):
             return
-        if verdict.want is Want.VIEW_SOCKET:
-            await live_view.show(socket, door.stages[verdict.token])
+        if access.endpoint is Endpoint.VIEW_SOCKET:
+            await live_view.show(socket, door.live_views[access.token])
             return
-        line = SocketLine(socket)
-        door.lines[line] = verdict.token
+        channel = WebSocketChannel(socket)
+        door.channels[channel] = access.token
         try:
-            await line.carry(await door.host.admit(line, verdict.page, door.watchers.get(verdict.token)))
+            await channel.run(await door.host.accept(channel, access.page, door.watchers.get(access.token)))
         except CloakError as error:
             await socket.close(CloseCode.TRY_AGAIN_LATER, error.code)
         finally:
-            del door.lines[line]
+            del door.channels[channel]

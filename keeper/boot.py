@@ -32,13 +32,13 @@ def main() -> None:
     importlib.import_module("filelock")  # While the starter's caller is still loading.
     if not (sent := sys.stdin.buffer.read()):
         os._exit(0)
-    order = orjson.loads(sent)
+    config = orjson.loads(sent)
     lock = KeeperLock(Profile(Home(), sys.argv[1]))
     outcome: dict[str, Any] = {"started": False}
     try:
         if lock.acquire():
             try:
-                _keep(lock, order)
+                _keep(lock, config)
             finally:
                 lock.release()
     except Exception as error:
@@ -49,13 +49,13 @@ def main() -> None:
     os._exit(0)  # A thread may be stuck in a name lookup.
 
 
-def _keep(lock: KeeperLock, order: dict[str, Any]) -> None:
+def _keep(lock: KeeperLock, config: dict[str, Any]) -> None:
     profile = lock.profile.require()
-    reviving = order["options"] is None
+    reviving = config["options"] is None
     if reviving and not profile.state().open:
         raise profile.not_open()
     profile.mend_state()
-    options = OpenOptions.from_document(profile.options() if reviving else order["options"])
+    options = OpenOptions.from_document(profile.options() if reviving else config["options"])
     secrets = logs.start(profile)
     lock.publish(None)
     egress = listen_on_loopback()
@@ -71,7 +71,7 @@ def _keep(lock: KeeperLock, order: dict[str, Any]) -> None:
         gc.enable()
         daemon = Daemon(lock, spec, egress, secrets)
         asyncio.new_event_loop().run_until_complete(
-            daemon.run(first, order["seconds"], on_ready=lambda: report({"started": True}))
+            daemon.run(first, config["seconds"], on_ready=lambda: report({"started": True}))
         )
 
 

@@ -25,14 +25,14 @@ from keeper.dispatch import dispatch_in_keeper
 from keeper.drivers.base import Driver, Page
 from keeper.egress.proxy import EgressProxy
 from keeper.engines.launch import Launch, LaunchSpec
-from keeper.guests.handoff import Handoff
-from keeper.guests.host import Reception
-from keeper.logins.capture import Logins, RemoteLogins
-from keeper.recording.shelf import Shelf
+from keeper.guests.handoff import HandoffManager
+from keeper.guests.host import BridgeHost
+from keeper.logins.capture import LoginManager, RemoteLoginManager
+from keeper.recording.manager import Recordings
 from keeper.server import CallServer
 from keeper.supervisor import Supervisor
-from keeper.tabs.book import TabBook
-from keeper.tabs.slot import Slot
+from keeper.tabs.entry import TabEntry
+from keeper.tabs.manager import TabManager
 from keeper.tabs.visits import Visits
 from registry.journal import Cookie, Journal, Storage, jar_fingerprint
 from registry.locks import KeeperLock
@@ -45,7 +45,7 @@ _REPLY_SECONDS = 0.3
 
 
 class Daemon(Keeper):
-    tabs: TabBook
+    tabs: TabManager
 
     def __init__(self, lock: KeeperLock, spec: LaunchSpec, egress: socket.socket, secrets: Secrets) -> None:
         self.profile = spec.profile
@@ -53,19 +53,21 @@ class Daemon(Keeper):
         self._lock = lock
         self.secrets = secrets
         self._egress = EgressProxy(egress, spec)
-        self._logins = RemoteLogins() if self.options.endpoint else Logins(Journal(self.profile.path / "logins.jsonl"))
-        self.tabs = TabBook(spec, self._egress.explain, secrets)
+        self._logins = (
+            RemoteLoginManager() if self.options.endpoint else LoginManager(Journal(self.profile.path / "logins.jsonl"))
+        )
+        self.tabs = TabManager(spec, self._egress.explain, secrets)
         self.tabs.prepare_page = self._logins.restore_tab
-        self.tabs.on_shown.append(self._follow_tab)
+        self.tabs.on_page_attached.append(self._follow_tab)
         self._supervisor = Supervisor(spec, lock, self._logins, self.tabs)
         self._visits = Visits(self.profile, secrets)
-        self._shelves = {kind: Shelf(self, kind.verb) for kind in (HarRecorder, ScreenRecorder, TraceRecorder)}
-        self.reception = Reception(self)
-        self.tabs.on_driven = self.reception.claim
-        spec.own_ports.add(self.reception.door.port)
-        self._handoff = Handoff(self)
-        self._services: dict[type[Feature], Feature] = {Bridge: self.reception, Handoffs: self._handoff}
-        self._services.update(self._shelves.items())
+        self._recordings = {kind: Recordings(self, kind.verb) for kind in (HarRecorder, ScreenRecorder, TraceRecorder)}
+        self.bridge = BridgeHost(self)
+        self.tabs.on_mutating_call = self.bridge.claim_page
+        spec.own_ports.add(self.bridge.door.port)
+        self._handoff = HandoffManager(self)
+        self._services: dict[type[Feature], Feature] = {Bridge: self.bridge, Handoffs: self._handoff}
+        self._services.update(self._recordings.items())
         self._abilities = spec.engine.abilities
         self._stopping: asyncio.Task[None] | None = None
         self._stop_reason: str | None = None
@@ -78,7 +80,7 @@ class Daemon(Keeper):
         self.profile.remember(self.options.document())
         self.tabs.save()
         self._server.start(listen_for_callers(self._lock.socket_path))
-        self.reception.door.start()
+        self.bridge.door.start()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._begin_stop, "signal")
         on_ready()
@@ -89,15 +91,15 @@ class Daemon(Keeper):
         while not self._stopping:
             is_idle = loop.time() - self._server.last_call_ended > _IDLE_TICK_SECONDS
             await self._server.changed.until(lambda: self._stopping, _IDLE_TICK_SECONDS if is_idle else _TICK_SECONDS)
-            self._look_after_self()
+            self._housekeeping()
         await self._stopping
         await self._server.changed.until(lambda: not self._server.calls, _REPLY_SECONDS)
 
-    def _follow_tab(self, slot: Slot, opener: Slot | None) -> None:
-        assert slot.page
-        self._logins.follow_tab(slot.id, slot.page, is_popup=opener is not None)
+    def _follow_tab(self, entry: TabEntry, opener: TabEntry | None) -> None:
+        assert entry.page
+        self._logins.follow_tab(entry.id, entry.page, is_popup=opener is not None)
 
-    def _look_after_self(self) -> None:
+    def _housekeeping(self) -> None:
         now = asyncio.get_running_loop().time()
         if self._in_use:
             self._server.last_call_ended = now
@@ -110,17 +112,17 @@ class Daemon(Keeper):
             self._begin_stop("crash")
         elif self.options.idle and quiet_for >= self.options.idle:
             self._begin_stop("idle")
-        self._visits.note(self.tabs.slots.values())
-        self.reception.review()
-        for page in (slot.page for slot in self.tabs.slots.values() if slot.page and slot.page.dialog):
+        self._visits.note(self.tabs.entries.values())
+        self.bridge.refresh_visibility()
+        for page in (entry.page for entry in self.tabs.entries.values() if entry.page and entry.page.dialog):
             self._logins.read_behind_dialog(page)
         with contextlib.suppress(OSError):  # The next call reports it.
             self.tabs.save()
 
     @property
     def _in_use(self) -> bool:
-        visited = self.reception.door.lines or self._handoff.stage
-        return bool(self._server.in_use or visited) or any(shelf.busy for shelf in self._shelves.values())
+        visited = self.bridge.door.channels or self._handoff.view
+        return bool(self._server.in_use or visited) or any(shelf.busy for shelf in self._recordings.values())
 
     @property
     def browser(self) -> Driver:
@@ -163,9 +165,9 @@ class Daemon(Keeper):
         if not call.checkpoint_later:
             await self._logins.checkpoint(call, self.tabs.frames_used_by(call))
             self.tabs.save()
-            self._visits.note(self.tabs.slots.values())
-            self.reception.review()
-        for shelf in self._shelves.values():
+            self._visits.note(self.tabs.entries.values())
+            self.bridge.refresh_visibility()
+        for shelf in self._recordings.values():
             await shelf.after_call(call)
 
     async def capture_login(self, page: Page | None) -> None:
@@ -179,7 +181,7 @@ class Daemon(Keeper):
             "engine": self.options.engine,
             "remote": bool(endpoint),
             **({"endpoint": shown_endpoint(endpoint)} if endpoint else {}),
-            **(self.reception.address() if "attach" in self._abilities else {}),
+            **(self.bridge.address() if "attach" in self._abilities else {}),
             "cookieCount": len(cookies),
             **({"refusedCookies": list(map(label, refused))} if (refused := self.refused_cookies()) else {}),
             "jarFingerprint": jar_fingerprint(cookies),
@@ -203,10 +205,10 @@ class Daemon(Keeper):
         for task in server.working:
             task.cancel()
         try:
-            await asyncio.gather(*(shelf.close() for shelf in self._shelves.values()))
+            await asyncio.gather(*(shelf.close() for shelf in self._recordings.values()))
             await self._supervisor.stop()
         finally:
             with contextlib.suppress(OSError):
-                self.tabs.save_for_good(self._stop_reason)
+                self.tabs.save_final(self._stop_reason)
             if self._stop_reason is None:
                 self.profile.mark_closed()

@@ -9,8 +9,8 @@ from collections.abc import Awaitable
 from keeper.base.signals import Signal, background
 from keeper.drivers.base import Driver
 from keeper.engines.launch import Launch, LaunchSpec, launch
-from keeper.logins.capture import Logins
-from keeper.tabs.book import TabBook
+from keeper.logins.capture import LoginManager
+from keeper.tabs.manager import TabManager
 from registry.errors import CloakError, Crashed, LaunchFailed, explain, is_bug
 from registry.locks import KeeperLock
 
@@ -31,7 +31,7 @@ _QUIT_SECONDS = 1.4
 class Supervisor:
     driver: Driver
 
-    def __init__(self, spec: LaunchSpec, lock: KeeperLock, logins: Logins, tabs: TabBook) -> None:
+    def __init__(self, spec: LaunchSpec, lock: KeeperLock, logins: LoginManager, tabs: TabManager) -> None:
         self.ended: str | None = None  # Why there will be no other browser.
         self._spec = spec
         self._lock = lock
@@ -46,7 +46,7 @@ class Supervisor:
         return self._launch.pid if self._up else None
 
     async def start(self, first: Launch, seconds: float) -> None:
-        await self._bring_up(first, seconds)
+        await self._connect(first, seconds)
         self._watching = background(self._watch())
 
     async def ready(self) -> None:
@@ -64,21 +64,21 @@ class Supervisor:
             except Crashed:
                 await driver.gone.wait()
 
-    async def _bring_up(self, started: Launch, seconds: float) -> None:
+    async def _connect(self, started: Launch, seconds: float) -> None:
         self._launch = started
         try:
             async with asyncio.timeout(seconds):
                 self.driver = await started.connect()
-                await self._logins.sign_in(started.login_hooks, started.store)
+                await self._logins.restore(started.login_hooks, started.store)
                 if started.store_files:
                     with contextlib.suppress(OSError):  # It only adds evidence.
-                        started.store_files.death_stamp.touch()
+                        started.store_files.death_marker.touch()
                 await self._tabs.attach(self.driver)
         except (TimeoutError, Crashed) as error:
             status = await started.exit_status(0.5 if isinstance(error, Crashed) else 0)
             what = f"was not ready within {seconds:.0f} s" if status is None else f"exited with status {status}"
             raise LaunchFailed(
-                f"{self._spec.options.browser or 'The remote browser'} {what}. {started.last_words()}".strip(),
+                f"{self._spec.options.browser or 'The remote browser'} {what}. {started.stderr_tail()}".strip(),
                 started.launch_hint(),
             ) from None
         self._up = True
@@ -95,28 +95,28 @@ class Supervisor:
         self._changed.fire()
 
     async def _keep_running(self) -> None:
-        quick_deaths = 0
+        quick_crashes = 0
         while not self.ended:
-            born = time.monotonic()
+            started_at = time.monotonic()
             await self._sweep_until_gone()
             self._up = False
-            self._logins.let_go()
+            self._logins.detach()
             self._tabs.detach("crash")
             status = await self._launch.exit_status(_QUIT_SECONDS if self.driver.emptied else 0.2)
             log.warning("the browser is gone (status %s)", status)
             self._launch.close()
-            quick_deaths = quick_deaths + 1 if time.monotonic() - born < _STEADY_SECONDS else 1
+            quick_crashes = quick_crashes + 1 if time.monotonic() - started_at < _STEADY_SECONDS else 1
             closed_by_a_person = self._spec.options.headed and (status == 0 or self.driver.emptied)
             if closed_by_a_person:
                 self.ended = "window closed"
             else:
-                await self._relaunch(quick_deaths - 1)
+                await self._relaunch(quick_crashes - 1)
 
     async def _sweep_until_gone(self) -> None:
         gone = background(self.driver.gone.wait())
         while not (await asyncio.wait([gone], timeout=_SWEEP_SECONDS))[0]:
             try:
-                self._logins.keep_tabs(self._tabs.slots)
+                self._logins.keep_tabs(self._tabs.entries)
                 async with asyncio.timeout(_FROZEN_SECONDS):
                     await self._logins.sweep(thorough=False)
             except TimeoutError:
@@ -132,7 +132,7 @@ class Supervisor:
             try:
                 self._launch = launch(self._spec)
                 self._lock.publish(self._launch.pid)
-                return await self._bring_up(self._launch, _LAUNCH_SECONDS)
+                return await self._connect(self._launch, _LAUNCH_SECONDS)
             except Exception as error:
                 log.warning("relaunch failed: %s", error)
                 self._failure = explain(error)
@@ -147,18 +147,18 @@ class Supervisor:
         was_up, self._up = self._up, False
         try:
             if was_up:
-                pages = [slot.page for slot in self._tabs.slots.values() if slot.page]
+                pages = [entry.page for entry in self._tabs.entries.values() if entry.page]
                 self._tabs.detach("stop")  # First, so that each tab keeps the URL that it had.
                 deadline = time.monotonic() + _STOP_SECONDS
                 await _within(self._logins.unload(pages), _UNLOAD_SECONDS)
-                self._logins.let_go()
+                self._logins.detach()
                 await _within(self._logins.sweep(), _LAST_CAPTURE_SECONDS)
                 self.driver.quit()
                 if await self._launch.exit_status(min(_QUIT_SECONDS, deadline - time.monotonic())) == 0:
                     self._launch.close()
                     self._end_cleanly()
         finally:
-            self._logins.let_go()
+            self._logins.detach()
             self._launch.close()
 
     def _end_cleanly(self) -> None:

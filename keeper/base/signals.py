@@ -28,7 +28,7 @@ def _finished(task: asyncio.Task[Any]) -> None:
             log.error("background work failed", exc_info=error)
 
 
-class Coalesced:
+class Throttled:
     """Runs work soon after it is asked for, one run at a time. It rests in proportion to the CPU that it took."""
 
     _REST_FACTOR, _LONGEST_REST = 3, 1.0

@@ -16,14 +16,14 @@ from cloakctl.contract.browser.page import AnyFeature, Box, Button, Dialog, Feat
 from cloakctl.contract.secrets import without_login
 from cloakctl.engines.catalog import unsupported
 from keeper.base.signals import Signal, background
-from keeper.drivers.requests import Requests
+from keeper.drivers.request_tracker import RequestTracker
 from keeper.engines.launch import LaunchSpec
 from keeper.injected.scripts import literal, script
 from registry.errors import CloakError, DialogOpen, NotFound
 from registry.journal import Cookie
 
 # Orders events across pages: whatever carries a later tick than an input may be its effect.
-tick = itertools.count(1).__next__
+next_seq = itertools.count(1).__next__
 
 _UNREPORTED = 20
 _UNDO_SECONDS = 1
@@ -60,7 +60,7 @@ class World(ABC):
         """Call one of the helper's methods with JSON. Raises `DocumentGone`."""
 
     @abstractmethod
-    async def reveal(self, listeners: bool, first: int = 0) -> None:
+    async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
         """Show the helper what script cannot find: child frames' ids, closed shadow roots and click listeners.
 
         With `first`, only the listeners of that many elements from the top are needed.
@@ -84,7 +84,7 @@ class Frame(ABC):
         self.status: int | None = None
         self.retry_after: str | None = None
         self.media_type: str | None = None
-        self.answers_form = False  # It came by POST, so its URL alone may give another document.
+        self.from_post = False  # It came by POST, so its URL alone may give another document.
         self.failure: tuple[str, str] | None = None  # The URL that would not load, and the browser's reason.
         self.current_world: World | None = None
 
@@ -113,7 +113,7 @@ class Frame(ABC):
         return await self.evaluate_expression(f"({function})({','.join(map(literal, args))})", isolated=False)
 
     @contextlib.asynccontextmanager
-    async def switched_on(self, name: str) -> AsyncIterator[None]:
+    async def script_enabled(self, name: str) -> AsyncIterator[None]:
         """Call a script with true, and afterwards with false, in the helper's world. The document may go meanwhile."""
         try:
             with contextlib.suppress(DocumentGone):
@@ -157,7 +157,7 @@ class Frame(ABC):
 class Download:
     name: str
     path: Path
-    began_at: int = field(default_factory=tick)
+    began_at: int = field(default_factory=next_seq)
     state: Literal["inProgress", "completed", "canceled"] = "inProgress"
     cancel: Callable[[], None] = lambda: None
 
@@ -192,15 +192,15 @@ class Input(ABC):
 
 class HasFeatures:
     spec: LaunchSpec
-    feature_makers: Mapping[type[Feature], Callable[[Any], Feature]] = {}
+    feature_factories: Mapping[type[Feature], Callable[[Any], Feature]] = {}
     _features: dict[type[Feature], Feature]
 
     def feature(self, kind: type[AnyFeature]) -> AnyFeature:
         if kind not in self._features:
-            if kind not in self.feature_makers:
+            if kind not in self.feature_factories:
                 raise unsupported(self.spec.engine.name, kind.ability)
             self.require(kind.ability)
-            self._features[kind] = self.feature_makers[kind](self)
+            self._features[kind] = self.feature_factories[kind](self)
         return cast(AnyFeature, self._features[kind])
 
     def require(self, ability: str) -> None:
@@ -212,7 +212,7 @@ class Page(HasFeatures, ABC):
     browser: "Driver"
     main: Frame
     input: Input
-    world_kind: type[World] | None = None  # For an engine on which its driver's usual one will not do.
+    world_class: type[World] | None = None  # For an engine on which its driver's usual one will not do.
 
     def __init__(self, spec: LaunchSpec, target_id: str) -> None:
         self.spec = spec
@@ -222,11 +222,11 @@ class Page(HasFeatures, ABC):
         self.frames: dict[str, Frame] = {}
         self.changed = Signal()
         self.ended: CloakError | None = None  # Why it can no longer be used.
-        self.requests = Requests()
+        self.requests = RequestTracker()
         self.opener: Page | None = None
         self.expects_download = False  # It then gets those of its popups too.
-        self.popup_asked_at = 0
-        self.awaited_url = ""  # What its opener asked it to load, until that has arrived or been given up.
+        self.popup_requested_at = 0
+        self.pending_url = ""  # What its opener asked it to load, until that has arrived or been given up.
         self.dialog: Dialog | None = None
         self.dialog_capture: asyncio.Task[None] | None = None  # The journal's look behind that dialog.
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
@@ -239,7 +239,7 @@ class Page(HasFeatures, ABC):
         """The browser seems to be showing a prompt of its own. A driver may keep the next one away."""
         return
 
-    def lineage(self) -> Iterator["Page"]:
+    def opener_chain(self) -> Iterator["Page"]:
         """This page, its opener, and so on."""
         page: Page | None = self
         while page:
@@ -253,7 +253,7 @@ class Page(HasFeatures, ABC):
             with contextlib.suppress(ValueError):
                 self.opener.popups.remove(self)
             reporter = self.opener
-        reporter = next((page for page in self.lineage() if page.expects_download), reporter)
+        reporter = next((page for page in self.opener_chain() if page.expects_download), reporter)
         reporter.downloads.append(download)
         reporter.changed.fire()
         return reporter
@@ -352,8 +352,8 @@ class Driver(HasFeatures, Browser):
         self._features = {}
         self.gone = asyncio.Event()
         self.clipboard_lock = asyncio.Lock()  # A paste borrows the one clipboard of all tabs.
-        self.responses = 0  # Rises whenever a response may have set a cookie.
-        self.clearings = 0  # Rises whenever a response has told the browser to clear a site's data.
+        self.response_count = 0  # Rises whenever a response may have set a cookie.
+        self.site_data_clears = 0  # Rises whenever a response has told the browser to clear a site's data.
         self.on_storage: StorageListener = lambda key, changes, *, whole=False: None
         # A page that `new_page` did not make, and its opener.
         self.on_page: Callable[[Page, Page | None], None] = lambda page, opener: None
@@ -367,7 +367,7 @@ class Driver(HasFeatures, Browser):
     async def new_page(self, *, window: bool = False, background: bool = False) -> Page: ...
 
     @abstractmethod
-    def scratch_page(self) -> contextlib.AbstractAsyncContextManager[Page]:
+    def internal_page(self) -> contextlib.AbstractAsyncContextManager[Page]:
         """A blank page of the keeper's own, which is no tab of the profile's."""
 
     def take_left_origins(self) -> set[str]:

@@ -10,7 +10,7 @@ from registry.journal import Changes, Cookie, Storage
 STORAGE_PATH = "/.cloakctl-storage"  # A page at this path is made up by the keeper, and never asked of the site.
 
 # From a storage key and the items that it holds, to those that it should hold.
-Edit = Callable[[str, dict[str, str]], dict[str, str]]
+StorageEdit = Callable[[str, dict[str, str]], dict[str, str]]
 # Given an origin, and the hosts of the top pages that it may be framed in.
 BeforeLoad = Callable[[str, set[str]], Awaitable[None]]
 
@@ -47,12 +47,12 @@ class LoginHooks(ABC):
     def running_origins(self) -> set[str]:
         """Those that can run script without another load."""
 
-    def tidy_up(self) -> None:
+    def release_idle(self) -> None:
         """Called at each sweep."""
         return
 
     @abstractmethod
-    async def edit_storage(self, keys: Iterable[str], edit: Edit) -> Storage:
+    async def edit_storage(self, keys: Iterable[str], edit: StorageEdit) -> Storage:
         """Returns what each key held before. A key that the engine cannot have is left out."""
 
     async def write_session_storage(self, page: Page, storage: Storage) -> None:

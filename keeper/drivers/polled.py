@@ -12,20 +12,20 @@ from registry.errors import CloakError
 from registry.journal import Cookie, cookie_key
 
 _ANSWER_SECONDS = 0.3
-_VISIT_SECONDS = 3.0
+_READ_SECONDS = 3.0
 
 
 class PolledDriver(Driver):
     """It asks each open page what it has stored, and looks once more at an origin that a page has left."""
 
     login_hooks: LoginHooks
-    _asking: dict[Frame, asyncio.Task[None]]
+    _polls: dict[Frame, asyncio.Task[None]]
     _left: set[str]
-    _visiting: asyncio.Task[None] | None
-    _set_aside: dict[str, Cookie]
+    _reading: asyncio.Task[None] | None
+    _partitioned: dict[str, Cookie]
 
     def begin_polling(self) -> None:
-        self._asking, self._left, self._visiting, self._set_aside = {}, set(), None, {}
+        self._polls, self._left, self._reading, self._partitioned = {}, set(), None, {}
 
     @abstractmethod
     def open_pages(self) -> Iterable[Page]: ...
@@ -42,15 +42,15 @@ class PolledDriver(Driver):
     # Partitioned cookies never reach the engine, and are reported as they came: a later engine gets them back.
 
     async def cookies(self) -> list[Cookie]:
-        return [*await self.read_jar(), *self._set_aside.values()]
+        return [*await self.read_jar(), *self._partitioned.values()]
 
     async def set_cookies(self, jar: list[Cookie]) -> None:
-        self._set_aside |= {cookie_key(cookie): cookie for cookie in jar if cookie.get("partitionKey")}
+        self._partitioned |= {cookie_key(cookie): cookie for cookie in jar if cookie.get("partitionKey")}
         # Bytes that are not UTF-8 would change on the way, so such a cookie counts as refused.
         await self.write_jar([cookie for cookie in jar if not cookie.get("partitionKey") and "encoding" not in cookie])
 
     async def delete_cookies(self, jar: list[Cookie]) -> None:
-        await self.remove_from_jar([cookie for cookie in jar if not self._set_aside.pop(cookie_key(cookie), None)])
+        await self.remove_from_jar([cookie for cookie in jar if not self._partitioned.pop(cookie_key(cookie), None)])
 
     async def before_load(self, to: str | int) -> None:
         if self.login_hooks.before_load and isinstance(to, str) and (origin := origin_of(to)):
@@ -61,17 +61,17 @@ class PolledDriver(Driver):
         if origin:
             self._left.add(origin)
 
-    def ask_frames(self, page: Page) -> list[asyncio.Task[None]]:
+    def poll_frames(self, page: Page) -> list[asyncio.Task[None]]:
         """The tasks are never cancelled: the helper tells each change only once."""
         frames = [frame for frame in page.frames.values() if frame.origin and not frame.loading_since]
         if page.dialog or page.ended:
             return []
         for frame in frames:
-            if frame not in self._asking and (frame.origin == page.main.origin or frame.current_world):
-                self._asking[frame] = background(self._ask(frame))
-        return [self._asking[frame] for frame in frames if frame in self._asking]
+            if frame not in self._polls and (frame.origin == page.main.origin or frame.current_world):
+                self._polls[frame] = background(self._poll(frame))
+        return [self._polls[frame] for frame in frames if frame in self._polls]
 
-    async def _ask(self, frame: Frame) -> None:
+    async def _poll(self, frame: Frame) -> None:
         try:
             world = await frame.world()
             if (key := await world.storage_key()) and (seen := await world.call("loginChanges"))["items"] is not None:
@@ -82,19 +82,19 @@ class PolledDriver(Driver):
                         listener.storage_changed(key, None, frame.page)
                     listener.storage_changed(key, session["items"], frame.page)
         finally:
-            del self._asking[frame]
+            del self._polls[frame]
 
     async def report_storage(self) -> None:
         pages = list(self.open_pages())
-        if asking := [task for page in pages for task in self.ask_frames(page)]:
-            await asyncio.wait(asking, timeout=_ANSWER_SECONDS)  # One busy page must not hold up the jar.
+        if polls := [task for page in pages for task in self.poll_frames(page)]:
+            await asyncio.wait(polls, timeout=_ANSWER_SECONDS)  # One busy page must not hold up the jar.
         self._left -= {page.main.origin for page in pages if not page.main.loading_since and not page.dialog}
-        if self._left and not self._visiting:
-            self._visiting = background(self._visit())
-        if self._visiting:
-            await asyncio.wait([self._visiting], timeout=_VISIT_SECONDS)
+        if self._left and not self._reading:
+            self._reading = background(self._read_left_origins())
+        if self._reading:
+            await asyncio.wait([self._reading], timeout=_READ_SECONDS)
 
-    async def _visit(self) -> None:
+    async def _read_left_origins(self) -> None:
         origins, self._left = self._left, set()
         try:
             with contextlib.suppress(CloakError):
@@ -103,7 +103,7 @@ class PolledDriver(Driver):
                 origins = set()
         finally:
             self._left |= origins
-            self._visiting = None
+            self._reading = None
 
 
 class PolledLoginHooks(LoginHooks):

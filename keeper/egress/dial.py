@@ -10,7 +10,7 @@ from cloakctl.contract.network_rules import Address, classify, host_matches, lit
 from cloakctl.contract.proxy_url import Proxy
 from keeper.egress.http import MAX_HEAD_BYTES
 from keeper.egress.streams import Stream, cause_of
-from keeper.egress.upstream import NoTunnel, Upstream
+from keeper.egress.upstream import HttpForwarder, UpstreamProxy
 from keeper.engines.launch import LaunchSpec
 from registry.errors import Network, NetworkPolicy
 
@@ -27,13 +27,15 @@ class Dialer:
     def __init__(self, spec: LaunchSpec) -> None:
         self._spec = spec
         self._rules = spec.options.network
-        self._upstream = Upstream(Proxy.parse(spec.options.proxy), spec.profile.name) if spec.options.proxy else None
+        self._upstream = (
+            UpstreamProxy(Proxy.parse(spec.options.proxy), spec.profile.name) if spec.options.proxy else None
+        )
 
-    async def connect(self, host: str, port: int) -> Stream | NoTunnel:
+    async def connect(self, host: str, port: int) -> Stream | HttpForwarder:
         self._rules.check_name(self._spec.profile.name, host, port)
         if self._upstream:
             if literal := literal_address(host):
-                self._spare_own_ports(literal, port)
+                self._refuse_own_ports(literal, port)
             return await self._upstream.connect(host, port)
         addresses = self._permitted(host, port, await _resolve(host))
         for address in addresses:
@@ -50,7 +52,7 @@ class Dialer:
             parsed = ipaddress.ip_address(address)
             try:
                 self._rules.check_address(self._spec.profile.name, host, parsed)
-                self._spare_own_ports(parsed, port)
+                self._refuse_own_ports(parsed, port)
                 permitted.append(address)
             except NetworkPolicy as error:
                 refusal = error
@@ -58,7 +60,7 @@ class Dialer:
             raise refusal
         return permitted
 
-    def _spare_own_ports(self, address: Address, port: int) -> None:
+    def _refuse_own_ports(self, address: Address, port: int) -> None:
         if port in self._spec.own_ports and classify(address) == "loopback":
             raise NetworkPolicy(f"Port {port} belongs to this profile's keeper.", "Use another address.")
 

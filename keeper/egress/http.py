@@ -16,7 +16,7 @@ _FIRST_LINE = re.compile(r"(\S+) (\S+) ?(.*)")
 
 
 @dataclass(frozen=True)
-class Head:
+class HttpHead:
     """A request's first line is its method, target and version. A response's is its version, status and reason."""
 
     first: str
@@ -25,7 +25,7 @@ class Head:
     headers: tuple[str, ...] = ()
 
     @classmethod
-    async def read(cls, reader: asyncio.StreamReader, begun: bytes = b"") -> "Head":
+    async def read(cls, reader: asyncio.StreamReader, begun: bytes = b"") -> "HttpHead":
         lines: list[str] = []
         size = 0
         while line := (begun + await reader.readuntil(b"\n")).rstrip(b"\r\n"):
@@ -44,12 +44,12 @@ class Head:
     def encode(self) -> bytes:
         return "\r\n".join((f"{self.first} {self.second} {self.third}", *self.headers, "", "")).encode("latin-1")
 
-    def aimed_at(self, origin: str) -> "Head":
+    def with_origin(self, origin: str) -> "HttpHead":
         """The request with its path under that origin: a proxy wants one, and a site wants none."""
         path = _ABSOLUTE.sub("/", self.second)
         return replace(self, second=origin + path)
 
-    def for_one_exchange(self, *extra: str) -> "Head":
+    def without_keep_alive(self, *extra: str) -> "HttpHead":
         """Otherwise a client could send its next request, meant for another site, down the same connection."""
         names = [header.partition(":")[0].strip().lower() for header in self.headers]
         kept = (header for header, name in zip(self.headers, names, strict=True) if name not in _HOP_HEADERS)
@@ -57,16 +57,20 @@ class Head:
         return replace(self, headers=(*kept, *extra, f"Connection: {'Upgrade' if upgrades else 'close'}"))
 
 
-async def exchange(request: Head, near: Stream, far: Stream, check: Callable[[Head], None] | None = None) -> None:
+async def exchange(
+    request: HttpHead, client: Stream, server: Stream, check: Callable[[HttpHead], None] | None = None
+) -> None:
     """Pass on one request and its response. `check` may refuse the response by raising."""
-    far[1].write(request.encode())
-    sending = background(copy(near[0], far[1]))
+    server[1].write(request.encode())
+    sending = background(copy(client[0], server[1]))
     try:
-        while 100 <= (response := await Head.read(far[0])).status < 200 and response.status != _SWITCHING_PROTOCOLS:
-            near[1].write(response.encode())
+        while (
+            100 <= (response := await HttpHead.read(server[0])).status < 200 and response.status != _SWITCHING_PROTOCOLS
+        ):
+            client[1].write(response.encode())
         if check:
             check(response)
-        near[1].write(response.for_one_exchange().encode())
-        await copy(far[0], near[1])
+        client[1].write(response.without_keep_alive().encode())
+        await copy(server[0], client[1])
     finally:
         sending.cancel()

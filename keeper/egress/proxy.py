@@ -16,9 +16,9 @@ from cloakctl.contract.network_rules import endpoint_of, plain_host
 from keeper.base.sockets import is_own_user
 from keeper.egress import socks
 from keeper.egress.dial import Dialer
-from keeper.egress.http import MAX_HEAD_BYTES, Head, exchange
-from keeper.egress.streams import BROKEN, Stream, relay
-from keeper.egress.upstream import NoTunnel
+from keeper.egress.http import MAX_HEAD_BYTES, HttpHead, exchange
+from keeper.egress.streams import STREAM_ERRORS, Stream, relay
+from keeper.egress.upstream import HttpForwarder
 from keeper.engines.launch import LaunchSpec
 from registry.errors import CloakError, NetworkPolicy, Usage
 
@@ -31,7 +31,7 @@ _HOST = re.compile(r"[a-z0-9_.:~*+-]{1,255}")  # Nothing that could end a line o
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _ProxyRequest:
     """What the browser wants, and the bytes that answer it."""
 
     destination: tuple[str, int]
@@ -39,7 +39,7 @@ class _Asked:
     forbidden: bytes = b""
     unreachable: bytes = b""
     # Plain HTTP sent without a tunnel. It is refused by hanging up: any response would pass for the site's own page.
-    request: Head | None = None
+    request: HttpHead | None = None
 
 
 class EgressProxy:
@@ -60,34 +60,34 @@ class EgressProxy:
         return None
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with contextlib.closing(writer), contextlib.suppress(*BROKEN, Usage):
+        with contextlib.closing(writer), contextlib.suppress(*STREAM_ERRORS, Usage):
             peer = writer.get_extra_info("peername")
             if not peer or not is_own_user(peer, self._listener.getsockname()):
                 return
-            asked = await asyncio.wait_for(_listen((reader, writer)), _HANDSHAKE_SECONDS)
+            asked = await asyncio.wait_for(_read_request((reader, writer)), _HANDSHAKE_SECONDS)
             if not _HOST.fullmatch(asked.destination[0]):
                 return
             try:
-                await self._carry(asked, (reader, writer))
+                await self._forward(asked, (reader, writer))
             except CloakError as error:
                 self._remember(asked.destination, error)
 
-    async def _carry(self, asked: _Asked, near: Stream) -> None:
+    async def _forward(self, asked: _ProxyRequest, client: Stream) -> None:
         try:
-            far = await self._dialer.connect(*asked.destination)
+            server = await self._dialer.connect(*asked.destination)
         except CloakError as error:
-            near[1].write(asked.forbidden if isinstance(error, NetworkPolicy) else asked.unreachable)
+            client[1].write(asked.forbidden if isinstance(error, NetworkPolicy) else asked.unreachable)
             raise
-        near[1].write(asked.granted)
-        if isinstance(far, NoTunnel):
-            await far.carry(near, asked.request)
+        client[1].write(asked.granted)
+        if isinstance(server, HttpForwarder):
+            await server.forward(client, asked.request)
             return
         self._failures.pop(asked.destination, None)
-        with contextlib.closing(far[1]):
+        with contextlib.closing(server[1]):
             if asked.request:
-                await exchange(asked.request.aimed_at("").for_one_exchange(), near, far)
+                await exchange(asked.request.with_origin("").without_keep_alive(), client, server)
             else:
-                await relay(near, far)
+                await relay(client, server)
 
     def _remember(self, destination: tuple[str, int], error: CloakError) -> None:
         log.debug("no connection to %s:%s: %s", *destination, error.message)
@@ -97,17 +97,17 @@ class EgressProxy:
             self._failures.popitem(last=False)
 
 
-async def _listen(client: Stream) -> _Asked:
+async def _read_request(client: Stream) -> _ProxyRequest:
     begun = await client[0].readexactly(1)
     if begun[0] == socks.VERSION:
         host, port = await socks.accept(client)
         statuses = (socks.SUCCEEDED, socks.NOT_ALLOWED, socks.UNREACHABLE)
         granted, forbidden, unreachable = map(socks.reply, statuses)
-        return _Asked((plain_host(host), port), granted, forbidden, unreachable)
-    request = await Head.read(client[0], begun)
+        return _ProxyRequest((plain_host(host), port), granted, forbidden, unreachable)
+    request = await HttpHead.read(client[0], begun)
     if request.first != "CONNECT":
-        return _Asked(endpoint_of(request.second), request=request)
-    return _Asked(
+        return _ProxyRequest(endpoint_of(request.second), request=request)
+    return _ProxyRequest(
         endpoint_of(f"https://{request.second}"),
         granted=b"HTTP/1.1 200 Connection established\r\n\r\n",
         forbidden=b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n",

@@ -35,7 +35,7 @@ def reply(status: int) -> bytes:
     return bytes((VERSION, status, 0, _IPV4)) + bytes(6)
 
 
-async def sign_in(server: Stream, login: tuple[bytes, bytes] | None) -> bool:
+async def authenticate(server: Stream, login: tuple[bytes, bytes] | None) -> bool:
     reader, writer = server
     writer.write(bytes((VERSION,)) + _with_count(bytes((_NO_LOGIN, _PASSWORD) if login else (_NO_LOGIN,))))
     version, method = await reader.readexactly(2)

@@ -6,7 +6,7 @@ import os
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 # How a peer that hangs up or talks nonsense shows itself.
-BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
+STREAM_ERRORS = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 _CHUNK = 1 << 16
 
 
@@ -16,8 +16,8 @@ def cause_of(error: OSError) -> str:
     return str(error.strerror or error) or "No answer"
 
 
-async def relay(near: Stream, far: Stream) -> None:
-    await asyncio.gather(copy(near[0], far[1]), copy(far[0], near[1]))
+async def relay(client: Stream, server: Stream) -> None:
+    await asyncio.gather(copy(client[0], server[1]), copy(server[0], client[1]))
 
 
 async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

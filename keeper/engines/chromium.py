@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from cloakctl.engines.discovery import is_headless_shell
 from cloakctl.engines.display import require_display
-from keeper.engines.chromium_disguise import Disguise
-from keeper.engines.guard import Guarded
+from keeper.base.guard import GuardedProcess
+from keeper.engines.chromium_stealth import Stealth
 from keeper.engines.launch import Launch, LaunchSpec
 from keeper.engines.store_files import StoreFiles
 from registry.files import write_json
@@ -103,19 +103,19 @@ class ChromiumLaunch(Launch):
         _seed_preferences(data_dir / "Default" / "Preferences")
         self.store_files = StoreFiles(f"chromium:{spec.binary}", data_dir / "Default", *_STORE_FILES)
         self.store = self.store_files.state()
-        self._disguise = Disguise(spec)
-        argv = [spec.binary, f"--user-data-dir={data_dir}", *self._disguise.flags, *_flags(spec), "about:blank"]
-        env = {**self._disguise.environment, "BREAKPAD_DUMP_LOCATION": str(data_dir / "Crashes")}  # Dumps hold logins.
+        self._stealth = Stealth(spec)
+        argv = [spec.binary, f"--user-data-dir={data_dir}", *self._stealth.flags, *_flags(spec), "about:blank"]
+        env = {**self._stealth.environment, "BREAKPAD_DUMP_LOCATION": str(data_dir / "Crashes")}  # Dumps hold logins.
         its_input, self._to_browser = os.pipe()
         self._from_browser, its_output = os.pipe()
         try:
-            self.process = Guarded(
+            self.process = GuardedProcess(
                 ["/bin/sh", "-c", _MOVE_PIPE, "sh", *argv],
                 stdin=its_input,
                 stdout=its_output,
                 env=env,
-                leaves_by_itself=True,
-                death_stamp=str(self.store_files.death_stamp),
+                exits_on_eof=True,
+                death_marker=str(self.store_files.death_marker),
             )
         finally:
             os.close(its_input)
@@ -126,11 +126,11 @@ class ChromiumLaunch(Launch):
         from keeper.drivers.cdp.browser import CdpBrowser
         from keeper.drivers.cdp.login_hooks import ChromiumLoginHooks
         from keeper.drivers.cdp.pipe import open_pipe
-        from keeper.engines.chromium_store import end_with_storage_service
+        from keeper.engines.chromium_storage_service import end_with_storage_service
 
         self.process.listen()
         browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)
-        browser.session_hooks.append(self._disguise.prepare)
+        browser.session_hooks.append(self._stealth.prepare)
         self.login_hooks = hooks = ChromiumLoginHooks(browser)
         await browser.start()
         await hooks.workers.start()
@@ -155,7 +155,7 @@ class ChromiumLaunch(Launch):
         return fields[0] in b"RSD" and not int(fields[6]) & _EXITING and not int(fields[28])
 
     def launch_hint(self) -> str:
-        if any(words in self.last_words().lower() for words in ("sandbox", "new namespace")):
+        if any(words in self.stderr_tail().lower() for words in ("sandbox", "new namespace")):
             return (
                 "This system denies the browser its sandbox. Install the `chromium-sandbox` package or allow user"
                 " namespaces; in a container that is itself the sandbox, pass --browser-arg=--no-sandbox."

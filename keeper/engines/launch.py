@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cloakctl.contract.options import OpenOptions
 from cloakctl.engines.catalog import Engine, engine_named
 from cloakctl.engines.memory import require_memory
-from keeper.engines.guard import Guarded
+from keeper.base.guard import GuardedProcess
 from keeper.engines.store_files import StoreFiles
 from registry.identity import Identity, identity_of
 from registry.merge import StoreState
@@ -49,7 +49,7 @@ class Launch(ABC):
 
     store = StoreState()  # The browser's own on-disk login store, as it was just before this run.
     store_files: StoreFiles | None = None
-    process: Guarded
+    process: GuardedProcess
     login_hooks: "LoginHooks"  # Set by `connect`.
 
     def __init__(self, spec: LaunchSpec) -> None:
@@ -73,8 +73,8 @@ class Launch(ABC):
         """After a good exit: whether its own store got these changes."""
         return True
 
-    def last_words(self) -> str:
-        return self.process.last_words()
+    def stderr_tail(self) -> str:
+        return self.process.stderr_tail()
 
     def launch_hint(self) -> str:
         return "Run `cloakctl doctor`. Choose another binary with `--browser PATH`, or allow more time with --timeout."

@@ -4,8 +4,8 @@ import os
 import shutil
 from typing import TYPE_CHECKING
 
+from keeper.engines.cdp_server import CdpServerLaunch
 from keeper.engines.launch import Launch, LaunchSpec
-from keeper.engines.served import ServedLaunch
 from registry.locks import SOCKET_FOLDER_PREFIX
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MAX_MESSAGE_BYTES = 64 << 20
 
 
-class LightpandaLaunch(ServedLaunch):
+class LightpandaLaunch(CdpServerLaunch):
     reserved_flags = ("host", "port", "unix-socket", "advertise-host", "protocol", "http-proxy", "cookie")
 
     def __init__(self, spec: LaunchSpec) -> None:

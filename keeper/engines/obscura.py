@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import psutil
 
 from keeper.base.sockets import listen_on_loopback
+from keeper.engines.cdp_server import CdpServerLaunch
 from keeper.engines.launch import Launch, LaunchSpec
-from keeper.engines.served import ServedLaunch
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from keeper.drivers.base import Driver
 
 
-class ObscuraLaunch(ServedLaunch):
+class ObscuraLaunch(CdpServerLaunch):
     reserved_flags = ("host", "port", "storage-dir", "workers")
 
     def __init__(self, spec: LaunchSpec) -> None:

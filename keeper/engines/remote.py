@@ -75,7 +75,7 @@ class RemoteLaunch(Launch):
     async def exit_status(self, seconds: float) -> int | None:
         return None
 
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         return ""
 
     def launch_hint(self) -> str:

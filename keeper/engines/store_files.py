@@ -38,13 +38,13 @@ class StoreFiles:
         written = self.written_at(self.cookies), self.written_at(self.storage)
         keeper_died = None
         with contextlib.suppress(OSError):
-            stamp = self.death_stamp.stat()
+            stamp = self.death_marker.stat()
             keeper_died = stamp.st_mtime if stamp.st_size else None
-            self.death_stamp.unlink()
+            self.death_marker.unlink()
         return StoreState(self.name, *written, self.storage_checksum(), keeper_died)
 
     @property
-    def death_stamp(self) -> Path:
+    def death_marker(self) -> Path:
         """It is made empty once the browser has the login, and the guard writes it if the keeper then dies."""
         return self.folder / "cloakctl-keeper-died"
 

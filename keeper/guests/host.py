@@ -3,47 +3,47 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from bridge.door import Door
-from bridge.parties import Line, Message, Visit
+from bridge.interfaces import GuestChannel, GuestConnection, Message
+from bridge.listener import BridgeListener
 from cloakctl.contract.browser.page import Feature
 from cloakctl.contract.browser.sharing import Bridge
 from keeper.base.sockets import listen_on_loopback
 from keeper.drivers.base import Page
-from keeper.tabs.book import TabBook
+from keeper.tabs.manager import TabManager
 
 if TYPE_CHECKING:
     from keeper.daemon import Daemon
 
 
-class Guests(Feature):
+class GuestServer(Feature):
     """It lives as long as one run of the browser, and drops its guests when that ends."""
 
     ability = "attach"
     protocol: ClassVar[str] = "cdp"
-    tabs: TabBook  # Set before the first guest.
+    tabs: TabManager  # Set before the first guest.
 
     @abstractmethod
-    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit: ...
+    async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection: ...
 
     @abstractmethod
     async def version(self) -> Message:
         """The body of /json/version, but for its URL."""
 
-    def review(self) -> None:
+    def refresh_visibility(self) -> None:
         """Tabs may have changed owners."""
 
-    def claim(self, page: Page) -> None:
+    def claim_page(self, page: Page) -> None:
         """The keeper is about to drive this page, so its next dialog is no guest's."""
 
 
-class Reception(Bridge):
+class BridgeHost(Bridge):
     def __init__(self, keeper: "Daemon") -> None:
-        self.door = Door(listen_on_loopback(), self)
+        self.door = BridgeListener(listen_on_loopback(), self)
         self._keeper = keeper
-        self._guests: Guests | None = None
+        self._guests: GuestServer | None = None
 
     def endpoints(self, *, rotate: bool = False) -> dict[str, Any]:
-        door, protocol = self.door, self._keeper.browser.feature(Guests).protocol
+        door, protocol = self.door, self._keeper.browser.feature(GuestServer).protocol
         if rotate:
             door.rotate()
         http = {"httpEndpoint": f"http://127.0.0.1:{door.port}/{door.token}"} if protocol == "cdp" else {}
@@ -52,26 +52,26 @@ class Reception(Bridge):
     def address(self) -> dict[str, Any]:
         return {"wsEndpoint": self.door.endpoint(), "cdpPort": self.door.port, "bridgePort": self.door.port}
 
-    async def _present(self) -> Guests:
+    async def _guest_server(self) -> GuestServer:
         await self._keeper.ready()
-        self._guests = self._keeper.browser.feature(Guests)
+        self._guests = self._keeper.browser.feature(GuestServer)
         self._guests.tabs = self._keeper.tabs
         return self._guests
 
-    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
-        return await (await self._present()).admit(line, page, confined_to)
+    async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
+        return await (await self._guest_server()).accept(channel, page, only_page)
 
     async def version(self) -> Message:
-        return await (await self._present()).version()
+        return await (await self._guest_server()).version()
 
     def pages(self) -> list[Message]:
-        shown = [slot.page for slot in self._keeper.tabs.slots.values() if slot.page and not slot.owner]
+        shown = [entry.page for entry in self._keeper.tabs.entries.values() if entry.page and not entry.owner]
         return [{"id": page.target_id, "title": page.title, "url": page.main.url} for page in shown]
 
-    def review(self) -> None:
+    def refresh_visibility(self) -> None:
         if self._guests:
-            self._guests.review()
+            self._guests.refresh_visibility()
 
-    def claim(self, page: Page) -> None:
+    def claim_page(self, page: Page) -> None:
         if self._guests:
-            self._guests.claim(page)
+            self._guests.claim_page(page)

@@ -13,10 +13,10 @@ from pathlib import Path
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect
 from cloakctl.logins.import_batch import label
-from keeper.base.signals import Coalesced, background
+from keeper.base.signals import Throttled, background
 from keeper.drivers.base import DocumentGone, Frame, Page
 from keeper.drivers.login_hooks import LoginHooks
-from keeper.logins.departures import Departures
+from keeper.logins.left_origins import LeftOrigins
 from keeper.logins.restore import Restorer
 from keeper.logins.storage import StorageTracker
 from registry.errors import CloakError, DialogOpen
@@ -36,7 +36,7 @@ _UNSURE_SECONDS = 5.0
 _NAMED_COOKIES = 5
 
 
-class Logins:
+class LoginManager:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.notices: list[str] = []  # What no caller has been told yet.
@@ -46,16 +46,16 @@ class Logins:
         self._changed_urls: set[str] = set()
         self._tabs: weakref.WeakKeyDictionary[Page, str] = weakref.WeakKeyDictionary()
         self._tabs_missed_at: dict[str, float] = {}
-        self._departures: Departures | None = None
+        self._left_origins: LeftOrigins | None = None
         self._restorer: Restorer | None = None
         self._syncer = ThreadPoolExecutor(1, "journal")
-        self._commit_soon = Coalesced(self._commit)
-        self._read_jar_soon = Coalesced(self._read_changed_jar)
-        self._read_urls_soon = Coalesced(self._read_changed_urls)
+        self._commit_soon = Throttled(self._commit)
+        self._read_jar_soon = Throttled(self._read_changed_jar)
+        self._read_urls_soon = Throttled(self._read_changed_urls)
 
     # A run of the browser.
 
-    async def sign_in(self, hooks: LoginHooks, store: StoreState) -> None:
+    async def restore(self, hooks: LoginHooks, store: StoreState) -> None:
         """Nothing is captured until the cookies are back, so an empty browser can never overwrite the journal."""
         self._adopt(hooks)
         self._restorer = Restorer(hooks, self.journal)
@@ -67,7 +67,7 @@ class Logins:
                 f"The browser refused {len(refused)} of the profile's cookies: {named}. They are kept, and offered"
                 f" again at each start; `cloakctl cookies {self.journal.path.parent.name} clear` deletes them."
             )
-        self._departures = Departures(self._driver, self.journal)
+        self._left_origins = LeftOrigins(self._driver, self.journal)
         hooks.listener = self
         await self.sweep()
 
@@ -76,13 +76,13 @@ class Logins:
         self._storage = StorageTracker(self.journal, hooks.reports_changes)
         self._driver.on_storage = self._storage.report
 
-    def let_go(self) -> None:
+    def detach(self) -> None:
         """The browser has gone or is about to. A tab opened now could keep it from quitting."""
-        if self._departures:
-            self._departures.end()
+        if self._left_origins:
+            self._left_origins.end()
         if self._restorer:
             self._restorer.end()
-        self._departures = self._restorer = None
+        self._left_origins = self._restorer = None
         with contextlib.suppress(AttributeError):  # There has been no browser yet.
             self._hooks.listener = None
         self._read_jar_soon.cancel()
@@ -90,9 +90,9 @@ class Logins:
 
     async def unload(self, pages: list[Page]) -> None:
         """Some pages store their token only as they go."""
-        if self._departures:
-            self._departures.end()
-        self._departures = None
+        if self._left_origins:
+            self._left_origins.end()
+        self._left_origins = None
 
         async def unload_one(page: Page) -> None:
             with contextlib.suppress(CloakError):
@@ -161,7 +161,7 @@ class Logins:
 
     def storage_changed(self, key: str, changes: Changes | None, page: Page | None) -> None:
         if page is None or page in self._tabs:
-            self._storage.hear(key, changes, self._tabs[page] if page else None)
+            self._storage.on_event(key, changes, self._tabs[page] if page else None)
             self._commit_soon()
 
     def cookies_changed(self, urls: list[str]) -> None:
@@ -191,15 +191,15 @@ class Logins:
 
     async def sweep(self, *, thorough: bool = True) -> None:
         """A large jar is read less often while nothing happens. The browser must still answer."""
-        quiet = self._hooks.reports_changes and self._driver.responses == self._responses_seen
+        quiet = self._hooks.reports_changes and self._driver.response_count == self._responses_seen
         rest = len(self.journal.cookies) * _IDLE_SECONDS_A_COOKIE if quiet and not thorough else 0
         if time.monotonic() - self._jar_read_at >= rest:
             await self._read_jar()
         else:
-            self._notice_departures()
+            self._collect_left_origins()
             await self._driver.ping()
         self._storage.expire()
-        self._hooks.tidy_up()
+        self._hooks.release_idle()
         self.journal.commit()
         if self.journal.unsynced:
             background(self._sync())
@@ -212,15 +212,15 @@ class Logins:
         """The whole jar is slow to read, so calls that seldom change it first compare their own pages' cookies."""
         whole = (
             len(self.journal.cookies) <= _SMALL_JAR
-            or self._driver.responses != self._responses_seen
+            or self._driver.response_count != self._responses_seen
             or (call.mutates and (call.verb.effect is not Effect.RUNS_CODE or "cookie" in call.args.get("code", "")))
         )
         async with asyncio.timeout(_JAR_SECONDS):
             jar = self._read_jar() if whole else self._compare(frames)
             if any(await asyncio.gather(jar, *map(self._read_frame, frames))):
                 await self._read_jar()
-            if self._departures:
-                await self._departures.await_logouts()
+            if self._left_origins:
+                await self._left_origins.wait_for_clears()
         self.journal.commit()
 
     async def capture(self, frames: list[Frame]) -> None:
@@ -228,22 +228,22 @@ class Logins:
         await asyncio.gather(*map(self._read_frame, frames))
         await self.sweep()
 
-    def _notice_departures(self) -> None:
-        if self._departures:
-            self._departures.notice()
+    def _collect_left_origins(self) -> None:
+        if self._left_origins:
+            self._left_origins.collect()
 
     async def _read_jar(self) -> bool:
-        self._notice_departures()
+        self._collect_left_origins()
         await self._driver.report_storage()
         await self._read_cookies()
         return False
 
     async def _read_cookies(self) -> None:
         self._reads_begun = mine = self._reads_begun + 1
-        responses = self._driver.responses
+        response_count = self._driver.response_count
         cookies = await self._driver.cookies()
         if mine > self._read_applied:  # A slow read must not undo a later one.
-            self._read_applied, self._responses_seen, self._jar_read_at = mine, responses, time.monotonic()
+            self._read_applied, self._responses_seen, self._jar_read_at = mine, response_count, time.monotonic()
             self.journal.note_jar(cookies)
 
     async def _compare(self, frames: list[Frame]) -> bool:
@@ -256,22 +256,22 @@ class Logins:
         """Storage events trail a verb's reply, so ask the page. Returns whether its script cookies changed."""
         try:
             async with asyncio.timeout(_PAGE_SECONDS):
-                key, cookies_changed = await self._storage.look(await frame.world(), self._tabs.get(frame.page))
+                key, cookies_changed = await self._storage.read_page(await frame.world(), self._tabs.get(frame.page))
         except DialogOpen:
             await asyncio.shield(self.read_behind_dialog(frame.page))
             return True
         except (DocumentGone, TimeoutError):
             return True
         if key in self.journal.due and self._restorer:  # Its document came by a way that cannot be held.
-            await self._restorer.try_to_settle([key])
+            await self._restorer.try_restore([key])
         return cookies_changed
 
     def read_behind_dialog(self, page: Page) -> asyncio.Task[None]:
         """A dialog holds back the page's storage events too, but another tab can still read what it wrote."""
-        page.dialog_capture = page.dialog_capture or background(self._read_elsewhere(page, page.dialog))
+        page.dialog_capture = page.dialog_capture or background(self._read_from_other_tab(page, page.dialog))
         return page.dialog_capture
 
-    async def _read_elsewhere(self, page: Page, dialog: object) -> None:
+    async def _read_from_other_tab(self, page: Page, dialog: object) -> None:
         with contextlib.suppress(CloakError, TimeoutError, KeyError):
             if origin := page.main.origin:
                 stored = await asyncio.wait_for(self._driver.read_storage([origin]), _OTHER_TAB_SECONDS)
@@ -279,13 +279,13 @@ class Logins:
                     self._storage.report(origin, stored[origin], whole=True)
 
 
-class RemoteLogins(Logins):
+class RemoteLoginManager(LoginManager):
     """A remote browser's login is its own: it is watched for `status`, and never stored or restored."""
 
     def __init__(self) -> None:
-        super().__init__(_Unwritten(Path(os.devnull, "none")))
+        super().__init__(_MemoryJournal(Path(os.devnull, "none")))
 
-    async def sign_in(self, hooks: LoginHooks, store: StoreState) -> None:
+    async def restore(self, hooks: LoginHooks, store: StoreState) -> None:
         self._adopt(hooks)
         hooks.listener = self
         await self.sweep()
@@ -303,11 +303,11 @@ class RemoteLogins(Logins):
         if call.mutates:
             await super().checkpoint(call, frames)
 
-    async def _read_elsewhere(self, page: Page, dialog: object) -> None:
+    async def _read_from_other_tab(self, page: Page, dialog: object) -> None:
         """That would open a tab in someone else's browser."""
 
 
-class _Unwritten(Journal):
+class _MemoryJournal(Journal):
     def commit(self) -> None:
         self._pending, self._touched = {}, set()
         self.replaced.areas.clear()

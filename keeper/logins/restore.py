@@ -19,7 +19,7 @@ from registry.replaced import COOKIES
 log = logging.getLogger(__name__)
 
 _SAME_COOKIE = ("value", "httpOnly", "secure", "sameSite")
-_VISIT_SECONDS = 20.0
+_STORAGE_SECONDS = 20.0
 _EAGER_KEYS = 5  # Up to here, added items are written at once and read back.
 _SURELY_FITS_CHARS = 1 << 20  # Far below any engine's quota.
 _BATCH = 10
@@ -32,7 +32,7 @@ class Restorer:
         self._hooks = hooks
         self._driver = hooks.driver
         self._journal = journal
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._queued = 0
         self._unreachable: set[str] = set()  # Keys that this engine cannot have. They stay due for the next one.
         self._draining: asyncio.Task[None] | None = None
@@ -65,7 +65,7 @@ class Restorer:
             jar = await self._jar()
             journal.note_jar(jar.values())
             journal.note_refused(wanted[key] for key in missing_from(due, jar))
-        await self._await_use()
+        await self._restore_on_demand()
 
     async def _jar(self) -> dict[str, Cookie]:
         return {cookie_key(cookie): cookie for cookie in await self._driver.cookies()}
@@ -75,13 +75,13 @@ class Restorer:
         if self._draining:
             self._draining.cancel()
 
-    async def _await_use(self) -> None:
+    async def _restore_on_demand(self) -> None:
         """Where only our own navigations can be held, the keys that are due are worked through in the meantime."""
         if self._journal.due:
             await self._hooks.hold_loads(self._before_load)
             if not self._hooks.holds_every_load and (not self._draining or self._draining.done()):
                 head_start_ends = time.monotonic() + _HEAD_START_SECONDS
-                await self.try_to_settle(self._next_batch()[:_EAGER_KEYS])
+                await self.try_restore(self._next_batch()[:_EAGER_KEYS])
                 self._draining = background(self._drain())
                 await asyncio.wait([self._draining], timeout=max(head_start_ends - time.monotonic(), 0))
 
@@ -91,7 +91,7 @@ class Restorer:
 
     async def _drain(self) -> None:
         while batch := self._next_batch():
-            await asyncio.sleep(0 if await self.try_to_settle(batch, in_background=True) else _HEAD_START_SECONDS)
+            await asyncio.sleep(0 if await self.try_restore(batch, in_background=True) else _HEAD_START_SECONDS)
 
     async def _before_load(self, origin: str, top_hosts: set[str]) -> None:
         """A page's latest frames are restored along with it, so that they do not arrive late."""
@@ -105,19 +105,19 @@ class Restorer:
             elif not top_hosts and origin in journal.due and host_matches(own_host, site):
                 framed.append(key)
         needed += sorted(framed, key=lambda key: -journal.changed_at.get(key, 0))[:_EAGER_KEYS]
-        if not await self.try_to_settle(needed):  # The page would start signed out, so try once more.
-            await self.try_to_settle(needed)
+        if not await self.try_restore(needed):  # The page would start signed out, so try once more.
+            await self.try_restore(needed)
 
-    async def try_to_settle(self, keys: Iterable[str], *, in_background: bool = False) -> bool:
+    async def try_restore(self, keys: Iterable[str], *, in_background: bool = False) -> bool:
         """If it fails they stay due, and the journal keeps them as they are."""
         try:
-            await self._settle(keys, in_background)
+            await self._restore_keys(keys, in_background)
         except (CloakError, TimeoutError) as error:
             log.info("localStorage was not restored yet: %r", error)
             return False
         return True
 
-    async def _settle(self, keys: Iterable[str], in_background: bool = False) -> None:
+    async def _restore_keys(self, keys: Iterable[str], in_background: bool = False) -> None:
         """Work in the background stops short as soon as a page is waiting for its turn."""
         journal = self._journal
         if not (keys := [key for key in keys if key in journal.due and key not in self._unreachable]):
@@ -133,21 +133,21 @@ class Restorer:
                 journal.last_changes.storage = journal.changed_at[key] = time.time()
             return wanted
 
-        def until_overtaken(deadline: asyncio.Timeout) -> Iterator[str]:
+        def until_preempted(deadline: asyncio.Timeout) -> Iterator[str]:
             for key in keys:
                 if tried and in_background and self._queued > 1:
                     return
                 tried.add(key)
-                deadline.reschedule(asyncio.get_running_loop().time() + _VISIT_SECONDS)
+                deadline.reschedule(asyncio.get_running_loop().time() + _STORAGE_SECONDS)
                 yield key
 
         tried: set[str] = set()
         self._queued += 1
         try:
-            async with self._turn:
+            async with self._lock:
                 if keys := [key for key in keys if key in journal.due]:
-                    async with asyncio.timeout(_VISIT_SECONDS) as deadline:
-                        found = await self._hooks.edit_storage(until_overtaken(deadline), edit)
+                    async with asyncio.timeout(_STORAGE_SECONDS) as deadline:
+                        found = await self._hooks.edit_storage(until_preempted(deadline), edit)
                     self._unreachable |= tried - found.keys()
                     for key in found:
                         journal.note_due(key, None)
@@ -170,8 +170,8 @@ class Restorer:
         for key in storage.keys() - set(now):
             journal.note_due(key, "replace" if journal.due.get(key) == "replace" else "prefer")
             journal.note_items(key, storage[key])
-        await self._await_use()
-        await self._settle(now)
+        await self._restore_on_demand()
+        await self._restore_keys(now)
         await self._driver.write_storage({key: {**journal.items(key), **storage[key]} for key in now})
 
 

@@ -18,7 +18,7 @@ Item = tuple[str | None, str, str]  # The tab if it is sessionStorage, the stora
 
 
 @dataclass
-class _Ahead:
+class _AwaitedEvent:
     """An item that a page showed before its event came."""
 
     since: float
@@ -29,51 +29,51 @@ class StorageTracker:
     def __init__(self, journal: Journal, has_events: bool) -> None:
         self._journal = journal
         self._has_events = has_events
-        self._ahead: dict[Item, _Ahead] = {}
-        self._looks: dict[object, set[tuple[Item, str | None]]] = {}  # What events have replaced during each.
+        self._awaited: dict[Item, _AwaitedEvent] = {}
+        self._reads: dict[object, set[tuple[Item, str | None]]] = {}  # What events have replaced during each.
 
     def report(self, key: str, changes: Changes, *, whole: bool = False, tab: str | None = None) -> None:
         """What the browser holds of a key that is yet to be restored says nothing of the login."""
         if tab or key not in self._journal.due:
             self._journal.note_items(key, changes, whole=whole, tab=tab)
 
-    def hear(self, key: str, changes: Changes | None, tab: str | None) -> None:
+    def on_event(self, key: str, changes: Changes | None, tab: str | None) -> None:
         """Events that lead up to a value which is already journalled must not roll it back, even for a moment."""
         journal = self._journal
         for name, value in (dict.fromkeys(journal.items(key, tab)) if changes is None else changes).items():
             item, before = (tab, key, name), journal.items(key, tab).get(name)
             if value == before:
-                self._ahead.pop(item, None)
-            elif item in self._ahead:
-                self._ahead[item].held_back = {name: value}
+                self._awaited.pop(item, None)
+            elif item in self._awaited:
+                self._awaited[item].held_back = {name: value}
                 if value is not None and not tab:
                     journal.note_replaced(key, name, value)
             else:
-                for replaced in self._looks.values():
+                for replaced in self._reads.values():
                     replaced.add((item, before))
                 journal.note_items(key, {name: value}, tab=tab)
 
     def expire(self) -> None:
         """Where the awaited event never came, the events that were held back were the newer ones."""
         now = time.monotonic()
-        for item in [item for item, ahead in self._ahead.items() if now - ahead.since > _TRAILING_SECONDS]:
-            self._journal.note_items(item[1], self._ahead.pop(item).held_back or {}, tab=item[0])
+        for item in [item for item, awaited in self._awaited.items() if now - awaited.since > _TRAILING_SECONDS]:
+            self._journal.note_items(item[1], self._awaited.pop(item).held_back or {}, tab=item[0])
 
-    async def look(self, world: World, tab: str | None) -> tuple[str | None, bool]:
+    async def read_page(self, world: World, tab: str | None) -> tuple[str | None, bool]:
         """Journal what the page holds now. Returns its storage key, and whether its script cookies changed."""
-        replaced = self._looks[token := object()] = set()
+        replaced = self._reads[token := object()] = set()
         try:
             key, seen = await asyncio.gather(world.storage_key(), world.call("loginChanges", self._has_events))
             if not key or seen["items"] is None:
                 return key, False
             cookies_changed = seen["cookiesChanged"]
-            if not self._take(key, seen, tab, replaced):
-                self._take(key, await world.call("loginChanges", False, True), tab, replaced)
+            if not self._apply(key, seen, tab, replaced):
+                self._apply(key, await world.call("loginChanges", False, True), tab, replaced)
             return key, cookies_changed
         finally:
-            del self._looks[token]
+            del self._reads[token]
 
-    def _take(self, key: str, seen: Any, tab: str | None, replaced: set[tuple[Item, str | None]]) -> bool:
+    def _apply(self, key: str, seen: Any, tab: str | None, replaced: set[tuple[Item, str | None]]) -> bool:
         """False if a large store, of which only a digest was sent, is not as the journal has it."""
         journal, matches = self._journal, True
         for owner, area in ((None, key not in journal.due and seen), (tab, tab and seen["session"])):
@@ -85,7 +85,7 @@ class StorageTracker:
             changes = {name: new for name, new in differences.items() if ((owner, key, name), new) not in replaced}
             journal.note_items(key, changes, tab=owner)
             if self._has_events:
-                self._ahead.update(((owner, key, name), _Ahead(time.monotonic())) for name in changes)
+                self._awaited.update(((owner, key, name), _AwaitedEvent(time.monotonic())) for name in changes)
         return matches
 
 

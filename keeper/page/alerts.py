@@ -19,7 +19,7 @@ async def alerts(tab: "PageTab", colours: bool) -> PageAlerts:
     page = tab.page
 
     async def read(frame: Frame) -> PageAlerts:
-        return PageAlerts(**await tab.survey.in_frame(frame, lambda world: world.call("pageAlerts", colours)))
+        return PageAlerts(**await tab.snapshots.in_frame(frame, lambda world: world.call("pageAlerts", colours)))
 
     if isinstance(page.ended, Crashed):
         raise page.ended.copy()
@@ -30,6 +30,6 @@ async def alerts(tab: "PageTab", colours: bool) -> PageAlerts:
         found = await read(page.main)
         own = [f for f in page.walk_frames() if f.parent and (f.origin == page.main.origin or f is tab.acted_in)]
         for frame in own[:_FRAMES]:
-            found += await tab.survey.in_child(frame.id, read) or PageAlerts()
+            found += await tab.snapshots.in_child(frame.id, read) or PageAlerts()
         _last_seen[page] = found
     return _last_seen.get(page, PageAlerts())

@@ -13,7 +13,7 @@ from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Driver, Page
 from keeper.drivers.keys import parse_chord
 from keeper.injected.scripts import script
-from keeper.page.hearing import heard
+from keeper.page.input_ack import acknowledged
 from registry.errors import CloakError, NoEffect, NotFound, TooLarge
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ async def _press_paste(tab: "PageTab", wanted: str) -> None:
     for chord in _PASTE_KEYS:
         await world.call("expectPaste", wanted)
         try:
-            async with heard(tab, tab.acted_in, "keys", times=2):
+            async with acknowledged(tab, tab.acted_in, "keys", times=2):
                 await tab.press_keys(parse_chord(chord))
         except CloakError:
             background(world.call("pasteOutcome"))
@@ -86,7 +86,7 @@ async def _press_paste(tab: "PageTab", wanted: str) -> None:
 
 @contextlib.asynccontextmanager
 async def _blank_tab(browser: Driver) -> AsyncIterator[Page]:
-    async with browser.clipboard_lock, browser.scratch_page() as page:
+    async with browser.clipboard_lock, browser.internal_page() as page:
         yield page
 
 

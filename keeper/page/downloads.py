@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from keeper.drivers.base import Download, Frame, Page, tick
+from keeper.drivers.base import Download, Frame, Page, next_seq
 from registry.errors import CloakError, Network, NotFound
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _PDF_HEADER_BYTES = 1024
 
 
 async def next_download(tab: "PageTab", action: Callable[[], Awaitable[object]]) -> tuple[str, Path]:
-    page, since = tab.page, tick()
+    page, since = tab.page, next_seq()
     page.require("downloads")
 
     def begun() -> Download | None:
@@ -32,13 +32,13 @@ async def next_download(tab: "PageTab", action: Callable[[], Awaitable[object]])
     shown = None
     page.expects_download = True
     try:
-        async with page.downloading_files(), tab.acted_in.switched_on("save-blobs.js"):
+        async with page.downloading_files(), tab.acted_in.script_enabled("save-blobs.js"):
             await action()
             while not begun() and not (shown := shown_pdf()) and tab.call.remaining() > _REPORT_SECONDS:
                 await page.until(begun, _POLL_SECONDS)
             # It came from a blob or a service worker, or the driver cannot turn it into a download.
-            if shown and not shown.answers_form:
-                await _ask_again(shown, tab.acted_in)
+            if shown and not shown.from_post:
+                await _request_download(shown, tab.acted_in)
                 await page.until(begun, min(_SAVE_SECONDS, tab.call.remaining() - _REPORT_SECONDS))
     finally:
         page.expects_download = False
@@ -63,7 +63,7 @@ def _with_popups(page: Page) -> list[Page]:
     return [page, *(member for popup in page.popups if not popup.ended for member in _with_popups(popup))]
 
 
-async def _ask_again(shown: Frame, clicked_in: Frame) -> None:
+async def _request_download(shown: Frame, clicked_in: Frame) -> None:
     """A link may download only from its own origin."""
     same_origin = shown.url.removeprefix("blob:").startswith(f"{clicked_in.origin}/")
     asking = clicked_in if same_origin and clicked_in.id in clicked_in.page.frames else shown

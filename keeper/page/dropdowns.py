@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from keeper.drivers.base import DocumentGone
 from keeper.drivers.keys import key_name
-from keeper.page.readback import CATCH_UP_SECONDS, RECHECK_SECONDS, left_unread, ready, undone
-from keeper.page.refusals import PASSING
+from keeper.page.errors import RETRYABLE
+from keeper.page.readback import CATCH_UP_SECONDS, RECHECK_SECONDS, input_reverted, note_detached, wait_until_editable
 from registry.errors import CloakError, DialogOpen, NoEffect, NotFound, StaleRef, Usage
 
 if TYPE_CHECKING:
     from keeper.page.element import PageElement
 
-Look = dict[str, Any]
+ListState = dict[str, Any]
 
 _OPEN_SECONDS = 0.6
 _FADE_SECONDS = 0.3
@@ -29,12 +29,12 @@ def suggestion(field: "PageElement", options: list[dict[str, str]], values: list
     for key in ("value", "label"):
         if found := [option["value"] for option in options if option[key].casefold() == values[0].casefold()]:
             return found[0]
-    raise field.refusal({"problem": "noOption", "wanted": values[0], "options": options[:30]})
+    raise field.error_for({"problem": "noOption", "wanted": values[0], "options": options[:30]})
 
 
 async def select(control: "PageElement", values: list[str]) -> list[str]:
-    await ready(control, writable=False)
-    choice = _Choice(control, await control.ask("beginChoice"))
+    await wait_until_editable(control, writable=False)
+    choice = _Dropdown(control, await control.query("beginChoice"))
     try:
         for value in values:
             await choice.choose(value)
@@ -42,21 +42,21 @@ async def select(control: "PageElement", values: list[str]) -> list[str]:
         for value in values:
             await choice.confirm(value)
     except DocumentGone:
-        left_unread(control)
+        note_detached(control)
     except DialogOpen:
         raise
     except CloakError:
         if control.world.gone and choice.clicked:
-            left_unread(control)
+            note_detached(control)
             return values
         with contextlib.suppress(CloakError, DocumentGone):
-            await choice.give_up()
+            await choice.cancel()
         raise
     return values
 
 
-class _Choice:
-    def __init__(self, control: "PageElement", start: Look) -> None:
+class _Dropdown:
+    def __init__(self, control: "PageElement", start: ListState) -> None:
         self._control = control
         self._tab = control.tab
         self._is_list: bool = start["isList"]
@@ -67,31 +67,33 @@ class _Choice:
     async def _call(self, method: str, *args: Any) -> Any:
         return await self._control.world.call(method, self._control.local_id, *args)
 
-    async def _until(self, seconds: float, key: str, wanted: str, loosely: bool = False) -> Look:
+    async def _until(self, seconds: float, key: str, wanted: str, loosely: bool = False) -> ListState:
         deadline = time.monotonic() + min(seconds, self._tab.call.remaining() - _CLOSE_SECONDS)
-        while not (look := await self._call("findOption", wanted, loosely))[key] and time.monotonic() < deadline:
+        while not (found_state := await self._call("findOption", wanted, loosely))[key] and time.monotonic() < deadline:
             await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
-        return dict(look)
+        return dict(found_state)
 
-    async def _state(self, wanted: str, seconds: float = 0) -> Look:
+    async def _state(self, wanted: str, seconds: float = 0) -> ListState:
         deadline = time.monotonic() + seconds
-        while (look := await self._call("choiceState", wanted))["state"] != "held" and time.monotonic() < deadline:
+        while (found_state := await self._call("choiceState", wanted))[
+            "state"
+        ] != "held" and time.monotonic() < deadline:
             await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
-        return dict(look)
+        return dict(found_state)
 
     async def choose(self, wanted: str) -> None:
         for tries_left in reversed(range(_RETRIES)):
             # A second click would take it out of a list of many.
             if (state := await self._state(wanted))["state"] == "held" and state["showsValue"]:
                 return
-            look = await self._find(wanted)
-            if look["ticked"]:
+            found_state = await self._find(wanted)
+            if found_state["ticked"]:
                 return
-            if look["disabled"]:
-                raise self._control.refusal({"problem": "disabledOption", "wanted": wanted})
+            if found_state["disabled"]:
+                raise self._control.error_for({"problem": "disabledOption", "wanted": wanted})
             self._tab.restart_auto_wait()
             try:
-                await self._control.beside(look["option"]).click()
+                await self._control.element_for(found_state["option"]).click()
             except StaleRef:  # The results of a search have replaced the list.
                 if not tries_left or self._control.world.gone:
                     raise
@@ -102,16 +104,16 @@ class _Choice:
             await self._state(wanted)  # Its tick shows only while the list is open.
             return
 
-    async def _open(self, wanted: str) -> Look:
-        look = await self._until(0, "open", wanted)
-        if look["open"] or self._is_list:
-            return look
+    async def _open(self, wanted: str) -> ListState:
+        found_state = await self._until(0, "open", wanted)
+        if found_state["open"] or self._is_list:
+            return found_state
         await self._control.click()
-        if (look := await self._until(_OPEN_SECONDS, "open", wanted))["open"] or look["searchable"]:
-            return look
+        if (found_state := await self._until(_OPEN_SECONDS, "open", wanted))["open"] or found_state["searchable"]:
+            return found_state
         if await self._call("markClosed"):  # It was open already, in a way that did not show whose it was.
             await self._control.click()
-        elif self._control.role == "combobox" and await self._control.ask("hasFocus"):
+        elif self._control.role == "combobox" and await self._control.query("hasFocus"):
             await self._tab.press("Alt+ArrowDown")
         return await self._until(max(self._tab.time_left(), _OPEN_SECONDS), "open", wanted)
 
@@ -132,15 +134,15 @@ class _Choice:
         while found is None:
             found = await self._call("scrollToOption", wanted, False)
 
-    async def _find(self, wanted: str) -> Look:
-        first = look = await self._open(wanted)
-        patient_until = time.monotonic() + _OPEN_SECONDS
-        if not look["matches"] and look["searchable"]:
+    async def _find(self, wanted: str) -> ListState:
+        first = found_state = await self._open(wanted)
+        exact_until = time.monotonic() + _OPEN_SECONDS
+        if not found_state["matches"] and found_state["searchable"]:
             await self._search(wanted)
-            look = await self._until(_RESULTS_SECONDS, "matches", wanted)
+            found_state = await self._until(_RESULTS_SECONDS, "matches", wanted)
         scrolled, deadline = False, time.monotonic() + max(self._tab.time_left(), _OPEN_SECONDS)
-        while not look["matches"]:
-            if look["scrolls"] and not scrolled:  # It may have its full height only once it has opened.
+        while not found_state["matches"]:
+            if found_state["scrolls"] and not scrolled:  # It may have its full height only once it has opened.
                 await self._control.world.call("settle")
                 await self._scroll(wanted)
                 scrolled = True
@@ -148,19 +150,21 @@ class _Choice:
                 break
             else:
                 await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
-            look = await self._until(0, "matches", wanted, loosely=scrolled or time.monotonic() > patient_until)
-        if not look["matches"]:
-            look = await self._until(0, "matches", wanted, loosely=True)
-        if look["matches"] > 1:
-            raise self._control.refusal({"problem": "twinOptions", "wanted": wanted, "options": look["options"]})
-        if look["matches"]:
-            return look
-        if not (look["open"] or first["open"] or self._searched):
+            found_state = await self._until(0, "matches", wanted, loosely=scrolled or time.monotonic() > exact_until)
+        if not found_state["matches"]:
+            found_state = await self._until(0, "matches", wanted, loosely=True)
+        if found_state["matches"] > 1:
+            raise self._control.error_for(
+                {"problem": "twinOptions", "wanted": wanted, "options": found_state["options"]}
+            )
+        if found_state["matches"]:
+            return found_state
+        if not (found_state["open"] or first["open"] or self._searched):
             raise NotFound(f"{self._control} opened no list of options.", "Take a snapshot, and click the option.")
-        options = first["options"] or look["options"]
-        raise self._control.refusal({"problem": "noOption", "wanted": wanted, "options": options})
+        options = first["options"] or found_state["options"]
+        raise self._control.error_for({"problem": "noOption", "wanted": wanted, "options": options})
 
-    async def _still_open(self) -> Look | None:
+    async def _still_open(self) -> ListState | None:
         """After the time that it may take to fade."""
         deadline = time.monotonic() + _FADE_SECONDS
         while (state := await self._state(""))["open"] and time.monotonic() < deadline:
@@ -175,12 +179,12 @@ class _Choice:
                 await self._tab.press("Escape")
                 await self._control.world.call("settle")
             if await self._still_open() and await self._call("leaveChoice") and await self._still_open():
-                with contextlib.suppress(*PASSING):
+                with contextlib.suppress(*RETRYABLE):
                     await self._control.click()
                     await self._still_open()
         await self._call("endChoice")
 
-    async def give_up(self) -> None:
+    async def cancel(self) -> None:
         if self._searched:
             await self._search(self._text)
         await self.close()
@@ -191,19 +195,19 @@ class _Choice:
         if state["state"] != "held":
             state = await self._state(wanted, CATCH_UP_SECONDS if state["showsValue"] else _OPEN_SECONDS / 2)
 
-        async def look_again() -> None:
+        async def recheck() -> None:
             """Its requests have ended now. They may have brought the choice, or taken it back."""
             try:
                 now = await self._state(wanted)
             except DocumentGone:
-                return None if state["state"] == "held" else left_unread(control)
+                return None if state["state"] == "held" else note_detached(control)
             await self._call("endChoice")
             if now["state"] == "held" and now["open"] and self.clicked:
                 return self._tab.unverified(f"{control} does not close, and may apply the choice only when it does")
             if now["state"] == "held" or (state["state"] == "held" and now["gone"]):
                 return None
             if state["state"] == "held" and now["showsValue"]:
-                raise undone(control)
+                raise input_reverted(control)
             if state["state"] == "held":
                 return None
             if now["state"] == "other" or (now["state"] == "unchanged" and now["showsValue"]):
@@ -211,4 +215,4 @@ class _Choice:
                 raise NoEffect(f"{wanted!r} was clicked, but {control} does not hold it.", hint)
             return self._tab.unverified(f"{wanted!r} was clicked, and {control} does not show what it holds")
 
-        self._tab.last_looks.append(look_again)
+        self._tab.final_checks.append(recheck)

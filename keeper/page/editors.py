@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from keeper.page.formatting import same_code, same_prose
-from keeper.page.readback import State, focus, ignored, left_unread, passed_on, read_until
+from keeper.page.readback import FieldState, focus, input_ignored, note_detached, read_until, text_moved
 
 if TYPE_CHECKING:
     from keeper.page.element import PageElement
@@ -17,7 +17,7 @@ async def insert(element: "PageElement", text: str) -> None:
         await element.tab.press("Delete")
 
 
-async def fill(element: "PageElement", before: State, text: str) -> str | None:
+async def fill(element: "PageElement", before: FieldState, text: str) -> str | None:
     tab = element.tab
     if before["editor"] == "terminal":  # It has nothing to replace, and Control+a would go to its shell.
         await focus(element, "kept")
@@ -27,7 +27,7 @@ async def fill(element: "PageElement", before: State, text: str) -> str | None:
         return None
     is_code = before["editor"] == "code"
 
-    def is_exact(state: State) -> bool:
+    def is_exact(state: FieldState) -> bool:
         return same_code(state["value"], text) if is_code else _lines(state["value"]) == _lines(text)
 
     # Code editors indent and close brackets in what is typed. Rich ones drop blank lines from what is pasted.
@@ -35,34 +35,34 @@ async def fill(element: "PageElement", before: State, text: str) -> str | None:
     for pastes in ways:
         await _select_all(element, before)
         await (tab.paste(text) if pastes else insert(element, text))
-        if not is_code and "\n" in text and await element.ask("isEditingHost"):  # Its caret may have fallen behind.
+        if not is_code and "\n" in text and await element.query("isEditingHost"):  # Its caret may have fallen behind.
             await element.world.call("settle")
             await go_to_end(element, before)
         if not (read := await read_until(element, lambda state: is_exact(state) or _shows_part(state, text))):
-            left_unread(element)
+            note_detached(element)
             return None
         after = read
         if is_exact(after) or (not is_code and same_prose(after["value"], text) and _as_many_lines(after, text)):
             return str(after["value"])
-        if not is_code and await passed_on(element, after, text):
+        if not is_code and await text_moved(element, after, text):
             return None
         if _shows_part(after, text):
             tab.unverified(f"{element} gives no way to read what it has not drawn")
             return None
     if not is_code and text.strip() and same_prose(after["value"], text):
         return str(after["value"])
-    raise ignored(element, after)
+    raise input_ignored(element, after)
 
 
-async def go_to_end(element: "PageElement", state: State) -> None:
+async def go_to_end(element: "PageElement", state: FieldState) -> None:
     if element.tab.can("layout"):
         await element.tab.press("Meta+ArrowDown" if state["command"] == "Meta" else "Control+End")
 
 
-async def _select_all(element: "PageElement", before: State) -> None:
+async def _select_all(element: "PageElement", before: FieldState) -> None:
     if before["editor"] == "rich" or not element.tab.can("layout"):
         await focus(element, "all")
-        if not await element.ask("isEditingHost"):  # One paragraph of it was named.
+        if not await element.query("isEditingHost"):  # One paragraph of it was named.
             return
     else:
         await focus(element, "kept")
@@ -75,11 +75,11 @@ def _lines(text: str) -> list[str]:
     return [" ".join(line.split()) for line in text.rstrip("\n").split("\n")]
 
 
-def _as_many_lines(state: State, text: str) -> bool:
+def _as_many_lines(state: FieldState, text: str) -> bool:
     return len(_lines(state["value"])) == len(_lines(text))
 
 
-def _shows_part(state: State, text: str) -> bool:
+def _shows_part(state: FieldState, text: str) -> bool:
     """Whether all that it has drawn could be from `text`, though that is not all of it."""
     drawn, wanted = ("".join(part.split()) for part in (state["value"], text))
     return not state["whole"] and drawn in wanted and (bool(drawn) or state["painted"])

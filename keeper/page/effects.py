@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from cloakctl.contract.browser.page import ActionOutcome, DownloadInfo
 from cloakctl.contract.snapshot_diff import line_changes, without_echoes
 from cloakctl.contract.untrusted import clip
-from keeper.drivers.base import Download, Page, tick
+from keeper.drivers.base import Download, Page, next_seq
 from keeper.page import loading
-from keeper.page.survey import TooBig
+from keeper.page.snapshot import TooManyElements
 from registry.errors import CloakError, Crashed, DialogOpen, NotFound
 
 if TYPE_CHECKING:
@@ -30,48 +30,48 @@ async def perform(
     page = tab.page
     url_before = page.main.url
     before = await _lines(tab) if compare else None
-    happened: ActionOutcome = {}
-    since = tick()
+    outcome: ActionOutcome = {}
+    since = next_seq()
 
     def summary() -> ActionOutcome:
         navigated = page.main.committed_at > since or page.main.url != url_before
-        return {"url": page.main.url, "navigated": navigated, **tab.take_news(), **happened}
+        return {"url": page.main.url, "navigated": navigated, **tab.take_news(), **outcome}
 
     try:
         await action()
         if not await loading.settle(page, tab.acted_in, since):
-            happened["pending"] = "Requests that the action started are still under way; use `wait`."
-        await _await_offspring(tab)
-        for look in tab.last_looks:
-            await look()
+            outcome["pending"] = "Requests that the action started are still under way; use `wait`."
+        await _wait_for_popups_and_downloads(tab)
+        for found_state in tab.final_checks:
+            await found_state()
         if page.main.committed_at > since:
-            if failure := loading.load_failure(page.main, tab.slot.explain):
+            if failure := loading.load_failure(page.main, tab.entry.network_error_for):
                 raise failure
-            happened["title"] = await tab.title()
+            outcome["title"] = await tab.title()
             if page.main.status:
-                happened["status"] = page.main.status
+                outcome["status"] = page.main.status
             if notice := loading.notice_for(page.main):
                 tab.notices.append(notice)
         elif before is not None and (after := await _lines(tab)) is not None:
-            happened |= _changes(*without_echoes(before, after, typed)) if typed else _changes(before, after)
+            outcome |= _changes(*without_echoes(before, after, typed)) if typed else _changes(before, after)
         elif compare:
-            happened["pending"] = "The page is too large to compare after each action; use `diff` or `grep`."
+            outcome["pending"] = "The page is too large to compare after each action; use `diff` or `grep`."
     except CloakError as error:
         if not tab.call.began_acting or isinstance(error, Crashed):
             raise
         if isinstance(error, DialogOpen) and page.dialog and "failed" not in error.details:
-            happened["dialog"] = page.dialog
+            outcome["dialog"] = page.dialog
         elif isinstance(error, NotFound) and page.ended and not isinstance(page.ended, Crashed):
-            happened["pending"] = "The tab closed itself."
+            outcome["pending"] = "The tab closed itself."
         else:
             if before is not None and page.main.committed_at < since:
-                happened |= await _changes_so_far(tab, before)
+                outcome |= await _changes_so_far(tab, before)
             error.details = {**summary(), **error.details, "acted": True}
             raise
     if tab.notices:
-        happened["notice"] = " ".join(dict.fromkeys(tab.notices))
+        outcome["notice"] = " ".join(dict.fromkeys(tab.notices))
     if not tab.verified:
-        happened["verified"] = False
+        outcome["verified"] = False
     return summary()
 
 
@@ -86,8 +86,8 @@ async def _changes_so_far(tab: "PageTab", before: list[str]) -> ActionOutcome:
 
 
 async def _lines(tab: "PageTab") -> list[str] | None:
-    with contextlib.suppress(TooBig):
-        return [line.text for line in await tab.survey.lines(tab.page.main, None, True, _COMPARED_ELEMENTS)]
+    with contextlib.suppress(TooManyElements):
+        return [line.text for line in await tab.snapshots.lines(tab.page.main, None, True, _COMPARED_ELEMENTS)]
     return None
 
 
@@ -104,7 +104,7 @@ def _changes(before: list[str], after: list[str]) -> ActionOutcome:
     return {"changes": text}
 
 
-async def _await_offspring(tab: "PageTab") -> None:
+async def _wait_for_popups_and_downloads(tab: "PageTab") -> None:
     """Give a new tab the time to get its URL, and a small download the time to finish."""
     page = tab.page
     for popup in tuple(page.popups):
@@ -116,11 +116,11 @@ async def _await_offspring(tab: "PageTab") -> None:
 
 async def _first_document(popup: Page, opener: Page) -> None:
     main = popup.main
-    if popup.awaited_url:
-        await popup.until(lambda: not popup.awaited_url or popup not in opener.popups)
+    if popup.pending_url:
+        await popup.until(lambda: not popup.pending_url or popup not in opener.popups)
     else:  # It may be meant to stay blank.
         await popup.until(lambda: main.committed_at or main.loading_since, _BLANK_SECONDS)
-    await loading.arrive(main, "domcontentloaded")
+    await loading.wait_for_navigation(main, "domcontentloaded")
 
 
 def describe_download(download: Download) -> DownloadInfo:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cloakctl.contract.browser.page import Box, Button, Element
 from keeper.drivers.base import DocumentGone, World
-from keeper.page import fields, frames, keyboard, refusals, scrolling, uploads
-from keeper.page.hearing import heard
+from keeper.page import errors, fields, frames, scrolling, text_input, uploads
+from keeper.page.input_ack import acknowledged
 from registry.errors import CloakError, DialogOpen, NoEffect
 
 if TYPE_CHECKING:
@@ -37,38 +37,38 @@ class PageElement(Element):
         self.row = described.get("row", "")
 
     def __str__(self) -> str:
-        return f"{refusals.label({'role': self.role, 'name': self.name})} ({self.ref})"
+        return f"{errors.label({'role': self.role, 'name': self.name})} ({self.ref})"
 
-    def beside(self, described: dict[str, Any]) -> "PageElement":
+    def element_for(self, described: dict[str, Any]) -> "PageElement":
         """Another element of the same document."""
         return PageElement(self.tab, self.world, described)
 
-    def refusal(self, refusal: dict[str, Any]) -> CloakError:
-        return refusals.as_error(refusal, self.ref, str(self), self.tab.profile, self.tab.call.began_acting)
+    def error_for(self, error_for: dict[str, Any]) -> CloakError:
+        return errors.from_problem(error_for, self.ref, str(self), self.tab.profile, self.tab.call.began_acting)
 
-    async def ask(self, method: str, *args: Any) -> Any:
+    async def query(self, method: str, *args: Any) -> Any:
         """Call the helper about this element."""
-        return await self._ask(self.world, method, self.local_id, *args)
+        return await self._query(self.world, method, self.local_id, *args)
 
-    async def _ask(self, world: World, method: str, *args: Any) -> Any:
+    async def _query(self, world: World, method: str, *args: Any) -> Any:
         try:
             answer = await world.call(method, *args)
         except DocumentGone:
             why = "belongs to a page that has since navigated"
-            raise refusals.stale(self.ref, self.tab.profile, why, self.tab.call.began_acting) from None
+            raise errors.stale(self.ref, self.tab.profile, why, self.tab.call.began_acting) from None
         if isinstance(answer, dict) and "refusal" in answer:
-            raise self.refusal(answer["refusal"])
+            raise self.error_for(answer["refusal"])
         return answer
 
-    async def change(self, method: str, *args: Any) -> Any:
-        """Like `ask`, for a method that changes the page unless it refuses."""
+    async def mutate(self, method: str, *args: Any) -> Any:
+        """Like `query`, for a method that changes the page unless it refuses."""
         call = self.tab.call
         had_acted = call.began_acting
         self.tab.begin_input()
         answer = await self.world.call(method, self.local_id, *args)
         if isinstance(answer, dict) and "refusal" in answer:
             call.began_acting = had_acted
-            raise self.refusal(answer["refusal"])
+            raise self.error_for(answer["refusal"])
         return answer
 
     async def retry_until_ready(self, attempt: Callable[[], Awaitable[Value]]) -> Value:
@@ -78,55 +78,55 @@ class PageElement(Element):
                 value = await attempt()
                 self.tab.call.obstacle = None
                 return value
-            except refusals.PASSING as refusal:
-                self.tab.call.obstacle = refusal
+            except errors.RETRYABLE as error_for:
+                self.tab.call.obstacle = error_for
                 if self.tab.time_left() <= 0:
                     raise
             await self.tab.changed(_RETRY_SECONDS, self.world.frame)
 
-    async def aim(self, at: Point | None = None, *, enabled: bool = True, steady: bool = False) -> Point:
+    async def clickable_point(self, at: Point | None = None, *, enabled: bool = True, steady: bool = False) -> Point:
         """A point in the top page's viewport at which input reaches it, through every frame on the way."""
-        point = await self.ask("aim", {"enabled": enabled, "offset": at, "steady": steady})
+        point = await self.query("aim", {"enabled": enabled, "offset": at, "steady": steady})
         frame = self.world.frame
         while frame.parent:
-            point = await self._ask(await frame.parent.world(), "liftPoint", frame.id, point["x"], point["y"])
+            point = await self._query(await frame.parent.world(), "liftPoint", frame.id, point["x"], point["y"])
             frame = frame.parent
         return point["x"], point["y"]
 
-    async def _approach(self, at: Point | None) -> Point:
-        point = await self.aim(at)
+    async def _move_onto(self, at: Point | None) -> Point:
+        point = await self.clickable_point(at)
         await self.page.input.move(*point)
         # The browser may route input by where a frame was before it scrolled; hovering proves that it has caught up.
-        await self.ask("arm", self.world.frame.parent is not None)
+        await self.query("arm", self.world.frame.parent is not None)
         return point
 
-    async def _verdict(self, had_acted: bool = True) -> None:
+    async def _check_hit_target(self, had_acted: bool = True) -> None:
         with contextlib.suppress(DocumentGone):  # The click navigated, so it landed.
-            if refusal := await self.world.call("disarm", True):
-                if refusal["problem"] == "unheard":
+            if error_for := await self.world.call("disarm", True):
+                if error_for["problem"] == "unheard":
                     self.page.input_was_dropped()
-                self.tab.call.began_acting = had_acted or refusal.get("pressed", False)
-                raise self.refusal(refusal)
+                self.tab.call.began_acting = had_acted or error_for.get("pressed", False)
+                raise self.error_for(error_for)
 
     async def click(self, button: Button = "left", count: int = 1, at: Point | None = None) -> None:
         async def attempt() -> None:
-            await self._approach(at)
+            await self._move_onto(at)
             had_acted = self.tab.call.began_acting
             try:
-                async with heard(self.tab, self.world.frame, "release", self.local_id, count):
+                async with acknowledged(self.tab, self.world.frame, "release", self.local_id, count):
                     await self.tab.press_button(button, count)
-                    await self._verdict(had_acted)
+                    await self._check_hit_target(had_acted)
             except DialogOpen:
-                self.tab.slot.after_dialog = self._verdict
+                self.tab.entry.after_dialog = self._check_hit_target
                 raise
 
         await self.retry_until_ready(attempt)
 
     async def hover(self, at: Point | None = None) -> None:
         for tries_left in reversed(range(_HOVER_TRIES)):
-            point = await self.retry_until_ready(lambda: self.aim(at, enabled=False, steady=True))
+            point = await self.retry_until_ready(lambda: self.clickable_point(at, enabled=False, steady=True))
             try:
-                async with heard(self.tab, self.world.frame, "pointer", self.local_id):
+                async with acknowledged(self.tab, self.world.frame, "pointer", self.local_id):
                     self.tab.begin_input()
                     await self.page.input.move(*point)
                 return
@@ -135,17 +135,17 @@ class PageElement(Element):
                     raise
 
     @contextlib.asynccontextmanager
-    async def holding(self, at: Point | None = None) -> AsyncIterator[Point]:
+    async def mouse_down(self, at: Point | None = None) -> AsyncIterator[Point]:
         """The left button is down on it, at that point, for the length of the block."""
         mouse = self.page.input
 
         async def pick_up() -> Point:
-            start = await self._approach(at)
+            start = await self._move_onto(at)
             had_acted = self.tab.call.began_acting
             self.tab.begin_input()
             await mouse.button("left", True)
             try:
-                await self._verdict(had_acted)
+                await self._check_hit_target(had_acted)
             except CloakError:
                 await mouse.button("left", False)
                 raise
@@ -154,7 +154,7 @@ class PageElement(Element):
         start = await self.retry_until_ready(pick_up)
         async with contextlib.AsyncExitStack() as stack:  # The button is let go even if listening fails.
             try:
-                await stack.enter_async_context(heard(self.tab, self.world.frame, "release", self.local_id))
+                await stack.enter_async_context(acknowledged(self.tab, self.world.frame, "release", self.local_id))
                 yield start
             finally:
                 await mouse.button("left", False)
@@ -162,11 +162,11 @@ class PageElement(Element):
     async def drag(self, to: Element | Point | None, at: Point | None = None, to_at: Point | None = None) -> None:
         self.page.require("layout")
         if isinstance(to, PageElement):  # Refuse a bad destination before anything is picked up.
-            await to.retry_until_ready(lambda: to.aim(to_at, enabled=False))
+            await to.retry_until_ready(lambda: to.clickable_point(to_at, enabled=False))
         elif to_at:
             await self.tab.require_on_screen(*to_at)
         mouse = self.page.input
-        async with self.holding(at) as (x, y):
+        async with self.mouse_down(at) as (x, y):
             await self.world.call("watchText")
             if isinstance(to, PageElement):
                 end = await to._drop_point((x, y), to_at, lambda: mouse.move(x + 6, y + 6))
@@ -178,32 +178,32 @@ class PageElement(Element):
             await asyncio.sleep(_DWELL_SECONDS)
             await mouse.move(*end)  # Some act on the move after the one that arrives.
 
-        async def look_for_trace() -> None:
+        async def check_drop() -> None:
             with contextlib.suppress(DocumentGone):
                 if not await self.world.call("dragTrace", self.local_id) and self.tab.verified:
                     self.tab.unverified("nothing has moved or appeared, so the page may not have taken the drop")
 
-        self.tab.last_looks.append(look_for_trace)
+        self.tab.final_checks.append(check_drop)
 
     async def _drop_point(self, start: Point, at: Point | None, begin_drag: Callable[[], Awaitable[None]]) -> Point:
-        if not (area := await self.ask("dropArea", at, False)):
+        if not (area := await self.query("dropArea", at, False)):
             await begin_drag()
-            area = await self.ask("dropArea", at, True)
+            area = await self.query("dropArea", at, True)
         box = await frames.in_top_page(self.world, area)
         return _past_middle(start[0], box["x"], box["width"]), _past_middle(start[1], box["y"], box["height"])
 
     async def focus(self) -> None:
-        await self.retry_until_ready(lambda: self.change("focusField", None))
+        await self.retry_until_ready(lambda: self.mutate("focusField", None))
 
     async def fill(self, text: str) -> str | None:
         return await fields.fill(self, text)
 
     async def type(self, text: str) -> str | None:
-        return await keyboard.type_into(self, text)
+        return await text_input.type_into(self, text)
 
     async def paste(self, text: str | None) -> tuple[str | None, str | None]:
         self.page.require("clipboard")
-        return await keyboard.paste_into(self, text)
+        return await text_input.paste_into(self, text)
 
     async def select(self, values: list[str]) -> list[str]:
         return await fields.select(self, values)
@@ -216,27 +216,27 @@ class PageElement(Element):
 
     async def scroll_into_view(self) -> None:
         if not await self.inspect("visible"):
-            raise self.refusal({"problem": "hidden"})
-        await self.ask("scrollIntoView")
+            raise self.error_for({"problem": "hidden"})
+        await self.query("scrollIntoView")
 
     async def scroll_by(self, dx: float, dy: float) -> dict[str, float]:
-        return await scrolling.scroll(self.tab, self.world, self.ask, dx, dy, True)
+        return await scrolling.scroll(self.tab, self.world, self.query, dx, dy, True)
 
     async def scroll_to(self, x: float | None, y: float | None) -> dict[str, float]:
-        return await scrolling.scroll(self.tab, self.world, self.ask, x, y, False)
+        return await scrolling.scroll(self.tab, self.world, self.query, x, y, False)
 
     async def inspect(self, what: str, detail: str | None = None) -> Any:
-        value = await self.ask("inspect", what, detail)
+        value = await self.query("inspect", what, detail)
         frame = self.world.frame
         if what == "facts" and frame.parent:
             value["meaning"]["frame"] = frames.describe(frame)
         return value
 
     async def box(self) -> Box:
-        return await frames.in_top_page(self.world, await self.ask("boxOf"))
+        return await frames.in_top_page(self.world, await self.query("boxOf"))
 
     async def highlight(self, label: str | None, seconds: float) -> None:
-        await self.ask("highlight", label, seconds)
+        await self.query("highlight", label, seconds)
 
 
 def _past_middle(coming_from: float, edge: float, size: float) -> float:

@@ -57,7 +57,7 @@ def _navigated() -> OutcomeUnknown:
 
 async def _value_of(answer: str, frame: Frame, body: bool) -> Any:
     if frame.requested_at or frame.loading_since:
-        await loading.arrive(frame)
+        await loading.wait_for_navigation(frame)
     if answer[0] == _TOO_LARGE:
         raise TooLarge(f"The value is over {MAX_VALUE_CHARS >> 20} MiB of JSON.", "Return less of it.")
     if answer[0] == _VALUE:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _PART_BYTES = 3 << 20
 
 
-class Origins(TabFeature):
+class BlankPages(TabFeature):
     ability = "tabs"
 
     @abstractmethod
@@ -26,19 +26,21 @@ class Origins(TabFeature):
         """A main frame of that origin, for which the site was not asked."""
 
 
-def _speaker(tab: "PageTab", url: str, from_page: bool) -> contextlib.AbstractAsyncContextManager[Frame]:
+def _sending_frame(tab: "PageTab", url: str, from_page: bool) -> contextlib.AbstractAsyncContextManager[Frame]:
     """A page of another origin would get no cookies and no answer, so one of the URL's own stands in."""
     frame, (scheme, _, rest) = tab.frame, url.partition("://")
-    at_home = frame.origin and frame.origin.startswith(f"{scheme}:") and endpoint_of(frame.origin) == endpoint_of(url)
-    if not from_page and not at_home:
+    same_origin = (
+        frame.origin and frame.origin.startswith(f"{scheme}:") and endpoint_of(frame.origin) == endpoint_of(url)
+    )
+    if not from_page and not same_origin:
         with contextlib.suppress(Unsupported):
-            return tab.feature(Origins).blank_page(f"{scheme}://{rest.partition('/')[0].partition('?')[0]}/")
+            return tab.feature(BlankPages).blank_page(f"{scheme}://{rest.partition('/')[0].partition('?')[0]}/")
     return contextlib.nullcontext(frame)
 
 
 @contextlib.asynccontextmanager
 async def fetch(tab: "PageTab", request: HttpRequest, from_page: bool) -> AsyncIterator[HttpResponse]:
-    async with _speaker(tab, request.url, from_page) as frame:
+    async with _sending_frame(tab, request.url, from_page) as frame:
         world = await frame.world()
         await world.call("fetchEnd")
         try:
@@ -65,7 +67,7 @@ async def _body(world: World, url: str) -> AsyncIterator[bytes]:
 
 
 def _failure(tab: "PageTab", url: str, head: dict[str, Any]) -> CloakError:
-    return tab.slot.explain(url) or Network(
+    return tab.entry.network_error_for(url) or Network(
         f"The request failed: {head['failed']}.",
         "Check the URL. An answer from another origin, as after a redirect, must allow CORS; else use `navigate`.",
         url=url,

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 from keeper.page import dropdowns, editors, steppers
 from keeper.page.formatting import holds
 from keeper.page.readback import (
-    State,
+    FieldState,
     focus,
-    ignored,
-    left_unread,
-    must_last,
-    not_a,
+    input_ignored,
+    note_detached,
     note_if_invalid,
-    passed_on,
     read_back,
     read_until,
-    ready,
+    text_moved,
+    verify_later,
+    wait_until_editable,
+    wrong_control,
 )
 from registry.errors import NoEffect, Usage
 
@@ -28,7 +28,7 @@ _NUMBER = re.compile(r"-?(\d+(\.\d+)?|\.\d+)([eE][-+]?\d+)?|")
 
 
 async def fill(element: "PageElement", text: str) -> str | None:
-    before = await ready(element)
+    before = await wait_until_editable(element)
     if before["password"]:
         element.tab.call.secrets.add(text)
     match before["kind"]:
@@ -46,31 +46,33 @@ async def fill(element: "PageElement", text: str) -> str | None:
         case "text" if before["editor"]:
             return await editors.fill(element, before, text.replace("\r\n", "\n"))
         case "direct":
-            text = await element.change("setValue", text.strip())
+            text = await element.mutate("setValue", text.strip())
         case "text":
             if before["type"] == "number" and not _NUMBER.fullmatch(text.strip()):
                 raise Usage(f"{element} is a number field.", "Write it like 1234.5.", field="text")
             await focus(element, "all")
             await editors.insert(element, text)
         case _:
-            raise not_a(element, "a field that takes this text", "Use `act click`, `act check` or `upload` for it.")
+            raise wrong_control(
+                element, "a field that takes this text", "Use `act click`, `act check` or `upload` for it."
+            )
     after = await read_back(element)
     if after is None:
-        left_unread(element)
+        note_detached(element)
         return None
     if not _took(before, after, text):
-        if before["kind"] == "text" and await passed_on(element, after, text):
+        if before["kind"] == "text" and await text_moved(element, after, text):
             return None
-        raise ignored(element, after)
+        raise input_ignored(element, after)
     note_if_invalid(element, after)
     return None if after["password"] else "".join(after["spilled"]) if _spilled(after, text) else str(after["value"])
 
 
-def _spilled(state: State, text: str) -> bool:
+def _spilled(state: FieldState, text: str) -> bool:
     return bool(state["spilled"]) and state["value"] != text and "".join(state["spilled"]) == text
 
 
-def _took(before: State, after: State, text: str) -> bool:
+def _took(before: FieldState, after: FieldState, text: str) -> bool:
     value = after["value"][: after["guessedFrom"]]
     if text in (value, after["value"]) or _spilled(after, text):
         return True
@@ -78,29 +80,29 @@ def _took(before: State, after: State, text: str) -> bool:
 
 
 async def select(element: "PageElement", values: list[str]) -> list[str]:
-    if dropdown := await element.ask("dropdownOf"):
-        control = element.beside(dropdown)
+    if dropdown := await element.query("dropdownOf"):
+        control = element.element_for(dropdown)
         if dropdown["suggestions"] is not None:
             return [str(await fill(control, dropdowns.suggestion(control, dropdown["suggestions"], values)))]
         if not dropdown["opens"]:
-            raise not_a(element, "a list of options", "Click it, and then click the option.")
+            raise wrong_control(element, "a list of options", "Click it, and then click the option.")
         return await dropdowns.select(control, values)
-    before = await ready(element)
+    before = await wait_until_editable(element)
     if len(values) > 1 and not before["multiple"]:
         raise Usage(f"{element} takes one option.", "Pass one --value.", field="value")
-    chosen: list[str] = await element.change("selectOptions", values)
+    chosen: list[str] = await element.mutate("selectOptions", values)
     after = await read_until(element, lambda state: state["selected"] == chosen)
     if after and after["selected"] != chosen:
-        raise ignored(element, after)
-    must_last(element, "selected", chosen)
+        raise input_ignored(element, after)
+    verify_later(element, "selected", chosen)
     return chosen
 
 
 async def set_checked(element: "PageElement", checked: bool) -> None:
-    await element.ask("confirm")
-    before = await element.ask("fieldState")
+    await element.query("confirm")
+    before = await element.query("fieldState")
     if before["checked"] is None:
-        raise not_a(element, "a checkbox, radio button or switch", "Use `act click` for it.")
+        raise wrong_control(element, "a checkbox, radio button or switch", "Use `act click` for it.")
     if before["checked"] is checked:
         return
     if not checked and (before["type"] == "radio" or element.role == "radio"):
@@ -110,9 +112,9 @@ async def set_checked(element: "PageElement", checked: bool) -> None:
         await element.click()
     after = await read_until(element, lambda state: state["checked"] is checked)
     if not after or (after["checked"] is not checked and not after["connected"]):
-        left_unread(element)
+        note_detached(element)
         return
     if after["checked"] is not checked:
         state = "checked" if after["checked"] else "unchecked"
         raise NoEffect(f"{element} was clicked, and is still {state}.", "Take a snapshot to see what the page wants.")
-    must_last(element, "checked", checked)
+    verify_later(element, "checked", checked)

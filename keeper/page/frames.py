@@ -58,7 +58,7 @@ def describe(frame: Frame) -> dict[str, str]:
     return {key: value for key, value in place.items() if value}
 
 
-def described(page: Page, wanted: dict[str, str] | None) -> list[Frame]:
+def matching(page: Page, wanted: dict[str, str] | None) -> list[Frame]:
     if wanted is None:
         return [page.main]
     places = [(frame, _place(frame)) for frame in page.walk_frames() if frame.parent]

@@ -9,7 +9,7 @@ from cloakctl.contract.browser.page import LoadState
 from keeper.drivers.base import DocumentGone, Frame, Page
 from registry.errors import CloakError, Network, NetworkPolicy
 
-Explain = Callable[[str], CloakError | None]
+NetworkErrorLookup = Callable[[str], CloakError | None]
 
 _BEGIN_SECONDS = 1.0  # A navigation that was asked for and has not begun by now never will: mailto:, or blocked.
 _LOAD_SECONDS = 3.0  # Once the DOM is ready, what images and the like get before the page counts as usable.
@@ -17,7 +17,7 @@ _EFFECT_SECONDS = 3.0  # What the requests and popups that an input started get 
 _POLL_SECONDS = 0.05
 
 
-async def arrive(frame: Frame, wait_until: LoadState | None = None) -> None:
+async def wait_for_navigation(frame: Frame, wait_until: LoadState | None = None) -> None:
     """Return once the frame is not navigating and its document is usable, through any redirects by script."""
     page = frame.page
 
@@ -44,7 +44,7 @@ async def _poll(page: Page, condition: Callable[[], object]) -> None:
         pass
 
 
-def load_failure(frame: Frame, explain: Explain) -> CloakError | None:
+def load_failure(frame: Frame, network_error_for: NetworkErrorLookup) -> CloakError | None:
     if not frame.failure:
         return None
     url, reason = frame.failure
@@ -53,7 +53,7 @@ def load_failure(frame: Frame, explain: Explain) -> CloakError | None:
     if "CACHE_MISS" in reason:
         return Network("That page was the answer to a form.", "`navigate --reload` would send the form again.", url=url)
     hint = "Check the site's certificate and this machine's clock." if "CERT" in reason else "Check the URL, and retry."
-    error = explain(url) or Network(f"The page did not load: {reason}.", hint)
+    error = network_error_for(url) or Network(f"The page did not load: {reason}.", hint)
     error.details["url"] = url
     return error
 
@@ -74,10 +74,10 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
         return max(0, deadline - time.monotonic())
 
     def fetching() -> bool:
-        return page.requests.worth_awaiting(since)
+        return page.requests.should_wait(since)
 
     def popup_due() -> bool:
-        return page.popup_asked_at > since and not page.popups and not page.downloads
+        return page.popup_requested_at > since and not page.popups and not page.downloads
 
     def navigating() -> list[Frame]:
         return [frame for frame in page.frames.values() if max(frame.requested_at, frame.loading_since) > since]
@@ -90,17 +90,17 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
                 await (await frame.world()).call("settle")
         own = [f for f in dict.fromkeys((page.main, frame)) if f in navigating() or f.committed_at > seen_commit]
         if own:
-            await arrive(own[0])
+            await wait_for_navigation(own[0])
             seen_commit = max(seen_commit, own[0].committed_at)
             if not fetching() and not navigating():
-                return not page.requests.under_way(since)
+                return not page.requests.has_pending(since)
         elif left() and (others := navigating()):
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(arrive(others[0]), left())
+                await asyncio.wait_for(wait_for_navigation(others[0]), left())
         elif left() and popup_due():
             await page.until(lambda: not popup_due(), min(left(), _BEGIN_SECONDS))
-            page.popup_asked_at = 0
+            page.popup_requested_at = 0
         elif left() and fetching():
             await _poll(page, lambda: not fetching() or navigating() or not left())
         else:
-            return not page.requests.under_way(since)
+            return not page.requests.has_pending(since)

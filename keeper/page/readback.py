@@ -13,38 +13,38 @@ from registry.errors import Disabled, NoEffect, Usage
 if TYPE_CHECKING:
     from keeper.page.element import PageElement
 
-State = dict[str, Any]
+FieldState = dict[str, Any]
 
 CATCH_UP_SECONDS = 1.0  # What a page gets to show the result, where it first asks its server.
 RECHECK_SECONDS = 0.05
 _SHOWN_CHARS = 200
-_LOOK_AGAIN = "Take a snapshot to see what the page expects; a read-only field may have a picker to click."
+_SNAPSHOT_HINT = "Take a snapshot to see what the page expects; a read-only field may have a picker to click."
 
 
-async def ready(element: "PageElement", *, writable: bool = True) -> State:
-    async def attempt() -> State:
-        await element.aim()
-        state: State = await element.ask("fieldState")
+async def wait_until_editable(element: "PageElement", *, writable: bool = True) -> FieldState:
+    async def attempt() -> FieldState:
+        await element.clickable_point()
+        state: FieldState = await element.query("fieldState")
         takes_text = state["kind"] in ("text", "direct", "stepped") and state["editor"] != "terminal"
         if state["disabled"] or (writable and state["readOnly"] and takes_text and not state["dropdown"]):
-            raise Disabled(f"{element} is {'disabled' if state['disabled'] else 'read-only'}.", _LOOK_AGAIN)
+            raise Disabled(f"{element} is {'disabled' if state['disabled'] else 'read-only'}.", _SNAPSHOT_HINT)
         return state
 
     return await element.retry_until_ready(attempt)
 
 
-async def read_back(element: "PageElement") -> State | None:
+async def read_back(element: "PageElement") -> FieldState | None:
     """None if the input made the page navigate, as a code field that submits itself does."""
     try:
         await element.world.call("settle")
         await element.world.call("acted", element.local_id)
-        state: State = await element.world.call("fieldState", element.local_id, True)
+        state: FieldState = await element.world.call("fieldState", element.local_id, True)
     except DocumentGone:
         return None
     return None if "refusal" in state else state
 
 
-async def read_until(element: "PageElement", done: Callable[[State], bool]) -> State | None:
+async def read_until(element: "PageElement", done: Callable[[FieldState], bool]) -> FieldState | None:
     deadline = asyncio.get_running_loop().time() + min(CATCH_UP_SECONDS, element.tab.time_left())
     while (state := await read_back(element)) and not done(state) and state["connected"]:
         if asyncio.get_running_loop().time() >= deadline:
@@ -53,16 +53,16 @@ async def read_until(element: "PageElement", done: Callable[[State], bool]) -> S
     return state
 
 
-def left_unread(element: "PageElement") -> None:
+def note_detached(element: "PageElement") -> None:
     element.tab.unverified(f"{element} left the page before it could be read back")
 
 
-def note_if_invalid(element: "PageElement", state: State) -> None:
+def note_if_invalid(element: "PageElement", state: FieldState) -> None:
     if state["invalid"]:
         element.tab.notices.append(f"{element} holds it, but is marked as invalid.")
 
 
-async def passed_on(element: "PageElement", after: State, text: str, old: str = "") -> bool:
+async def text_moved(element: "PageElement", after: FieldState, text: str, old: str = "") -> bool:
     """Whether a field gave its text away, as one for tags or a terminal's does. The action is then only sent."""
     words = [word for word in map(letters, re.split(r"\W+", text)) if word]
     if not words or after["password"] or not (after["value"] == old or text.endswith(after["value"].strip())):
@@ -76,7 +76,7 @@ async def passed_on(element: "PageElement", after: State, text: str, old: str = 
     return found
 
 
-def ignored(element: "PageElement", state: State) -> NoEffect:
+def input_ignored(element: "PageElement", state: FieldState) -> NoEffect:
     if state["password"]:
         return NoEffect(f"{element} did not keep the input.", "Check the field's rules, such as its length limit.")
     value = state["value"][:_SHOWN_CHARS]
@@ -84,18 +84,18 @@ def ignored(element: "PageElement", state: State) -> NoEffect:
     return NoEffect(f"{element} did not keep the input: it holds {value!r}.", hint, value=value)
 
 
-def not_a(element: "PageElement", what: str, instead: str) -> Usage:
+def wrong_control(element: "PageElement", what: str, instead: str) -> Usage:
     return Usage(f"{element} is not {what}.", instead)
 
 
-def undone(element: "PageElement") -> NoEffect:
+def input_reverted(element: "PageElement") -> NoEffect:
     return NoEffect(f"{element} took the input, and then the page undid it.", "Take a snapshot to see why.")
 
 
-def must_last(element: "PageElement", key: str, wanted: Any) -> None:
+def verify_later(element: "PageElement", key: str, wanted: Any) -> None:
     """A page may take a change back when its server refuses it, so look again once its requests have ended."""
 
-    async def look_again() -> None:
+    async def recheck() -> None:
         with contextlib.suppress(DocumentGone):
             state = await element.world.call("fieldState", element.local_id)
             if (
@@ -103,14 +103,14 @@ def must_last(element: "PageElement", key: str, wanted: Any) -> None:
                 and state[key] != wanted
                 and not await element.world.call("hasChanged", element.local_id)
             ):
-                raise undone(element)
+                raise input_reverted(element)
 
-    element.tab.last_looks.append(look_again)
+    element.tab.final_checks.append(recheck)
 
 
 async def focus(element: "PageElement", caret: str) -> bool:
     """Whether a caret was in it already."""
-    had_caret = await element.change("focusField", caret)
-    if not await element.ask("hasFocus"):
+    had_caret = await element.mutate("focusField", caret)
+    if not await element.query("hasFocus"):
         raise NoEffect(f"The page moved the focus away from {element}.", "Take a snapshot to see where it went.")
     return bool(had_caret)

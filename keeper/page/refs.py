@@ -21,7 +21,7 @@ class RefCounter:
         return f"e{self.next - 1}"
 
 
-class RefBook:
+class RefTable:
     def __init__(self, take: Callable[[], str]) -> None:
         self._take = take
         self._places: dict[str, tuple[World, int]] = {}
@@ -40,7 +40,7 @@ class RefBook:
                 del self._by_world[oldest_world][oldest_id]
         return refs[local_id]
 
-    def place_of(self, ref: str) -> tuple[World, int] | None:
+    def lookup(self, ref: str) -> tuple[World, int] | None:
         place = self._places.get(ref)
         return place if place and not place[0].gone else None
 

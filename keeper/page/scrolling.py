@@ -19,10 +19,10 @@ _AXES = ("x", "y")
 
 
 async def scroll(
-    tab: "PageTab", world: World, ask: Callable[..., Awaitable[Any]], x: float | None, y: float | None, relative: bool
+    tab: "PageTab", world: World, query: Callable[..., Awaitable[Any]], x: float | None, y: float | None, relative: bool
 ) -> Position:
-    """`ask` calls the helper about the element, or about the page."""
-    answer = await ask("scrollPage", x, y, relative)
+    """`query` calls the helper about the element, or about the page."""
+    answer = await query("scrollPage", x, y, relative)
     tab.begin_input()
     if "wheelOver" not in answer:
         return dict(answer)
@@ -58,7 +58,7 @@ async def scroll(
         if now != start:
             return {**now, "dx": now["x"] - start["x"], "dy": now["y"] - start["y"]}
     if not seen["taken"] and not (seen["redrawn"] and not seen["outerMoved"]):
-        return dict(await ask("scrollPage", x, y, relative, True))  # It has no use for the wheel.
+        return dict(await query("scrollPage", x, y, relative, True))  # It has no use for the wheel.
     if start is not None and not seen["redrawn"]:
         return {**start, "dx": 0, "dy": 0}
     tab.unverified("the wheel was turned, and what it moves has no position to read")

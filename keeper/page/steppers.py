@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 
 from keeper.drivers.keys import key_name
 from keeper.page.formatting import holds
-from keeper.page.readback import State, focus, ignored, left_unread, must_last, note_if_invalid, read_back
+from keeper.page.readback import (
+    FieldState,
+    focus,
+    input_ignored,
+    note_detached,
+    note_if_invalid,
+    read_back,
+    verify_later,
+)
 from registry.errors import NoEffect, Usage
 
 if TYPE_CHECKING:
@@ -19,12 +27,12 @@ _MOST_KEYS = 400
 _HALVINGS = 14
 
 
-def _shows_another_number(state: State, number: float) -> bool:
+def _shows_another_number(state: FieldState, number: float) -> bool:
     label = state["range"]["label"] or ""
     return bool(re.fullmatch(r"-?[\d.,]+", label)) and not holds(label, f"{number:f}".rstrip("0").rstrip("."))
 
 
-async def set_value(element: "PageElement", before: State, text: str) -> str | None:
+async def set_value(element: "PageElement", before: FieldState, text: str) -> str | None:
     """A slider may count its stops, and show a label for each. A person means the label."""
     is_number = bool(re.fullmatch(r"-?[\d.]+", text.strip()))
     if element.role != "slider" or not before["range"]["label"]:
@@ -33,16 +41,16 @@ async def set_value(element: "PageElement", before: State, text: str) -> str | N
         value = await _set_number(element, before, text)
         if not (after := await read_back(element)) or not _shows_another_number(after, float(text)):
             return value
-        element.tab.last_looks.pop()
+        element.tab.final_checks.pop()
     await focus(element, "kept")
     key, last = "Home", None
     for _ in range(_MOST_KEYS):
         await element.tab.press_keys([key])
         if not (state := await read_back(element)):
-            left_unread(element)
+            note_detached(element)
             return None
         if state["value"].casefold() == text.strip().casefold():
-            must_last(element, "value", state["value"])
+            verify_later(element, "value", state["value"])
             return str(state["value"])
         if state["range"]["now"] == last:
             break
@@ -51,7 +59,7 @@ async def set_value(element: "PageElement", before: State, text: str) -> str | N
     raise NoEffect(f"{element} has no stop {text!r}, and was put back.", "Pass a value as the slider shows it.")
 
 
-async def _set_number(element: "PageElement", before: State, text: str) -> str | None:
+async def _set_number(element: "PageElement", before: FieldState, text: str) -> str | None:
     low, high = before["range"]["min"], before["range"]["max"]
     try:
         wanted = float(text)
@@ -107,19 +115,19 @@ async def _set_number(element: "PageElement", before: State, text: str) -> str |
     if not is_there(value) and element.role == "slider" and element.tab.can("layout"):
         await _slide(element, wanted)
     if not (after := await read_back(element)):
-        left_unread(element)
+        note_detached(element)
         return None
     if not is_there(after["range"]["now"]):
-        raise ignored(element, after)
-    must_last(element, "value", after["value"])
+        raise input_ignored(element, after)
+    verify_later(element, "value", after["value"])
     return str(after["value"])
 
 
 async def _slide(element: "PageElement", wanted: float) -> None:
     """Hold the thumb, and halve the track until the value is right."""
-    track = await element.ask("sliderTrack")
+    track = await element.query("sliderTrack")
     low, high = track["ends"]
-    async with element.holding() as (x, y):
+    async with element.mouse_down() as (x, y):
         for _ in range(_HALVINGS):
             along = (low + high) / 2
             await element.page.input.move(*((x, y + along) if track["vertical"] else (x + along, y)))
@@ -131,7 +139,7 @@ async def _slide(element: "PageElement", wanted: float) -> None:
 
 async def set_segments(element: "PageElement", text: str) -> str | None:
     """The parts come in the locale's order, and are told apart by their largest values."""
-    segments = await element.ask("segments")
+    segments = await element.query("segments")
     has_date = any((part["max"] or 0) > 100 for part in segments)
     dates = sorted(segments[:3], key=lambda part: (part["max"] or 0) <= 100 and part["max"]) if has_date else []
     times = segments[len(dates) :]
@@ -148,19 +156,19 @@ async def set_segments(element: "PageElement", text: str) -> str | None:
         wanted.append((hour, str(int(found[4]) % 12 or 12) if period else found[4]))
         wanted += zip(clock, (found[5], found[6] or "00"), strict=False)
         wanted += [(part, "P" if int(found[4]) >= 12 else "A") for part in period[:1]]
-    parts = [(element.beside(part), keys) for part, keys in wanted]
+    parts = [(element.element_for(part), keys) for part, keys in wanted]
     for part, keys in parts:
         await focus(part, "kept")
         for char in keys:
             await element.tab.press_keys([key_name(char)])
             await element.world.call("nextTask")
     if not (after := await read_back(element)):
-        left_unread(element)
+        note_detached(element)
         return None
     for part, keys in parts:
-        shown = (await part.ask("fieldState"))["range"]
+        shown = (await part.query("fieldState"))["range"]
         numbers = (shown["now"], *map(int, re.findall(r"\d+", shown["text"])))
         if not (int(keys) in numbers if keys.isdigit() else shown["text"].upper().startswith(keys)):
-            raise ignored(element, after)
+            raise input_ignored(element, after)
     note_if_invalid(element, after)
     return str(after["value"])

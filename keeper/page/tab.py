@@ -26,32 +26,32 @@ from cloakctl.contract.browser.page import (
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.call import Call
 from cloakctl.contract.secrets import password_in, without_login
-from keeper.drivers.base import DocumentGone, Frame, Page, tick
+from keeper.drivers.base import DocumentGone, Frame, Page, next_seq
 from keeper.drivers.keys import parse_chord
-from keeper.page import alerts, clipboard, downloads, effects, evaluation, fetching, frames, loading, recall, scrolling
+from keeper.page import alerts, clipboard, downloads, effects, evaluation, fetching, frames, loading, locator, scrolling
 from keeper.page.element import PageElement
-from keeper.page.hearing import heard
-from keeper.page.survey import Line, Survey
+from keeper.page.input_ack import acknowledged
+from keeper.page.snapshot import SnapshotBuilder, SnapshotLine
 from registry.errors import CloakError, DialogOpen, Network, NotFound, TooLarge, Usage
 
 if TYPE_CHECKING:
-    from keeper.tabs.slot import Slot
+    from keeper.tabs.entry import TabEntry
 
 _ALWAYS_SHOWN = ("- alert", "- status", "- dialog")
 _MAX_SCREENSHOT_PIXELS = 60_000_000
 
 
 class PageTab(Tab):
-    def __init__(self, slot: "Slot", page: Page, call: Call) -> None:
-        self.id = slot.id
-        self.slot = slot
+    def __init__(self, entry: "TabEntry", page: Page, call: Call) -> None:
+        self.id = entry.id
+        self.entry = entry
         self.page = page
         self.call = call
-        self.refs = slot.refs
+        self.refs = entry.refs
         self.profile = page.spec.profile.name
-        self.survey = Survey(self)
+        self.snapshots = SnapshotBuilder(self)
         self.acted_in = page.main
-        self.last_looks: list[Callable[[], Awaitable[None]]] = []  # Checks for when an input's effects have ended.
+        self.final_checks: list[Callable[[], Awaitable[None]]] = []  # Checks for when an input's effects have ended.
         self.notices: list[str] = []
         self.verified = True
         self._auto_wait_until = time.monotonic() + call.time_left()
@@ -74,7 +74,7 @@ class PageTab(Tab):
 
     @property
     def frame(self) -> Frame:
-        return frames.choose(self.page, self.call.args.get("frame") or self.slot.chosen_frame(self.call))
+        return frames.choose(self.page, self.call.args.get("frame") or self.entry.chosen_frame(self.call))
 
     @property
     def url(self) -> str:
@@ -85,12 +85,12 @@ class PageTab(Tab):
         return self.page.main.status
 
     def swap_outline(self, lines: list[str]) -> list[str] | None:
-        before, self.slot.last_outline = self.slot.last_outline, lines
+        before, self.entry.last_outline = self.entry.last_outline, lines
         return before
 
     async def title(self) -> str:
         with contextlib.suppress(DialogOpen):
-            self.page.title = await self.survey.in_frame(self.page.main, lambda world: world.call("title"))
+            self.page.title = await self.snapshots.in_frame(self.page.main, lambda world: world.call("title"))
         return self.page.title[:500]
 
     def feature(self, kind: type[AnyFeature]) -> AnyFeature:
@@ -100,40 +100,46 @@ class PageTab(Tab):
         return ability in self.page.spec.engine.abilities
 
     def take_restart_notice(self) -> dict[str, Any]:
-        return self.slot.take_restart_notice()
+        return self.entry.take_restart_notice()
 
     def take_news(self) -> ActionOutcome:
-        news: ActionOutcome = {}
+        events: ActionOutcome = {}
         page = self.page
-        while page.popups and "newTab" not in news:
-            if (popup := page.popups.popleft()) and (tab_id := self.slot.id_of(popup)):
-                news["newTab"] = {"id": tab_id, "targetId": popup.target_id, "url": popup.awaited_url or popup.main.url}
-                if popup.awaited_url:
-                    news["pending"] = f"The new tab's page has not arrived yet; use `wait --load load --tab {tab_id}`."
+        while page.popups and "newTab" not in events:
+            if (popup := page.popups.popleft()) and (tab_id := self.entry.id_of(popup)):
+                events["newTab"] = {
+                    "id": tab_id,
+                    "targetId": popup.target_id,
+                    "url": popup.pending_url or popup.main.url,
+                }
+                if popup.pending_url:
+                    events["pending"] = (
+                        f"The new tab's page has not arrived yet; use `wait --load load --tab {tab_id}`."
+                    )
         if page.downloads:
-            news["download"] = effects.describe_download(page.downloads[0])
+            events["download"] = effects.describe_download(page.downloads[0])
             if page.downloads[0].state != "inProgress":
                 page.downloads.popleft()
             else:  # It is mentioned again once it has ended.
                 page.downloads.rotate(-1)
         if page.answered:
-            news["dialog"] = page.answered.pop()
-        return news
+            events["dialog"] = page.answered.pop()
+        return events
 
     async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> Arrival:
-        main, since = self.page.main, tick()
+        main, since = self.page.main, next_seq()
         if isinstance(to, str):
             self.call.secrets.add(password_in(to))  # The page's requests repeat it.
         try:
             await self.page.goto(to)
-            await loading.arrive(main, wait_until)
+            await loading.wait_for_navigation(main, wait_until)
         except asyncio.CancelledError:
             await self.page.recover(stop_loading=True)  # A load that never commits would block every later call.
             raise
-        if main.committed_at > since and (failure := loading.load_failure(main, self.slot.explain)):
+        if main.committed_at > since and (failure := loading.load_failure(main, self.entry.network_error_for)):
             raise failure
-        aimed_at = without_login(to).partition("#")[0] if isinstance(to, str) else None
-        if aimed_at and main.committed_at < since and main.url.partition("#")[0] != aimed_at:
+        wanted_url = without_login(to).partition("#")[0] if isinstance(to, str) else None
+        if wanted_url and main.committed_at < since and main.url.partition("#")[0] != wanted_url:
             if not await self.page.until(lambda: self.page.downloads or main.committed_at > since, 0.5):
                 raise Network("The server sent no page, so the tab stays where it was.", "Check the URL.", url=to)
             await self.page.until(lambda: all(item.state != "inProgress" for item in self.page.downloads), 3)
@@ -162,7 +168,7 @@ class PageTab(Tab):
         return int(await (await self.frame.world()).call("addStyle", css))
 
     async def timings(self) -> dict[str, Any]:
-        return dict(await self.survey.in_frame(self.frame, lambda world: world.call("timings")))
+        return dict(await self.snapshots.in_frame(self.frame, lambda world: world.call("timings")))
 
     def fetch(self, request: HttpRequest, *, from_page: bool) -> contextlib.AbstractAsyncContextManager[HttpResponse]:
         return fetching.fetch(self, request, from_page)
@@ -180,40 +186,40 @@ class PageTab(Tab):
         if boxes:
             self.page.require("layout")
 
-        def shown(lines: list[Line]) -> list[str]:
+        def shown(lines: list[SnapshotLine]) -> list[str]:
             lines = [line for line in lines if depth is None or line.depth < depth]
             if interactive:
-                return [line.text for line in lines if line.acts or line.text.startswith(_ALWAYS_SHOWN)]
+                return [line.text for line in lines if line.is_interactive or line.text.startswith(_ALWAYS_SHOWN)]
             return ["  " * line.depth + line.text for line in lines]
 
-        def enough(lines: list[Line]) -> bool:
+        def enough(lines: list[SnapshotLine]) -> bool:
             return len(self.call.secrets.redact("\n".join(shown(lines))).encode()) > enough_bytes
 
         if enough_bytes and not scope:
-            lines, cut = await self.survey.first_lines(self.frame, values, boxes, enough)
+            lines, cut = await self.snapshots.first_lines(self.frame, values, boxes, enough)
         else:
             element = await self.resolve(scope) if scope else None
-            lines, cut = await self.survey.lines(self.frame, element, values, boxes=boxes), False
+            lines, cut = await self.snapshots.lines(self.frame, element, values, boxes=boxes), False
         texts = shown(lines)
         return Outline(texts, len(lines) - len(texts), cut)
 
     async def content(self, form: ContentForm, scope: Target | None = None) -> Any:
         if not scope:
-            return await self.survey.content(self.frame, form, None)
-        elements = await self.survey.find(scope, hidden=False) or [await self.resolve(scope)]
-        parts = [await self.survey.content(self.frame, form, element) for element in elements]
+            return await self.snapshots.content(self.frame, form, None)
+        elements = await self.snapshots.find(scope, hidden=False) or [await self.resolve(scope)]
+        parts = [await self.snapshots.content(self.frame, form, element) for element in elements]
         return [link for part in parts for link in part] if form == "links" else "\n".join(parts)
 
     async def find(self, target: Target, *, hidden: bool = False) -> list[Element]:
-        return list(await self.survey.find(target, hidden))
+        return list(await self.snapshots.find(target, hidden))
 
     async def resolve(self, target: Target) -> PageElement:
-        element = await self.survey.resolve(target)
+        element = await self.snapshots.resolve(target)
         self.acted_in = element.world.frame
         return element
 
     async def recall(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
-        return await recall.recall(self, meaning)
+        return await locator.find_recorded(self, meaning)
 
     async def alerts(self, colours: bool) -> PageAlerts:
         return await alerts.alerts(self, colours)
@@ -233,7 +239,7 @@ class PageTab(Tab):
         names = parse_chord(chord)
         if len(self.page.frames) > 1:
             await self.focused()
-        async with heard(self, self.acted_in, "keys", times=len(names) if phase != "up" else 0):
+        async with acknowledged(self, self.acted_in, "keys", times=len(names) if phase != "up" else 0):
             await self.press_keys(names, phase)
 
     async def press_keys(self, names: list[str], phase: str = "press") -> None:
@@ -269,7 +275,7 @@ class PageTab(Tab):
         frame: Frame | None = self.page.main
         while frame:
             world = await frame.world()
-            await world.reveal(listeners=False)
+            await world.sync_dom_info(listeners=False)
             found = await world.call("focused")
             if found and "id" in found:
                 self.acted_in = frame
@@ -283,10 +289,10 @@ class PageTab(Tab):
 
     async def click_at(self, x: float, y: float, button: Button, count: int) -> None:
         await self.require_on_screen(x, y)
-        async with heard(self, self.page.main, "pointer", (x, y)):
+        async with acknowledged(self, self.page.main, "pointer", (x, y)):
             self.begin_input()
             await self.page.input.move(x, y)
-        async with heard(self, self.page.main, "release", (x, y), count):
+        async with acknowledged(self, self.page.main, "release", (x, y), count):
             await self.press_button(button, count)
 
     async def scroll(self, x: float | None, y: float | None, *, relative: bool) -> dict[str, float]:
@@ -298,7 +304,7 @@ class PageTab(Tab):
 
     async def bring_into_view(self, target: Target) -> Box:
         element = await self.resolve(target)
-        if not (self.can("layout") and await element.ask("isWhollyShown")):
+        if not (self.can("layout") and await element.query("isWhollyShown")):
             await element.scroll_into_view()
         return await element.box()
 
@@ -306,7 +312,7 @@ class PageTab(Tab):
         self.page.require("screenshot")
         clip: Box | None = None
         if area:
-            whole = await self.survey.in_frame(self.page.main, lambda world: world.call("viewport"))
+            whole = await self.snapshots.in_frame(self.page.main, lambda world: world.call("viewport"))
             if area == "page":
                 clip = {"x": 0, "y": 0, "width": whole["width"], "height": whole["height"]}
             else:
@@ -334,7 +340,7 @@ class PageTab(Tab):
         async def answer() -> None:
             await page.answer_dialog(accept, dialog.get("defaultValue") if text is None else text)
             await page.changed.until(lambda: page.dialog is not dialog or page.ended)
-            finish, self.slot.after_dialog = self.slot.after_dialog, None
+            finish, self.entry.after_dialog = self.entry.after_dialog, None
             with contextlib.suppress(CloakError):
                 await finish() if finish else None
 
@@ -343,12 +349,12 @@ class PageTab(Tab):
     def dialog_policy(self, policy: str | None = None, text: str | None = None) -> str:
         if policy:
             self.page.require("dialogs")
-            self.page.dialog_policy = self.slot.dialog_policy = policy, text
+            self.page.dialog_policy = self.entry.dialog_policy = policy, text
         return self.page.dialog_policy[0]
 
     def frames(self) -> list[FrameInfo]:
-        return frames.listing(self.page, self.call.args.get("frame") or self.slot.chosen_frame(self.call))
+        return frames.listing(self.page, self.call.args.get("frame") or self.entry.chosen_frame(self.call))
 
     def select_frame(self, which: str) -> None:
         frame = frames.choose(self.page, which)
-        self.slot.choose_frame(self.call, frame.id if frame.parent else None)
+        self.entry.choose_frame(self.call, frame.id if frame.parent else None)

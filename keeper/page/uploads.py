@@ -29,13 +29,13 @@ _UNDO_SECONDS = 1
 async def upload(element: "PageElement", files: list[Path]) -> None:
     page = element.page
     page.require("uploads")
-    await element.ask("confirm")
-    state = await element.ask("fieldState")
+    await element.query("confirm")
+    state = await element.query("fieldState")
     if state["kind"] == "file":
         if state["disabled"]:
-            raise element.refusal({"problem": "disabled"})
+            raise element.error_for({"problem": "disabled"})
         field = FileChooser(element.world, partial(page.set_files, element.world, element.local_id))
-        await _give(element, field, element.local_id, files)
+        await _set_files(element, field, element.local_id, files)
         return
     async with page.expect_file_chooser() as opened, _pickers_as_fields(element.world.frame):
         await element.click()
@@ -45,7 +45,7 @@ async def upload(element: "PageElement", files: list[Path]) -> None:
             hint = "Name the file field, or the button that opens the chooser."
             raise NotFound(f"{element} was clicked, but no file chooser opened.", hint) from None
         try:
-            await _give(element, chooser, None, files)
+            await _set_files(element, chooser, None, files)
         except Usage:
             await chooser.world.call("cancelChooser")  # Or the page would wait for it for good.
             raise
@@ -63,10 +63,10 @@ async def _pickers_as_fields(frame: Frame) -> AsyncIterator[None]:
         await asyncio.wait([background(undo)], timeout=_UNDO_SECONDS)
 
 
-async def _give(element: "PageElement", chooser: FileChooser, field_id: int | None, files: list[Path]) -> None:
+async def _set_files(element: "PageElement", chooser: FileChooser, field_id: int | None, files: list[Path]) -> None:
     tab, world = element.tab, chooser.world
     field = await world.call("watchFileField", field_id)
-    _require_fit(element, files, field["folder"], field["multiple"])
+    _check_file_count(element, files, field["folder"], field["multiple"])
     inside = await asyncio.to_thread(files_in, files[0]) if field["folder"] else files
     wanted = _sorted(
         (str(path.relative_to(files[0].parent)) if field["folder"] else path.name, path.stat().st_size)
@@ -85,12 +85,12 @@ async def _give(element: "PageElement", chooser: FileChooser, field_id: int | No
         message = f"{element} did not get the files: it holds {len(got['files'])}, and {len(wanted)} were given."
         raise NoEffect(message, "Check that the browser may read them, and look at the field.")
 
-    async def look_again() -> None:
+    async def recheck() -> None:
         with contextlib.suppress(DocumentGone):
             if _sorted(await world.call("heldFiles")) != wanted:
                 tab.unverified("the page changed its field, as pages do when they take a file and when they refuse it")
 
-    tab.last_looks.append(look_again)
+    tab.final_checks.append(recheck)
 
 
 def _is_accepted(path: Path, accept: str) -> bool:
@@ -99,7 +99,7 @@ def _is_accepted(path: Path, accept: str) -> bool:
     return not kinds or any(path.name.lower().endswith(kind) or fnmatch(media_type, kind) for kind in kinds)
 
 
-def _require_fit(element: "PageElement", files: list[Path], folder: bool, multiple: bool) -> None:
+def _check_file_count(element: "PageElement", files: list[Path], folder: bool, multiple: bool) -> None:
     if folder and (len(files) > 1 or not files[0].is_dir()):
         raise Usage(f"{element} takes one folder.", "Pass the folder itself as --file.", field="file")
     if not folder and any(path.is_dir() for path in files):

@@ -14,9 +14,9 @@ from cloakctl.version import __version__
 from keeper.base.signals import background
 from keeper.drivers.base import Page
 from keeper.page.tab import PageTab
-from keeper.recording import shelf
+from keeper.recording import manager
 from keeper.recording.har_entries import entry_for
-from keeper.tabs.slot import Slot
+from keeper.tabs.entry import TabEntry
 from registry.files import atomic_file
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ MAX_BYTES = 200 << 20
 _BODY_SECONDS = 2
 
 
-class Recording(shelf.Recording):
+class Recording(manager.Recording):
     def __init__(self, keeper: "Daemon", tab: PageTab, *, full: bool, url_filter: str | None, all_tabs: bool) -> None:
         super().__init__(keeper, tab)
         self._full = self.holds_logins = full
@@ -40,18 +40,18 @@ class Recording(shelf.Recording):
         self._spool = self.cleanup.enter_context(tempfile.TemporaryFile(dir=keeper.profile.path))  # noqa: SIM115
         self._fetching: set[asyncio.Task[None]] = set()
         self._count = self._dropped = 0
-        for slot in keeper.tabs.slots.values():
-            self._follow(slot, None)
-        keeper.tabs.on_shown.append(self._follow)
-        self.cleanup.callback(keeper.tabs.on_shown.remove, self._follow)
+        for entry in keeper.tabs.entries.values():
+            self._follow(entry, None)
+        keeper.tabs.on_page_attached.append(self._follow)
+        self.cleanup.callback(keeper.tabs.on_page_attached.remove, self._follow)
         self.cleanup.callback(self._leave)
 
-    def _follow(self, slot: Slot, opener: Slot | None) -> None:
-        related = slot.id in self._tab_ids or (opener and opener.id in self._tab_ids)
-        if slot.page and (related or (self._all_tabs and slot.owner in (None, self._owner))):
-            self._tab_ids.add(slot.id)
+    def _follow(self, entry: TabEntry, opener: TabEntry | None) -> None:
+        related = entry.id in self._tab_ids or (opener and opener.id in self._tab_ids)
+        if entry.page and (related or (self._all_tabs and entry.owner in (None, self._owner))):
+            self._tab_ids.add(entry.id)
             self._followed = {page: traffic for page, traffic in self._followed.items() if not page.ended}
-            traffic = self._followed[slot.page] = slot.page.feature(Traffic)
+            traffic = self._followed[entry.page] = entry.page.feature(Traffic)
             traffic.on_ended.append(self._ended)
 
     def _leave(self) -> None:

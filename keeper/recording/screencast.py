@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from cloakctl.contract.browser.instruments import Camera, Picture
 from cloakctl.contract.browser.recorders import Destination
-from keeper.engines.guard import Guarded
+from keeper.base.guard import GuardedProcess
 from keeper.page.tab import PageTab
-from keeper.recording import shelf
+from keeper.recording import manager
 from keeper.recording.avi import FRAMES_PER_SECOND, AviWriter
 from registry.errors import FileError
 from registry.files import atomic_file
@@ -25,7 +25,7 @@ _ENCODERS = {".mp4": ("-preset", "veryfast", "-movflags", "+faststart"), ".webm"
 _EVEN_SIZE = ("-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-pix_fmt", "yuv420p", "-r", str(FRAMES_PER_SECOND))
 
 
-class Recording(shelf.Recording):
+class Recording(manager.Recording):
     def __init__(self, keeper: "Daemon", tab: PageTab) -> None:
         super().__init__(keeper, tab)
         self._page = tab.page
@@ -73,9 +73,11 @@ async def _encode(source: Path, result: Path) -> None:
     hint = "Run `stop` again with an --out that ends in .avi, which needs no ffmpeg."
     if not (ffmpeg := shutil.which("ffmpeg")):
         raise FileError(f"{result.suffix} needs ffmpeg, which is not on the keeper's PATH.", hint)
-    encoder = Guarded([ffmpeg, "-v", "error", "-i", str(source), *_EVEN_SIZE, *_ENCODERS[result.suffix], str(result)])
+    encoder = GuardedProcess(
+        [ffmpeg, "-v", "error", "-i", str(source), *_EVEN_SIZE, *_ENCODERS[result.suffix], str(result)]
+    )
     with contextlib.ExitStack() as running:
         running.callback(encoder.kill)
         encoder.listen()
         if await encoder.exit_status(MAX_SECONDS) != 0:
-            raise FileError(f"ffmpeg failed: {encoder.last_words()}", hint)
+            raise FileError(f"ffmpeg failed: {encoder.stderr_tail()}", hint)

@@ -15,9 +15,9 @@ import orjson
 from cloakctl.contract.browser.recorders import Destination
 from cloakctl.contract.call import Call
 from cloakctl.location import PACKAGES
-from keeper.engines.guard import Guarded
+from keeper.base.guard import GuardedProcess
 from keeper.page.tab import PageTab
-from keeper.recording import shelf
+from keeper.recording import manager
 from registry.errors import CloakError
 from registry.files import atomic_file
 
@@ -28,39 +28,39 @@ _STEP_SECONDS = 3
 MAX_STEPS = 5000
 
 
-class Recording(shelf.Recording):
+class Recording(manager.Recording):
     def __init__(self, keeper: "Daemon", tab: PageTab) -> None:
         super().__init__(keeper, tab)
         self._page = tab.page
-        self._turn = asyncio.Lock()
-        self._steps = self._asked = 0
+        self._lock = asyncio.Lock()
+        self._steps = self._sent = 0
         self._saved = False
 
     async def begin(self) -> None:
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(dir=self.keeper.profile.path))
         self._file = Path(folder, "trace.zip")
-        endpoint = self.cleanup.enter_context(self.keeper.reception.door.watching(self._page.target_id))
+        endpoint = self.cleanup.enter_context(self.keeper.bridge.door.watching(self._page.target_id))
         ours, theirs = socket.socketpair()
         with theirs:
             argv = [sys.executable, "-P", "-m", "keeper.recording.tracer"]
             env = {**os.environ, "PYTHONPATH": PACKAGES, "TMPDIR": folder}
-            self._process = Guarded(argv, stdin=theirs.fileno(), stdout=theirs.fileno(), env=env)
+            self._process = GuardedProcess(argv, stdin=theirs.fileno(), stdout=theirs.fileno(), env=env)
         self.cleanup.callback(self._process.kill)
         self._process.listen()
         self._reader, self._writer = await asyncio.open_connection(sock=ours)
         self.cleanup.callback(self._writer.close)
-        await self._order(connect=endpoint)
+        await self._send(connect=endpoint)
 
-    async def _order(self, **order: object) -> None:
+    async def _send(self, **command: object) -> None:
         """The tracer answers each order with a line. An answer that came too late is skipped by its number."""
-        async with self._turn:
-            self._asked += 1
-            self._writer.write(orjson.dumps(order, option=orjson.OPT_APPEND_NEWLINE))
+        async with self._lock:
+            self._sent += 1
+            self._writer.write(orjson.dumps(command, option=orjson.OPT_APPEND_NEWLINE))
             with contextlib.suppress(OSError):
                 while line := await self._reader.readline():
-                    if int(line) == self._asked:
+                    if int(line) == self._sent:
                         return
-        cause = self._process.last_words().rpartition("\n")[2]
+        cause = self._process.stderr_tail().rpartition("\n")[2]
         self.lost = True
         raise CloakError(f"The tracer has ended, and the trace is lost. {cause}".strip(), "Start it again.")
 
@@ -68,11 +68,11 @@ class Recording(shelf.Recording):
         self._steps += 1
         if self._steps <= MAX_STEPS and not self._saved:
             with contextlib.suppress(CloakError, TimeoutError):
-                await asyncio.wait_for(self._order(step=call.command_line(), look=not self._page.dialog), _STEP_SECONDS)
+                await asyncio.wait_for(self._send(step=call.command_line(), look=not self._page.dialog), _STEP_SECONDS)
 
     async def save(self, to: Destination) -> dict[str, Any]:
         if not self._saved:
-            await self._order(save=str(self._file))
+            await self._send(save=str(self._file))
             self._saved = True
         with self._file.open("rb") as source, atomic_file(to.path, overwrite=to.overwrite) as file:
             await asyncio.to_thread(shutil.copyfileobj, source, file)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from cloakctl.contract.secrets import Secrets
 from keeper.drivers.base import Page
-from keeper.tabs.slot import Slot
+from keeper.tabs.entry import TabEntry
 from registry import history
 from registry.profiles import Profile
 
@@ -16,8 +16,8 @@ class Visits:
         self._secrets = secrets
         self._noted: weakref.WeakKeyDictionary[Page, tuple[tuple[int, str], str]] = weakref.WeakKeyDictionary()
 
-    def note(self, slots: Iterable[Slot]) -> None:
-        for page in (slot.page for slot in slots if slot.page):
+    def note(self, entries: Iterable[TabEntry]) -> None:
+        for page in (entry.page for entry in entries if entry.page):
             place, before = (page.main.committed_at, page.main.url), self._noted.get(page)
             if before != (place, page.title) and page.main.origin:
                 self._noted[page] = place, page.title

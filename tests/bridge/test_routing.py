@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from bridge.guest import Drop, Guest, Session, Standing, ToBrowser, ToGuest
+from bridge.guest import Disconnect, Guest, GuestSession, ToBrowser, ToGuest, Visibility
 from bridge.routing import Router
 
 PAGES = ["p1", "p2", "p3"]
@@ -33,11 +33,11 @@ class Transcript(RuleBasedStateMachine):
         self.owner = {}  # Every session that the browser ever made.
         self.attached = {}  # Those that it still has: to their parent and page.
         self.paused = set()
-        self.told = {}  # For each guest, the sessions that it knows of.
+        self.last_sent = {}  # For each guest, the sessions that it knows of.
         self.in_browser = []
 
-    def standing(self, target):
-        return Standing.HIDDEN if target["targetId"] in self.hidden else Standing.OPEN
+    def visibility(self, target):
+        return Visibility.HIDDEN if target["targetId"] in self.hidden else Visibility.VISIBLE
 
     def run(self, steps):
         steps = list(steps)
@@ -46,7 +46,7 @@ class Transcript(RuleBasedStateMachine):
                 self.reach_browser(step.message)
             elif isinstance(step, ToGuest):
                 self.reach_guest(step.guest, step.message)
-            elif isinstance(step, Drop):
+            elif isinstance(step, Disconnect):
                 self.run(self.router.leave(step.guest))
         return steps
 
@@ -68,18 +68,18 @@ class Transcript(RuleBasedStateMachine):
     def reach_guest(self, guest, message):
         assert guest in self.router.guests
         if "method" in message:
-            assert message.get("sessionId") in {None, *self.told[guest]}
+            assert message.get("sessionId") in {None, *self.last_sent[guest]}
         if message.get("method") == "Target.attachedToTarget":
             assert message["params"]["targetInfo"]["targetId"] not in self.hidden
-            self.told[guest].add(message["params"]["sessionId"])
+            self.last_sent[guest].add(message["params"]["sessionId"])
         if "tag" in message.get("result", {}):
             assert message["result"]["tag"] == [guest.root.id, message["id"], message.get("sessionId")]
 
     @precondition(lambda self: len(self.router.guests) < 3)
     @rule()
     def join(self):
-        guest = Guest(Session(next(self.names), None, {}), self.standing)
-        self.owner[guest.root.id], self.attached[guest.root.id], self.told[guest] = guest, (None, None), set()
+        guest = Guest(GuestSession(next(self.names), None, {}), self.visibility)
+        self.owner[guest.root.id], self.attached[guest.root.id], self.last_sent[guest] = guest, (None, None), set()
         self.router.join(guest)
 
     @precondition(lambda self: self.router.guests)
@@ -138,14 +138,14 @@ class Transcript(RuleBasedStateMachine):
     @rule(page=st.sampled_from(PAGES))
     def change_owner(self, page):
         self.hidden ^= {page}
-        self.run(self.router.review(lambda target: True))
+        self.run(self.router.refresh_visibility(lambda target: True))
 
     @invariant()
     def nothing_is_left_behind(self):
         for session, (parent, page) in self.attached.items():
             assert self.owner[session] in self.router.guests and page not in self.hidden
-            assert not parent or session in self.told[self.owner[session]]
-        assert self.router.guests or not (self.router.pending or self.router.drivers or self.paused)
+            assert not parent or session in self.last_sent[self.owner[session]]
+        assert self.router.guests or not (self.router.pending or self.router.controllers or self.paused)
 
 
 TestTranscripts = Transcript.TestCase
@@ -166,6 +166,6 @@ commands = st.fixed_dictionaries(
 @given(st.binary(max_size=20) | (commands | json_values).map(lambda value: json.dumps(value).encode()))
 def test_any_frame_is_answered_sent_on_or_drops_its_sender(frame):
     router = Router(itertools.count(1).__next__)
-    router.join(guest := Guest(Session("root", None, {}), lambda target: Standing.OPEN))
+    router.join(guest := Guest(GuestSession("root", None, {}), lambda target: Visibility.VISIBLE))
     steps = list(router.from_guest(guest, frame))
-    assert sum(isinstance(step, ToBrowser | ToGuest | Drop) for step in steps) == 1
+    assert sum(isinstance(step, ToBrowser | ToGuest | Disconnect) for step in steps) == 1

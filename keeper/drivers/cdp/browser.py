@@ -8,8 +8,8 @@ from typing import Self
 
 from keeper.base.signals import Signal, background
 from keeper.drivers.base import Driver, Page
-from keeper.drivers.cdp import cookies, raw_cookies, scratch
-from keeper.drivers.cdp.downloads import Downloads
+from keeper.drivers.cdp import cookies, raw_cookies, stubs
+from keeper.drivers.cdp.downloads import CdpDownloads
 from keeper.drivers.cdp.features import BROWSER_FEATURES, load_features
 from keeper.drivers.cdp.link import CdpLink, CdpSession, Message, browser_gone
 from keeper.drivers.cdp.page import CdpPage
@@ -24,7 +24,7 @@ _NEW_TAB_SECONDS = 3
 
 
 class CdpBrowser(Driver):
-    feature_makers = BROWSER_FEATURES
+    feature_factories = BROWSER_FEATURES
 
     def __init__(self, link: CdpLink, spec: LaunchSpec) -> None:
         super().__init__(spec)
@@ -42,12 +42,12 @@ class CdpBrowser(Driver):
         self._link_clicked = "", 0.0
         # A page attaches before `createTarget` says which one it made, so only popups are announced in the meantime.
         self._creating = 1  # The first pages are held back in the same way.
-        self._unannounced: dict[str, Page | None] = {}
+        self._unreported: dict[str, Page | None] = {}
         self.root.on("Target.attachedToTarget", self._attached)
         self.root.on("Target.detachedFromTarget", self._detached)
         self.root.on("Target.targetCrashed", self._crashed)
-        self.root.on("Target.targetInfoChanged", self._retitled)
-        self.downloads = Downloads(self)
+        self.root.on("Target.targetInfoChanged", self._title_changed)
+        self.downloads = CdpDownloads(self)
 
     async def start(self) -> Self:
         """Attach to the pages. Add session hooks before this."""
@@ -92,9 +92,9 @@ class CdpBrowser(Driver):
         session = self.link.session(event["sessionId"])
         page = self.pages[info["targetId"]] = CdpPage(self, session, {**info, "openerId": opener_id})
         if page.opener:
-            page.awaited_url, page.opener.popup_url = page.opener.popup_url, ""
-        self._unannounced[page.target_id] = page.opener
-        self._announce()
+            page.pending_url, page.opener.popup_url = page.opener.popup_url, ""
+        self._unreported[page.target_id] = page.opener
+        self._report_pages()
 
     def note_link_for_new_tab(self, page: CdpPage) -> None:
         self._link_clicked = page.target_id, time.monotonic()
@@ -106,11 +106,11 @@ class CdpBrowser(Driver):
         (target_id, when), self._link_clicked = self._link_clicked, ("", 0)
         return target_id if time.monotonic() - when < _NEW_TAB_SECONDS else ""
 
-    def _announce(self) -> None:
-        for target_id, opener in tuple(self._unannounced.items()):
-            is_popup = opener and opener.target_id not in self._unannounced  # So not the page that is being made.
+    def _report_pages(self) -> None:
+        for target_id, opener in tuple(self._unreported.items()):
+            is_popup = opener and opener.target_id not in self._unreported  # So not the page that is being made.
             if is_popup or not self._creating:
-                del self._unannounced[target_id]
+                del self._unreported[target_id]
                 if (page := self.pages[target_id]).in_profile:
                     self.on_page(page, opener)
         self.changed.fire()
@@ -119,15 +119,15 @@ class CdpBrowser(Driver):
         page = self.pages.get(event.get("targetId", ""))
         if page and page.session.id == event["sessionId"]:
             del self.pages[page.target_id]
-            self._unannounced.pop(page.target_id, None)
+            self._unreported.pop(page.target_id, None)
             name = self.spec.profile.name
             page.end(NotFound("The tab was closed.", f"`cloakctl tabs {name} list` shows the open ones."))
             self.on_page_ended(page)
             self.changed.fire()
             if not self.own_pages and not self.making_page:
-                self._lose_last_page()
+                self._last_page_closed()
 
-    def _lose_last_page(self) -> None:
+    def _last_page_closed(self) -> None:
         """Chromium now deletes its session cookies, which must not be journalled as a logout. So this run is over."""
         self.emptied = True
         self.quit()
@@ -143,15 +143,15 @@ class CdpBrowser(Driver):
             page.end(Crashed("The tab crashed.", "The next call loads its page again."))
             self.on_page_ended(page)
 
-    def _retitled(self, event: Message) -> None:
+    def _title_changed(self, event: Message) -> None:
         if page := self.pages.get(event["targetInfo"]["targetId"]):
             page.title = event["targetInfo"]["title"]
 
     async def first_pages(self) -> list[Page]:
-        await self.changed.until(lambda: self._unannounced or self.gone.is_set(), _FIRST_PAGE_SECONDS)
-        found = [self.pages[target_id] for target_id in self._unannounced]
+        await self.changed.until(lambda: self._unreported or self.gone.is_set(), _FIRST_PAGE_SECONDS)
+        found = [self.pages[target_id] for target_id in self._unreported]
         self.default_context = self.default_context or next((page.context_id for page in found), None)
-        self._unannounced.clear()
+        self._unreported.clear()
         self._creating -= 1
         return list(found)
 
@@ -164,20 +164,20 @@ class CdpBrowser(Driver):
             await self.changed.until(lambda: made["targetId"] in self.pages or self.gone.is_set())
             if self.gone.is_set():
                 raise browser_gone()
-            del self._unannounced[made["targetId"]]
+            del self._unreported[made["targetId"]]
             page = self.pages[made["targetId"]]
             self.default_context, page.made_by_keeper = page.context_id, True
             return page
         finally:
             self._creating -= 1
-            self._announce()
+            self._report_pages()
 
     @contextlib.asynccontextmanager
-    async def scratch_page(self) -> AsyncIterator[CdpPage]:
+    async def internal_page(self) -> AsyncIterator[CdpPage]:
         page = await self.new_page(background=True)
-        page.is_scratch = True
+        page.is_internal = True
         try:
-            await page.answering
+            await page.initialized
             yield page
         finally:
             self.root.post("Target.closeTarget", targetId=page.target_id)
@@ -189,7 +189,7 @@ class CdpBrowser(Driver):
     async def refresh_titles(self) -> None:
         if "tabs" in self.spec.engine.abilities:  # No event tells of a title that a script has set.
             for info in (await self.root.send("Target.getTargets", filter=[{"type": "page"}]))["targetInfos"]:
-                self._retitled({"targetInfo": info})
+                self._title_changed({"targetInfo": info})
 
     async def ping(self) -> None:
         await self.root.send("Browser.getVersion")
@@ -198,7 +198,7 @@ class CdpBrowser(Driver):
         self.root.post("Browser.close")
 
     async def cookies(self) -> list[Cookie]:
-        return cookies.tidy(await self.root.send("Storage.getCookies"), self.raw_cookies)
+        return cookies.for_journal(await self.root.send("Storage.getCookies"), self.raw_cookies)
 
     async def set_cookies(self, jar: list[Cookie]) -> None:
         await cookies.write(self.root, [cookie for cookie in jar if "encoding" not in cookie])
@@ -208,13 +208,13 @@ class CdpBrowser(Driver):
         await self.set_cookies([{**cookie, "expires": 1} for cookie in jar])
 
     def take_left_origins(self) -> set[str]:
-        shown = {origin for page in self.own_pages if not page.is_scratch and (origin := page.main.origin)}
+        shown = {origin for page in self.own_pages if not page.is_internal and (origin := page.main.origin)}
         left, self.touched_origins = self.touched_origins - shown, shown
         return left
 
     async def read_storage(self, keys: list[str]) -> Storage:
-        return await scratch.visit(self, dict.fromkeys(keys))
+        return await stubs.visit(self, dict.fromkeys(keys))
 
     async def write_storage(self, storage: Storage) -> None:
-        for key, items in (await scratch.visit(self, storage)).items():
+        for key, items in (await stubs.visit(self, storage)).items():
             self.on_storage(key, items, whole=True)  # The tab closes before its events have all come.

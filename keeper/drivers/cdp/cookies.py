@@ -7,12 +7,12 @@ from registry.journal import Cookie, is_session_cookie
 _DERIVED = ("size", "session", "sameParty")
 
 
-def tidy(answer: Message, raw: RawCookies | None = None) -> list[Cookie]:
+def for_journal(answer: Message, raw: RawCookies | None = None) -> list[Cookie]:
     # An opaque partition ends with its frame, so its cookies are no part of a login.
     kept = [cookie for cookie in answer["cookies"] if not cookie.get("partitionKeyOpaque")]
     for cookie in kept:
         if raw:
-            raw.mend(cookie)
+            raw.repair(cookie)
         for name in _DERIVED:
             cookie.pop(name, None)
     return kept

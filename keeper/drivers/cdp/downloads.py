@@ -27,7 +27,7 @@ def _is_file(response: Message, fills_tab: bool) -> bool:
     return _header(headers, "content-type").lower().startswith(kinds)
 
 
-class Downloads:
+class CdpDownloads:
     def __init__(self, browser: "CdpBrowser") -> None:
         profile = browser.spec.profile
         self.folder = profile.home.folder("profiles", profile.name, "downloads")
@@ -54,7 +54,7 @@ class Downloads:
         self._running[guid] = download, page and page.download_began(download)
 
     @contextlib.asynccontextmanager
-    async def instead_of_showing(self, page: Page) -> AsyncIterator[None]:
+    async def force_downloads(self, page: Page) -> AsyncIterator[None]:
         """Mark files as attachments on their way in, so that the answer to a form or a one-time link is saved too.
 
         On a session of the whole browser's, since a new tab asks for its document before its own can listen.
@@ -65,7 +65,9 @@ class Downloads:
         def paused(event: Message) -> None:
             shown_in = next((other for other in browser.pages.values() if event["frameId"] in other.frames), None)
             headers = event.get("responseHeaders", [])
-            if not (shown_in and page in shown_in.lineage() and _is_file(event, event["frameId"] == shown_in.main.id)):
+            if not (
+                shown_in and page in shown_in.opener_chain() and _is_file(event, event["frameId"] == shown_in.main.id)
+            ):
                 session.post("Fetch.continueRequest", requestId=event["requestId"])
                 return
             named = _header(headers, "content-disposition").partition(";")[2]

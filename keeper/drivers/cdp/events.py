@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, cast
 from cloakctl.contract.browser.page import Dialog
 from cloakctl.contract.secrets import without_login
 from keeper.base.signals import background
-from keeper.drivers.base import Frame, origin_of, tick
+from keeper.drivers.base import Frame, next_seq, origin_of
 from keeper.drivers.cdp.frame import CdpFrame
 from keeper.drivers.cdp.link import CdpSession, Message
-from keeper.drivers.requests import Sent
+from keeper.drivers.request_tracker import RequestInfo
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.page import CdpPage
@@ -32,7 +32,7 @@ class _DocumentRequest:
     error: str = "The page could not be loaded"
 
 
-class PageEvents:
+class CdpPageEvents:
     def __init__(self, page: "CdpPage") -> None:
         self._page = page
         self._documents: dict[str, _DocumentRequest] = {}  # By frame, until it commits.
@@ -43,13 +43,13 @@ class PageEvents:
             "Page.frameAttached": lambda event: self.place(session, event["frameId"], event["parentFrameId"]),
             "Page.frameNavigated": lambda event: self._committed(session, event["frame"]),
             "Page.frameDetached": self._detached,
-            "Page.navigatedWithinDocument": self._moved_within,
+            "Page.navigatedWithinDocument": self._navigated_within_document,
             "Page.frameRequestedNavigation": self._requested,
             "Page.frameStartedLoading": self._requested,
             "Page.frameStartedNavigating": self._navigating,
             "Page.frameStoppedLoading": self._stopped,
             "Page.lifecycleEvent": self._lifecycle,
-            "Page.windowOpen": self._popup_asked,
+            "Page.windowOpen": self._popup_requested,
             "Page.javascriptDialogOpening": self._dialog_opened,
             "Page.javascriptDialogClosed": self._dialog_closed,
             "Network.requestWillBeSent": self._request_began,
@@ -95,9 +95,9 @@ class PageEvents:
         frame.url = described.get("unreachableUrl") or described["url"] + described.get("urlFragment", "")
         frame.name = described.get("name", "")
         frame.media_type = described.get("mimeType")
-        frame.committed_at = tick()
-        if self._page.awaited_url and frame is self._page.main and frame.url != "about:blank":
-            frame.loading_since, self._page.awaited_url = 0, ""
+        frame.committed_at = next_seq()
+        if self._page.pending_url and frame is self._page.main and frame.url != "about:blank":
+            frame.loading_since, self._page.pending_url = 0, ""
 
     def _committed(self, session: CdpSession, described: Message) -> None:
         if not (frame := self.place(session, described["id"], described.get("parentId"))):
@@ -119,7 +119,7 @@ class PageEvents:
             frame.remove()
             self._documents.pop(frame.id, None)
 
-    def _moved_within(self, event: Message) -> None:
+    def _navigated_within_document(self, event: Message) -> None:
         if frame := self._page.frames.get(event["frameId"]):
             frame.url = event["url"]
             frame.requested_at = 0
@@ -128,19 +128,19 @@ class PageEvents:
         frame = self._page.frames.get(event["frameId"])
         if event.get("disposition", "currentTab") != "currentTab":
             self._page.browser.note_link_for_new_tab(self._page)
-            self._popup_asked(event)
+            self._popup_requested(event)
         elif frame and not frame.loading_since:
-            frame.requested_at = tick()
+            frame.requested_at = next_seq()
 
     def _navigating(self, event: Message) -> None:
         """A link's own tab makes its first request before we can listen, but this event is repeated for us."""
         main = self._page.main
-        if self._page.awaited_url and event["frameId"] == main.id and event["url"] != "about:blank":
+        if self._page.pending_url and event["frameId"] == main.id and event["url"] != "about:blank":
             self._document_requested(main, event["loaderId"], event["url"])
 
     def _document_requested(self, frame: Frame, request_id: str, url: str) -> None:
         self._documents[frame.id] = _DocumentRequest(request_id, url)
-        frame.requested_at, frame.loading_since = 0, tick()
+        frame.requested_at, frame.loading_since = 0, next_seq()
 
     def _stopped(self, event: Message) -> None:
         if frame := self._page.frames.get(event["frameId"]):
@@ -151,8 +151,8 @@ class PageEvents:
         if (state := _LIFECYCLE.get(event["name"])) and (frame := self._page.frames.get(event["frameId"])):
             frame.reached.add(state)
 
-    def _popup_asked(self, event: Message) -> None:
-        self._page.popup_asked_at = tick()
+    def _popup_requested(self, event: Message) -> None:
+        self._page.popup_requested_at = next_seq()
         self._page.popup_url = without_login(event["url"]) if origin_of(event["url"]) else ""
 
     def _dialog_opened(self, event: Message) -> None:
@@ -164,7 +164,7 @@ class PageEvents:
     def _dialog_closed(self, event: Message) -> None:
         dialog, self._page.dialog = self._page.dialog, None
         if dialog and dialog["type"] == "beforeunload":
-            self._page.main.requested_at = tick() if event["result"] else 0
+            self._page.main.requested_at = next_seq() if event["result"] else 0
 
     def _request_began(self, event: Message) -> None:
         self._hops.setdefault(event["requestId"], []).append(event["request"]["url"][:_ORIGIN_CHARS])
@@ -174,11 +174,11 @@ class PageEvents:
         if kind == "Document" and (frame := self._page.frames.get(frame_id)):
             self._document_requested(frame, event["requestId"], request["url"])
         elif event.get("loaderId") != "":  # A worker's own script has no loader, and only the worker hears of its end.
-            sent = Sent(kind.lower(), frame_id, request["method"], request["url"], request.get("postData", ""))
-            self._page.requests.began(event["requestId"], tick(), sent)
+            sent = RequestInfo(kind.lower(), frame_id, request["method"], request["url"], request.get("postData", ""))
+            self._page.requests.began(event["requestId"], next_seq(), sent)
 
     def _response(self, event: Message) -> None:
-        self._page.browser.responses += 1
+        self._page.browser.response_count += 1
         headers = {name.lower(): value for name, value in event["response"].get("headers", {}).items()}
         self._page.requests.answered(event["requestId"], headers, reports_reads=True)
         request = self._documents.get(event.get("frameId", ""))
@@ -188,12 +188,12 @@ class PageEvents:
     def _raw_response(self, event: Message) -> None:
         """Only this event shows the header, and it does not say which hop of a redirect sent it."""
         if "clear-site-data" in map(str.lower, event.get("headers", ())):
-            self._page.browser.clearings += 1
+            self._page.browser.site_data_clears += 1
             for url in self._hops.get(event["requestId"], ()):
                 self._touch(url)
 
     def _touch(self, url: str) -> None:
-        if (origin := origin_of(url)) and self._page.in_profile and not self._page.is_scratch:
+        if (origin := origin_of(url)) and self._page.in_profile and not self._page.is_internal:
             self._page.browser.touched_origins.add(origin)
 
     def _request_ended(self, event: Message) -> None:
@@ -202,4 +202,4 @@ class PageEvents:
             if request.id == event["requestId"] and "errorText" in event:
                 request.error = event["errorText"]
                 if event.get("canceled") and (frame := self._page.frames.get(frame_id)):
-                    frame.loading_since, self._page.awaited_url = 0, ""
+                    frame.loading_since, self._page.pending_url = 0, ""

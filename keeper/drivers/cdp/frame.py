@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import orjson
 
-from keeper.drivers.base import DocumentGone, Frame, World, through_eval, tick
+from keeper.drivers.base import DocumentGone, Frame, World, next_seq, through_eval
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
 from keeper.injected.scripts import helper_source, literal
 from registry.errors import CloakError
@@ -66,7 +66,7 @@ class CdpFrame(Frame):
     async def world(self) -> "CdpWorld":
         async with self._making_world:
             if not isinstance(self.current_world, CdpWorld) or self.current_world.gone:
-                self.current_world = await cast(type[CdpWorld], self.page.world_kind or CdpWorld).create(self)
+                self.current_world = await cast(type[CdpWorld], self.page.world_class or CdpWorld).create(self)
             return self.current_world
 
     async def evaluate_expression(self, source: str, isolated: bool) -> Any:
@@ -74,15 +74,15 @@ class CdpFrame(Frame):
 
     async def evaluate_function(self, function: str, runner: str, isolated: bool) -> str:
         """As source, it needs neither the page's `Function` nor leave from its content security policy."""
-        if self.page.world_kind:
+        if self.page.world_class:
             return await super().evaluate_function(function, runner, isolated)
         answer = await self._evaluate(f"({runner})(() => {function})", isolated)
         return _thrown("S", answer) or str(answer["result"]["value"])
 
     async def evaluate_script(self, source: str, arg: Any, runner: str, isolated: bool) -> str:
-        if self.page.world_kind:
+        if self.page.world_class:
             return await super().evaluate_script(source, arg, runner, isolated)
-        group = f"script-{tick()}"
+        group = f"script-{next_seq()}"
         where = {"contextId": await self._context_id(isolated), "objectGroup": group}
         try:
             found = await self.send("Runtime.evaluate", expression="eval", silent=True, **where)
@@ -227,30 +227,30 @@ class CdpWorld(World):
             self._storage_key.append(storage_key(found["storageKey"]))
         return self._storage_key[0]
 
-    async def reveal(self, listeners: bool, first: int = 0) -> None:
+    async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
         document = await self._document_object()
-        steps = [self._reveal_frames(), self._reveal_closed_roots(document)]
-        await asyncio.gather(*steps, *([self._reveal_listeners(first)] if listeners else ()))
+        steps = [self._sync_frames(), self._sync_closed_roots(document)]
+        await asyncio.gather(*steps, *([self._sync_listeners(first)] if listeners else ()))
         self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._helper)
 
-    async def _reveal_frames(self) -> None:
+    async def _sync_frames(self) -> None:
         children = {child.id for child in self.frame.page.frames.values() if child.parent is self.frame}
         owners = {}
         for frame_id in children - self._known_frames:
             with contextlib.suppress(DocumentGone, CdpError):  # The child has gone.
                 owners[(await self.send("DOM.getFrameOwner", frameId=frame_id))["backendNodeId"]] = frame_id
-        await self.hand_over("frame", owners)
+        await self.pass_nodes("frame", owners)
         self._known_frames = children
 
-    async def _reveal_closed_roots(self, document: str) -> None:
+    async def _sync_closed_roots(self, document: str) -> None:
         """Listing the whole tree is slow. Its markup is not, and says whether there is a root that we lack."""
         markup = await self.send("DOM.getOuterHTML", objectId=document, includeShadowDOM=True)
         count = markup["outerHTML"].count(_CLOSED_ROOT)
         if count and count != await self.call("closedRootCount"):
             tree = await self.send("DOM.describeNode", objectId=document, depth=-1, pierce=True)
-            await self.hand_over("root", dict.fromkeys(_closed_roots(tree["node"])))
+            await self.pass_nodes("root", dict.fromkeys(_closed_roots(tree["node"])))
 
-    async def _reveal_listeners(self, first: int) -> None:
+    async def _sync_listeners(self, first: int) -> None:
         # Asked through our world's document, Chromium mixes up the two worlds' wrappers and later crashes the tab.
         if self._pages_document is None:
             resolved = await self.send("DOM.resolveNode", backendNodeId=await self.document_node())
@@ -268,10 +268,10 @@ class CdpWorld(World):
         if first:  # They are listed in the document's order.
             now = before | dict(itertools.islice(now.items(), first))
         changed = (node for node in now.keys() | before.keys() if now.get(node) != before.get(node))
-        await self.hand_over("listeners", {node: sorted(now.get(node, ())) for node in changed})
+        await self.pass_nodes("listeners", {node: sorted(now.get(node, ())) for node in changed})
         self._known_listeners = now
 
-    async def hand_over(self, kind: str, facts: dict[int, Any]) -> None:
+    async def pass_nodes(self, kind: str, facts: dict[int, Any]) -> None:
         nodes = list(facts)
         for start in range(0, len(nodes), _BATCH):
             batch = nodes[start : start + _BATCH]

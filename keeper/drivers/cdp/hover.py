@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 @contextlib.asynccontextmanager
 async def keeping_hover(page: "CdpPage") -> AsyncIterator[None]:
     async with contextlib.AsyncExitStack() as undo:
-        if page.input.position != (0, 0) and not page.world_kind:
+        if page.input.position != (0, 0) and not page.world_class:
             # A session of its own, whose end takes back what it forced.
             session = await page.browser.attach(page.target_id)
             undo.callback(page.browser.detach, session, DocumentGone())
             with contextlib.suppress(CdpError):  # The page is navigating.
                 await _force_hover(session)
-        for frame in [frame for frame in page.frames.values() if frame.current_world and not page.world_kind]:
-            await undo.enter_async_context(frame.switched_on("mute-hover.js"))
+        for frame in [frame for frame in page.frames.values() if frame.current_world and not page.world_class]:
+            await undo.enter_async_context(frame.script_enabled("mute-hover.js"))
         yield
 
 

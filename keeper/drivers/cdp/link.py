@@ -37,7 +37,7 @@ class CdpLink:
         self.sessions: dict[str | None, CdpSession] = {}
         self.root = self.session(None)
         self.write = write
-        self.divert: Callable[[Message], bool] | None = None  # Takes the messages that are for guests.
+        self.intercept: Callable[[Message], bool] | None = None  # Takes the messages that are for guests.
         self.next_id = itertools.count(1).__next__
 
     def session(self, session_id: str | None) -> "CdpSession":
@@ -52,7 +52,7 @@ class CdpLink:
             if "newValue" in lenient.get("params", ()):  # A storage event.
                 lenient["params"]["newValue"] = storable(lenient["params"]["newValue"])
             message = orjson.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
-        if self.divert and self.divert(message):
+        if self.intercept and self.intercept(message):
             return
         if session := self.sessions.get(message.get("sessionId")):
             session.receive(message)

@@ -10,13 +10,14 @@ from urllib.parse import urlsplit
 
 from cloakctl.contract.browser.instruments import Traffic
 from keeper.base.signals import background
-from keeper.drivers.base import DocumentGone, Page, origin_of, tick
-from keeper.drivers.cdp import cookies, scratch
+from keeper.drivers.base import DocumentGone, Page, next_seq, origin_of
+from keeper.drivers.cdp import cookies
 from keeper.drivers.cdp.frame import storage_key
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.cdp.stubs import replace_items, stubs_in
 from keeper.drivers.cdp.workers import SharedWorkers
-from keeper.drivers.login_hooks import STORAGE_PATH, BeforeLoad, Edit, LoginHooks
+from keeper.drivers.login_hooks import STORAGE_PATH, BeforeLoad, LoginHooks, StorageEdit
 from registry.errors import CloakError
 from registry.journal import Cookie, Storage
 
@@ -47,7 +48,7 @@ class CdpLoginHooks(LoginHooks):
         browser.session_hooks.append(self.follow_page)
 
     def running_origins(self) -> set[str]:
-        pages = (page for page in self.browser.own_pages if not page.is_scratch)
+        pages = (page for page in self.browser.own_pages if not page.is_internal)
         return {origin for page in pages for frame in page.frames.values() if (origin := frame.origin)}
 
     def follow_page(self, session: CdpSession) -> None:
@@ -64,7 +65,7 @@ class CdpLoginHooks(LoginHooks):
         area = event["storageId"]
         key = storage_key(area.get("storageKey") or area.get("securityOrigin", ""))
         page = next((page for page in self.browser.own_pages if session in page.sessions), None)
-        if key and page and not page.is_scratch and self.listener:
+        if key and page and not page.is_internal and self.listener:
             changes = {event["key"]: event.get("newValue")} if "key" in event else None
             self.listener.storage_changed(key, changes, None if area["isLocalStorage"] else page)
 
@@ -76,14 +77,14 @@ class CdpLoginHooks(LoginHooks):
     def _raw_request(self, event: Message) -> None:
         if not (line := _header(event, "cookie")).isascii():
             for pair in line.split(";"):
-                self.browser.raw_cookies.hear(pair)
+                self.browser.raw_cookies.note_header(pair)
 
     def _raw_response(self, event: Message) -> None:
         lines = _header(event, "set-cookie").split("\n")
         if not any(lines) and not _header(event, "clear-site-data"):
             return
         for line in lines:
-            self.browser.raw_cookies.hear(line.partition(";")[0])
+            self.browser.raw_cookies.note_header(line.partition(";")[0])
         url = self._urls.get(event["requestId"], "")
         origin = origin_of(url)
         paths = [found[1] for line in lines if (found := _PATH.search(line))]
@@ -98,20 +99,22 @@ class CdpLoginHooks(LoginHooks):
             if "encoding" in cookie:
                 self.browser.raw_cookies.remember(cookie["name"], cookie["value"])
 
-    async def edit_storage(self, keys: Iterable[str], edit: Edit) -> Storage:
+    async def edit_storage(self, keys: Iterable[str], edit: StorageEdit) -> Storage:
         found: Storage = {}
-        async with self.browser.scratch_page() as page, scratch.stubs_in(page) as stubs:
+        async with self.browser.internal_page() as page, stubs_in(page) as stubs:
             for key in keys:
                 if frame := await stubs.show(key):
-                    found[key] = await scratch.replace_items(frame, None)
+                    found[key] = await replace_items(frame, None)
                     if (wanted := edit(key, found[key])) != found[key]:
-                        await scratch.replace_items(frame, wanted)
+                        await replace_items(frame, wanted)
         return found
 
     async def cookies_for(self, urls: list[str]) -> list[Cookie]:
         for page in self.browser.own_pages:
             with contextlib.suppress(CloakError):  # That page has just gone.
-                return cookies.tidy(await page.session.send("Network.getCookies", urls=urls), self.browser.raw_cookies)
+                return cookies.for_journal(
+                    await page.session.send("Network.getCookies", urls=urls), self.browser.raw_cookies
+                )
         return []
 
 
@@ -130,7 +133,7 @@ class ChromiumLoginHooks(CdpLoginHooks):
     def running_origins(self) -> set[str]:
         return super().running_origins() | self.workers.origins
 
-    def tidy_up(self) -> None:
+    def release_idle(self) -> None:
         self.workers.release_unused(super().running_origins)
 
     # Changes that no response to a page shows.
@@ -205,18 +208,18 @@ class ChromiumLoginHooks(CdpLoginHooks):
 
     async def write_session_storage(self, page: Page, storage: Storage) -> None:
         assert isinstance(page, CdpPage)
-        page.is_scratch = True
+        page.is_internal = True
         try:
-            async with scratch.stubs_in(page) as stubs:
+            async with stubs_in(page) as stubs:
                 for key, items in storage.items():
                     if frame := await stubs.show(key):
-                        await scratch.replace_items(frame, items, "sessionStorage")
-            began = tick()
+                        await replace_items(frame, items, "sessionStorage")
+            began = next_seq()
             await page.goto("about:blank")
             await page.until(lambda: page.main.committed_at > began and "load" in page.main.reached, _BLANK_SECONDS)
             await page.send("Page.resetNavigationHistory")
         finally:
-            page.is_scratch = False
+            page.is_internal = False
             page.feature(Traffic).exchanges.clear()
 
     async def unload(self, page: Page) -> None:
@@ -227,5 +230,5 @@ class ChromiumLoginHooks(CdpLoginHooks):
             await page.answer_dialog(False, None)
             await page.changed.until(lambda: not page.dialog)
         if origin := page.main.origin:
-            async with scratch.stubs_in(page) as stubs:
+            async with stubs_in(page) as stubs:
                 await stubs.show(origin)

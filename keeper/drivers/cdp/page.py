@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 from cloakctl.contract.browser.page import Box
 from keeper.base.signals import background
-from keeper.drivers.base import DocumentGone, FileChooser, Page, World, tick
+from keeper.drivers.base import DocumentGone, FileChooser, Page, World, next_seq
 from keeper.drivers.cdp import cookies
-from keeper.drivers.cdp.events import PageEvents
+from keeper.drivers.cdp.events import CdpPageEvents
 from keeper.drivers.cdp.features import EAGER_PAGE_FEATURES, PAGE_FEATURES
 from keeper.drivers.cdp.frame import CdpFrame, CdpWorld
 from keeper.drivers.cdp.hover import keeping_hover
@@ -33,9 +33,9 @@ class CdpPage(Page):
     browser: "CdpBrowser"
     opener: "CdpPage | None"
     main: CdpFrame
-    feature_makers = PAGE_FEATURES
+    feature_factories = PAGE_FEATURES
     made_by_keeper = False
-    is_scratch = False
+    is_internal = False
     popup_url = ""  # What it has asked to open in a tab that has not appeared yet.
 
     def __init__(self, browser: "CdpBrowser", session: CdpSession, info: Message) -> None:
@@ -49,14 +49,14 @@ class CdpPage(Page):
         self.frames[self.target_id] = self.main = CdpFrame(self, self.target_id, None, session)
         self.input = CdpInput(self)
         self._session_hooks: list[Callable[[CdpSession], None]] = []
-        self._events = PageEvents(self)
+        self._events = CdpPageEvents(self)
         for kind in EAGER_PAGE_FEATURES:
             if kind.ability in self.spec.engine.abilities:
                 self.feature(kind)
         self._set_up(session)
-        self.answering = background(self._first_answer())
+        self.initialized = background(self._initialize())
 
-    async def _first_answer(self) -> None:
+    async def _initialize(self) -> None:
         await self.session.send("Page.getFrameTree")
         # Tabs in the background then draw frames and keep focus like the one in front. Not sooner: a renderer
         # crashes if a navigation overtakes this command.
@@ -112,7 +112,7 @@ class CdpPage(Page):
         self.require_usable()
         return self.session.send(method, **params)
 
-    async def caught_up(self) -> None:
+    async def round_trip(self) -> None:
         """Return once the page has carried out all that was posted to it."""
         await self.send("Page.getFrameTree")
 
@@ -129,17 +129,17 @@ class CdpPage(Page):
                 session.interrupt(error)
 
     async def goto(self, to: str | int) -> None:
-        if not self.answering.done():
-            await asyncio.wait([self.answering], timeout=_STARTING_SECONDS)
+        if not self.initialized.done():
+            await asyncio.wait([self.initialized], timeout=_STARTING_SECONDS)
         if isinstance(to, int) and to:
             history = await self._when_attached("Page.getNavigationHistory")
             index = history["currentIndex"] + to
             if not 0 <= index < len(history["entries"]):
                 raise NotFound(f"There is no page to go {'back' if to < 0 else 'forward'} to.", "Navigate to a URL.")
-            self.main.requested_at = tick()
+            self.main.requested_at = next_seq()
             await self.send("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
             return
-        self.main.requested_at = tick()
+        self.main.requested_at = next_seq()
         try:
             await (self.send("Page.navigate", url=to) if to else self._when_attached("Page.reload"))
         except CdpError as error:
@@ -173,7 +173,7 @@ class CdpPage(Page):
 
     async def cookies(self) -> list[Cookie]:
         urls = [frame.url for frame in self.frames.values() if frame.origin]
-        return cookies.tidy(await self.send("Network.getCookies", urls=urls), self.browser.raw_cookies)
+        return cookies.for_journal(await self.send("Network.getCookies", urls=urls), self.browser.raw_cookies)
 
     async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
         beyond = clip is not None and not await self._shows_all_of(clip)
@@ -210,7 +210,7 @@ class CdpPage(Page):
                     chooser.set_exception(Unsupported("That file picker cannot be answered.", hint))
                     return
                 world = await cast(CdpFrame, self.frames.get(event["frameId"], self.main)).world()
-                await world.hand_over("chooser", {node: None})
+                await world.pass_nodes("chooser", {node: None})
 
                 def set_files(files: list[Path]) -> asyncio.Future[Message]:
                     return session.send("DOM.setFileInputFiles", backendNodeId=node, files=list(map(str, files)))
@@ -230,7 +230,7 @@ class CdpPage(Page):
             yield chooser
 
     def downloading_files(self) -> contextlib.AbstractAsyncContextManager[None]:
-        return self.browser.downloads.instead_of_showing(self)
+        return self.browser.downloads.force_downloads(self)
 
     async def activate(self) -> None:
         await self.browser.root.send("Target.activateTarget", targetId=self.target_id)

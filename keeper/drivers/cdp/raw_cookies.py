@@ -22,7 +22,7 @@ class RawCookies:
     def __init__(self) -> None:
         self._pairs: dict[tuple[str, str], None] = {}  # Names and values as Latin-1, the latest last.
 
-    def hear(self, pair: str) -> None:
+    def note_header(self, pair: str) -> None:
         """`name=value`, from a header."""
         if not pair.isascii():
             name, equals, value = pair.translate(_TO_LATIN_1).partition("=")
@@ -36,7 +36,7 @@ class RawCookies:
         if len(self._pairs) > _KEPT_PAIRS:
             del self._pairs[next(iter(self._pairs))]
 
-    def mend(self, cookie: Cookie) -> None:
+    def repair(self, cookie: Cookie) -> None:
         """A cookie as CDP lists it, with its `size`."""
         size = cookie.get("size")
         if not self._pairs or size is None or size == len((cookie["name"] + cookie["value"]).encode()):
@@ -44,21 +44,21 @@ class RawCookies:
         for name, value in reversed(self._pairs):
             if (
                 len(name) + len(value) == size
-                and _is_left_of(cookie["name"], name)
-                and _is_left_of(cookie["value"], value)
+                and _is_remainder_of(cookie["name"], name)
+                and _is_remainder_of(cookie["value"], value)
             ):
                 cookie.update(name=name, value=value, encoding="latin-1")
                 return
 
 
-def _is_left_of(shown: str, whole: str) -> bool:
+def _is_remainder_of(shown: str, whole: str) -> bool:
     """A stray byte takes up to three others with it."""
     rest = iter(whole)
     return shown == whole if whole.isascii() else all(letter in rest for letter in shown if letter.isascii())
 
 
 async def write(browser: "CdpBrowser", jar: list[Cookie]) -> None:
-    from keeper.drivers.cdp.scratch import stubs_in
+    from keeper.drivers.cdp.stubs import stubs_in
 
     places: dict[str, list[bytes]] = {}
     for cookie in jar:
@@ -67,7 +67,7 @@ async def write(browser: "CdpBrowser", jar: list[Cookie]) -> None:
             browser.raw_cookies.remember(cookie["name"], cookie["value"])
             places.setdefault(_place(cookie), []).append(header)
     if places:
-        async with browser.scratch_page() as page, stubs_in(page) as stubs:
+        async with browser.internal_page() as page, stubs_in(page) as stubs:
             for key, headers in places.items():
                 await stubs.show(key, *headers)
 

@@ -12,18 +12,18 @@ _CATCH_UP_SECONDS = 2  # A page behind a dialog never answers.
 
 
 class RemoteBrowser(CdpBrowser):
-    def __init__(self, link: CdpLink, spec: LaunchSpec, hang_up: Callable[[], None]) -> None:
+    def __init__(self, link: CdpLink, spec: LaunchSpec, disconnect: Callable[[], None]) -> None:
         super().__init__(link, spec)
-        self._hang_up = hang_up
+        self._disconnect = disconnect
 
     async def first_pages(self) -> list[Page]:
         """Once each has said what it shows, or it would be taken for a blank tab that needs loading."""
-        if answers := [page.answering for page in self.pages.values()]:
+        if answers := [page.initialized for page in self.pages.values()]:
             await asyncio.wait(answers, timeout=_CATCH_UP_SECONDS)
         return await super().first_pages()
 
-    def _lose_last_page(self) -> None:
+    def _last_page_closed(self) -> None:
         """What becomes of it is its owner's affair."""
 
     def quit(self) -> None:
-        self._hang_up()
+        self._disconnect()

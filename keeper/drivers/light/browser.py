@@ -10,21 +10,21 @@ from keeper.drivers.cdp import cookies
 from keeper.drivers.cdp.browser import CdpBrowser
 from keeper.drivers.cdp.features import BROWSER_FEATURES
 from keeper.drivers.cdp.link import CdpLink, Message
-from keeper.drivers.light.guests import LightGuests
+from keeper.drivers.light.guests import LightGuestServer
 from keeper.drivers.light.page import LightPage
 from keeper.drivers.polled import PolledDriver
 from keeper.engines.launch import LaunchSpec
-from keeper.guests.host import Guests
+from keeper.guests.host import GuestServer
 from registry.journal import Cookie
 
 
 class LightBrowser(PolledDriver, CdpBrowser):
-    page_kind: type[LightPage]
+    page_class: type[LightPage]
     page: LightPage
 
     def __init__(self, link: CdpLink, spec: LaunchSpec, end_process: Callable[[], None]) -> None:
         super().__init__(link, spec)
-        self.feature_makers = {**BROWSER_FEATURES, Guests: LightGuests}
+        self.feature_factories = {**BROWSER_FEATURES, GuestServer: LightGuestServer}
         self.begin_polling()
         self._end_process = end_process
 
@@ -37,7 +37,7 @@ class LightBrowser(PolledDriver, CdpBrowser):
         session = self.link.session(attached["sessionId"])
         await session.send("Page.navigate", url="about:blank")  # Until then its document may be empty.
         await session.send("Page.getFrameTree")  # The events of that load are now behind us.
-        self.page = self.page_kind(self, session, {"targetId": target_id})
+        self.page = self.page_class(self, session, {"targetId": target_id})
         self.pages[target_id] = self.page
         return self
 
@@ -57,7 +57,7 @@ class LightBrowser(PolledDriver, CdpBrowser):
         self._end_process()  # It has nothing to flush.
 
     async def read_jar(self) -> list[Cookie]:
-        return cookies.tidy(await self.root.send("Storage.getCookies"))
+        return cookies.for_journal(await self.root.send("Storage.getCookies"))
 
     async def write_jar(self, jar: list[Cookie]) -> None:
         await cookies.write(self.root, jar)

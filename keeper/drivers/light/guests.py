@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import orjson
 
 from bridge import rules
-from bridge.parties import Line, Message, Visit
+from bridge.interfaces import GuestChannel, GuestConnection, Message
 from bridge.routing import MAX_PENDING, parse_command
 from keeper.base.signals import background
 from keeper.drivers.cdp.features.guests import browser_version
 from keeper.drivers.login_hooks import STORAGE_PATH
-from keeper.guests.host import Guests
+from keeper.guests.host import GuestServer
 from registry.errors import TabBusy
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _NEED_MORE_PAGES = frozenset(
     | {"Page.close"}
 )
 # The keeper depends on these, so they are acknowledged and not carried out.
-_KEPT = frozenset(
+_IGNORED = frozenset(
     {"Page.disable", "Network.disable", "Runtime.disable", "DOM.disable", "Browser.setDownloadBehavior"}
     | {"Target.activateTarget", "Target.setAutoAttach", "Target.setDiscoverTargets"}
 )
@@ -41,28 +41,28 @@ _UNDONE_BY: dict[str, tuple[str, Message]] = {
 
 @dataclass(eq=False)
 class _Guest:
-    host: "LightGuests"
-    line: Line
+    host: "LightGuestServer"
+    channel: GuestChannel
     # Its own names for sessions, to whether each is on the page. None is the connection itself.
     sessions: dict[str | None, bool]
-    hears_runtime: set[str | None] = field(default_factory=set)
+    runtime_sessions: set[str | None] = field(default_factory=set)
     discovers: bool = False
     undo: list[tuple[str, Message]] = field(default_factory=list)
 
     def send(self, session: str | None, message: Message) -> None:
-        self.line.send(orjson.dumps({**message, "sessionId": session} if session else message))
+        self.channel.send(orjson.dumps({**message, "sessionId": session} if session else message))
 
-    def tell(self, session: str | None, method: str, **params: object) -> None:
+    def emit(self, session: str | None, method: str, **params: object) -> None:
         self.send(session, {"method": method, "params": params})
 
     def receive(self, data: bytes) -> None:
         self.host.from_guest(self, data)
 
     def leave(self) -> None:
-        self.host.part(self)
+        self.host.remove_guest(self)
 
 
-class LightGuests(Guests):
+class LightGuestServer(GuestServer):
     def __init__(self, browser: "LightBrowser") -> None:
         self._browser = browser
         self._page = browser.page
@@ -71,36 +71,36 @@ class LightGuests(Guests):
         self._contexts: dict[int, Message] = {}  # The engine announces them only to the first who enables Runtime.
         self._runtime_enabled = False
         self._session_numbers = itertools.count(1)
-        browser.link.divert = self._from_browser
+        browser.link.intercept = self._from_browser
         background(self._end_with_link())
 
     async def _end_with_link(self) -> None:
         await self._browser.gone.wait()
-        self._drop_all("The browser has ended; connect again.")
+        self._disconnect_all("The browser has ended; connect again.")
 
-    def _drop_all(self, reason: str) -> None:
+    def _disconnect_all(self, reason: str) -> None:
         for guest in list(self._guests):
-            guest.line.drop(reason)
-            self.part(guest)
+            guest.channel.disconnect(reason)
+            self.remove_guest(guest)
 
     def _is_owned(self) -> bool:
-        slot = self.tabs.slot_of(self._page)
-        return bool(slot and slot.owner)
+        entry = self.tabs.entry_of(self._page)
+        return bool(entry and entry.owner)
 
-    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
+    async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
         if self._is_owned():
             raise TabBusy("The only tab belongs to a caller.", "Wait until its owner lets go of it.")
-        self._guests.append(guest := _Guest(self, line, {None: bool(page)}))
+        self._guests.append(guest := _Guest(self, channel, {None: bool(page)}))
         return guest
 
     async def version(self) -> Message:
         return await browser_version(self._browser.root)
 
-    def review(self) -> None:
+    def refresh_visibility(self) -> None:
         if self._guests and self._is_owned():
-            self._drop_all("Its page now belongs to another caller.")
+            self._disconnect_all("Its page now belongs to another caller.")
 
-    def part(self, guest: _Guest) -> None:
+    def remove_guest(self, guest: _Guest) -> None:
         if guest in self._guests:
             self._guests.remove(guest)
             for method, params in guest.undo:
@@ -111,16 +111,16 @@ class LightGuests(Guests):
         if guest not in self._guests:
             return
         if not (command := parse_command(data)) or len(self._pending) >= MAX_PENDING:
-            guest.line.drop("The client sent something that is not a CDP command, or too many of them.")
-            self.part(guest)
+            guest.channel.disconnect("The client sent something that is not a CDP command, or too many of them.")
+            self.remove_guest(guest)
             return
         session, method = command.get("sessionId") or None, command["method"]
         params = {name: value for name, value in (command.get("params") or {}).items() if name != "browserContextId"}
-        objection = rules.objection(method, params, self._browser.spec.options.allow_files)
+        denial = rules.denial_reason(method, params, self._browser.spec.options.allow_files)
         if session not in guest.sessions:
             outcome: Message = {"error": {"code": _NO_SESSION, "message": "Session with given id not found."}}
-        elif objection or method in _NEED_MORE_PAGES:
-            outcome = {"error": {"code": _REFUSED, "message": objection or _ONE_PAGE}}
+        elif denial or method in _NEED_MORE_PAGES:
+            outcome = {"error": {"code": _REFUSED, "message": denial or _ONE_PAGE}}
         elif (result := self._answer(guest, session, method, params)) is not None:
             outcome = {"result": result}
         else:
@@ -128,7 +128,7 @@ class LightGuests(Guests):
             return
         guest.send(session, {"id": command["id"], **outcome})
         if method == "Browser.close":
-            guest.line.drop("The client closed its browser; the profile's stays up.")
+            guest.channel.disconnect("The client closed its browser; the profile's stays up.")
 
     def _forward(self, guest: _Guest, command: Message) -> None:
         method, params, link = command["method"], command["params"], self._browser.link
@@ -152,7 +152,7 @@ class LightGuests(Guests):
     def _attach(self, guest: _Guest, parent: str | None, on_page: bool) -> Message:
         guest.sessions[session := f"GUEST-{next(self._session_numbers)}"] = on_page
         attached = {"sessionId": session, "targetInfo": self._target(on_page), "waitingForDebugger": False}
-        guest.tell(parent, "Target.attachedToTarget", **attached)
+        guest.emit(parent, "Target.attachedToTarget", **attached)
         return {"sessionId": session}
 
     def _answer(self, guest: _Guest, session: str | None, method: str, params: Message) -> Message | None:
@@ -163,14 +163,14 @@ class LightGuests(Guests):
                 self._attach(guest, session, on_page=True)
             case "Target.setDiscoverTargets" if params.get("discover") and not guest.discovers:
                 guest.discovers = True
-                guest.tell(session, "Target.targetCreated", targetInfo=self._target())
+                guest.emit(session, "Target.targetCreated", targetInfo=self._target())
             case "Target.attachToTarget" if params.get("targetId") == self._page.target_id:
                 return self._attach(guest, session, on_page=True)
             case "Target.attachToBrowserTarget":
                 return self._attach(guest, session, on_page=False)
             case "Target.detachFromTarget":
                 if guest.sessions.pop(str(params.get("sessionId")), None) is not None:
-                    guest.tell(session, "Target.detachedFromTarget", sessionId=params["sessionId"])
+                    guest.emit(session, "Target.detachedFromTarget", sessionId=params["sessionId"])
                 return {}
             case "Target.getTargets":
                 return {"targetInfos": [self._target()]}
@@ -180,18 +180,18 @@ class LightGuests(Guests):
                 return {"browserContextIds": []}
             case "Page.setLifecycleEventsEnabled" if not params.get("enabled"):
                 return {}
-        return {} if method in _KEPT or method == "Browser.close" else None
+        return {} if method in _IGNORED or method == "Browser.close" else None
 
     def _replay_contexts(self, guest: _Guest, session: str | None) -> None:
-        if session not in guest.hears_runtime:
-            guest.hears_runtime.add(session)
+        if session not in guest.runtime_sessions:
+            guest.runtime_sessions.add(session)
             for context in self._contexts.values():
-                guest.tell(session, "Runtime.executionContextCreated", context=context)
+                guest.emit(session, "Runtime.executionContextCreated", context=context)
 
     def _from_browser(self, message: Message) -> bool:
         """Returns whether the message was for a guest alone."""
         if "id" not in message:
-            self._pass_on(message.get("method", ""), message.get("params", {}), "sessionId" in message)
+            self._forward_event(message.get("method", ""), message.get("params", {}), "sessionId" in message)
             return False
         guest, command = self._pending.pop(message["id"], (None, {}))
         if guest and command["method"] == "Page.addScriptToEvaluateOnNewDocument" and "result" in message:
@@ -203,7 +203,7 @@ class LightGuests(Guests):
             guest.send(command["sessionId"], {"id": command["id"], **outcome})
         return bool(guest)
 
-    def _pass_on(self, method: str, params: Message, from_page: bool) -> None:
+    def _forward_event(self, method: str, params: Message, from_page: bool) -> None:
         if method == "Runtime.executionContextCreated":
             self._contexts[params["context"]["id"]] = params["context"]
         elif method == "Runtime.executionContextDestroyed":
@@ -215,9 +215,9 @@ class LightGuests(Guests):
         for guest in self._guests:
             if method == "Target.targetInfoChanged" and guest.discovers:
                 latest = {key: params["targetInfo"][key] for key in ("url", "title")}
-                guest.tell(None, method, targetInfo={**self._target(), **latest})
+                guest.emit(None, method, targetInfo={**self._target(), **latest})
             for session, on_page in guest.sessions.items() if from_page and not method.startswith("Target.") else ():
-                if on_page and (session in guest.hears_runtime or not method.startswith("Runtime.")):
+                if on_page and (session in guest.runtime_sessions or not method.startswith("Runtime.")):
                     guest.send(session, {"method": method, "params": params})
             if method == "Fetch.requestPaused":
-                guest.line.require_life()
+                guest.channel.check_alive()

@@ -13,24 +13,24 @@ if TYPE_CHECKING:
 
 class LightInput(CdpInput):
     _page: "LightPage"
-    aimed_in: World | None = None  # Where the element under the pointer is, if the engine would miss it.
-    focused_in: World | None = None
+    pointer_world: World | None = None  # Where the element under the pointer is, if the engine would miss it.
+    focus_world: World | None = None
 
     async def move(self, x: float, y: float) -> None:
-        await (self.aimed_in.call("pointAt") if self.aimed_in else super().move(x, y))
+        await (self.pointer_world.call("pointAt") if self.pointer_world else super().move(x, y))
 
     async def button(self, button: Button, down: bool, count: int = 1) -> None:
-        if not self.aimed_in:
-            self.focused_in = None
+        if not self.pointer_world:
+            self.focus_world = None
             await super().button(button, down, count)
-        elif not self.aimed_in.gone:
-            self.focused_in = self.aimed_in
-            await self.aimed_in.call("pressButton", button, down, count)
+        elif not self.pointer_world.gone:
+            self.focus_world = self.pointer_world
+            await self.pointer_world.call("pressButton", button, down, count)
 
     @property
     def _focused_frame(self) -> World | None:
         """The engine sends keys to the top document, wherever the focus is."""
-        world = self.focused_in
+        world = self.focus_world
         return world if world and world.frame.parent and not world.gone else None
 
     async def key(self, name: str, down: bool) -> None:

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Mapping
 
 from cloakctl.contract.browser.page import Box
-from keeper.drivers.base import DocumentGone, Frame, tick
+from keeper.drivers.base import DocumentGone, Frame, next_seq
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.light.browser import LightBrowser
 from keeper.drivers.light.page import LightPage
@@ -19,7 +19,7 @@ _FRAME_SECONDS = 5
 
 class LightpandaPage(LightPage):
     def __init__(self, browser: LightBrowser, session: CdpSession, info: Message) -> None:
-        self._asked_for: dict[str, str] = {}  # By frame: its document's URL, after any redirects.
+        self._requested_urls: dict[str, str] = {}  # By frame: its document's URL, after any redirects.
         self._failed_load: str | None = None
         session.on("Network.requestWillBeSent", self._request_began)
         self.visiting = asyncio.Lock()
@@ -30,7 +30,7 @@ class LightpandaPage(LightPage):
 
     def _request_began(self, event: Message) -> None:
         if event.get("type") == "Document":
-            self._asked_for[event["frameId"]] = event["request"]["url"]
+            self._requested_urls[event["frameId"]] = event["request"]["url"]
 
     def _load_failed(self, event: Message) -> None:
         if event["requestId"].startswith("LID"):  # A document's request goes by its loader's id.
@@ -39,7 +39,7 @@ class LightpandaPage(LightPage):
     def _mark_failure(self, event: Message) -> None:
         """It commits its error page like any other. Chromium marks one with this field."""
         frame = event["frame"]
-        url = self._asked_for.pop(frame["id"], frame["url"])
+        url = self._requested_urls.pop(frame["id"], frame["url"])
         if frame["loaderId"] == self._failed_load:
             frame["unreachableUrl"] = url
 
@@ -66,9 +66,9 @@ class LightpandaPage(LightPage):
             await self.send("Fetch.enable", patterns=[{"urlPattern": f"*{STORAGE_PATH}"}, *patterns])
             try:
                 for origin, items in wanted.items():
-                    began = tick()
+                    began = next_seq()
                     await world.call("visit", origin + STORAGE_PATH)
-                    frame = await self._visitor(began, origin)
+                    frame = await self._stub_frame(began, origin)
                     pairs = None if items is None else list(items.items())
                     found[origin] = dict(await frame.evaluate(script("replace-storage.js"), pairs, area))
             finally:
@@ -78,7 +78,7 @@ class LightpandaPage(LightPage):
                     await world.call("visit", None)
         return found
 
-    async def _visitor(self, began: int, origin: str) -> Frame:
+    async def _stub_frame(self, began: int, origin: str) -> Frame:
         def arrived() -> Frame | None:
             return next(
                 (f for f in self.frames.values() if f.committed_at > began and f.url == origin + STORAGE_PATH), None
@@ -91,7 +91,7 @@ class LightpandaPage(LightPage):
 
 
 class Lightpanda(LightBrowser):
-    page_kind = LightpandaPage
+    page_class = LightpandaPage
     page: LightpandaPage
 
     async def _visit_origins(self, wanted: Mapping[str, dict[str, str] | None]) -> Storage:

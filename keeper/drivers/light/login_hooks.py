@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, cast
 
 from keeper.drivers.base import Page
-from keeper.drivers.login_hooks import Edit
+from keeper.drivers.login_hooks import StorageEdit
 from keeper.drivers.polled import PolledLoginHooks
 from registry.journal import Storage
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class LightLoginHooks(PolledLoginHooks):
-    async def edit_storage(self, keys: Iterable[str], edit: Edit) -> Storage:
+    async def edit_storage(self, keys: Iterable[str], edit: StorageEdit) -> Storage:
         """It holds nothing that the journal does not, so there is nothing to read first."""
         wanted = {key: edit(key, {}) for key in keys if "^" not in key}
         await self.driver.write_storage({key: items for key, items in wanted.items() if items})

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import orjson
 
-from keeper.drivers.base import tick
+from keeper.drivers.base import next_seq
 from keeper.drivers.cdp.link import CdpLink, CdpSession, Message
 from keeper.drivers.light.browser import LightBrowser
 from keeper.drivers.light.page import LightPage
@@ -35,7 +35,7 @@ class ObscuraWorld(LightWorld):
 
 
 class ObscuraPage(LightPage):
-    world_kind = ObscuraWorld
+    world_class = ObscuraWorld
     inserts_text = False
 
     def __init__(self, browser: LightBrowser, session: CdpSession, info: Message) -> None:
@@ -52,17 +52,17 @@ class ObscuraPage(LightPage):
         try:
             await super().goto(to)
         except Usage as error:  # It refuses the command where Chromium would show an error page.
-            began = tick()
+            began = next_seq()
             await super().goto("about:blank")
             await self.until(lambda: self.main.committed_at > began, 1)
             named = _FAILED_URL.search(error.message)
             reason = error.message.partition(": ")[2].rstrip(".")
             self.main.failure = named[1] if named else to if isinstance(to, str) else before, reason
-            self.main.committed_at = tick()
+            self.main.committed_at = next_seq()
 
 
 class Obscura(LightBrowser):
-    page_kind = ObscuraPage
+    page_class = ObscuraPage
 
     def __init__(self, link: CdpLink, spec: LaunchSpec, end_process: Callable[[], None]) -> None:
         super().__init__(link, spec, end_process)
@@ -78,9 +78,9 @@ class Obscura(LightBrowser):
         if items != self._storage.get(origin, {}) or origin in self._to_replace:
             self._storage[origin] = items
             self._to_replace.discard(origin)
-            await self._sow()
+            await self._install_seed()
 
-    async def _sow(self) -> None:
+    async def _install_seed(self) -> None:
         stored = [[key, list(items.items()), key in self._to_replace] for key, items in self._storage.items()]
         source = f"({script('seed-storage.js')})({orjson.dumps(stored).decode()})"
         added = await self.page.session.send("Page.addScriptToEvaluateOnNewDocument", source=source)
@@ -99,6 +99,6 @@ class Obscura(LightBrowser):
             if frame.origin in origins:
                 await frame.evaluate(scripts.script("replace-storage.js"), list(origins[frame.origin].items()))
         if origins:
-            await self._sow()
+            await self._install_seed()
         for key, items in origins.items():
             self.on_storage(key, items, whole=True)

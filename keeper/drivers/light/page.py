@@ -21,7 +21,7 @@ _SPINNING_SECONDS = 3
 class LightPage(CdpPage):
     browser: "LightBrowser"
     input: LightInput
-    world_kind: type[LightWorld] = LightWorld
+    world_class: type[LightWorld] = LightWorld
     inserts_text = True  # Whether the engine has `Input.insertText`.
     guest_interception: Message | None = None
 
@@ -31,7 +31,7 @@ class LightPage(CdpPage):
         self._position = -1
         self._stepping_to: int | None = None
         session.on("Page.frameNavigated", self._before_commit)
-        session.on("Page.navigatedWithinDocument", self._moved_within)
+        session.on("Page.navigatedWithinDocument", self._navigated_within_document)
         super().__init__(browser, session, info)
         self.input = LightInput(self)
 
@@ -48,7 +48,7 @@ class LightPage(CdpPage):
         if frame := self.frames.get(frame_id):
             frame.name = dict(zip(flat[::2], flat[1::2], strict=True)).get("name", "")
 
-    def _moved_within(self, event: Message) -> None:
+    def _navigated_within_document(self, event: Message) -> None:
         if event["frameId"] == self.main.id:
             self._arrived(event["url"])
 

@@ -42,7 +42,7 @@ class LightWorld(CdpWorld):
             page.require("layout")
         answer = await super().call(method, *args)
         if method == "aim" and "refusal" not in answer:
-            page.input.aimed_in = self if answer["direct"] else None
+            page.input.pointer_world = self if answer["direct"] else None
         elif method == "arm" and answer and "opens" in answer:
             error = unsupported(page.spec.engine.name, "tabs")
             error.message = f"That opens a new tab. {error.message}"
@@ -50,15 +50,15 @@ class LightWorld(CdpWorld):
             error.details["url"] = answer["opens"]
             raise error
         elif method == "focusField":
-            page.input.focused_in = self
+            page.input.focus_world = self
         return answer
 
     async def storage_key(self) -> str | None:
         return self.frame.origin  # Storage is not partitioned.
 
-    async def reveal(self, listeners: bool, first: int = 0) -> None:
+    async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
         """Neither listeners nor closed shadow roots can be asked for."""
-        await self._reveal_frames()
+        await self._sync_frames()
 
 
 async def _document_of(frame: CdpFrame) -> str:

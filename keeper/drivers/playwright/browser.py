@@ -12,22 +12,22 @@ from keeper.base.signals import Signal, background
 from keeper.drivers.base import Page
 from keeper.drivers.cdp.link import browser_gone
 from keeper.drivers.playwright import cookies
-from keeper.drivers.playwright.guests import PlaywrightGuests
-from keeper.drivers.playwright.page import PlaywrightPage, refusal
+from keeper.drivers.playwright.guests import PlaywrightGuestServer
+from keeper.drivers.playwright.page import PlaywrightPage, command_error
 from keeper.drivers.polled import PolledDriver
 from keeper.engines.launch import LaunchSpec
-from keeper.guests.host import Guests
+from keeper.guests.host import GuestServer
 from keeper.injected.scripts import script
 from registry.errors import Crashed, NotFound
 from registry.journal import Cookie, Storage
 
 Value = TypeVar("Value")
 
-_DYING_SECONDS = 0.2  # A dead browser's calls fail a moment before its context is reported closed.
+_EXIT_GRACE_SECONDS = 0.2  # A dead browser's calls fail a moment before its context is reported closed.
 
 
 class PlaywrightBrowser(PolledDriver):
-    feature_makers = MappingProxyType({Guests: PlaywrightGuests})
+    feature_factories = MappingProxyType({GuestServer: PlaywrightGuestServer})
 
     def __init__(
         self, context: BrowserContext, spec: LaunchSpec, *, main_world_prefix: str, alive: Callable[[], bool]
@@ -57,13 +57,13 @@ class PlaywrightBrowser(PolledDriver):
             page.end(browser_gone())
         self._changed.fire()
 
-    async def ask(self, question: Awaitable[Value]) -> Value:
+    async def ask(self, command: Awaitable[Value]) -> Value:
         try:
-            return await question
+            return await command
         except Error as error:
-            if await self._changed.until(self.gone.is_set, _DYING_SECONDS):
+            if await self._changed.until(self.gone.is_set, _EXIT_GRACE_SECONDS):
                 raise browser_gone() from None
-            raise refusal(error) from None
+            raise command_error(error) from None
         except Exception:  # Playwright has no class for the death of its own process.
             if self._alive():
                 raise
@@ -78,9 +78,9 @@ class PlaywrightBrowser(PolledDriver):
 
     def _opened(self, native: NativePage) -> None:
         self._unclaimed.add(native)
-        background(self._announce(self._follow(native)))
+        background(self._report_pages(self._follow(native)))
 
-    async def _announce(self, page: PlaywrightPage) -> None:
+    async def _report_pages(self, page: PlaywrightPage) -> None:
         opener = await page.native.opener()
         await self._changed.until(lambda: opener or not self._creating)
         if page.native in self._unclaimed:
@@ -93,7 +93,7 @@ class PlaywrightBrowser(PolledDriver):
         if not self._alive():
             self._end()
         elif page := self.pages.pop(native, None):
-            if not page.scratch:
+            if not page.is_internal:
                 self.note_left(page.main.origin)
             page.end(NotFound("The tab was closed.", f"`cloakctl tabs {self.spec.profile.name} list` shows the rest."))
             self.on_page_ended(page)
@@ -104,7 +104,7 @@ class PlaywrightBrowser(PolledDriver):
             self.on_page_ended(page)
 
     def open_pages(self) -> Iterable[Page]:
-        return [page for page in self.pages.values() if not page.scratch]
+        return [page for page in self.pages.values() if not page.is_internal]
 
     async def first_pages(self) -> list[Page]:
         return list(self.open_pages())
@@ -157,7 +157,7 @@ class PlaywrightBrowser(PolledDriver):
         """Firefox's partitions are not Chromium's, so those are left out."""
         found: Storage = {}
         if origins := {key: items for key, items in wanted.items() if "^" not in key}:
-            async with self.scratch_page() as page:
+            async with self.internal_page() as page:
                 for origin, items in origins.items():
                     pairs: Any = None if items is None else [list(pair) for pair in items.items()]
                     await page.show_blank(origin)
@@ -165,9 +165,9 @@ class PlaywrightBrowser(PolledDriver):
         return found
 
     @contextlib.asynccontextmanager
-    async def scratch_page(self) -> AsyncIterator[PlaywrightPage]:
+    async def internal_page(self) -> AsyncIterator[PlaywrightPage]:
         page = await self.new_page()
-        page.scratch = True
+        page.is_internal = True
         try:
             yield page
         finally:

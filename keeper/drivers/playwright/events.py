@@ -14,10 +14,10 @@ from playwright.async_api import Frame as NativeFrame
 
 from cloakctl.contract.browser.page import Dialog
 from keeper.base.signals import background
-from keeper.drivers.base import Download, Frame, tick
+from keeper.drivers.base import Download, Frame, next_seq
 from keeper.drivers.cdp.downloads import KEPT_FILES
 from keeper.drivers.playwright.frame import PlaywrightFrame
-from keeper.drivers.requests import Sent
+from keeper.drivers.request_tracker import RequestInfo
 
 if TYPE_CHECKING:
     from keeper.drivers.playwright.page import PlaywrightPage
@@ -37,7 +37,7 @@ class _DocumentRequest:
     media_type: str | None = None
 
 
-class PageEvents:
+class PlaywrightPageEvents:
     def __init__(self, page: "PlaywrightPage") -> None:
         self.storage_is_known = False  # It was read just before this navigation.
         self._page = page
@@ -74,7 +74,7 @@ class PageEvents:
         inner._event_emitter.on("navigated", self._firing(lambda event: self._navigated(frame, event)))
         inner._event_emitter.on("loadstate", self._firing(lambda state: frame.reached.add(state)))
         if native.url not in ("", "about:blank"):  # A popup is reported once it has its first document.
-            frame.url, frame.name, frame.committed_at = native.url, native.name, tick()
+            frame.url, frame.name, frame.committed_at = native.url, native.name, next_seq()
             frame.reached = set(inner._load_states)
         for child in native.child_frames:
             self._attached(child)
@@ -100,14 +100,14 @@ class PageEvents:
 
     def _commit(self, frame: Frame, url: str) -> None:
         page = self._page
-        if frame is page.main and not page.scratch and not self.storage_is_known:
+        if frame is page.main and not page.is_internal and not self.storage_is_known:
             page.browser.note_left(frame.origin)
         frame.leave_document()
         document = self._documents.pop(frame, None)
         frame.status, frame.retry_after = (document.status, document.retry_after) if document else (None, None)
-        frame.answers_form = bool(document and document.request.method == "POST")
+        frame.from_post = bool(document and document.request.method == "POST")
         frame.media_type = document.media_type if document else None
-        frame.url, frame.failure, frame.reached, frame.committed_at = url, None, set(), tick()
+        frame.url, frame.failure, frame.reached, frame.committed_at = url, None, set(), next_seq()
         frame.requested_at = frame.loading_since = 0
 
     def load_failed(self, frame: Frame, url: str, reason: str) -> None:
@@ -128,16 +128,16 @@ class PageEvents:
     def _request_began(self, request: Request) -> None:
         if frame := self._navigating(request):
             self._documents[frame] = _DocumentRequest(request)
-            frame.requested_at, frame.loading_since = 0, tick()
+            frame.requested_at, frame.loading_since = 0, next_seq()
             return
         with contextlib.suppress(Error):  # A worker's request has no frame.
             if frame := self._frames.get(request.frame):
                 body = (request.post_data_buffer or b"").decode(errors="replace")
-                sent = Sent(request.resource_type, frame.id, request.method, request.url, body)
-                self._page.requests.began(str(id(request)), tick(), sent)
+                sent = RequestInfo(request.resource_type, frame.id, request.method, request.url, body)
+                self._page.requests.began(str(id(request)), next_seq(), sent)
 
     def _response(self, response: Response) -> None:
-        self._page.browser.responses += 1
+        self._page.browser.response_count += 1
         self._page.requests.answered(str(id(response.request)), response.headers)
         if not (frame := self._navigating(response.request)):
             return

@@ -25,8 +25,8 @@ from cloakctl.contract.browser.instruments import (
 )
 from cloakctl.contract.browser.page import Feature
 from keeper.base.signals import background
-from keeper.drivers.base import Frame, tick
-from keeper.page.fetching import Origins
+from keeper.drivers.base import Frame, next_seq
+from keeper.page.fetching import BlankPages
 from registry.errors import CloakError
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class PlaywrightConsole(Console):
 
     def _note(self, level: str, text: str, source: str | None = None) -> None:
         entry: ConsoleEntry = {"level": level, "text": text, "ts": round(time.time(), 3)}
-        self._logged.append((tick(), {**entry, "source": source} if source else entry))
+        self._logged.append((next_seq(), {**entry, "source": source} if source else entry))
 
     async def entries(self, *, errors_only: bool, clear: bool, limit: int) -> tuple[list[ConsoleEntry], int]:
         await (await self._page.main.world()).call("title")  # Whatever was logged before this has now arrived.
@@ -142,9 +142,9 @@ class PlaywrightCamera(Camera):
         self._page = page
 
     def watch(self, on_picture: Callable[[Picture], None]) -> Callable[[], None]:
-        return functools.partial(_stop, background(self._film(on_picture)))
+        return functools.partial(_stop, background(self._poll_screenshots(on_picture)))
 
-    async def _film(self, on_picture: Callable[[Picture], None]) -> None:
+    async def _poll_screenshots(self, on_picture: Callable[[Picture], None]) -> None:
         page, last = self._page, b""
         while not page.ended:
             with contextlib.suppress(CloakError):  # A dialog or a navigation costs a frame.
@@ -159,13 +159,13 @@ def _stop(task: asyncio.Task[None]) -> None:
     task.cancel()
 
 
-class PlaywrightOrigins(Origins):
+class PlaywrightOrigins(BlankPages):
     def __init__(self, page: "PlaywrightPage") -> None:
         self._browser = page.browser
 
     @contextlib.asynccontextmanager
     async def blank_page(self, origin: str) -> AsyncIterator[Frame]:
-        async with self._browser.scratch_page() as page:
+        async with self._browser.internal_page() as page:
             await page.show_blank(origin)
             yield page.main
 
@@ -175,5 +175,5 @@ PAGE_FEATURES: dict[type[Feature], Callable[[Any], Feature]] = {
     Traffic: PlaywrightTraffic,
     Routes: PlaywrightRoutes,
     Camera: PlaywrightCamera,
-    Origins: PlaywrightOrigins,
+    BlankPages: PlaywrightOrigins,
 }

@@ -9,7 +9,7 @@ import orjson
 from playwright.async_api import ElementHandle, JSHandle
 from playwright.async_api import Frame as NativeFrame
 
-from keeper.drivers.base import DocumentGone, Frame, World, tick
+from keeper.drivers.base import DocumentGone, Frame, World, next_seq
 from keeper.injected.scripts import helper_source, script
 from registry.errors import CloakError
 
@@ -76,9 +76,9 @@ class PlaywrightWorld(World):
         if "error" in answer:
             raise _script_failed(answer["error"])
         if answer["leaving"] and not self.gone and not frame.loading_since:
-            frame.requested_at = tick()
+            frame.requested_at = next_seq()
         if answer["opening"]:
-            page.popup_asked_at = tick()
+            page.popup_requested_at = next_seq()
         return orjson.loads(answer["json"])
 
     async def element(self, local_id: int) -> ElementHandle:
@@ -87,7 +87,7 @@ class PlaywrightWorld(World):
             raise DocumentGone
         return element
 
-    async def hand_over(self, kind: str, fact: str | None, element: ElementHandle) -> None:
+    async def pass_nodes(self, kind: str, fact: str | None, element: ElementHandle) -> None:
         learn = "(it, [kind, fact, element]) => it.learn(kind, [fact], element)"
         await self.frame.page.in_document(self._messenger.evaluate(learn, [kind, fact, element]))
 
@@ -98,12 +98,12 @@ class PlaywrightWorld(World):
             frame = frame.parent
         return None if frame else self.frame.origin
 
-    async def reveal(self, listeners: bool, first: int = 0) -> None:
+    async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
         """Neither listeners nor closed shadow roots can be asked for."""
         page = self.frame.page
         for child in [frame for frame in page.frames.values() if frame.parent is self.frame]:
             if child.id not in self._known_frames and isinstance(child, PlaywrightFrame):
                 with contextlib.suppress(DocumentGone):
                     owner = await page.in_document(child.native.frame_element())
-                    await self.hand_over("frame", child.id, owner)
+                    await self.pass_nodes("frame", child.id, owner)
                     self._known_frames.add(child.id)

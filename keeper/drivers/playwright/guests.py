@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import orjson
 
 from bridge import rules
-from bridge.parties import Line, Message, Visit
+from bridge.interfaces import GuestChannel, GuestConnection, Message
 from keeper.base.signals import background
-from keeper.guests.host import Guests
+from keeper.guests.host import GuestServer
 from registry.errors import TabBusy, Unsupported
 
 if TYPE_CHECKING:
@@ -18,16 +18,16 @@ if TYPE_CHECKING:
 _MAX_MESSAGE_BYTES = 256 << 20
 
 
-class PlaywrightGuests(Guests):
+class PlaywrightGuestServer(GuestServer):
     protocol = "playwright"
 
     def __init__(self, browser: "PlaywrightBrowser") -> None:
         self._browser = browser
         self._binding = asyncio.Lock()
         self._socket_path: str | None = None
-        self._lines: set[Line] = set()
+        self._channels: set[GuestChannel] = set()
 
-    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
+    async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
         browser = self._browser
         if page:
             raise self._no_cdp()
@@ -38,17 +38,17 @@ class PlaywrightGuests(Guests):
             if not self._socket_path:
                 self._socket_path = (await browser.ask(browser.context.browser.bind("cloakctl")))["endpoint"]
         reader, writer = await asyncio.open_unix_connection(self._socket_path, limit=_MAX_MESSAGE_BYTES)
-        self._lines.add(line)
-        background(_relay(reader, line)).add_done_callback(lambda _: self._lines.discard(line))
+        self._channels.add(channel)
+        background(_relay(reader, channel)).add_done_callback(lambda _: self._channels.discard(channel))
         ours = {browser.context._impl_obj._guid, browser.context.browser._impl_obj._guid}
-        return _Visit(line, writer, ours, browser.spec.options.allow_files)
+        return _Connection(channel, writer, ours, browser.spec.options.allow_files)
 
     def _has_owned_tabs(self) -> bool:
-        return any(slot.owner for slot in self.tabs.slots.values())
+        return any(entry.owner for entry in self.tabs.entries.values())
 
-    def review(self) -> None:
-        for line in self._lines if self._has_owned_tabs() else ():
-            line.drop("A tab now belongs to another caller.")
+    def refresh_visibility(self) -> None:
+        for channel in self._channels if self._has_owned_tabs() else ():
+            channel.disconnect("A tab now belongs to another caller.")
 
     async def version(self) -> Message:
         raise self._no_cdp()
@@ -60,16 +60,16 @@ class PlaywrightGuests(Guests):
         )
 
 
-async def _relay(reader: asyncio.StreamReader, line: Line) -> None:
+async def _relay(reader: asyncio.StreamReader, channel: GuestChannel) -> None:
     with contextlib.suppress(OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
         while True:
-            line.send((await reader.readuntil(b"\0"))[:-1])
-    line.drop("The browser has ended; connect again.")
+            channel.send((await reader.readuntil(b"\0"))[:-1])
+    channel.disconnect("The browser has ended; connect again.")
 
 
-class _Visit:
-    def __init__(self, line: Line, writer: asyncio.StreamWriter, ours: set[str], allow_files: bool) -> None:
-        self._line = line
+class _Connection:
+    def __init__(self, channel: GuestChannel, writer: asyncio.StreamWriter, ours: set[str], allow_files: bool) -> None:
+        self._channel = channel
         self._writer = writer
         self._ours = ours  # The ids of the profile's browser and context.
         self._allow_files = allow_files
@@ -80,14 +80,14 @@ class _Visit:
             number, method, params = command["id"], command["method"], dict(command.get("params") or {})
             closes_ours = method in ("close", "killForTests") and command["guid"] in self._ours
         except (ValueError, KeyError, TypeError):
-            self._line.drop("The client does not speak Playwright's protocol: use `firefox.connect`.")
+            self._channel.disconnect("The client does not speak Playwright's protocol: use `firefox.connect`.")
             return
         if closes_ours:
-            self._line.send(orjson.dumps({"id": number}))
-            self._line.drop("The client closed its browser; the profile's stays up.")
-        elif method == "goto" and (objection := rules.objection("Page.navigate", params, self._allow_files)):
-            error = {"name": "Error", "message": objection, "stack": ""}
-            self._line.send(orjson.dumps({"id": number, "error": {"error": error}}))
+            self._channel.send(orjson.dumps({"id": number}))
+            self._channel.disconnect("The client closed its browser; the profile's stays up.")
+        elif method == "goto" and (denial := rules.denial_reason("Page.navigate", params, self._allow_files)):
+            error = {"name": "Error", "message": denial, "stack": ""}
+            self._channel.send(orjson.dumps({"id": number, "error": {"error": error}}))
         else:
             params.pop("proxy", None)  # A context with its own would go around the network policy.
             self._writer.write(orjson.dumps({**command, "params": params}) + b"\0")

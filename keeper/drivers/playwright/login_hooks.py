@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from keeper.drivers.base import Page
-from keeper.drivers.login_hooks import Edit
+from keeper.drivers.login_hooks import StorageEdit
 from keeper.drivers.playwright.browser import PlaywrightBrowser
 from keeper.drivers.playwright.page import PlaywrightPage
 from keeper.drivers.polled import PolledLoginHooks
@@ -15,9 +15,9 @@ from registry.journal import Storage
 class PlaywrightLoginHooks(PolledLoginHooks):
     driver: PlaywrightBrowser
 
-    async def edit_storage(self, keys: Iterable[str], edit: Edit) -> Storage:
+    async def edit_storage(self, keys: Iterable[str], edit: StorageEdit) -> Storage:
         found: Storage = {}
-        async with self.driver.scratch_page() as page:
+        async with self.driver.internal_page() as page:
             for origin in (key for key in keys if "^" not in key):  # Firefox's partitions are not Chromium's.
                 await page.show_blank(origin)
                 found[origin] = await _replace_items(page, None, "localStorage")
@@ -27,14 +27,14 @@ class PlaywrightLoginHooks(PolledLoginHooks):
 
     async def write_session_storage(self, page: Page, storage: Storage) -> None:
         assert isinstance(page, PlaywrightPage)
-        page.scratch = True
+        page.is_internal = True
         try:
             for origin in [key for key in storage if "^" not in key]:
                 await page.show_blank(origin)
                 await _replace_items(page, storage[origin], "sessionStorage")
             await page.run(page.native.goto("about:blank"))
         finally:
-            page.scratch = False
+            page.is_internal = False
 
     async def unload(self, page: Page) -> None:
         assert isinstance(page, PlaywrightPage)

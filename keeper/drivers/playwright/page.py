@@ -15,10 +15,10 @@ from playwright.async_api import Page as NativePage
 from cloakctl.contract.browser.instruments import Console, Traffic
 from cloakctl.contract.browser.page import Box
 from keeper.base.signals import background
-from keeper.drivers.base import DocumentGone, FileChooser, Page, World, tick
+from keeper.drivers.base import DocumentGone, FileChooser, Page, World, next_seq
 from keeper.drivers.login_hooks import STORAGE_PATH
 from keeper.drivers.playwright import cookies
-from keeper.drivers.playwright.events import PageEvents
+from keeper.drivers.playwright.events import PlaywrightPageEvents
 from keeper.drivers.playwright.features import PAGE_FEATURES
 from keeper.drivers.playwright.frame import PlaywrightFrame, PlaywrightWorld
 from keeper.drivers.playwright.input import PlaywrightInput
@@ -33,7 +33,7 @@ Value = TypeVar("Value")
 _STOP_SECONDS = 1.0
 
 
-def refusal(error: Error) -> CloakError:
+def command_error(error: Error) -> CloakError:
     reason = error.message.partition("\n")[0]
     return CloakError(f"The browser refused: {reason}", "Check the arguments, and try again.")
 
@@ -41,17 +41,17 @@ def refusal(error: Error) -> CloakError:
 class PlaywrightPage(Page):
     browser: "PlaywrightBrowser"
     main: PlaywrightFrame
-    feature_makers = PAGE_FEATURES
+    feature_factories = PAGE_FEATURES
 
     def __init__(self, browser: "PlaywrightBrowser", native: NativePage) -> None:
         super().__init__(browser.spec, os.urandom(16).hex().upper())
         self.browser = browser
         self.native = native
-        self.scratch = False  # It is the keeper's own, and no tab of the profile's.
+        self.is_internal = False  # It is the keeper's own, and no tab of the profile's.
         self.native_dialog: NativeDialog | None = None
         self.input = PlaywrightInput(self)
         self._waiting: set[asyncio.Future[Any]] = set()
-        self._events = PageEvents(self)
+        self._events = PlaywrightPageEvents(self)
         self.feature(Console)
         self.feature(Traffic)
 
@@ -79,7 +79,7 @@ class PlaywrightPage(Page):
             return await self.attempt(command)
         except Error as error:
             self.require_usable()
-            raise refusal(error) from None
+            raise command_error(error) from None
 
     async def in_document(self, command: Coroutine[Any, Any, Value]) -> Value:
         """For commands about a document, which fail only if that has gone."""
@@ -97,9 +97,9 @@ class PlaywrightPage(Page):
     async def goto(self, to: str | int) -> None:
         await self.browser.before_load(to)
         main, native = self.main, self.native
-        before, began = main.url, tick()
+        before, began = main.url, next_seq()
         steps = {-1: native.go_back, 0: native.reload, 1: native.go_forward}
-        if asking := self.browser.ask_frames(self):
+        if asking := self.browser.poll_frames(self):
             await asyncio.wait(asking, timeout=_STOP_SECONDS)
         self._events.storage_is_known = True
         main.requested_at = began
@@ -140,7 +140,7 @@ class PlaywrightPage(Page):
         native, self.native_dialog = self.native_dialog, None
         dialog, self.dialog = self.dialog, None
         if dialog and dialog["type"] == "beforeunload":
-            self.main.requested_at = tick() if accept else 0
+            self.main.requested_at = next_seq() if accept else 0
         if native:
             with contextlib.suppress(Error):  # Someone else answered first.
                 await (native.accept(text) if accept else native.dismiss())
@@ -174,7 +174,7 @@ class PlaywrightPage(Page):
             owner = await self.in_document(chooser.element.owner_frame())
             frames = cast(list[PlaywrightFrame], list(self.frames.values()))
             world = await next((frame for frame in frames if frame.native is owner), self.main).world()
-            await world.hand_over("chooser", None, chooser.element)
+            await world.pass_nodes("chooser", None, chooser.element)
             return FileChooser(world, lambda files: self.run(chooser.set_files(files)))
 
         def note(chooser: NativeChooser) -> None:

@@ -5,7 +5,7 @@ import os
 import struct
 from pathlib import Path
 
-from keeper.engines.guard import Guarded
+from keeper.base.guard import GuardedProcess
 from registry.errors import LaunchFailed
 from registry.files import write_bytes
 
@@ -24,7 +24,7 @@ class VirtualDisplay:
         argv = [xvfb, "-displayfd", "1", "-auth", str(self._authority), "-screen", "0", _SCREEN, "-nolisten", "tcp"]
         self._report, its_output = os.pipe()
         try:
-            self.process = Guarded(argv, stdout=its_output)
+            self.process = GuardedProcess(argv, stdout=its_output)
         finally:
             os.close(its_output)
 
@@ -34,5 +34,5 @@ class VirtualDisplay:
             number = (await asyncio.to_thread(report.readline)).strip().decode()
         if not number:
             hint = "Repair or remove Xvfb; without it the browser runs headless."
-            raise LaunchFailed(f"The virtual display did not start. {self.process.last_words()}".strip(), hint)
+            raise LaunchFailed(f"The virtual display did not start. {self.process.stderr_tail()}".strip(), hint)
         return {"DISPLAY": f":{number}", "XAUTHORITY": str(self._authority)}

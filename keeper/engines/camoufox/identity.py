@@ -21,17 +21,17 @@ FORMAT = 1
 _DRAWS = 5
 
 
-def prepare(order: dict[str, Any]) -> dict[str, Any]:
+def prepare(config: dict[str, Any]) -> dict[str, Any]:
     from camoufox.fingerprints import get_random_preset
     from camoufox.utils import resolve_verstr
 
-    path, system = Path(order["identity"]), order["os"]
+    path, system = Path(config["identity"]), config["os"]
     pinned = read_identity(path) if path.exists() else None
-    settings = _settings(order)
+    settings = _settings(config)
     if pinned and system in (None, pinned["os"]):
         return _launch_options(settings, pinned)
     system = system or ("macos" if sys.platform == "darwin" else "linux")
-    version = resolve_verstr(Path(order["binary"])).partition(".")[0]
+    version = resolve_verstr(Path(config["binary"])).partition(".")[0]
     for draws_left in reversed(range(_DRAWS)):
         drawn = {"format": FORMAT, "os": system, "preset": get_random_preset(os=system, ff_version=version)}
         try:
@@ -51,18 +51,18 @@ def read_identity(path: Path) -> dict[str, Any]:
     return pinned
 
 
-def _settings(order: dict[str, Any]) -> dict[str, Any]:
+def _settings(config: dict[str, Any]) -> dict[str, Any]:
     from camoufox.addons import DefaultAddons
 
     return {
-        "executable_path": order["binary"],
-        "headless": order["headless"],
-        "virtual_display": order["virtualDisplay"],
-        "config": {"timezone": order["timezone"]} if order["timezone"] else {},
-        "locale": order["locale"],
-        "humanize": order["humanize"],
-        "geoip": order["geoip"] and _exit_address(order["proxy"]),
-        "block_webgl": "webGl:renderer" not in order["properties"],  # Or it would show the real graphics card.
+        "executable_path": config["binary"],
+        "headless": config["headless"],
+        "virtual_display": config["virtualDisplay"],
+        "config": {"timezone": config["timezone"]} if config["timezone"] else {},
+        "locale": config["locale"],
+        "humanize": config["humanize"],
+        "geoip": config["geoip"] and _exit_address(config["proxy"]),
+        "block_webgl": "webGl:renderer" not in config["properties"],  # Or it would show the real graphics card.
         "exclude_addons": list(DefaultAddons),  # An ad blocker changes pages, and would be downloaded at launch.
         "main_world_eval": True,
         "enable_cache": True,  # Back and forward need it.
@@ -101,11 +101,11 @@ def _exit_address(proxy: str) -> str:
 
 
 def main() -> None:
-    order = orjson.loads(sys.stdin.buffer.read())
+    config = orjson.loads(sys.stdin.buffer.read())
     warnings.simplefilter("ignore")
     try:
         with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):  # It prints its settings.
-            outcome = {"options": prepare(order)}
+            outcome = {"options": prepare(config)}
     except CloakError as error:
         outcome = {"failure": error.document()}
     except Exception as error:

@@ -73,7 +73,7 @@ class CamoufoxLaunch(Launch):
         (self.folder / "browser").write_bytes(Path(__file__).with_name("guarded.sh").read_bytes())
         (self.folder / "browser").chmod(0o700)
         os.mkfifo(self.folder / "lifeline", 0o600)
-        self._lifeline = open(self.folder / "lifeline", "r+b", buffering=0)  # noqa: SIM115
+        self._keepalive = open(self.folder / "lifeline", "r+b", buffering=0)  # noqa: SIM115
 
     async def connect(self) -> "Driver":
         from playwright.async_api import Error, async_playwright
@@ -131,7 +131,7 @@ class CamoufoxLaunch(Launch):
 
         given = self.spec.options
         _drop_damaged_identity(self.spec.profile)
-        order = {
+        config = {
             **{name: getattr(given, name) for name in ("os", "locale", "timezone", "humanize", "geoip")},
             "binary": str(self._binary),
             "properties": self._properties,
@@ -146,10 +146,10 @@ class CamoufoxLaunch(Launch):
             sys.executable, "-m", f"{__package__}.identity", cwd=PACKAGES, env={**env, **display}, **pipes
         )
         self._helpers.append(ProcessId.of(maker.pid))
-        report, noise = await maker.communicate(orjson.dumps(order))
+        report, noise = await maker.communicate(orjson.dumps(config))
         if not report:
-            last_words = noise.decode(errors="replace").strip().rpartition("\n")[2]
-            raise LaunchFailed(f"Camoufox could not make an identity. {last_words}".strip(), self.launch_hint())
+            stderr_tail = noise.decode(errors="replace").strip().rpartition("\n")[2]
+            raise LaunchFailed(f"Camoufox could not make an identity. {stderr_tail}".strip(), self.launch_hint())
         outcome = orjson.loads(report)
         if "failure" in outcome:
             raise from_document(outcome["failure"])
@@ -170,15 +170,15 @@ class CamoufoxLaunch(Launch):
                     await asyncio.sleep(_POLL_SECONDS)
         return None
 
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         return ""
 
     def close(self) -> None:
-        if self._lifeline.closed:
+        if self._keepalive.closed:
             return
         for process in filter(None, (self._browser, *self._helpers)):
             process.kill_tree()
-        self._lifeline.close()
+        self._keepalive.close()
         if self._display:
             leaving = ProcessId.of(self._display.process.pid)
             leaving.send(signal.SIGTERM)  # It then removes its socket.

@@ -31,7 +31,7 @@ class CdpEmulator(Emulator):
         self.current = wanted
         for session in page.sessions:
             self._apply_to(session, before)
-        await page.caught_up()
+        await page.round_trip()
 
     def _apply_to(self, session: CdpSession, before: Emulated) -> None:
         now = self.current
@@ -42,7 +42,7 @@ class CdpEmulator(Emulator):
             if not device and not now.viewport and session is self._page.session:
                 session.post("Emulation.clearDeviceMetricsOverride")
             self._page.browser.prepare(session)  # The profile's own identity, which what follows may replace.
-            self._take_shape(session, now.viewport, device)
+            self._set_device(session, now.viewport, device)
         if now.geo != before.geo:
             place = {"latitude": now.geo[0], "longitude": now.geo[1], "accuracy": 20} if now.geo else {}
             session.post(f"Emulation.{'set' if place else 'clear'}GeolocationOverride", **place)
@@ -53,7 +53,7 @@ class CdpEmulator(Emulator):
             scheme = {"name": "prefers-color-scheme", "value": now.color_scheme or ""}
             session.post("Emulation.setEmulatedMedia", features=[scheme])
 
-    def _take_shape(self, session: CdpSession, viewport: tuple[int, int] | None, device: Device | None) -> None:
+    def _set_device(self, session: CdpSession, viewport: tuple[int, int] | None, device: Device | None) -> None:
         session.post("Emulation.setTouchEmulationEnabled", enabled=bool(device), maxTouchPoints=5)
         if device:
             session.post(

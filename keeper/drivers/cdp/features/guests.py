@@ -5,13 +5,13 @@ import contextlib
 import functools
 from typing import TYPE_CHECKING
 
-from bridge.guest import Standing
-from bridge.parties import Line, Visit
+from bridge.guest import Visibility
+from bridge.interfaces import GuestChannel, GuestConnection
 from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Page
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
-from keeper.guests.host import Guests
+from keeper.guests.host import GuestServer
 from registry.errors import CloakError
 
 if TYPE_CHECKING:
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     from keeper.drivers.cdp.browser import CdpBrowser
     from keeper.drivers.cdp.page import CdpPage
 
-_STUDY_SECONDS = 5
+_LOOKUP_SECONDS = 5
 _REMEMBERED_TABS = 2000
 
 
-@provides(Guests)
-class CdpGuests(Guests):
+@provides(GuestServer)
+class CdpGuestServer(GuestServer):
     def __init__(self, browser: "CdpBrowser") -> None:
         self.downloads = browser.downloads.folder
         self.allow_files = browser.spec.options.allow_files
@@ -37,7 +37,7 @@ class CdpGuests(Guests):
 
         made, link = Multiplexer(self), self._browser.link
 
-        def divert(message: Message) -> bool:
+        def intercept(message: Message) -> bool:
             # The browser's refusal of a command may come without its session's id.
             theirs = message.get("sessionId") not in link.sessions or message.get("id") in made.router.pending
             if theirs:
@@ -46,9 +46,9 @@ class CdpGuests(Guests):
 
         async def end_with_link() -> None:
             await link.closed.wait()
-            made.drop_all("The browser has ended; connect again.")
+            made.disconnect_all("The browser has ended; connect again.")
 
-        link.divert = divert
+        link.intercept = intercept
         for name in ("Browser.downloadWillBegin", "Browser.downloadProgress"):
             link.root.on(name, functools.partial(self._download_event, name))
         background(end_with_link())
@@ -57,18 +57,18 @@ class CdpGuests(Guests):
     def _download_event(self, name: str, params: Message) -> None:
         self._multiplexer.receive({"method": name, "params": {k: v for k, v in params.items() if k != "filePath"}})
 
-    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
-        return await self._multiplexer.admit(line, page, confined_to)
+    async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
+        return await self._multiplexer.accept(channel, page, only_page)
 
     async def version(self) -> Message:
         return await browser_version(self._browser.root)
 
-    def review(self) -> None:
+    def refresh_visibility(self) -> None:
         if not self._browser.making_page:
-            self._multiplexer.review()
+            self._multiplexer.refresh_visibility()
 
-    def claim(self, page: Page) -> None:
-        self._multiplexer.router.drivers.pop(page.target_id, None)
+    def claim_page(self, page: Page) -> None:
+        self._multiplexer.router.controllers.pop(page.target_id, None)
 
     # What the multiplexer asks of its link.
 
@@ -84,24 +84,24 @@ class CdpGuests(Guests):
             return str((await root.send("Target.attachToTarget", targetId=page, flatten=True))["sessionId"])
         return str((await root.send("Target.attachToBrowserTarget"))["sessionId"])
 
-    def knows(self, targets: list[Message]) -> bool:
+    def knows_targets(self, targets: list[Message]) -> bool:
         """A page that the keeper is making has no owner yet, but may be about to."""
-        return not targets or not (self._browser.making_page or self._strange_tabs(targets))
+        return not targets or not (self._browser.making_page or self._unknown_tabs(targets))
 
-    def _strange_tabs(self, targets: list[Message]) -> list[str]:
+    def _unknown_tabs(self, targets: list[Message]) -> list[str]:
         return [t["targetId"] for t in targets if t["type"] == "tab" and t["targetId"] not in self._page_of_tab]
 
-    async def study(self, targets: list[Message]) -> None:
-        for tab in self._strange_tabs(targets):
+    async def load_targets(self, targets: list[Message]) -> None:
+        for tab in self._unknown_tabs(targets):
             if len(self._page_of_tab) > _REMEMBERED_TABS:
                 del self._page_of_tab[next(iter(self._page_of_tab))]
             self._page_of_tab[tab] = None
             with contextlib.suppress(CloakError, TimeoutError):
-                await asyncio.wait_for(self._look_inside(tab), _STUDY_SECONDS)
+                await asyncio.wait_for(self._find_page_in(tab), _LOOKUP_SECONDS)
         if targets:
-            await self._browser.changed.until(lambda: not self._browser.making_page, _STUDY_SECONDS)
+            await self._browser.changed.until(lambda: not self._browser.making_page, _LOOKUP_SECONDS)
 
-    async def _look_inside(self, tab: str) -> None:
+    async def _find_page_in(self, tab: str) -> None:
         session = await self._browser.attach(tab)
         try:
             session.on(
@@ -119,22 +119,22 @@ class CdpGuests(Guests):
         related = {own, *(target.get(key) for key in ("parentId", "parentFrameId", "openerId"))}
         return next((page for page in pages.values() if not related.isdisjoint(page.frames)), None)
 
-    def standing(self, confined_to: str | None, target: Message) -> Standing:
+    def visibility(self, only_page: str | None, target: Message) -> Visibility:
         page = self._page_holding(target)
-        if confined_to and target.get("type") not in ("service_worker", "shared_worker"):
-            return Standing.OPEN if page and page.target_id == confined_to else Standing.HIDDEN
+        if only_page and target.get("type") not in ("service_worker", "shared_worker"):
+            return Visibility.VISIBLE if page and page.target_id == only_page else Visibility.HIDDEN
         if not page:
-            return Standing.OPEN
-        slot = self.tabs.slot_of(page)
-        if slot.owner if slot else page.made_by_keeper:  # With no slot, it is one of the keeper's scratch pages.
-            return Standing.HIDDEN
-        return Standing.BLOCKED if page.dialog else Standing.OPEN
+            return Visibility.VISIBLE
+        entry = self.tabs.entry_of(page)
+        if entry.owner if entry else page.made_by_keeper:  # With no slot, it is one of the keeper's scratch pages.
+            return Visibility.HIDDEN
+        return Visibility.BLOCKED if page.dialog else Visibility.VISIBLE
 
     def exists(self, target: Message) -> bool:
         return self._page_holding({key: value for key, value in target.items() if key != "openerId"}) is not None
 
-    def keep_open(self, closing: str) -> None:
-        lasting = [page.target_id for page in self._browser.own_pages if not page.is_scratch]
+    def keep_browser_open(self, closing: str) -> None:
+        lasting = [page.target_id for page in self._browser.own_pages if not page.is_internal]
         if lasting == [self._page_of_tab.get(closing) or closing]:
             self._browser.root.post("Target.createTarget", url="about:blank")
 

@@ -50,4 +50,4 @@ class CdpInitScripts(InitScripts):
         for session, identifiers in installed.items():
             for identifier in identifiers:
                 session.post("Page.removeScriptToEvaluateOnNewDocument", identifier=identifier)
-        await self._page.caught_up()
+        await self._page.round_trip()

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from keeper.drivers.base import Frame
 from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import Message
-from keeper.page.fetching import Origins
+from keeper.page.fetching import BlankPages
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.page import CdpPage
 
 
-@provides(Origins)
-class CdpOrigins(Origins):
+@provides(BlankPages)
+class CdpOrigins(BlankPages):
     def __init__(self, page: "CdpPage") -> None:
         self._browser = page.browser
 

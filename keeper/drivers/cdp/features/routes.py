@@ -31,7 +31,7 @@ class CdpRoutes(Routes):
         self.routes = routes
         for session in self._page.sessions:
             self._intercept(session)
-        await self._page.caught_up()
+        await self._page.round_trip()
 
     def _answer(self, session: CdpSession, event: Message) -> None:
         request, request_id = event["request"], event["requestId"]

@@ -50,7 +50,7 @@ class _Running:
     planned: Destination | None
 
 
-class Shelf(Recorder):
+class Recordings(Recorder):
     def __init__(self, keeper: "Daemon", verb: str) -> None:
         self._keeper = keeper
         self._verb = verb
@@ -93,8 +93,8 @@ class Shelf(Recorder):
 
     async def after_call(self, call: Call) -> None:
         for running in tuple(self._running.values()):
-            slot = self._keeper.tabs.slots.get(running.recording.tab_id)
-            if slot and slot.page in self._keeper.tabs.pages_used_by(call) and call.verb.name != self._verb:
+            entry = self._keeper.tabs.entries.get(running.recording.tab_id)
+            if entry and entry.page in self._keeper.tabs.pages_used_by(call) and call.verb.name != self._verb:
                 await running.recording.after_call(call)
 
     async def close(self) -> None:

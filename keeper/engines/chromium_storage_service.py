@@ -6,7 +6,7 @@ import logging
 import os
 from typing import TYPE_CHECKING
 
-from keeper.engines.guard import Guarded
+from keeper.base.guard import GuardedProcess
 from registry.errors import CloakError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _STORAGE_SERVICE = "storage.mojom.StorageService"
 _LOOKS, _LOOK_SECONDS = 50, 0.1  # It may be slow to start.
 
 
-async def end_with_storage_service(browser: "CdpBrowser", process: Guarded) -> None:
+async def end_with_storage_service(browser: "CdpBrowser", process: GuardedProcess) -> None:
     """Chromium would replace that process and go on without its unwritten localStorage, which looks like a logout."""
     with contextlib.suppress(CloakError, OSError):
         if hasattr(os, "pidfd_open") and (pid := await _find_service(browser, process)):
@@ -28,7 +28,7 @@ async def end_with_storage_service(browser: "CdpBrowser", process: Guarded) -> N
             process.kill()
 
 
-async def _find_service(browser: "CdpBrowser", process: Guarded) -> int | None:
+async def _find_service(browser: "CdpBrowser", process: GuardedProcess) -> int | None:
     for _ in range(_LOOKS):
         listed = await browser.root.send("SystemInfo.getProcessInfo")
         pids: dict[str, int] = {one["type"]: one["id"] for one in listed["processInfo"]}

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from bridge.parties import Message
+from bridge.interfaces import Message
 from cloakctl.contract.browser.instruments import Camera, Picture
 from cloakctl.contract.browser.page import Button
 from cloakctl.contract.images import image_size
@@ -15,7 +15,7 @@ from cloakctl.verbs.pages.navigation import checked_url
 from keeper.base.signals import background
 from keeper.drivers.base import Page
 from keeper.drivers.keys import MODIFIERS, key_name
-from keeper.tabs.slot import Slot
+from keeper.tabs.entry import TabEntry
 from registry.errors import CloakError, NotFound, Unsupported
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _BUTTONS: dict[int, Button] = {0: "left", 1: "middle", 2: "right"}
 _POLL_SECONDS = 0.25
 
 
-class TabStage:
+class LiveView:
     def __init__(self, keeper: "Daemon", first_tab: str, on_finish: Callable[[str], Awaitable[None]]) -> None:
         self.ended: str | None = None
         self.note: str | None = None
@@ -33,53 +33,53 @@ class TabStage:
         self.finish_with = on_finish
         self._keeper = keeper
         self._tabs = keeper.tabs
-        self._trail = [first_tab]  # When a popup closes, the view goes back to the tab before.
+        self._tab_stack = [first_tab]  # When a popup closes, the view goes back to the tab before.
         self._viewers: list[Callable[[bytes], None]] = []
-        self._filmed: Page | None = None
-        self._filming = contextlib.ExitStack()
+        self._streamed_page: Page | None = None
+        self._stream = contextlib.ExitStack()
         self._picture: Picture | None = None
         self._held: set[str] = set()
-        self._tabs.on_shown.append(self._opened)
+        self._tabs.on_page_attached.append(self._opened)
 
     @property
-    def slot(self) -> Slot | None:
-        self._trail = [tab for tab in self._trail if tab in self._tabs.slots] or list(self._tabs.slots)[-1:]
-        return self._tabs.slots[self._trail[-1]] if self._trail else None
+    def entry(self) -> TabEntry | None:
+        self._tab_stack = [tab for tab in self._tab_stack if tab in self._tabs.entries] or list(self._tabs.entries)[-1:]
+        return self._tabs.entries[self._tab_stack[-1]] if self._tab_stack else None
 
-    def _opened(self, slot: Slot, opener: Slot | None) -> None:
-        if opener and opener is self.slot:
-            self._trail.append(slot.id)
+    def _opened(self, entry: TabEntry, opener: TabEntry | None) -> None:
+        if opener and opener is self.entry:
+            self._tab_stack.append(entry.id)
 
     async def refresh(self) -> None:
         """Point the camera at the shown tab, which may have changed, closed or crashed."""
         await self._keeper.ready()
         await self._keeper.browser.refresh_titles()
-        page = await self._tabs.wake(self.slot)
-        if self._viewers and page is not self._filmed:
-            self._stop_filming()
-            self._filmed = page
+        page = await self._tabs.ensure_loaded(self.entry)
+        if self._viewers and page is not self._streamed_page:
+            self._stop_stream()
+            self._streamed_page = page
             try:
-                self._filming.callback(page.feature(Camera).watch(self._pictured))
+                self._stream.callback(page.feature(Camera).watch(self._on_frame))
             except Unsupported:
-                self._filming.callback(background(self._photograph(page)).cancel)
+                self._stream.callback(background(self._poll_screenshots(page)).cancel)
             await page.activate()
 
-    async def _photograph(self, page: Page) -> None:
+    async def _poll_screenshots(self, page: Page) -> None:
         while not page.ended:
             with contextlib.suppress(CloakError):
                 jpeg = await page.screenshot("jpeg", 70, None)
                 if not self._picture or jpeg != self._picture.jpeg:
-                    self._pictured(Picture(jpeg, *image_size(jpeg)))
+                    self._on_frame(Picture(jpeg, *image_size(jpeg)))
             await asyncio.sleep(_POLL_SECONDS)
 
-    def _pictured(self, picture: Picture) -> None:
+    def _on_frame(self, picture: Picture) -> None:
         self._picture = picture
         for viewer in self._viewers:
             viewer(picture.jpeg)
 
-    def _stop_filming(self) -> None:
-        self._filming.close()
-        self._filmed = None
+    def _stop_stream(self) -> None:
+        self._stream.close()
+        self._streamed_page = None
 
     def watch(self, on_jpeg: Callable[[bytes], None]) -> Callable[[], None]:
         self._viewers.append(on_jpeg)
@@ -91,7 +91,7 @@ class TabStage:
             self._viewers.remove(on_jpeg)
             if not self._viewers:
                 background(self._release_keys())
-                self._stop_filming()
+                self._stop_stream()
 
         return leave
 
@@ -99,33 +99,35 @@ class TabStage:
         """A modifier that stayed down would change every later click and key."""
         while self._held:
             name = self._held.pop()
-            for page in [slot.page for tab in self._trail if (slot := self._tabs.slots.get(tab)) and slot.page]:
+            for page in [
+                entry.page for tab in self._tab_stack if (entry := self._tabs.entries.get(tab)) and entry.page
+            ]:
                 with contextlib.suppress(CloakError):
                     await page.input.key(name, False)
 
     def close(self, reason: str) -> None:
         self.ended = reason
-        self._tabs.on_shown.remove(self._opened)
+        self._tabs.on_page_attached.remove(self._opened)
 
     def state(self) -> Message:
-        slot = self.slot
-        page = slot.page if slot else None
+        entry = self.entry
+        page = entry.page if entry else None
         return {
             "profile": self._keeper.profile.name,
             "note": self.note,
             "minutesLeft": math.ceil((self.expires - time.time()) / 60),
-            "tabs": [{"id": s.id, "title": s.sync().title, "url": s.saved.url} for s in self._tabs.slots.values()],
-            "shown": slot and slot.id,
-            "url": slot.saved.url if slot else "",
+            "tabs": [{"id": s.id, "title": s.sync().title, "url": s.saved.url} for s in self._tabs.entries.values()],
+            "shown": entry and entry.id,
+            "url": entry.saved.url if entry else "",
             "loading": bool(page and page.main.loading_since),
             "dialog": page and page.dialog,
         }
 
     def _page(self) -> Page:
-        if self.ended or not (slot := self.slot) or not slot.page:
+        if self.ended or not (entry := self.entry) or not entry.page:
             raise NotFound("The tab is not ready.", "Try again.")
-        self._keeper.reception.claim(slot.page)
-        return slot.page
+        self._keeper.bridge.claim_page(entry.page)
+        return entry.page
 
     async def _move(self, x: float, y: float) -> Page:
         page = self._page()
@@ -164,10 +166,10 @@ class TabStage:
         await self._release_keys()
         if action == "new":
             which = await self._tabs.add_blank()
-        if action == "close" and which in self._tabs.slots:
-            await self._tabs.discard(self._tabs.slots[which])
-        elif which in self._tabs.slots:
-            self._trail = [*(tab for tab in self._trail if tab != which), which]
+        if action == "close" and which in self._tabs.entries:
+            await self._tabs.discard(self._tabs.entries[which])
+        elif which in self._tabs.entries:
+            self._tab_stack = [*(tab for tab in self._tab_stack if tab != which), which]
         await self.refresh()
 
     async def answer(self, accept: bool, text: str) -> None:

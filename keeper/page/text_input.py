@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING
 from keeper.drivers.keys import key_name
 from keeper.page import editors, fields
 from keeper.page.formatting import letters, same_prose, took_typing
-from keeper.page.hearing import heard
-from keeper.page.readback import State, focus, ignored, left_unread, passed_on, read_back, read_until, ready
+from keeper.page.input_ack import acknowledged
+from keeper.page.readback import (
+    FieldState,
+    focus,
+    input_ignored,
+    note_detached,
+    read_back,
+    read_until,
+    text_moved,
+    wait_until_editable,
+)
 from registry.errors import NoEffect, Usage
 
 if TYPE_CHECKING:
@@ -21,7 +30,9 @@ def _has_key(char: str) -> bool:
 
 
 async def press_each(element: "PageElement", text: str, more: bool = False) -> None:
-    async with heard(element.tab, element.world.frame, "keys", times=len(text) if any(map(_has_key, text)) else 0):
+    async with acknowledged(
+        element.tab, element.world.frame, "keys", times=len(text) if any(map(_has_key, text)) else 0
+    ):
         for index, char in enumerate(text):
             if _has_key(char):
                 await element.tab.press_keys([key_name(char)])
@@ -32,17 +43,17 @@ async def press_each(element: "PageElement", text: str, more: bool = False) -> N
                 raise NoEffect("The page navigated before all of the text was typed.", "Take a snapshot of it.")
 
 
-async def _place_caret(element: "PageElement", state: State) -> State:
+async def _place_caret(element: "PageElement", state: FieldState) -> FieldState:
     if not await focus(element, "kept" if state["editor"] == "code" else "end"):
         if state["editor"] == "code":
             await editors.go_to_end(element, state)
         await element.world.call("settle")  # A mask places the caret itself, soon after the focus.
-    whole: State = await element.ask("fieldState", True)
+    whole: FieldState = await element.query("fieldState", True)
     return whole
 
 
 async def type_into(element: "PageElement", text: str) -> str | None:
-    before = await ready(element)
+    before = await wait_until_editable(element)
     if before["password"]:
         element.tab.call.secrets.add(text)
     text = text.replace("\r\n", "\n")
@@ -64,7 +75,7 @@ async def type_into(element: "PageElement", text: str) -> str | None:
         elif more:
             await field.world.call("settle")
             field = await element.tab.focused() or field
-            before = await field.ask("fieldState", True)
+            before = await field.query("fieldState", True)
             if before["password"]:
                 element.tab.call.secrets.add(parts[index + 1])
     return await _value(element)
@@ -72,7 +83,7 @@ async def type_into(element: "PageElement", text: str) -> str | None:
 
 async def paste_into(element: "PageElement", text: str | None) -> tuple[str | None, str | None]:
     """What was pasted and what the field then holds, unless it is a password."""
-    before = await _place_caret(element, await ready(element))
+    before = await _place_caret(element, await wait_until_editable(element))
     await element.world.call("watchText")
     pasted = await element.tab.paste(text)
     if before["password"]:
@@ -90,7 +101,7 @@ async def _value(element: "PageElement") -> str | None:
     return str(state["value"]) if state and readable else None
 
 
-async def _set(element: "PageElement", before: State, text: str) -> str | None:
+async def _set(element: "PageElement", before: FieldState, text: str) -> str | None:
     """Which keys make a date depends on the locale, so the forms that `fill` takes are set as it sets them."""
     try:
         return await fields.fill(element, text)
@@ -100,15 +111,15 @@ async def _set(element: "PageElement", before: State, text: str) -> str | None:
     await focus(element, "kept")
     await press_each(element, text)
     if not (after := await read_back(element)):
-        left_unread(element)
+        note_detached(element)
         return None
     typed, shown = (sorted(re.findall(r"[1-9]", part)) for part in (text, after["value"]))
     if not after["value"] or (typed != shown and not re.search(r"[ap]m?$", text, re.IGNORECASE)):
-        raise ignored(element, after)
+        raise input_ignored(element, after)
     return str(after["value"])
 
 
-def _took(before: State, after: State, text: str) -> bool:
+def _took(before: FieldState, after: FieldState, text: str) -> bool:
     old, value = before["value"], after["value"][: after["guessedFrom"]]
     if before["kind"] == "select":
         return str(value).casefold().startswith(text.casefold())
@@ -121,7 +132,7 @@ def _took(before: State, after: State, text: str) -> bool:
     return took_typing(value, text, old) or letters(text) == letters("".join(after["spilled"] or ["?"])) != ""
 
 
-async def _arrived(element: "PageElement", before: State, text: str) -> None:
+async def _arrived(element: "PageElement", before: FieldState, text: str) -> None:
     tab = element.tab
     if before["editor"] == "terminal":
         return tab.unverified("a terminal cannot be read back")
@@ -131,13 +142,13 @@ async def _arrived(element: "PageElement", before: State, text: str) -> None:
     if after and not _took(before, after, text) and before["editor"]:
         after = await read_until(element, lambda state: _took(before, state, text))
     if not after:
-        return left_unread(element)
+        return note_detached(element)
     if _took(before, after, text) and after["whole"]:
         return None
     if not after["connected"]:
-        return left_unread(element)
+        return note_detached(element)
     if not after["whole"] and (after["value"] != before["value"] or after["painted"]):
         return tab.unverified(f"{element} gives no way to read its whole text")
-    if await passed_on(element, after, text, before["value"]):
+    if await text_moved(element, after, text, before["value"]):
         return None
-    raise ignored(element, after)
+    raise input_ignored(element, after)

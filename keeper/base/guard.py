@@ -22,7 +22,7 @@ _TAIL_BYTES = 2000
 _POLL_SECONDS = 0.005
 
 
-class Guarded:
+class GuardedProcess:
     def __init__(
         self,
         argv: Sequence[str],
@@ -30,11 +30,11 @@ class Guarded:
         stdin: int = subprocess.DEVNULL,
         stdout: int = subprocess.DEVNULL,
         env: Mapping[str, str] | None = None,
-        leaves_by_itself: bool = False,
-        death_stamp: str = "",
+        exits_on_eof: bool = False,
+        death_marker: str = "",
     ) -> None:
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD, "cloakctl-guard", "0" if leaves_by_itself else "TERM", death_stamp],
+            ["/bin/sh", "-c", _GUARD, "cloakctl-guard", "0" if exits_on_eof else "TERM", death_marker],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -42,7 +42,7 @@ class Guarded:
             bufsize=0,
         )
         assert self._guard.stdin
-        self._lifeline = self._guard.stdin
+        self._keepalive = self._guard.stdin
         try:
             self._child = subprocess.Popen(
                 argv, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, env=env, process_group=self._guard.pid
@@ -51,7 +51,7 @@ class Guarded:
             self._end_group()
             raise
         self.pid = self._child.pid
-        self._lifeline.write(b"%d\n" % self.pid)
+        self._keepalive.write(b"%d\n" % self.pid)
         assert self._child.stderr
         self._stderr = self._child.stderr
         os.set_blocking(self._stderr.fileno(), False)
@@ -74,7 +74,7 @@ class Guarded:
             else:
                 self._stop_listening.close()
 
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         if not self._stderr.closed:
             self._drain()
         return "\n".join(self._tail.decode(errors="replace").strip().splitlines()[-5:])
@@ -105,4 +105,4 @@ class Guarded:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._guard.pid, signal.SIGKILL)
         self._guard.wait()
-        self._lifeline.close()
+        self._keepalive.close()

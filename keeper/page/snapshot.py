@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cloakctl.contract.browser.target import Target, as_ref
 from keeper.drivers.base import DocumentGone, Frame, World
-from keeper.page import frames, refusals
+from keeper.page import errors, frames
 from keeper.page.element import PageElement
 from registry.errors import Ambiguous, NotFound, NotVisible, StaleRef
 
@@ -26,17 +26,17 @@ _FRAME_MARK = "\0"
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class SnapshotLine:
     depth: int
     text: str
-    acts: bool
+    is_interactive: bool
 
 
-class TooBig(Exception):
+class TooManyElements(Exception):
     """The page has more elements than the caller wanted to pay for."""
 
 
-class Survey:
+class SnapshotBuilder:
     def __init__(self, tab: "PageTab") -> None:
         self._tab = tab
 
@@ -58,12 +58,12 @@ class Survey:
 
     async def lines(
         self, frame: Frame, scope: PageElement | None, values: bool, max_elements: int = 0, boxes: bool = False
-    ) -> list[Line]:
+    ) -> list[SnapshotLine]:
         return (await self._lines(frame, scope, values, max_elements, boxes, 0))[0]
 
     async def first_lines(
-        self, frame: Frame, values: bool, boxes: bool, enough: Callable[[list[Line]], bool]
-    ) -> tuple[list[Line], bool]:
+        self, frame: Frame, values: bool, boxes: bool, enough: Callable[[list[SnapshotLine]], bool]
+    ) -> tuple[list[SnapshotLine], bool]:
         """Of a very large page only as many as are `enough`, and whether there are more."""
         is_large = await self.in_frame(frame, lambda world: world.call("elementCount")) > _WHOLE_ELEMENTS
         elements = _FIRST_ELEMENTS * is_large
@@ -77,16 +77,16 @@ class Survey:
 
     async def _lines(
         self, frame: Frame, scope: PageElement | None, values: bool, max_elements: int, boxes: bool, first: int
-    ) -> tuple[list[Line], bool]:
+    ) -> tuple[list[SnapshotLine], bool]:
         async def read(world: World) -> tuple[World, Any]:
             if max_elements and await world.call("elementCount") > max_elements:
-                raise TooBig
-            await world.reveal(listeners=True, first=first)
+                raise TooManyElements
+            await world.sync_dom_info(listeners=True, first=first)
             place = None
             with contextlib.suppress(NotVisible):
                 place = await frames.matrix_of(world.frame) if boxes else None
             if scope:
-                return world, await scope.ask("outline", values, place)
+                return world, await scope.query("outline", values, place)
             return world, await world.call("outline", 0, values, place, first)
 
         world, answer = await self.in_frame(scope.world.frame if scope else frame, read)
@@ -96,14 +96,14 @@ class Survey:
         for depth, head, local_id, tail, *child in answer["lines"]:
             ref = f" [ref={self._tab.refs.ref_for(world, local_id)}]" if local_id else ""
             inner = child and await self.in_child(child[0], lambda f: self.lines(f, None, values, max_elements, boxes))
-            lines.append(Line(depth, f"- {head}{ref}{tail}{' [not loaded]' * (inner is None)}", bool(local_id)))
-            lines += (Line(depth + 1 + line.depth, line.text, line.acts) for line in inner or ())
+            lines.append(SnapshotLine(depth, f"- {head}{ref}{tail}{' [not loaded]' * (inner is None)}", bool(local_id)))
+            lines += (SnapshotLine(depth + 1 + line.depth, line.text, line.is_interactive) for line in inner or ())
         return lines, answer.get("cut", False)
 
     async def content(self, frame: Frame, form: str, scope: PageElement | None) -> Any:
         async def read(world: World) -> Any:
-            await world.reveal(listeners=False)
-            found = await (scope.ask("content", form) if scope else world.call("content", 0, form))
+            await world.sync_dom_info(listeners=False)
+            found = await (scope.query("content", form) if scope else world.call("content", 0, form))
             return found, await world.call("shownFrames") if form == "links" and not scope else []
 
         found, children = await self.in_frame(scope.world.frame if scope else frame, read)
@@ -119,14 +119,14 @@ class Survey:
 
     async def _matches(self, frame: Frame, target: Target) -> list[tuple[World, dict[str, Any]]]:
         async def read(world: World) -> tuple[World, Any, list[str]]:
-            await world.reveal(listeners=True)
+            await world.sync_dom_info(listeners=True)
             has_children = any(other.parent is frame for other in frame.page.frames.values())
             found = await world.call("locate", target.parts())
             return world, found, await world.call("shownFrames") if has_children else []
 
         world, found, children = await self.in_frame(frame, read)
         if isinstance(found, dict):
-            raise refusals.as_error(found["refusal"], "", repr(target.selector), self._tab.profile)
+            raise errors.from_problem(found["refusal"], "", repr(target.selector), self._tab.profile)
         matches = [(world, match) for match in found]
         for frame_id in children:
             matches += await self.in_child(frame_id, lambda child: self._matches(child, target)) or []
@@ -145,12 +145,12 @@ class Survey:
 
     async def _by_ref(self, ref: str) -> PageElement:
         tab = self._tab
-        if not (place := tab.refs.place_of(ref)):
-            raise tab.slot.unknown_ref(ref)
+        if not (place := tab.refs.lookup(ref)):
+            raise tab.entry.unknown_ref(ref)
         world, local_id = place
         element = PageElement(tab, world, {"id": local_id, "role": "element", "name": ""})
         try:
-            return PageElement(tab, world, {"id": local_id, **await element.ask("confirm")})
+            return PageElement(tab, world, {"id": local_id, **await element.query("confirm")})
         except StaleRef as error:
             if "now" in error.details:
                 with contextlib.suppress(DocumentGone):

@@ -17,115 +17,119 @@ from cloakctl.contract.secrets import Secrets
 from keeper.base.signals import background
 from keeper.drivers.base import Driver, Frame, Page
 from keeper.engines.launch import LaunchSpec
-from keeper.page.loading import Explain
+from keeper.page.loading import NetworkErrorLookup
 from keeper.page.refs import RefCounter
 from keeper.page.tab import PageTab
-from keeper.tabs.choice import TabChoice
-from keeper.tabs.slot import Slot
+from keeper.tabs.entry import TabEntry
+from keeper.tabs.selection import TabSelector
 from registry.errors import CloakError, Crashed, DialogOpen, TooLarge, Usage
 from registry.profiles import SavedTab, SessionState
 
-_DYING_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; those were not closed on purpose.
+_EXIT_GRACE_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; those were not closed on purpose.
 
 
-class TabBook(Tabs):
+class TabManager(Tabs):
     _driver: Driver
 
-    def __init__(self, spec: LaunchSpec, explain: Explain, secrets: Secrets) -> None:
+    def __init__(self, spec: LaunchSpec, network_error_for: NetworkErrorLookup, secrets: Secrets) -> None:
         self.profile = spec.profile
-        self.explain = explain
+        self.network_error_for = network_error_for
         self._spec = spec
         self._secrets = secrets
         self._remote = bool(spec.options.endpoint)
         state = self._stored = self.profile.state()
         self.counter = RefCounter(state.next_ref)
-        self.slots = {saved.id: Slot(self, replace(saved)) for saved in state.tabs}
-        self._choice = TabChoice(self.profile.name, self.slots, state, self._add)
+        self.entries = {saved.id: TabEntry(self, replace(saved)) for saved in state.tabs}
+        self._selector = TabSelector(self.profile.name, self.entries, state, self._add)
         self._restart_reason = (state.stopped_for or "crash") if state.open else None
-        for slot in self.slots.values():
-            slot.restart_reason = self._restart_reason
-        self._just_closed: deque[tuple[float, Slot]] = deque(maxlen=MAX_TABS)
-        self.on_shown: list[Callable[[Slot, Slot | None], None]] = []  # A tab has a new page; and its opener.
+        for entry in self.entries.values():
+            entry.restart_reason = self._restart_reason
+        self._just_closed: deque[tuple[float, TabEntry]] = deque(maxlen=MAX_TABS)
+        self.on_page_attached: list[
+            Callable[[TabEntry, TabEntry | None], None]
+        ] = []  # A tab has a new page; and its opener.
         self.prepare_page: Callable[[str, Page], Awaitable[None]]  # Gives a tab's new page what its last one held.
         self.notice = ""  # Until a caller has been told.
-        self.on_driven: Callable[[Page], None] = lambda page: None
+        self.on_mutating_call: Callable[[Page], None] = lambda page: None
         self._used: weakref.WeakKeyDictionary[Call, list[Page]] = weakref.WeakKeyDictionary()
 
     # The browser's comings and goings.
 
     async def attach(self, driver: Driver) -> None:
         if "tabs" not in self._spec.engine.abilities:  # It came from an engine with more tabs than this one has.
-            if self._choice.active not in self.slots:
-                self._choice.active = next(iter(self.slots), None)
-            for other in self.slots.keys() - {self._choice.active}:
-                del self.slots[other]
+            if self._selector.active not in self.entries:
+                self._selector.active = next(iter(self.entries), None)
+            for other in self.entries.keys() - {self._selector.active}:
+                del self.entries[other]
         self._driver = driver
         driver.on_page, driver.on_page_ended = self._adopt, self._page_ended
-        waiting = self.slots.get(self._choice.active or "")
+        waiting = self.entries.get(self._selector.active or "")
         for page in await driver.first_pages():
             # A remote browser still has the very pages that it had before the link dropped.
-            slot = next((slot for slot in self.slots.values() if slot.saved.target == page.target_id), None)
-            if not slot and waiting and not waiting.page and page.main.url == "about:blank" and not self._remote:
-                slot = waiting
-            if slot and not self._remote:
-                await self.prepare_page(slot.id, page)
-            slot = self._show(slot or self._add(), page)
-            self._choice.active = self._choice.active or slot.id
+            entry = next((entry for entry in self.entries.values() if entry.saved.target == page.target_id), None)
+            if not entry and waiting and not waiting.page and page.main.url == "about:blank" and not self._remote:
+                entry = waiting
+            if entry and not self._remote:
+                await self.prepare_page(entry.id, page)
+            entry = self._attach_page(entry or self._add(), page)
+            self._selector.active = self._selector.active or entry.id
 
     def detach(self, reason: str) -> None:
         self._driver.on_page, self._driver.on_page_ended = lambda page, opener: None, lambda page: None
-        self.slots.update(
-            (slot.id, slot) for when, slot in self._just_closed if time.monotonic() - when < _DYING_SECONDS
+        self.entries.update(
+            (entry.id, entry) for when, entry in self._just_closed if time.monotonic() - when < _EXIT_GRACE_SECONDS
         )
         self._restart_reason = reason
-        for slot in self.slots.values():
-            slot.lose_page(reason)
+        for entry in self.entries.values():
+            entry.detach(reason)
 
-    def _add(self) -> Slot:
-        slot = Slot(self, SavedTab(os.urandom(4).hex()))
-        self.slots[slot.id] = slot
-        return slot
+    def _add(self) -> TabEntry:
+        entry = TabEntry(self, SavedTab(os.urandom(4).hex()))
+        self.entries[entry.id] = entry
+        return entry
 
-    def _show(self, slot: Slot, page: Page, opener: Slot | None = None) -> Slot:
-        slot.show(page)
-        for listener in tuple(self.on_shown):
-            listener(slot, opener)
-        return slot
+    def _attach_page(self, entry: TabEntry, page: Page, opener: TabEntry | None = None) -> TabEntry:
+        entry.attach(page)
+        for listener in tuple(self.on_page_attached):
+            listener(entry, opener)
+        return entry
 
     def _adopt(self, page: Page, opener: Page | None) -> None:
-        if len(self.slots) >= MAX_TABS:
+        if len(self.entries) >= MAX_TABS:
             self.notice = f"A page opened a tab, which was closed: a profile may have {MAX_TABS}. Close some first."
             background(page.close())
             return
-        slot, parent = self._add(), self.slot_of(opener) if opener else None
+        entry, parent = self._add(), self.entry_of(opener) if opener else None
         if opener and parent:
-            slot.own(parent.owner, parent.saved.ttl)
+            entry.own(parent.owner, parent.saved.ttl)
             opener.popups.append(page)
             opener.changed.fire()
-        self._show(slot, page, parent)
+        self._attach_page(entry, page, parent)
 
     def _page_ended(self, page: Page) -> None:
-        if not (slot := self.slot_of(page)):
+        if not (entry := self.entry_of(page)):
             return
         if isinstance(page.ended, Crashed):
-            slot.lose_page("crash")
-            background(self._replace_crashed(slot, page))
+            entry.detach("crash")
+            background(self._replace_crashed(entry, page))
         else:
-            self._just_closed.append((time.monotonic(), self.slots.pop(slot.id)))
+            self._just_closed.append((time.monotonic(), self.entries.pop(entry.id)))
 
-    async def _replace_crashed(self, slot: Slot, crashed: Page) -> None:
-        async with slot.queue:  # Closing a browser's last tab would end it.
-            await self._page_for(slot)
+    async def _replace_crashed(self, entry: TabEntry, crashed: Page) -> None:
+        async with entry.queue:  # Closing a browser's last tab would end it.
+            await self._page_for(entry)
         await crashed.close()
 
-    def slot_of(self, page: Page) -> Slot | None:
-        return next((slot for slot in self.slots.values() if slot.page is page), None)
+    def entry_of(self, page: Page) -> TabEntry | None:
+        return next((entry for entry in self.entries.values() if entry.page is page), None)
 
     # What outlives the keeper.
 
     def _state(self) -> SessionState:
-        tabs = [self._without_secrets(slot.sync()) for slot in self.slots.values()]
-        return SessionState(True, None, self.counter.ceiling, tabs, self._choice.active, dict(self._choice.last_tabs))
+        tabs = [self._without_secrets(entry.sync()) for entry in self.entries.values()]
+        return SessionState(
+            True, None, self.counter.ceiling, tabs, self._selector.active, dict(self._selector.last_tabs)
+        )
 
     def _without_secrets(self, tab: SavedTab) -> SavedTab:
         """A form that is sent by GET puts its password in the URL."""
@@ -138,7 +142,7 @@ class TabBook(Tabs):
             self.profile.save_state(state)
             self._stored = state
 
-    def save_for_good(self, stopped_for: str | None) -> None:
+    def save_final(self, stopped_for: str | None) -> None:
         self.profile.save_state(replace(self._state(), stopped_for=stopped_for, next_ref=self.counter.next))
 
     def take_restart_notice(self) -> dict[str, Any]:
@@ -156,25 +160,25 @@ class TabBook(Tabs):
     # Using one.
 
     def current(self, call: Call, which: str | None = None) -> TabInfo:
-        slot = self._choice.choose(call, which)
-        return slot.info(slot.id == self._choice.active)
+        entry = self._selector.choose(call, which)
+        return entry.info(entry.id == self._selector.active)
 
     @contextlib.asynccontextmanager
     async def hold(self, call: Call, which: str | None = None) -> AsyncIterator[PageTab]:
-        slot = self._choice.choose(call, which)
-        slot.require_access(call)
+        entry = self._selector.choose(call, which)
+        entry.require_access(call)
         if which is None:
-            self._choice.remember(call, slot)
-        async with slot.queue if call.verb.queued or not slot.page else contextlib.nullcontext():
-            if slot.id not in self.slots:
-                raise self._choice.closed(slot.id)
-            slot.require_access(call)
-            tab = PageTab(slot, await self._page_for(slot), call)
+            self._selector.remember(call, entry)
+        async with entry.queue if call.verb.queued or not entry.page else contextlib.nullcontext():
+            if entry.id not in self.entries:
+                raise self._selector.closed(entry.id)
+            entry.require_access(call)
+            tab = PageTab(entry, await self._page_for(entry), call)
             self._used.setdefault(call, []).append(tab.page)
             if call.mutates:
-                self.on_driven(tab.page)
+                self.on_mutating_call(tab.page)
             try:
-                if slot.needs_load and call.verb.queued and not _leaves_page(call):
+                if entry.needs_load and call.verb.queued and not _leaves_page(call):
                     await self._reload(tab)
                 yield tab
             except asyncio.CancelledError:
@@ -182,24 +186,24 @@ class TabBook(Tabs):
                     await tab.page.recover(stop_loading=False)
                 raise
             finally:
-                if slot.saved.owner:
-                    slot.own(slot.saved.owner, slot.saved.ttl)
+                if entry.saved.owner:
+                    entry.own(entry.saved.owner, entry.saved.ttl)
 
-    async def _page_for(self, slot: Slot) -> Page:
-        if not slot.page:
-            page = await self._driver.new_page(background=slot.id != self._choice.active)
+    async def _page_for(self, entry: TabEntry) -> Page:
+        if not entry.page:
+            page = await self._driver.new_page(background=entry.id != self._selector.active)
             try:
-                await self.prepare_page(slot.id, page)
+                await self.prepare_page(entry.id, page)
             except BaseException:
                 background(page.close())
                 raise
-            self._show(slot, page)
-        assert slot.page
-        return slot.page
+            self._attach_page(entry, page)
+        assert entry.page
+        return entry.page
 
     async def _reload(self, tab: PageTab) -> None:
         """By GET, so that a form is never sent again. If it fails, the tab shows why."""
-        saved = tab.slot.saved
+        saved = tab.entry.saved
         url, saved.url = saved.url, "about:blank"
         try:
             await tab.navigate(navigable_url(url, self._spec.options.allow_files))
@@ -214,81 +218,81 @@ class TabBook(Tabs):
 
     async def listing(self) -> list[TabInfo]:
         await self._driver.refresh_titles()
-        return [slot.info(slot.id == self._choice.active) for slot in self.slots.values()]
+        return [entry.info(entry.id == self._selector.active) for entry in self.entries.values()]
 
     async def new(self, call: Call, *, background: bool, window: bool = False, ttl: float | None = None) -> str:
         _require_owner(call, ttl)
-        slot = await self._open(window, background, call.caller.owner if ttl else None, ttl)
+        entry = await self._open(window, background, call.caller.owner if ttl else None, ttl)
         if ttl or not background:
-            self._choice.remember(call, slot)
-        return slot.id
+            self._selector.remember(call, entry)
+        return entry.id
 
     async def add_blank(self) -> str:
         return (await self._open(False, False, None, None)).id
 
-    async def _open(self, window: bool, background: bool, owner: str | None, ttl: float | None) -> Slot:
+    async def _open(self, window: bool, background: bool, owner: str | None, ttl: float | None) -> TabEntry:
         self._driver.require("windows" if window else "tabs")
-        if len(self.slots) >= MAX_TABS:
+        if len(self.entries) >= MAX_TABS:
             raise TooLarge(f"A profile may have {MAX_TABS} tabs.", f"Close some: `cloakctl tabs {self.profile.name}`.")
         page = await self._driver.new_page(window=window, background=background)
-        slot = self._add()
-        slot.own(owner, ttl)
+        entry = self._add()
+        entry.own(owner, ttl)
         if not owner and not background:
-            self._choice.active = slot.id
-        return self._show(slot, page)
+            self._selector.active = entry.id
+        return self._attach_page(entry, page)
 
-    async def wake(self, slot: Slot | None) -> Page:
+    async def ensure_loaded(self, entry: TabEntry | None) -> Page:
         """Its page, loading if it came back from a restart. With no tab left, a new one's."""
-        slot = slot or self._add()
-        if not slot.page:
-            async with slot.queue:
-                await self._page_for(slot)
-        page = slot.page
+        entry = entry or self._add()
+        if not entry.page:
+            async with entry.queue:
+                await self._page_for(entry)
+        page = entry.page
         assert page
-        if slot.needs_load and not (slot.queue.locked() or page.main.requested_at or page.main.loading_since):
-            url, slot.saved.url = slot.saved.url, "about:blank"
+        if entry.needs_load and not (entry.queue.locked() or page.main.requested_at or page.main.loading_since):
+            url, entry.saved.url = entry.saved.url, "about:blank"
             await page.goto(navigable_url(url, self._spec.options.allow_files))
         return page
 
     async def close(self, call: Call, which: str | None, *, take_over: bool = False) -> str:
-        slot = self._choice.choose(call, which)
+        entry = self._selector.choose(call, which)
         if not take_over:
-            slot.require_access(call)
-        await self.discard(slot)
-        self._choice.forget(call, slot)
-        return slot.id
+            entry.require_access(call)
+        await self.discard(entry)
+        self._selector.forget(call, entry)
+        return entry.id
 
-    async def discard(self, slot: Slot) -> None:
-        if slot.page and not any(other.page for other in self.slots.values() if other is not slot):
+    async def discard(self, entry: TabEntry) -> None:
+        if entry.page and not any(other.page for other in self.entries.values() if other is not entry):
             self._driver.require("tabs")
-            spare = next((other for other in self.slots.values() if other is not slot), None) or self._add()
+            spare = next((other for other in self.entries.values() if other is not entry), None) or self._add()
             await self._page_for(spare)  # Closing a browser's last tab would end it.
-        self.slots.pop(slot.id, None)
-        if self._choice.active == slot.id:
-            self._choice.active = None
-        if slot.page:
-            await slot.page.close()
+        self.entries.pop(entry.id, None)
+        if self._selector.active == entry.id:
+            self._selector.active = None
+        if entry.page:
+            await entry.page.close()
 
     async def activate(
         self, call: Call, which: str | None, *, take_over: bool = False, ttl: float | None = None
     ) -> str:
-        slot = self._choice.choose(call, which)
+        entry = self._selector.choose(call, which)
         _require_owner(call, ttl)
         if not take_over:
-            slot.require_access(call)
-        if ttl or (take_over and slot.owner):
-            slot.own(call.caller.owner, (ttl or slot.saved.ttl) if call.caller.owner else None)
-        if not slot.owner:
-            self._choice.active = slot.id
-        self._choice.remember(call, slot)
-        if slot.page:
-            await slot.page.activate()
-        return slot.id
+            entry.require_access(call)
+        if ttl or (take_over and entry.owner):
+            entry.own(call.caller.owner, (ttl or entry.saved.ttl) if call.caller.owner else None)
+        if not entry.owner:
+            self._selector.active = entry.id
+        self._selector.remember(call, entry)
+        if entry.page:
+            await entry.page.activate()
+        return entry.id
 
     def set_group(self, call: Call, which: str | None, label: str | None) -> None:
-        slot = self._choice.choose(call, which)
-        slot.require_access(call)
-        slot.saved.group = label
+        entry = self._selector.choose(call, which)
+        entry.require_access(call)
+        entry.saved.group = label
 
 
 def _require_owner(call: Call, ttl: float | None) -> None:

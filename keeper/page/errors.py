@@ -13,7 +13,7 @@ _VALUE_FORMS = {
     "color": "#ff8800",
 }
 # These may pass by themselves, so an action waits them out.
-PASSING = (NotVisible, Covered, Disabled)
+RETRYABLE = (NotVisible, Covered, Disabled)
 
 
 def label(described: dict[str, Any]) -> str:
@@ -28,7 +28,7 @@ def stale(ref: str, profile: str, why: str, acted: bool = False, **details: Any)
     return StaleRef(f"{ref} {why}. {done}", hint, **details)
 
 
-def unheard(what: str, profile: str) -> NoEffect:
+def input_dropped(what: str, profile: str) -> NoEffect:
     return NoEffect(
         f"{what} never reached the page. The browser may be showing a prompt of its own: for an app, a passkey or"
         " an HTTP password.",
@@ -36,8 +36,8 @@ def unheard(what: str, profile: str) -> NoEffect:
     )
 
 
-def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str, acted: bool = False) -> CloakError:
-    look = f"`cloakctl snapshot {profile}`"
+def from_problem(refusal: dict[str, Any], ref: str, subject: str, profile: str, acted: bool = False) -> CloakError:
+    found_state = f"`cloakctl snapshot {profile}`"
     match refusal["problem"]:
         case "stale":
             was = f"was {label(refusal['was'])}, and " if refusal.get("was") else ""
@@ -46,16 +46,18 @@ def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str, acte
                 return stale(ref, profile, f"{was}has left the page", acted)
             return stale(ref, profile, f"{was}is now {label(now)}", acted, now=now)
         case "hidden":
-            return NotVisible(f"{subject} is not visible.", f"Open or hover over what holds it; {look} shows the page.")
+            return NotVisible(
+                f"{subject} is not visible.", f"Open or hover over what holds it; {found_state} shows the page."
+            )
         case "moving":
             return NotVisible(f"{subject} does not stop moving.", "Wait for the page to settle, or raise --timeout.")
         case "disabled":
-            return Disabled(f"{subject} is disabled.", f"Do first what the page asks for; {look} shows it.")
+            return Disabled(f"{subject} is disabled.", f"Do first what the page asks for; {found_state} shows it.")
         case "covered":
-            hint = f"Close or dismiss what covers it; {look} shows its controls."
+            hint = f"Close or dismiss what covers it; {found_state} shows its controls."
             return Covered(f"{subject} is covered by {refusal['by']}.", hint, coveredBy=refusal["by"])
         case "unheard":
-            return unheard(f"The press on {subject}", profile)
+            return input_dropped(f"The press on {subject}", profile)
         case "nativeOption":
             return Usage(f"{subject} is in a list that the browser draws.", "Use `act select` on its combobox.")
         case "fallback":
@@ -68,7 +70,8 @@ def as_error(refusal: dict[str, Any], ref: str, subject: str, profile: str, acte
             return NotFound(message, "Pass one of its values or labels.", options=refusal["options"])
         case "disabledOption":
             return Disabled(
-                f"The option {refusal['wanted']!r} of {subject} is disabled.", f"Pick another; {look} lists them."
+                f"The option {refusal['wanted']!r} of {subject} is disabled.",
+                f"Pick another; {found_state} lists them.",
             )
         case "twinOptions":
             message = f"{subject} has several options {refusal['wanted']!r}."

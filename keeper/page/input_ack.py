@@ -6,19 +6,19 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Literal
 
 from keeper.drivers.base import DocumentGone, Frame, World
-from keeper.page import refusals
+from keeper.page import errors
 
 if TYPE_CHECKING:
     from keeper.page.tab import PageTab
 
-Kind = Literal["keys", "pointer", "release"]
+InputKind = Literal["keys", "pointer", "release"]
 
-_SENT: dict[Kind, str] = {"keys": "The key", "pointer": "The pointer", "release": "The button's release"}
+_SENT: dict[InputKind, str] = {"keys": "The key", "pointer": "The pointer", "release": "The button's release"}
 
 
 @contextlib.asynccontextmanager
-async def heard(
-    tab: "PageTab", frame: Frame, kind: Kind, at: tuple[float, float] | int | None = None, times: int = 1
+async def acknowledged(
+    tab: "PageTab", frame: Frame, kind: InputKind, at: tuple[float, float] | int | None = None, times: int = 1
 ) -> AsyncIterator[None]:
     """`NoEffect` if the browser dropped what the block sent, `times` over. `at` is a point, or an element aimed at."""
     listening, had_acted = None, tab.call.began_acting
@@ -34,14 +34,14 @@ async def heard(
         if not listening or (count := await listening.call("stopListening")) >= times:
             return
         # The first part may have sent the rest elsewhere, as Tab does into a frame. Or it may have opened a prompt.
-        if (count or kind == "release") and (not await _is_deaf(tab) or listening.gone):
+        if (count or kind == "release") and (not await _drops_all_input(tab) or listening.gone):
             return
         tab.page.input_was_dropped()
         tab.call.began_acting = had_acted or bool(count) or kind == "release"  # A release comes after its press.
-        raise refusals.unheard("The last part of the input" if count else _SENT[kind], tab.profile)
+        raise errors.input_dropped("The last part of the input" if count else _SENT[kind], tab.profile)
 
 
-async def _is_deaf(tab: "PageTab") -> bool:
+async def _drops_all_input(tab: "PageTab") -> bool:
     """Whether no frame at all hears the pointer."""
 
     async def listen(frame: Frame) -> World:
@@ -50,7 +50,7 @@ async def _is_deaf(tab: "PageTab") -> bool:
         return world
 
     for point in (tab.page.input.position, (0, 0)):  # A drag may have left it outside the viewport.
-        asked = await asyncio.gather(*(tab.survey.in_child(frame_id, listen) for frame_id in tab.page.frames))
+        asked = await asyncio.gather(*(tab.snapshots.in_child(frame_id, listen) for frame_id in tab.page.frames))
         await tab.page.input.move(*point)
         counts = await asyncio.gather(*(world.call("stopListening") for world in asked if world))
         if not counts or any(counts):

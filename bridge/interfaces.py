@@ -6,29 +6,29 @@ from typing import Any, Protocol
 Message = dict[str, Any]
 
 
-class Line(Protocol):
+class GuestChannel(Protocol):
     """The way back to one guest."""
 
     def send(self, data: bytes, first: Callable[[], Awaitable[object]] | None = None) -> None:
         """Never blocks. `first` is awaited when the message's turn has come."""
 
-    def require_life(self) -> None:
+    def check_alive(self) -> None:
         """The browser is waiting for this guest, which is dropped if it has stopped listening."""
 
-    def drop(self, reason: str) -> None: ...
+    def disconnect(self, reason: str) -> None: ...
 
 
-class Visit(Protocol):
+class GuestConnection(Protocol):
     def receive(self, data: bytes) -> None: ...
 
     def leave(self) -> None: ...
 
 
-class Host(Protocol):
+class SharedBrowser(Protocol):
     """A live browser that takes guests. Its methods may raise `CloakError`."""
 
-    async def admit(self, line: Line, page: str | None, confined_to: str | None) -> Visit:
-        """With `page`, the guest speaks to that page alone. With `confined_to`, it only watches that one."""
+    async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
+        """With `page`, the guest speaks to that page alone. With `only_page`, it only watches that one."""
 
     async def version(self) -> Message: ...
 
@@ -36,7 +36,7 @@ class Host(Protocol):
         """`id`, `title` and `url` of each page that guests may see."""
 
 
-class Stage(Protocol):
+class LiveViewSource(Protocol):
     """The browser as a person sees and works it. Points are fractions of the picture."""
 
     ended: str | None

@@ -29,15 +29,15 @@ _MOUSE = "--blink-settings=primaryPointerType=4,availablePointerTypes=4,primaryH
 _GREASE_MARKS, _GREASE_VERSIONS = " (:-./);=?_", ("8", "99", "24")
 
 
-class Disguise:
+class Stealth:
     def __init__(self, spec: LaunchSpec) -> None:
         options = spec.options
         self._identity = spec.identity
         self._headed = bool(options.headed)
         self._stealthy = options.stealth is not False
         is_shell = is_headless_shell(spec.binary)
-        self._undisplayed = self._stealthy and not self._headed and sys.platform == "linux" and not is_shell
-        overridden = self._stealthy and not self._headed and not self._undisplayed
+        self._no_display = self._stealthy and not self._headed and sys.platform == "linux" and not is_shell
+        overridden = self._stealthy and not self._headed and not self._no_display
         self._version = _version_of(spec.binary) if overridden else None
 
     @property
@@ -46,7 +46,7 @@ class Disguise:
         width, height = identity.screen_width, identity.screen_height
         flags = [f"--lang={identity.locale}", f"--accept-lang={','.join(identity.languages)}"]
         flags += ["--test-type"]  # No bar about unusual flags, which would take its height from the page.
-        if self._undisplayed:
+        if self._no_display:
             flags += [*_NO_DISPLAY, f"--ozone-override-screen-size={width},{height}"]
         elif not self._headed:
             flags += ["--headless", f"--screen-info={{{width}x{height}}}"]

@@ -8,35 +8,35 @@ from typing import TYPE_CHECKING, Any
 from cloakctl.contract.browser.keeper import TabInfo
 from cloakctl.contract.call import Call
 from keeper.drivers.base import Page
-from keeper.page import refusals
-from keeper.page.refs import RefBook
+from keeper.page import errors
+from keeper.page.refs import RefTable
 from registry.errors import CloakError, NotFound, TabBusy
 from registry.profiles import SavedTab
 
 if TYPE_CHECKING:
-    from keeper.tabs.book import TabBook
+    from keeper.tabs.manager import TabManager
 
 
-class Slot:
-    def __init__(self, book: "TabBook", saved: SavedTab) -> None:
+class TabEntry:
+    def __init__(self, manager: "TabManager", saved: SavedTab) -> None:
         self.id = saved.id
         self.saved = saved
         self.page: Page | None = None
         self.queue = asyncio.Lock()
-        self.refs = RefBook(book.counter.take)
-        self.explain = book.explain
+        self.refs = RefTable(manager.counter.take)
+        self.network_error_for = manager.network_error_for
         self.restart_reason: str | None = None  # Until a caller has been told.
         self.last_outline: list[str] | None = None
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
         self.after_dialog: Callable[[], Awaitable[None]] | None = None  # The rest of an input that a dialog cut short.
-        self._book = book
+        self._manager = manager
         self._frames: dict[str | None, str] = {}
 
-    def show(self, page: Page) -> None:
+    def attach(self, page: Page) -> None:
         self.page, self.saved.target = page, page.target_id
         page.dialog_policy = self.dialog_policy
 
-    def lose_page(self, reason: str) -> None:
+    def detach(self, reason: str) -> None:
         self.sync()
         self.page, self.restart_reason = None, reason
         self._frames.clear()
@@ -64,7 +64,7 @@ class Slot:
 
     def require_access(self, call: Call) -> None:
         if self.owner not in (None, call.caller.owner):
-            name = self._book.profile.name
+            name = self._manager.profile.name
             raise TabBusy(
                 f"Tab {self.id} belongs to {self.owner!r}.",
                 f"Open your own with `cloakctl tabs {name} new --own`, or take this one with"
@@ -74,7 +74,7 @@ class Slot:
 
     def take_restart_notice(self) -> dict[str, Any]:
         reason, self.restart_reason = self.restart_reason, None
-        self._book.take_restart_notice()
+        self._manager.take_restart_notice()
         return {"restarted": True, "restartReason": reason} if reason else {}
 
     def chosen_frame(self, call: Call) -> str | None:
@@ -86,15 +86,15 @@ class Slot:
             self._frames[call.caller.owner] = frame_id
 
     def id_of(self, page: Page) -> str | None:
-        slot = self._book.slot_of(page)
-        return slot.id if slot else None
+        entry = self._manager.entry_of(page)
+        return entry.id if entry else None
 
     def unknown_ref(self, ref: str) -> CloakError:
-        name = self._book.profile.name
-        if int(ref[1:]) >= self._book.counter.next:
+        name = self._manager.profile.name
+        if int(ref[1:]) >= self._manager.counter.next:
             return NotFound(f"{ref} has never been issued.", f"Run `cloakctl snapshot {name}`, and use a ref from it.")
-        elsewhere = any(slot.refs.place_of(ref) for slot in self._book.slots.values())
-        return refusals.stale(ref, name, "belongs to another tab" if elsewhere else "belongs to an earlier page")
+        elsewhere = any(entry.refs.lookup(ref) for entry in self._manager.entries.values())
+        return errors.stale(ref, name, "belongs to another tab" if elsewhere else "belongs to an earlier page")
 
     def info(self, active: bool) -> TabInfo:
         saved = self.sync()

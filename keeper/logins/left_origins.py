@@ -9,44 +9,44 @@ from registry.errors import CloakError
 from registry.journal import Journal
 
 _UNLOAD_SECONDS = 0.25  # The old page's handlers run after the new page has arrived, and nothing says when they end.
-_VISIT_SECONDS = 12.0
+_STORAGE_SECONDS = 12.0
 
 
-class Departures:
+class LeftOrigins:
     def __init__(self, driver: Driver, journal: Journal) -> None:
         self._driver = driver
         self._journal = journal
         self._left: set[str] = set()
-        self._clearings_seen = 0
-        self._visiting: asyncio.Task[None] | None = None
+        self._clears_seen = 0
+        self._reading: asyncio.Task[None] | None = None
 
-    def notice(self) -> None:
+    def collect(self) -> None:
         """A visit costs a tab. An origin that the journal has never held is spared: no restore would overwrite it."""
         self._left |= self._driver.take_left_origins() & self._journal.storage.keys()
         self._left -= self._journal.due.keys()
-        if self._left and (not self._visiting or self._visiting.done()):
-            self._visiting = background(self._visit())
+        if self._left and (not self._reading or self._reading.done()):
+            self._reading = background(self._read())
 
-    async def await_logouts(self) -> None:
+    async def wait_for_clears(self) -> None:
         """Clear-Site-Data is how a server signs out, so that visit is waited for."""
-        if (clearings := self._driver.clearings) != self._clearings_seen:
-            self.notice()
+        if (site_data_clears := self._driver.site_data_clears) != self._clears_seen:
+            self.collect()
             for _ in range(2):  # The visit under way may have begun too early.
-                if self._visiting:
-                    await asyncio.wait([self._visiting])
-                self.notice()
-            self._clearings_seen = clearings
+                if self._reading:
+                    await asyncio.wait([self._reading])
+                self.collect()
+            self._clears_seen = site_data_clears
 
     def end(self) -> None:
-        if self._visiting:
-            self._visiting.cancel()
+        if self._reading:
+            self._reading.cancel()
 
-    async def _visit(self) -> None:
+    async def _read(self) -> None:
         await asyncio.sleep(_UNLOAD_SECONDS)
         origins, self._left = self._left, set()
         known = dict(self._journal.changed_at)
         with contextlib.suppress(CloakError, TimeoutError, OSError):  # The next call reports a full disk.
-            found = await asyncio.wait_for(self._driver.read_storage(sorted(origins)), _VISIT_SECONDS)
+            found = await asyncio.wait_for(self._driver.read_storage(sorted(origins)), _STORAGE_SECONDS)
             for origin, items in found.items():
                 if origin in self._journal.due:
                     continue

@@ -6,7 +6,7 @@ import html
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING
 
-from keeper.drivers.base import DocumentGone, Frame, tick
+from keeper.drivers.base import DocumentGone, Frame, next_seq
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
 from keeper.drivers.login_hooks import STORAGE_PATH
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _FRAME_SECONDS = 10
 
 
-class Stubs:
+class CdpStubs:
     """Shows empty documents in a page. It has a session of its own, so the page's routes stay as they are."""
 
     def __init__(self, page: CdpPage, session: CdpSession) -> None:
@@ -46,7 +46,7 @@ class Stubs:
         """A frame with that storage key, whose response had these headers too. None if the browser would not."""
         origin, _, top_site = key.partition("^0")
         self._framed, self._headers = origin + STORAGE_PATH if top_site else "", list(headers)
-        page, began = self._page, tick()
+        page, began = self._page, next_seq()
 
         def arrived() -> Frame | None:
             stubs = (f for f in page.frames.values() if f.committed_at > began and f.url.endswith(STORAGE_PATH))
@@ -60,10 +60,10 @@ class Stubs:
 
 
 @contextlib.asynccontextmanager
-async def stubs_in(page: CdpPage) -> AsyncIterator[Stubs]:
+async def stubs_in(page: CdpPage) -> AsyncIterator[CdpStubs]:
     session = await page.browser.attach(page.target_id)
     try:
-        stubs = Stubs(page, session)
+        stubs = CdpStubs(page, session)
         session.post("Network.enable", maxTotalBufferSize=0)
         session.post("Network.setBypassServiceWorker", bypass=True)
         await session.send("Fetch.enable", patterns=[{"urlPattern": f"*{STORAGE_PATH}"}])
@@ -81,7 +81,7 @@ async def visit(browser: "CdpBrowser", wanted: Mapping[str, dict[str, str] | Non
     """Replace the items of each key that has some given, and return what each key then holds."""
     found: Storage = {}
     if wanted:
-        async with browser.scratch_page() as page, stubs_in(page) as stubs:
+        async with browser.internal_page() as page, stubs_in(page) as stubs:
             for key, items in wanted.items():
                 if frame := await stubs.show(key):
                     found[key] = await replace_items(frame, items)

@@ -30,7 +30,7 @@ _DIGITS = re.compile(r"\d+")
 _Endpoint = tuple[str, str, str]  # The method, the URL up to its query, and the body without its counters.
 
 
-class Sent(NamedTuple):
+class RequestInfo(NamedTuple):
     kind: str  # The resource type, in lower case.
     frame_id: str
     method: str
@@ -44,10 +44,10 @@ class _Request:
     frame_id: str
     endpoint: _Endpoint
     query: str
-    first_tick: int  # Of its run.
+    first_seq: int  # Of its run.
     first_time: float
     began: float
-    patience: float  # How long after `first_time` an action still waits for it.
+    max_wait: float  # How long after `first_time` an action still waits for it.
     repeats: int = 0
     ended: float | None = None
     answered: bool = False
@@ -55,7 +55,7 @@ class _Request:
     unread_from: float = math.inf
 
 
-class Requests:
+class RequestTracker:
     def __init__(self) -> None:
         self._open: dict[str, _Request] = {}
         self._latest: dict[tuple[_Endpoint, str | None], _Request] = {}  # By query, and under None for any.
@@ -65,19 +65,19 @@ class Requests:
     def input_sent(self) -> None:
         self._last_input = time.monotonic()
 
-    def began(self, request_id: str, tick: int, sent: Sent) -> None:
+    def began(self, request_id: str, seq: int, sent: RequestInfo) -> None:
         kind, frame_id, method, url, body = sent
         if kind in _ENDLESS or request_id in self._open:  # The second is a redirect.
             return
         now = time.monotonic()
         path, _, query = url[:_COMPARED_CHARS].partition("?")
         endpoint = method, path, _DIGITS.sub("", body[:_COMPARED_CHARS])
-        patience = _KNOWN_POLL_SECONDS if endpoint in self._long_polls else math.inf
-        request = _Request(kind, frame_id, endpoint, _DIGITS.sub("", query), tick, now, now, patience)
+        max_wait = _KNOWN_POLL_SECONDS if endpoint in self._long_polls else math.inf
+        request = _Request(kind, frame_id, endpoint, _DIGITS.sub("", query), seq, now, now, max_wait)
         if kind in _FROM_SCRIPTS:
             alike, last = self._latest.pop((endpoint, request.query), None), self._latest.pop((endpoint, None), None)
             if (before := alike or last) and self._repeats(request, before):
-                request.first_tick, request.first_time = before.first_tick, before.first_time
+                request.first_seq, request.first_time = before.first_seq, before.first_time
                 request.repeats = before.repeats + 1
             self._latest[endpoint, request.query] = self._latest[endpoint, None] = request
         self._open[request_id] = request
@@ -128,17 +128,17 @@ class Requests:
         if frame_id is None:
             self._last_activity = time.monotonic()
 
-    def _started_since(self, tick: int) -> list[_Request]:
+    def _started_since(self, seq: int) -> list[_Request]:
         now = time.monotonic()
-        return [r for r in self._open.values() if r.first_tick > tick and r.kind in _AWAITED and now < r.unread_from]
+        return [r for r in self._open.values() if r.first_seq > seq and r.kind in _AWAITED and now < r.unread_from]
 
-    def under_way(self, since: int) -> bool:
+    def has_pending(self, since: int) -> bool:
         """Whether a script's request that began after that tick is unfinished."""
         return bool(self._started_since(since))
 
-    def worth_awaiting(self, since: int) -> bool:
+    def should_wait(self, since: int) -> bool:
         now = time.monotonic()
-        return any(now < min(r.streams_from, r.first_time + r.patience) for r in self._started_since(since))
+        return any(now < min(r.streams_from, r.first_time + r.max_wait) for r in self._started_since(since))
 
     @staticmethod
     def _busy_until(request: _Request) -> float:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from keeper.engines.guard import Guarded
+from keeper.base.guard import GuardedProcess
 from keeper.engines.launch import Launch, LaunchSpec
 from registry.errors import Crashed, LaunchFailed, Usage
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _RETRY_SECONDS = 0.005
 
 
-class ServedLaunch(Launch):
+class CdpServerLaunch(Launch):
     reserved_flags: tuple[str, ...]  # They would open a second way in, or go around the proxy or the journal.
 
     def __init__(self, spec: LaunchSpec) -> None:
@@ -31,7 +31,7 @@ class ServedLaunch(Launch):
         # A NO_PROXY would send its requests around the egress proxy.
         inherited = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
         extra = [part for flag in self.spec.options.engine_flags for part in flag.split("=", 1)]
-        self.process = Guarded([self.spec.binary, "serve", *flags, *extra], env={**inherited, **env})
+        self.process = GuardedProcess([self.spec.binary, "serve", *flags, *extra], env={**inherited, **env})
 
     @abstractmethod
     async def dial(self) -> "ClientConnection":
