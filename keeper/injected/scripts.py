@@ -7,12 +7,7 @@ from pathlib import Path
 import orjson
 
 _FOLDER = Path(__file__).with_name("js")
-# The helper's files share one scope, in this order. The last defines the object that Python calls.
-_HELPER = (
-    "dom", "visibility", "aria", "stand-ins", "text", "walk", "meaning", "subject", "outline", "locate", "pointer",
-    "frames", "scrolling", "hearing", "fields", "editors", "dropdowns", "content",
-    "paste", "files", "overlay", "fetch", "timing", "context", "rows", "recall", "alerts", "logins", "api",
-)  # fmt: skip
+_BUNDLES = Path(__file__).with_name("generated")
 
 
 @functools.cache
@@ -27,6 +22,6 @@ def literal(value: object) -> str:
 
 
 @functools.cache
-def helper_source() -> str:
-    parts = "\n".join((_FOLDER / "helper" / f"{name}.js").read_text() for name in _HELPER)
-    return f"(() => {{\n'use strict';\n{parts}\nreturn helper;\n}})()"
+def injected_script(light: bool = False) -> str:
+    """The bundle of src/: an expression for the object that `World.call` talks to. Light engines have their own."""
+    return (_BUNDLES / ("injected-light.js" if light else "injected.js")).read_text(encoding="utf-8")

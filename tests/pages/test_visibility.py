@@ -1,11 +1,7 @@
 """A snapshot has one ref for each control that a person can see and use."""
 
-import re
-from collections import Counter
-
 import pytest
 
-from keeper.injected.scripts import helper_source
 from tests.support.snapshots import lines, outline, ref
 
 CLIPPED = "position: absolute; width: 1px; height: 1px; overflow: hidden; clip: rect(0, 0, 0, 0)"
@@ -94,9 +90,3 @@ def test_layout_that_listens_has_no_ref_and_makes_no_noise(show, event):
 def test_a_row_that_is_clicked_keeps_its_ref_beside_its_button(show):
     page = show("<div onclick=note(1)>Invoice 7 <button>Delete</button></div>")
     assert len(lines(page, interactive=True)) == 2
-
-
-def test_no_two_parts_of_the_helper_declare_one_name():
-    """They share a scope, where a second function would silently replace the first."""
-    names = Counter(re.findall(r"^(?:async )?(?:function\*?|const|let|class) (\w+)", helper_source(), re.MULTILINE))
-    assert len(names) > 100 and [name for name, count in names.items() if count > 1] == []

@@ -11,7 +11,7 @@ import orjson
 
 from keeper.drivers.base import DocumentGone, Frame, World, next_seq, through_eval
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
-from keeper.injected.scripts import helper_source, literal
+from keeper.injected.scripts import injected_script, literal
 from registry.errors import CloakError
 
 if TYPE_CHECKING:
@@ -162,7 +162,7 @@ class CdpWorld(World):
     async def create(cls, frame: CdpFrame) -> Self:
         made = await frame.send("Page.createIsolatedWorld", frameId=frame.id, worldName="cloakctl")
         committed_at, context = frame.committed_at, made["executionContextId"]
-        helper = await frame.send("Runtime.evaluate", expression=helper_source(), contextId=context)
+        helper = await frame.send("Runtime.evaluate", expression=injected_script(), contextId=context)
         if committed_at != frame.committed_at:
             raise DocumentGone
         return cls(frame, context, script_result(helper)["objectId"])

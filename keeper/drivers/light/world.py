@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from cloakctl.engines.catalog import unsupported
 from keeper.drivers.base import DocumentGone
 from keeper.drivers.cdp.frame import CdpFrame, CdpWorld, script_result
-from keeper.injected.scripts import helper_source
+from keeper.injected.scripts import injected_script
 
 if TYPE_CHECKING:
     from keeper.drivers.light.page import LightPage
@@ -25,8 +25,7 @@ class LightWorld(CdpWorld):
 
     @classmethod
     async def create(cls, frame: CdpFrame) -> Self:
-        head, end, tail = helper_source().rpartition("return helper;")
-        source, committed_at = f"{head}{script('without-layout.js')}\n{end}{tail}", frame.committed_at
+        source, committed_at = injected_script(light=True), frame.committed_at
         if frame.parent:
             anchor = await _document_of(frame)
             helper = await frame.send("Runtime.callFunctionOn", objectId=anchor, functionDeclaration=f"() => {source}")

@@ -10,7 +10,7 @@ from playwright.async_api import ElementHandle, JSHandle
 from playwright.async_api import Frame as NativeFrame
 
 from keeper.drivers.base import DocumentGone, Frame, World, next_seq
-from keeper.injected.scripts import helper_source, script
+from keeper.injected.scripts import injected_script, script
 from registry.errors import CloakError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class PlaywrightFrame(Frame):
         async with self._making_world:
             if not isinstance(self.current_world, PlaywrightWorld) or self.current_world.gone:
                 committed_at = self.committed_at
-                source = f"({script('playwright/messenger.js')})({helper_source()})"
+                source = f"({script('playwright/messenger.js')})({injected_script()})"
                 messenger = await self.page.in_document(self.native.evaluate_handle(source))
                 if committed_at != self.committed_at:
                     raise DocumentGone

@@ -1,0 +1,47 @@
+// Boxes and labels drawn over the page, for people and for annotated screenshots.
+
+import { surfacesOf } from '../input/hit-target';
+import { records, trusted } from '../refs/records';
+
+let marksLayer = null;
+
+// Styles are set as properties, which a Content Security Policy allows.
+function drawLayer(items) {
+  const layer = document.createElement('div');
+  layer.style.cssText = 'all:initial;position:absolute;left:0;top:0;z-index:2147483647;pointer-events:none';
+  const root = layer.attachShadow({ mode: 'closed' });
+  document.documentElement.append(layer);
+  const origin = layer.getBoundingClientRect();
+  const boxes = items.map(([element]) => (surfacesOf(element).at(-1) ?? element).getBoundingClientRect());
+  items.forEach(([, label], index) => {
+    const { left, top, width, height } = boxes[index];
+    const box = root.appendChild(document.createElement('div'));
+    box.style.cssText = `position:absolute;left:${left - origin.left}px;top:${top - origin.top}px;width:${width}px;height:${height}px;outline:2px solid #e5007d`;
+    if (!label) return;
+    const tag = box.appendChild(document.createElement('span'));
+    tag.textContent = label;
+    tag.style.cssText = `position:absolute;left:-2px;${top + scrollY < 14 ? 'top' : 'bottom'}:100%;padding:0 3px;background:#e5007d;color:#fff;font:bold 11px/13px sans-serif;white-space:nowrap`;
+  });
+  return layer;
+}
+
+export function highlight(id, label, seconds) {
+  const element = trusted(id);
+  element.scrollIntoView({ block: 'nearest', behavior: 'instant' });
+  const layer = drawLayer([[element, label]]);
+  setTimeout(() => layer.remove(), seconds * 1000);
+}
+
+export function drawMarks(labels) {
+  marksLayer?.remove();
+  const items = labels.map(([id, label]) => [records.get(id)?.element.deref(), label]).filter(([element]) => element?.isConnected);
+  marksLayer = items.length ? drawLayer(items) : null;
+}
+
+// A constructed sheet, which a Content Security Policy allows. Returns how many rules it has.
+export function addStyle(css) {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(css);
+  document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+  return sheet.cssRules.length;
+}

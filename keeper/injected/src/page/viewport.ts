@@ -1,0 +1,29 @@
+// What is on the screen, and what has the focus.
+
+import { contains, elementAt, focusedElement, frameIds, isFrame, styleOf, unproxied } from '../dom/tree';
+import { identify } from '../refs/locate';
+import { trusted } from '../refs/records';
+
+// Whether no scroller cuts it off and nothing lies over its middle.
+export async function isWhollyShown(id) {
+  const element = trusted(id);
+  const ratio = await new Promise((resolve) => {
+    const observer = new IntersectionObserver(([entry]) => (observer.disconnect(), resolve(entry.intersectionRatio)));
+    observer.observe(unproxied(element));
+    setTimeout(resolve, 500, 0); // A frame that is off the screen is not drawn.
+  });
+  const { x, y, width, height } = element.getBoundingClientRect();
+  const hit = elementAt(x + width / 2, y + height / 2);
+  return ratio > 0.99 && (styleOf(element).pointerEvents === 'none' || (!!hit && contains(element, hit)));
+}
+
+export function viewport() {
+  const page = document.scrollingElement ?? document.documentElement;
+  return { x: scrollX, y: scrollY, width: Math.max(page.scrollWidth, innerWidth), height: Math.max(page.scrollHeight, innerHeight) };
+}
+
+export function focused() {
+  const element = focusedElement();
+  if (element && isFrame(element)) return { frame: frameIds.get(element) };
+  return element && (element !== document.body || element.isContentEditable) ? identify([element])[0] : null;
+}
