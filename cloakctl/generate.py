@@ -1,10 +1,11 @@
 """Writes the files that derive from the declarations. Run `python -m cloakctl.generate` in a checkout."""
 
 import inspect
+import json
 import keyword
 import sys
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_type_hints, is_typeddict
 
@@ -94,7 +95,29 @@ def index() -> str:
         for name in (verb.name, *verb.aliases)
     ]
     about = "# By each spelling of a verb: its name, and the module that declares it."
-    return "\n".join((f'"""{_NOTICE}"""\n', about, "INDEX = {", *lines, "}\n"))
+    controls = f"CONTROLS = {_literal(verb.name for verb in catalog.all_verbs() if verb.control)}"
+    return "\n".join((f'"""{_NOTICE}"""\n', about, "INDEX = {", *lines, "}", controls, ""))
+
+
+def _literal(words: Iterable[str]) -> str:
+    return json.dumps(list(words))
+
+
+def hot_index() -> str:
+    """The hot path cannot afford to import the declarations."""
+    verbs = catalog.public_verbs()
+    in_caller = [verb for verb in verbs if verb.scope is Scope.CALLER and " " not in verb.name]
+    piped = {
+        verb.name: [param.flag for param in verb.own_params if param.kind is bool]
+        for verb in verbs
+        if any(param.positional and param.kind is Json and param.default == "-" for param in verb.own_params)
+    }
+    tables = {
+        "IN_CALLER": _literal(verb.name for verb in in_caller if "profile" in verb.params),
+        "STARTS_KEEPER": _literal(verb.name for verb in verbs if verb.starts_keeper),
+        "READS_STDIN": json.dumps(piped),
+    }
+    return "\n".join((f'"""{_NOTICE}"""\n', *(f"{name} = {text}" for name, text in tables.items()), ""))
 
 
 def _cell(text: str) -> str:
@@ -177,6 +200,7 @@ already reached the page, so look before you try again.
 
 GENERATED: dict[str, Callable[[], str]] = {
     "cloakctl/contract/index.py": index,
+    "cloakctl/cli/hot_index.py": hot_index,
     "cloakctl/sdk/generated.py": sdk,
     "docs/verbs.md": reference,
     "docs/errors.md": errors,

@@ -81,7 +81,7 @@ async def _attempt(call: Call, keeper: Keeper) -> Result:
                     result = await _invoke_on_tab(call, keeper, tab)
             else:
                 result = {**await _invoke_aimed(call, keeper, None), **keeper.tabs.take_restart_notice()}
-                if call.verb.name == "tabs" and call.args.get("action") == "new" and (run := run_of(call)):
+                if call.verb.opens_tab(call.args) and (run := run_of(call)):
                     run.tabs.add(result["id"])
     except Crashed:
         raise
@@ -130,7 +130,7 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
             fence(error.details, tab.url)
         raise
     result = {"tab": tab.id, **tab.take_news(), **call.secrets.redact(result), **notice}
-    fence(result, tab.url)
+    fence(result, tab.url, {"changes", *call.verb.page_text})
     return result
 
 

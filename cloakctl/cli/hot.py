@@ -7,10 +7,10 @@ import os
 import sys
 
 from cloakctl import wire
+from cloakctl.cli.hot_index import IN_CALLER, READS_STDIN, STARTS_KEEPER
 
 INTERRUPTED = 130
 _SMALL_BATCH_BYTES = 1 << 20
-_LIFECYCLE = ("open", "close", "status")  # These must not first wait for a keeper that may be stuck.
 
 
 def main() -> None:
@@ -47,13 +47,13 @@ def _ask_keeper(argv: list[str]) -> None:
         return
     home = os.path.abspath(os.path.expanduser(env.get("CLOAKCTL_HOME") or "~/.cloakctl"))
     address = f"{home}/runtime/{words[1]}.sock"
-    if words[0] == "open" and words[1][:1].isalnum() and not os.path.exists(address):
+    if words[0] in STARTS_KEEPER and words[1][:1].isalnum() and not os.path.exists(address):
         from cloakctl.client.starter import warm_up
 
         warm_up(home, words[1])
-    if words[0] in _LIFECYCLE:
+    if words[0] in IN_CALLER:  # These must not first wait for a keeper that may be stuck.
         return
-    if words[0] == "batch" and words[2:] in ([], ["--keep-going"]):
+    if words[0] in READS_STDIN and all(word in READS_STDIN[words[0]] for word in words[2:]):
         argv += _commands_from_stdin()
     try:
         fields = (os.getcwd(), env.get("CLOAKCTL_TAB", ""), env.get("CLOAKCTL_OWNER", ""), *argv)

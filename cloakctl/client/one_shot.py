@@ -57,7 +57,7 @@ def run_once(call: Call, inner: Verb, dispatch: Callable[[Request, Home], Result
         if visit.width or visit.height:
             run("emulate", viewport=f"{visit.width or 1280}x{visit.height or 720}")
         args = _given(call, [param for param in inner.params.values() if param.name not in ("profile", "request_id")])
-        if inner.loads_url:
+        if inner.loads:
             return _without_place(run(inner.name, **{"timeout": None, **args}, url=page), visit)
         arrival = run("navigate", url=page)
         if visit.wait_selector:

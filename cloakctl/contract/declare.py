@@ -11,15 +11,17 @@ import dataclasses
 import enum
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import REQUIRED, Arg, Param
+from cloakctl.contract.traits import InputKind, Loads, McpTool, NamedFile
 
 Result = dict[str, Any]
+Arguments = Mapping[str, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 DEFAULT_TIMEOUT = 30.0
@@ -55,6 +57,8 @@ CALL_PARAMS = (
 
 @dataclass
 class Verb:
+    """All that is particular to a verb. Code outside `cloakctl.verbs` asks these fields, and never the name."""
+
     name: str  # "snapshot", or "profiles create" inside a group.
     function: Callable[..., Any]
     effect: Effect
@@ -62,14 +66,46 @@ class Verb:
     timeout: float = DEFAULT_TIMEOUT
     reading_actions: tuple[str, ...] = ()  # Values of its `action` argument that change nothing.
     gate: Gate | None = None
-    hidden: bool = False  # The keeper's half of a caller's verb: no door offers it and it is not audited.
+    hidden: bool = False  # The keeper's half of a caller's verb: nothing offers it and it is not audited.
     queued: bool = True  # False: it neither waits for the tab nor minds a dialog.
     acts: bool = False  # It sends input to the page, so it fails rather than act on a restarted tab.
-    loads_url: bool = False  # It goes to, or asks for, its own `url` argument.
     text: Callable[[Any], str] | None = None  # How people see the result, where the general layout will not do.
     lines: str | None = None  # A list in its result, which the CLI prints instead: one document a line.
     exit_code: Callable[[Any], int] | None = None
     in_caller: Callable[[Any], None] | None = None  # Gets the `Call` before it is sent to the keeper.
+    _: dataclasses.KW_ONLY
+
+    # What it does to the browser.
+    loads: Loads | None = None
+    writes: Callable[[Arguments], bool] | None = None  # Whether a call may change the site, if not as `mutates` says.
+    input_kind: Callable[[Arguments], InputKind] | None = None
+    waits: bool = False  # It only waits for the page, so as a step it may begin on the page before.
+    answers_dialog: bool = False  # A dialog that follows is its result's `nextDialog`.
+    manages_tabs: bool = False  # Its `action` is list, new, close or activate.
+    configures_tab: bool = False  # What it sets outlasts a navigation, so the next row of a map gets a new tab.
+
+    # What it needs of a keeper.
+    starts_keeper: bool = False  # The CLI starts a keeper's process early for it.
+    control: bool = False  # A keeper answers it even when outdated or stopping.
+    keeps_awake: bool = True  # It counts as use for --idle.
+
+    # Its arguments and its result.
+    commands: Callable[[Arguments], Iterable[tuple["Verb", Arguments]]] | None = None  # The calls that it is to run.
+    files: Callable[[Arguments], Iterable[NamedFile]] | None = None  # Paths that no `Arg.file` declares.
+    page_text: tuple[str, ...] = ()  # Result keys that are fenced as untrusted.
+    raw_text: str | None = None  # A result key that programs parse. It is fenced only on its way to a model.
+    image: str | None = None  # The result key with a picture's path. MCP shows the picture.
+    bulky: str | None = None  # A result key that MCP moves to a file when it is long.
+
+    # Skills and workflows.
+    recorded: bool | tuple[str, ...] = True  # Whether `skill record` keeps it; or only these values of `action`.
+    output: bool | str = False  # What a promoted workflow returns of its result: all of it, or this key.
+    in_workflows: bool = False  # `ctx` offers it, though it runs in the caller.
+
+    # How it is offered.
+    everyday: int | None = None  # Its place among the verbs that `--help` explains.
+    mcp: McpTool = field(default_factory=lambda: McpTool(core=False))
+
     supplied: dict[str, type] = field(init=False, default_factory=dict)
     groups: dict[str, type] = field(init=False, default_factory=dict)
     own_params: list[Param] = field(init=False, default_factory=list)
@@ -113,7 +149,39 @@ class Verb:
     def result_type(self) -> Any:
         return self.function.__annotations__["return"]
 
-    def mutates(self, args: Mapping[str, Any]) -> bool:
+    @property
+    def can_be_step(self) -> bool:
+        """Whether a batch or a skill may hold it."""
+        return not (self.scope is Scope.CALLER or self.hidden or self.effect is Effect.OPERATOR or self.commands)
+
+    @functools.cached_property
+    def ref_pairs(self) -> str | None:
+        return next((param.name for param in self.own_params if param.arg.ref_pairs), None)
+
+    @functools.cached_property
+    def progress_file(self) -> str | None:
+        return next((param.name for param in self.own_params if param.arg.progress_file), None)
+
+    def is_recorded(self, args: Arguments) -> bool:
+        if isinstance(self.recorded, tuple):
+            return args.get("action") in self.recorded
+        return self.recorded and self.scope is Scope.TAB and (self.mutates(args) or not self.reading_actions)
+
+    def goes_to_url(self, args: Arguments) -> bool:
+        """Whether it replaces the page, whatever that was."""
+        return self.loads is Loads.PAGE and args.get("url") is not None
+
+    def opens_tab(self, args: Arguments) -> bool:
+        return self.manages_tabs and args.get("action") == "new"
+
+    def input_of(self, args: Arguments) -> InputKind:
+        """Unless it says otherwise, a verb that loads no URL might send a form."""
+        return self.input_kind(args) if self.input_kind else InputKind.NONE if self.loads else InputKind.SUBMIT
+
+    def may_write(self, args: Arguments) -> bool:
+        return (self.writes or self.mutates)(args)
+
+    def mutates(self, args: Arguments) -> bool:
         if self.effect in (Effect.READS, Effect.FILES):
             return False
         action = self.params.get("action")
@@ -122,7 +190,7 @@ class Verb:
     def exit_code_of(self, result: Result) -> int:
         return self.exit_code(result) if self.exit_code else int(result.get("ok") is False)
 
-    def bind(self, args: Mapping[str, Any]) -> dict[str, Any]:
+    def bind(self, args: Arguments) -> dict[str, Any]:
         """The function's keyword arguments, from checked ones."""
         values = {param.name: _typed(param, args.get(param.name, param.default)) for param in self.own_params}
         for name, group in self.groups.items():

@@ -104,3 +104,4 @@ INDEX = {
     "windows": ("windows", "tabs"),
     "worker": ("worker", "automation.fleet"),
 }
+CONTROLS = ["keeper status", "keeper stop"]

@@ -30,7 +30,7 @@ class OneShot(Verb):
         self.timeout = inner.timeout + _LAUNCH_SECONDS
         self.inner = inner
         self.scope = Scope.CALLER
-        taken = ("profile", "tab", "url") if inner.loads_url else ("profile", "tab")
+        taken = ("profile", "tab", "url") if inner.loads else ("profile", "tab")
         own = [param for name, param in inner.params.items() if name not in taken]
         opening = [param for param in group_params(OpenOptions) if param.name != "ephemeral"]
         page = Param("page", str, Arg("The page's URL."), positional=True)

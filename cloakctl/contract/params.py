@@ -3,7 +3,8 @@
 import enum
 import math
 import types
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -39,6 +40,14 @@ class Arg:
     gate: Gate | None = None  # Needed in order to set it.
     min: float | None = None
     max: float | None = None
+    recorded: bool = False  # Though `secret`, it is what a step is about, so a skill keeps it unless it is a password.
+    skill_input: bool = False  # Each recorded value becomes an input of the skill. It implies `recorded`.
+    ref_pairs: bool = False  # Each value is REF=TEXT, and is recorded as a step of its own.
+    progress_file: bool = False  # Later calls continue the file, so a server keeps it between them.
+    writes: bool = False  # It makes a verb that otherwise only reads change something.
+    # For JSON: its schema if it is not an object, and whether an MCP caller's text stays text rather than be parsed.
+    schema: Mapping[str, Any] | None = field(default=None, hash=False)
+    may_be_text: bool = False
 
 
 REQUIRED: Any = object()

@@ -1,6 +1,7 @@
 """Page text on its way to an agent: fenced, and cut to a budget."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, NotRequired, TypedDict
 from urllib.parse import quote, urlsplit
@@ -30,9 +31,9 @@ class Paged(PageResult):
     totalBytes: NotRequired[int]
 
 
-def fence(result: Result, url: str) -> None:
+def fence(result: Result, url: str, keys: Iterable[str] = PAGE_TEXT_FIELDS) -> None:
     result["provenance"] = {"trust": "untrusted"}
-    for name in PAGE_TEXT_FIELDS:
+    for name in keys:
         if isinstance(result.get(name), str):
             result[name] = fenced(result[name], url)
 

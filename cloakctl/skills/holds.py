@@ -12,6 +12,7 @@ from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Scope
 from cloakctl.contract.request import RunStep
+from cloakctl.contract.traits import Loads
 from cloakctl.skills.writes import is_telemetry, traffic_of, writes_after
 from registry.errors import TabBusy
 from registry.processes import ProcessId
@@ -60,7 +61,7 @@ class Run:
     def counting(self, call: Call, tab: Tab) -> Iterator[None]:
         """Around one step. Where its requests cannot be seen, input counts as sent."""
         self.count_requests()
-        traffic, loads = traffic_of(tab), call.verb.name == "navigate" and "url" in call.args
+        traffic, loads = traffic_of(tab), call.verb.goes_to_url(call.args)
         drives = call.mutates and not loads
         if traffic and call.mutates:
             trail = self.trail(traffic, tab.url)
@@ -71,7 +72,7 @@ class Run:
             self.count_requests()
             if traffic in self.trails and call.mutates and (loads or not call.step or call.step.expect is None):
                 self.trails[traffic].claimed = traffic.seen
-            self.sent |= drives and call.began_acting and (not traffic or call.verb.name == "fetch")
+            self.sent |= drives and call.began_acting and (not traffic or call.verb.loads is Loads.RESPONSE)
 
 
 _runs: dict[str, Run] = {}

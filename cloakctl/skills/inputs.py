@@ -9,12 +9,12 @@ from urllib.parse import quote, unquote, unquote_plus
 import orjson
 
 from cloakctl.contract.declare import Result
-from cloakctl.contract.params import Json
+from cloakctl.contract.params import Json, Param
+from cloakctl.contract.traits import InputKind
 from cloakctl.skills.meanings import meanings_in
 from cloakctl.skills.steps import Step
 from cloakctl.workflows.quoting import as_slug, in_css, in_url
 
-_TYPED = (("act", "text"), ("act", "value"), ("dialog", "text"), ("clipboard", "text"), ("upload", "file"))
 _FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton", "listbox", "slider")
 _FOUND_BY_SEARCH = ("option", "link", "generic", "treeitem", "menuitem", "listitem", "row", "cell", "gridcell")
 _ANCHORS = ("testid", "fieldName", "href", "id")
@@ -104,7 +104,7 @@ class SkillInputs:
                 args[key] = self._url(number, value)
             elif key == "selector":
                 args[key] = self._selector(number, value)
-            elif key == "text" and step.verb.name == "wait":
+            elif key == "text" and step.verb.waits:
                 args[key] = self._search_hit(number, value) or self._text(number, value, any_case=True)
             elif key in ("has_text", "testid"):
                 args[key] = self._text(number, value, any_case=True)
@@ -139,21 +139,22 @@ class SkillInputs:
             elif key in step.env:
                 name = self._secret(key, step.env[key], "json" if param.kind is Json else "str")
                 own[key] = Use(name, lines if param.many else None)
-            elif (step.verb.name, key) in _TYPED:
-                own[key] = self._input(number, step, "file" if key == "file" else label or key, value)
+            elif param.arg.skill_input:
+                own[key] = self._input(number, step, param, key if param.arg.file else label or key)
         return own
 
     def _secret(self, label: str, variable: str, kind: str) -> str:
         known = next((name for name, spec in self.specs.items() if spec.get("env") == variable), None)
         return known or self._declare(label, {"type": kind, "secret": True, "env": variable})
 
-    def _input(self, number: int, step: Step, label: str, value: Any) -> Use:
+    def _input(self, number: int, step: Step, param: Param, label: str) -> Use:
+        value = step.args[param.name]
         typed = value = value[0] if isinstance(value, list) and len(value) == 1 else value
         if step.stored.get("type") == "number" and isinstance(value, str) and _NUMBER.fullmatch(value):
             typed = float(value) if "." in value else int(value)
         name = self._declare(label, {"type": type(typed).__name__, "default": typed, "recorded": True})
-        if isinstance(value, str) and value.strip() and step.verb.name != "upload":
-            self.typed.append(Typed(number, name, value, step.args.get("kind") == "select"))
+        if isinstance(value, str) and value.strip() and not param.arg.file:
+            self.typed.append(Typed(number, name, value, InputKind.OPTION in step.input_kind))
         return Use(name, None if typed is value else str)
 
     def _declare(self, label: str, spec: Result) -> str:
@@ -168,7 +169,7 @@ class SkillInputs:
     def _earlier(self, number: int) -> list[Typed]:
         """A small quantity is in a target or a URL only by chance. A wait may well repeat it."""
         earlier = [each for each in reversed(self.typed) if each.step < number]
-        if self._steps[number - 1].verb.name == "wait":
+        if self._steps[number - 1].verb.waits:
             return earlier
         return [each for each in earlier if len(each.value) >= _SHORTEST or self.specs[each.name]["type"] == "str"]
 
@@ -187,7 +188,7 @@ class SkillInputs:
         if whole := self._whole(number, text):
             return self._use(number, whole, through)
         earlier = self._earlier(number)
-        if self._steps[number - 1].verb.name != "wait":
+        if not self._steps[number - 1].verb.waits:
             earlier = [each for each in earlier if not each.is_chosen and len(each.value) >= _SHORTEST - 1]
         earlier.sort(key=lambda each: -len(each.value))
         choices = "|".join(f"({re.escape(each.value.strip())})" for each in earlier)

@@ -4,13 +4,13 @@ import itertools
 from pathlib import Path
 
 from cloakctl.contract.declare import Result
+from cloakctl.contract.traits import InputKind, Loads
 from cloakctl.skills.expectations import is_telling
 from cloakctl.skills.inputs import SkillInputs, names_in
 from cloakctl.skills.outcomes import submits
 from cloakctl.skills.patterns import path_without, text_without
 from cloakctl.skills.steps import Step
 
-_CHOOSING = ("select", "check", "uncheck")
 _LISTED_ALERTS = 8
 
 
@@ -24,7 +24,7 @@ def _is_task(request: Result) -> bool:
 
 def _may_write(step: Step) -> bool:
     """Whether a request that holds nothing typed can be what the step is for."""
-    return submits(step.verb, step.args) or step.args.get("kind") in _CHOOSING or step.verb.name == "upload"
+    return bool(step.input_kind & (InputKind.SUBMIT | InputKind.CHANGE))
 
 
 class Lesson:
@@ -63,15 +63,16 @@ class Lesson:
     def _expect(self, at: int, before: int | None, after: int | None) -> Result:
         step, event = self._steps[at], self._events[at]
         seen, requests = event["outcome"], self._requests(at)
+        is_request = step.verb.loads is Loads.RESPONSE
         expect: Result = {}
         moved = seen["page"] != event.get("on")
         if moved or requests or submits(step.verb, step.args):
             pages = [seen["page"]]
-            if after is not None and step.verb.name != "fetch" and self._events[after].get("tab") == event.get("tab"):
+            if after is not None and not is_request and self._events[after].get("tab") == event.get("tab"):
                 pages.append(self._events[after].get("on", seen["page"]))  # A replay may be quicker to get there.
             pages = list(dict.fromkeys(map(self._path, pages)))
             expect["page"] = pages if pages[1:] else pages[0]
-        if seen["status"] and (seen["status"] >= 400 or step.verb.name == "fetch"):
+        if seen["status"] and (seen["status"] >= 400 or is_request):
             expect["status"] = f"{seen['status'] // 100}xx"
         if requests:
             expect |= {"requests": self._patterns(requests), "otherRequests": self._patterns(self._followers(at))}
@@ -92,7 +93,7 @@ class Lesson:
     def _requests(self, at: int) -> list[Result]:
         """Those that a replay must send."""
         step, event = self._steps[at], self._events[at]
-        seen = [] if step.verb.name in ("navigate", "fetch") else event["outcome"]["requests"]
+        seen = [] if step.verb.loads else event["outcome"]["requests"]
         if task := list(filter(_is_task, seen)):
             return task
         others = [each for each in seen if not each["telemetry"] and (_may_write(step) or each["carried"])]

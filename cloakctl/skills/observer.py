@@ -7,9 +7,11 @@ import time
 from dataclasses import replace
 from typing import ClassVar
 
+from cloakctl.contract import catalog
 from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
+from cloakctl.contract.traits import InputKind
 from cloakctl.skills.expectations import Outcome, Write
 from cloakctl.skills.outcomes import Watch
 from cloakctl.skills.patterns import holds, path_pattern, text_pattern
@@ -128,6 +130,7 @@ class Observer:
 
     def _typed(self) -> list[str]:
         with contextlib.suppress(OSError):
-            acts = (event["args"] for event in self._recording.read()[1] if event.get("verb") == "act")
-            return [args["text"] for args in acts if "text" in args and args["kind"] != "select"]
+            calls = [(event["verb"], event["args"]) for event in self._recording.read()[1] if "verb" in event]
+            typing = (args for verb, args in calls if InputKind.TEXT in catalog.require(verb).input_of(args))
+            return [args["text"] for args in typing if "text" in args]
         return []

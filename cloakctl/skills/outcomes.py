@@ -12,6 +12,7 @@ from cloakctl.contract.browser.page import PageAlerts, Tab
 from cloakctl.contract.call import AUTO_WAIT_SECONDS, Call
 from cloakctl.contract.declare import Effect, Result, Verb
 from cloakctl.contract.request import RunStep
+from cloakctl.contract.traits import InputKind, Loads
 from cloakctl.skills import writes
 from cloakctl.skills.expectations import Outcome, Write, checked, checked_pages, differences
 from cloakctl.skills.holds import Run
@@ -22,18 +23,16 @@ _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 0.5
 _PASSING_SECONDS = 1.0  # What a "Searching…" gets to go away.
 _ANSWER_SECONDS = 0.3  # What a script gets to show its server's answer.
-_SUBMITTING = ("click", "dblclick", "key", "keydown", "keyup", "drag")
-_LOADING = ("navigate", "fetch")
 UNTRUSTED = {"trust": "untrusted"}
 
 
 def has_outcome(verb: Verb) -> bool:
-    return verb.acts or verb.effect is Effect.RUNS_CODE or verb.name in (*_LOADING, "dialog")
+    return verb.acts or verb.effect is Effect.RUNS_CODE or verb.answers_dialog or bool(verb.loads)
 
 
 def submits(verb: Verb, args: Result) -> bool:
     """Whether it is of a kind that can send a form."""
-    return args.get("kind") in _SUBMITTING if verb.name == "act" else verb.name not in (*_LOADING, "upload")
+    return InputKind.SUBMIT in verb.input_of(args)
 
 
 class Watch:
@@ -58,7 +57,7 @@ class Watch:
 
     async def _read_alerts(self) -> PageAlerts:
         """What a page shows as it is loaded is no answer to anything."""
-        return PageAlerts() if self._call.verb.name in _LOADING else await self._tab.alerts(self._colours)
+        return PageAlerts() if self._call.verb.loads else await self._tab.alerts(self._colours)
 
     def exchanges(self) -> list[Exchange]:
         return writes.writes_after(self.traffic, self._mark) if self.traffic else []
@@ -75,11 +74,11 @@ class Watch:
         if read and not tab.dialog:
             with contextlib.suppress(DialogOpen, NotFound):  # A popup may close itself.
                 self._lines |= dict.fromkeys((await tab.content("text")).split("\n"))
-        is_fetch = self._call.verb.name == "fetch"
-        dialog = tab.dialog or result.get("nextDialog" if self._call.verb.name == "dialog" else "dialog")
+        is_fetch = self._call.verb.loads is Loads.RESPONSE
+        dialog = tab.dialog or result.get("nextDialog" if self._call.verb.answers_dialog else "dialog")
         if dialog and dialog["type"] == "alert":  # It may bring the server's refusal as well as its thanks.
             self._alerts[""] = {"text": dialog["message"][:200], "by": "dialog", "tone": None}
-        has_loaded = self._call.verb.name == "navigate" or "status" in result or tab.url != self._url
+        has_loaded = self._call.verb.loads is Loads.PAGE or "status" in result or tab.url != self._url
         return Outcome(
             start=route(self._url),
             page=route(result["url"] if is_fetch else tab.url),
@@ -197,8 +196,8 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
             has_lingered = True
             await asyncio.sleep(min(_ANSWER_SECONDS, call.remaining() / 2))
             continue
-        patience = call.timeout if "timeout" in call.args else AUTO_WAIT_SECONDS
-        is_late = looked - ended > (patience if any(each.is_awaited for each in found) else _PASSING_SECONDS)
+        limit = call.timeout if "timeout" in call.args else AUTO_WAIT_SECONDS
+        is_late = looked - ended > (limit if any(each.is_awaited for each in found) else _PASSING_SECONDS)
         if is_late or any(each.is_final for each in found) or call.remaining() < _REPORT_SECONDS:
             details: Result = {"expected": _as_written(expect), "got": got.summary(bool(wanted), pressing)}
             details |= {"acted": True, "provenance": UNTRUSTED}
@@ -211,7 +210,7 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
                 **details,
             )
         await asyncio.sleep(_POLL_SECONDS)
-    if trail and call.verb.name not in _LOADING:
+    if trail and not call.verb.loads:
         trail.claimed = max([watch.began, *(write.id for write in own)])
     elif wanted and not trail:
         result["notice"] = f"This engine does not show requests, so {wanted[0]} was not checked."

@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from cloakctl.contract.declare import Result
+from cloakctl.contract.gates import Gate
 from cloakctl.skills.inputs import AsJson, SkillInputs, Text, Use, lines, names_in
 from cloakctl.skills.meanings import meanings_in
 from cloakctl.skills.steps import Step, checks_of
@@ -13,9 +14,6 @@ from cloakctl.workflows.inputs import PROMOTED
 from registry.entries import Entry
 
 _WIDTH = 110
-# What of a reading step's result goes into the outputs.
-_OUTPUTS = {"read": "content", "inspect": "value", "is": "value", "snapshot": "snapshot", "grep": "matches"}
-_WHOLE_OUTPUTS = ("exec", "run", "fetch", "download", "screenshot", "pdf", "find")
 
 
 class Promotion:
@@ -86,11 +84,10 @@ class Promotion:
         before = after = ""
         if "opens" in step.stored:
             self._opened.add(opens := abs(step.stored["opens"]))
-            before, after = f"tab_{opens} = ", '["id"]' if verb.name == "tabs" else '["newTab"]["id"]'
-        elif verb.name in (*_OUTPUTS, *_WHOLE_OUTPUTS):
-            key = "value" if verb.name == "run" else _OUTPUTS.get(verb.name)
+            before, after = f"tab_{opens} = ", '["id"]' if verb.manages_tabs else '["newTab"]["id"]'
+        elif key := verb.output:
             before = f'outputs["{verb.name}_{number}"] = '
-            after = "" if not key else f'.get("{key}")' if checks.get("optional") else f'["{key}"]'
+            after = "" if key is True else f'.get("{key}")' if checks.get("optional") else f'["{key}"]'
         opening = f"{before}ctx.{_identifier(verb.name)}("
         if len(line := f"{opening}{', '.join(words)}){after}") <= _WIDTH:
             self._body.append(line)
@@ -113,9 +110,9 @@ class Promotion:
         todos = [f"it takes inputs[{name!r}], which it may have held only by chance." for name in doubts]
         if any(meaning.get("toldBy") == "nothing" for meaning in meanings_in(step.verb, step.args).values()):
             todos.append("nothing tells this target from its twins; give it a selector.")
-        if step.verb.name in ("exec", "run", "inject") or "fn" in step.args:
+        if Gate.EVAL in step.gates:
             todos.append("read this JavaScript; a workflow may run it where a skill may not.")
-            code = str([step.args.get(key) for key in ("code", "arg", "fn")])
+            code = str([value for key, value in step.args.items() if step.verb.params[key].arg.recorded])
             held = (each.name for each in self._inputs.typed if len(each.value) > 2 and each.value in code)
             todos += (f"its code mentions the recorded {name}; pass inputs[{name!r}] as `arg`." for name in held)
         return todos

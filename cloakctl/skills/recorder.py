@@ -11,7 +11,8 @@ import orjson
 from cloakctl.contract.browser.page import Element, Tab
 from cloakctl.contract.browser.target import Target, as_ref
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Result, Scope, Verb
+from cloakctl.contract.declare import Result, Verb
+from cloakctl.contract.traits import InputKind
 from cloakctl.skills.meanings import TARGET_FLAGS, takes_target, text_target
 from cloakctl.skills.observer import Observer
 from cloakctl.skills.outcomes import has_outcome
@@ -20,12 +21,7 @@ from registry.errors import CloakError, NotFound, StaleRef
 from registry.profiles import Profile
 from registry.recording import Recording
 
-# Looking around is how the task was worked out, and is no part of it.
-_EXPLORING = ("snapshot", "diff", "find", "grep", "highlight", "frames", "console", "errors", "perf", "identify")
-_DIAGNOSING = ("har", "trace", "screencast")
 _OF_THE_MOMENT = ("profile", "tab", "frame", "request_id")
-# The audit trail masks their text to be safe, but it is the substance of a skill, unless it is known to be secret.
-_CONTENT_OF = ("act", "exec", "run", "wait", "dialog", "inject", "network", "clipboard")
 
 
 class StepCapture:
@@ -38,11 +34,7 @@ class StepCapture:
 
     @classmethod
     def of(cls, call: Call, profile: Profile) -> "StepCapture | None":
-        verb = call.verb
-        if verb.scope is Scope.TAB:
-            wanted = verb.name not in _EXPLORING + _DIAGNOSING and (call.mutates or not verb.reading_actions)
-        else:
-            wanted = verb.name == "tabs" and call.args.get("action") in ("new", "close")
+        wanted = call.verb.is_recorded(call.args)
         return cls(call, recording) if wanted and (recording := Recording(profile)).active else None
 
     async def record(self, tab: Tab | None, args: Result, run: Callable[[Result], Awaitable[Result]]) -> Result:
@@ -52,7 +44,7 @@ class StepCapture:
         setting: Result = {"tab": tab.id, "url": self._storable_url(tab.url)} if tab else {}
         if tab:
             args = await self._aim(tab, args)
-        elif args["action"] == "new" and "tab" in args and "url" not in args:  # `tabs new URL`
+        elif verb.opens_tab(args) and "tab" in args and "url" not in args:  # `tabs new URL`
             args = {"url" if key == "tab" else key: value for key, value in args.items()}
         frame = _selected_frame(tab) if tab else None
         if tab and _depends_on_page(verb, args) and tab.url.startswith(("http", "file")):
@@ -62,9 +54,10 @@ class StepCapture:
         try:
             result = await run(args)
         except CloakError as error:
-            if filled := error.details.get("filled"):  # Those fields keep their values, and nobody fills them again.
-                pairs = [pair for pair in args["field"] if as_ref(pair.partition("=")[0]) in filled]
-                self._note({**args, "field": pairs}, setting, frame)
+            if (key := verb.ref_pairs) and (filled := error.details.get("filled")):
+                # Those fields keep their values, and nobody fills them again.
+                pairs = [pair for pair in args[key] if as_ref(pair.partition("=")[0]) in filled]
+                self._note({**args, key: pairs}, setting, frame)
             raise
         if not tab:
             setting = {"tab": result["closed"]} if "closed" in result else {"opened": result["id"]}
@@ -80,27 +73,27 @@ class StepCapture:
         element: Element | None = None
         if target and (verb.acts or target.ref):
             element = await tab.resolve(target)
-        elif verb.name == "act" and args["kind"] == "type":
+        elif InputKind.AT_FOCUS in verb.input_of(args):
             element = await tab.focused()
-        elif verb.name == "act" and "key" in args and (focused := await tab.focused()):
+        elif InputKind.KEY in verb.input_of(args) and (focused := await tab.focused()):
             self._facts[""] = await focused.inspect("facts")
         if element:
             self._facts[element.ref] = await element.inspect("facts")
             args = {**{key: value for key, value in args.items() if key not in TARGET_FLAGS}, "ref": element.ref}
         other = args.get(key := text_target(verb))
-        if isinstance(other, str) and (as_ref(other) or args.get("kind") == "drag"):
+        if isinstance(other, str) and (as_ref(other) or InputKind.DRAG in verb.input_of(args)):
             element = await tab.resolve(Target.parse(other))
             self._facts[element.ref] = await element.inspect("facts")
             args = {**args, key: element.ref}
-        for ref in filter(None, (as_ref(pair.partition("=")[0]) for pair in args.get("field", ()))):
+        for ref in filter(None, (as_ref(pair.partition("=")[0]) for pair in args.get(verb.ref_pairs or "", ()))):
             with contextlib.suppress(NotFound, StaleRef):  # The verb reports it, after filling the others.
                 self._facts[ref] = await (await tab.resolve(Target(ref=ref))).inspect("facts")
         return args
 
     def _note(self, args: Result, setting: Result, frame: str | None, seen: Result | None = None) -> Result:
         calls = [args]
-        if pairs := args.get("field"):
-            shared = {key: value for key, value in args.items() if key != "field"}
+        if (several := self._call.verb.ref_pairs) and (pairs := args.get(several)):
+            shared = {key: value for key, value in args.items() if key != several}
             calls = [{**shared, "ref": as_ref(ref), "text": text} for ref, _, text in (p.partition("=") for p in pairs)]
         events = [{**self._event(each, frame), **setting} for each in calls]
         try:
@@ -138,7 +131,7 @@ class StepCapture:
             return False
         if facts.get("secret") and (key in ("text", "value") or (key == "key" and len(value) == 1)):
             return True
-        if param.arg.secret and verb.name not in _CONTENT_OF:
+        if param.arg.secret and not (param.arg.recorded or param.arg.skill_input):
             return True
         return self._storable_url(value) is None if key == "url" else self._call.secrets.redact([value]) != [value]
 
@@ -158,7 +151,7 @@ class StepCapture:
 
 def _depends_on_page(verb: Verb, args: Result) -> bool:
     """A wait may well begin on the page before, and a whole URL is the same from anywhere."""
-    return verb.name != "wait" and "url" not in args and (has_outcome(verb) or not verb.mutates(args))
+    return not verb.waits and "url" not in args and (has_outcome(verb) or not verb.mutates(args))
 
 
 def _selected_frame(tab: Tab) -> str | None:

@@ -107,9 +107,9 @@ class Replay:
         if step.verb.scope is Scope.TAB and "tab" not in step.args:
             self._tab = output["tab"]
             self._tabs.setdefault(1, output["tab"])
-        elif step.verb.name == "tabs" and "id" in output and not step.args.get("background"):
+        elif step.verb.manages_tabs and "id" in output and not step.args.get("background"):
             self._tab = output["id"]
-        elif step.verb.name == "tabs" and output.get("closed", "") == self._tab:
+        elif step.verb.manages_tabs and output.get("closed", "") == self._tab:
             self._tab = None
         if "opens" in step.stored and (opened := output.get("newTab", output).get("id")):
             self._tabs[step.stored["opens"]] = opened

@@ -7,9 +7,10 @@ import orjson
 
 from cloakctl.contract import catalog
 from cloakctl.contract.browser.target import as_ref
-from cloakctl.contract.declare import Effect, Result, Scope, Verb
-from cloakctl.contract.gates import Gates
+from cloakctl.contract.declare import Result, Scope, Verb
+from cloakctl.contract.gates import Gate, Gates
 from cloakctl.contract.params import Json
+from cloakctl.contract.traits import InputKind
 from cloakctl.skills.expectations import checked, checked_pages
 from cloakctl.skills.meanings import meanings_in, text_target
 from cloakctl.syntax.parser import parse
@@ -33,11 +34,19 @@ class Step:
         return dict(self.stored.get("env", {}))
 
     @property
+    def input_kind(self) -> InputKind:
+        return self.verb.input_of(self.args)
+
+    @property
     def variables(self) -> list[str]:
         return [*self.env.values(), *(value for key, value in self.args.items() if self.verb.params[key].arg.env_for)]
 
+    @property
+    def gates(self) -> list[Gate]:
+        return list(filter(None, (self.verb.gate, *(self.verb.params[key].arg.gate for key in self.args))))
+
     def require_allowed(self, gates: Gates) -> None:
-        for gate in filter(None, (self.verb.gate, *(self.verb.params[key].arg.gate for key in self.args))):
+        for gate in self.gates:
             gates.require(gate, f"this use of `{self.verb.name}`")
 
 
@@ -65,12 +74,12 @@ def _read_step(stored: Any) -> Step:
     if not all(isinstance(word, str) for word in (*argv, *stored.get("env", {}).values())):
         raise Usage("Every word of it must be a string.", _SHAPE)
     verb = catalog.lookup(" ".join(argv[:2])) or catalog.require(argv[0])
-    if verb.scope is Scope.CALLER or verb.hidden or verb.effect is Effect.OPERATOR or verb.name == "batch":
+    if not verb.can_be_step:
         raise Usage(f"`{verb.name}` cannot be a step.", "Steps are verbs on an open profile. For more, use a workflow.")
     rest = argv[len(verb.name.split()) :]
     args = parse([*verb.name.split(), "PROFILE", *rest]).args
     del args["profile"]
-    if "ref" in args or (verb.name == "act" and "field" in args) or as_ref(str(args.get(text_target(verb)))):
+    if "ref" in args or verb.ref_pairs in args or as_ref(str(args.get(text_target(verb)))):
         raise Usage("A ref does not outlive its page.", "Use --role with --name or --label, or `skill record`.")
     if "request_id" in args:
         raise Usage("With --request-id it would act only once.", "Leave that flag out.")

@@ -3,7 +3,8 @@
 from urllib.parse import urlsplit
 
 from cloakctl.contract import catalog
-from cloakctl.contract.declare import Result
+from cloakctl.contract.declare import Result, Verb
+from cloakctl.contract.traits import InputKind, Loads
 from cloakctl.skills.learning import Lesson
 from cloakctl.skills.patterns import holds
 from cloakctl.skills.steps import command_line, read_steps
@@ -27,13 +28,13 @@ class Transcript:
         self.steps = Lesson(read_steps(self.steps), self._events).steps()
 
     def _take(self, event: Result) -> None:
-        verb, args = event["verb"], event["args"]
-        if verb == "tabs" and args["action"] == "new":
+        verb, args = catalog.require(event["verb"]), event["args"]
+        if verb.opens_tab(args):
             self._open(event["opened"], event)
         elif event["tab"] in self._tabs:
             self._add(event)
-        elif verb != "tabs":  # The replay has to get to where this tab already was.
-            goes_elsewhere = verb == "navigate" and ("url" in args or "url" in event["secret"])
+        elif not verb.manages_tabs:  # The replay has to get to where this tab already was.
+            goes_elsewhere = verb.loads is Loads.PAGE and ("url" in args or "url" in event["secret"])
             url = "about:blank" if goes_elsewhere else event["url"]
             self._open(event["tab"], {"args": {"url": url} if url else {}, "secret": [] if url else ["url"]})
             self._add(event)
@@ -50,13 +51,13 @@ class Transcript:
 
     def _add(self, event: Result) -> None:
         verb, args = catalog.require(event["verb"]), dict(event["args"])
-        self.site = self.site or (verb.name == "navigate" and _host(args.get("url"))) or ""
-        self._prefer_typed_row(event, args)
+        self.site = self.site or (verb.loads is Loads.PAGE and _host(args.get("url"))) or ""
+        self._prefer_typed_row(verb, event, args)
         env = {}
         for key in event["secret"]:
             variable = self._variable(event, key)
             by_flag = [param.name for param in verb.params.values() if param.arg.env_for == key]
-            if by_flag or (args.get("kind") == "fill" and key == "value"):
+            if by_flag or (InputKind.TEXT in verb.input_of(args) and key == "value"):
                 args[by_flag[0] if by_flag else "text_env"] = variable
             else:
                 args[key], env[key] = [f"${variable}"] if verb.params[key].many else f"${variable}", variable
@@ -69,14 +70,14 @@ class Transcript:
             step["opens"] = self._tabs.setdefault(event["opened"], len(self._tabs) + 1)
         self.steps.append(step)
         self._events.append(event)
-        self._warn(verb.name, args)
+        self._warn(verb, args)
 
-    def _prefer_typed_row(self, event: Result, args: Result) -> None:
+    def _prefer_typed_row(self, verb: Verb, event: Result, args: Result) -> None:
         """A row that was searched for is known by what was searched, so that another search leads to another row."""
         typed = (key for text in self._typed for key in event.get("rowKeys", ()) if holds(key["row"][0], text))
         if "meaning" in args and (key := next(typed, None)):
             args["meaning"] = {k: v for k, v in args["meaning"].items() if k not in ("column", "toldBy")} | key
-        if event["verb"] == "act" and len(args.get("text", "")) > 2:
+        if verb.input_of(args) & (InputKind.TEXT | InputKind.OPTION) and len(args.get("text", "")) > 2:
             self._typed.insert(0, args["text"])
 
     def _variable(self, event: Result, key: str) -> str:
@@ -91,12 +92,12 @@ class Transcript:
             self._variables[identity] = name
         return self._variables[identity]
 
-    def _warn(self, verb: str, args: Result) -> None:
+    def _warn(self, verb: Verb, args: Result) -> None:
         meaning = args.get("meaning", {})
         if meaning.get("toldBy") == "nothing":
             problem = f"nothing but its position tells {meaning['role']} {meaning['name']!r} from its twins"
             self.warnings.append(f"Step {len(self.steps)} will stop the replay: {problem}. Give it a --selector.")
-        elif verb == "act" and not meaning and "x" in args and args["kind"] != "scroll":
+        elif not meaning and InputKind.POINT in verb.input_of(args):
             self.warnings.append(f"Step {len(self.steps)} acts on a point, whatever is there when it is replayed.")
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import orjson
 
 from cloakctl.contract.call import checked_arguments
-from cloakctl.contract.declare import Scope
 from cloakctl.syntax.parser import Parsed, parse
 from registry.errors import CloakError, TooLarge, Usage
 
@@ -47,7 +46,7 @@ def _step(line: Any, profile: str) -> Parsed:
     if not isinstance(argv, list | tuple) or not argv or not all(type(word) in (str, int, float) for word in argv):
         raise Usage("It is not an array of strings.", _SHAPE)
     parsed = parse([str(argv[0]), profile, *map(str, argv[1:])])
-    if parsed.verb.scope is Scope.CALLER or parsed.verb.name == "batch" or parsed.wants_help or parsed.stdin_params:
+    if not parsed.verb.can_be_step or parsed.wants_help or parsed.stdin_params:
         raise Usage(f"`{parsed.verb.name}` cannot run in a batch like that.", "Run it as a command of its own.")
     checked_arguments(parsed.verb, parsed.args)
     return parsed

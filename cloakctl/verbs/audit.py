@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypedDict
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import CORE_TOOL
 from registry import audit, history
 
 
@@ -22,7 +23,7 @@ class Labelled(TypedDict):
     category: str | None
 
 
-@verb("audit", Effect.READS)
+@verb("audit", Effect.READS, mcp=CORE_TOOL)
 def audit_trail(
     call: Call,
     profile: ProfileName,
@@ -59,7 +60,7 @@ class History(TypedDict):
     provenance: dict[str, str]
 
 
-@verb("history", Effect.READS)
+@verb("history", Effect.READS, in_workflows=True, mcp=CORE_TOOL)
 def visited(
     call: Call,
     profile: ProfileName,

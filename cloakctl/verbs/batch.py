@@ -1,5 +1,6 @@
 """Many verbs in one call."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, NotRequired, TypedDict
 
@@ -7,12 +8,13 @@ import orjson
 
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.declare import Arguments, Effect, Result, Verb, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.request import Request
 from registry.errors import CloakError, TooLarge
 
 _MAX_RESULT_BYTES = 50 << 20
+_ARGV_ARRAYS = {"type": "array", "items": {"type": "array", "items": {"type": "string"}}}
 _SCRIPTS = ("exec", "run")
 
 
@@ -21,6 +23,12 @@ class Batched(TypedDict):
     completed: int
     results: list[Result]
     failedIndex: NotRequired[int]
+
+
+def _commands(args: Arguments) -> Iterator[tuple[Verb, Arguments]]:
+    from cloakctl.syntax.batch import parse_steps
+
+    return ((step.verb, step.args) for step in parse_steps(args.get("commands", ""), args["profile"]))
 
 
 def _bring_variables(call: Call) -> None:
@@ -33,13 +41,18 @@ def _bring_variables(call: Call) -> None:
         call.caller = replace(call.caller, variables={**call.caller.variables, **named})
 
 
-@verb("batch", Effect.WRITES, timeout=3600, lines="results", in_caller=_bring_variables)
+@verb("batch", Effect.WRITES, timeout=3600, lines="results", in_caller=_bring_variables, commands=_commands)
 async def batch(
     call: Call,
     keeper: Keeper,
     commands: Annotated[
         Any,
-        Arg('Argv arrays without the profile, such as [["exec", "1"]]; `-` reads one a line.', stdin=True, secret=True),
+        Arg(
+            'Argv arrays without the profile, such as [["exec", "1"]]; `-` reads one a line.',
+            stdin=True,
+            secret=True,
+            schema=_ARGV_ARRAYS,
+        ),
     ] = "-",
     *,
     keep_going: Annotated[bool, Arg("Go on after a command fails.")] = False,

@@ -12,6 +12,7 @@ from cloakctl.contract.gates import Gate
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Arg
 from cloakctl.contract.text_files import MAX_TEXT_BYTES
+from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.contract.untrusted import Budget, PageResult
 from cloakctl.engines.catalog import ABILITIES, default_engine, engine_named
 from cloakctl.engines.remote import NOT_HELD_REMOTELY, remote_engine
@@ -38,7 +39,7 @@ class Identity(PageResult):
     url: str
 
 
-@verb("capabilities", Effect.READS)
+@verb("capabilities", Effect.READS, mcp=CORE_TOOL)
 def capabilities(
     call: Call, profile: Annotated[str | None, Arg("The profile; without it, a new one.")] = None
 ) -> Capabilities:
@@ -66,7 +67,7 @@ def capabilities(
     }
 
 
-@verb("identify", Effect.READS, queued=False)
+@verb("identify", Effect.READS, queued=False, recorded=False)
 async def identify(call: Call, keeper: Keeper, tab: Tab) -> Identity:
     """Say which profile, window, tab and frame this caller's verbs go to."""
     info, window = keeper.tabs.current(call, tab.id), None

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.engines.catalog import BROWSER_VARIABLE_REPAIR, ENGINES, Engine, default_engine
 from cloakctl.engines.memory import available_mb
 from cloakctl.verbs.lifecycle import visible_profiles
@@ -42,7 +43,7 @@ class Script(TypedDict):
     script: str
 
 
-@verb("doctor", Effect.WRITES)
+@verb("doctor", Effect.WRITES, mcp=CORE_TOOL)
 def doctor(
     call: Call,
     *,

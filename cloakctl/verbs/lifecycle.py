@@ -15,6 +15,7 @@ from cloakctl.contract.gates import Gate
 from cloakctl.contract.network_rules import navigable_url
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import CORE_TOOL, McpTool
 from cloakctl.engines.choice import fallback_notice, launch_options, spelled_out
 from cloakctl.engines.display import require_display
 from cloakctl.engines.remote import shown_endpoint, with_endpoint
@@ -54,7 +55,14 @@ class Closed(TypedDict):
     profiles: NotRequired[list[str]]
 
 
-@verb("open", Effect.WRITES, timeout=60)
+@verb(
+    "open",
+    Effect.WRITES,
+    timeout=60,
+    starts_keeper=True,
+    everyday=1,
+    mcp=McpTool(listed="profile create url engine headed ephemeral allow_localhost allowed_hosts"),
+)
 def open_profile(
     call: Call,
     profile: ProfileName,
@@ -189,7 +197,7 @@ async def keeper_open(keeper: Keeper) -> Result:
     return {**described, **keeper.tabs.take_restart_notice()}
 
 
-@verb("close", Effect.WRITES)
+@verb("close", Effect.WRITES, everyday=12, mcp=CORE_TOOL)
 def close(
     call: Call,
     profile: Annotated[str | None, Arg("The profile.")] = None,
@@ -240,7 +248,7 @@ def _is_remote(profile: Profile) -> bool:
     return False
 
 
-@verb("keeper stop", Effect.WRITES, hidden=True)
+@verb("keeper stop", Effect.WRITES, hidden=True, control=True)
 async def keeper_stop(keeper: Keeper, *, reason: Annotated[str | None, Arg("Why it stays open.")] = None) -> Result:
     await keeper.stop(reason)
     return {}

@@ -11,6 +11,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, Result, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.proxy_url import Proxy
+from cloakctl.contract.traits import CORE_TOOL, McpTool
 from cloakctl.syntax.layout import table
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.version import __version__
@@ -84,7 +85,7 @@ def summary(profile: Profile) -> Status:
     return {**found, "pid": holder.keeper.pid} if holder else found
 
 
-@verb("status", Effect.READS)
+@verb("status", Effect.READS, in_workflows=True, everyday=11, mcp=CORE_TOOL)
 def status(call: Call, profile: Annotated[str | None, Arg("The profile; without it, all.")] = None) -> Status:
     """Say whether a profile is running. It never wakes one."""
     if profile is None:
@@ -102,7 +103,7 @@ def status(call: Call, profile: Annotated[str | None, Arg("The profile; without 
     return found
 
 
-@verb("keeper status", Effect.READS, hidden=True)
+@verb("keeper status", Effect.READS, hidden=True, control=True, keeps_awake=False)
 async def keeper_status(keeper: Keeper) -> Result:
     return keeper.describe()
 
@@ -134,19 +135,19 @@ def home(call: Call) -> Profiles:
     return {"version": __version__, "profiles": found, "next": [f"cloakctl {step}" for step in (*steps, "--help")]}
 
 
-@verb("profiles list", Effect.READS, aliases=("profiles",), text=_profile_table)
+@verb("profiles list", Effect.READS, aliases=("profiles",), text=_profile_table, mcp=McpTool(name="profiles"))
 def list_profiles(call: Call) -> Profiles:
     """List the profiles."""
     return {"profiles": [summary(each) for each in visible_profiles(call)]}
 
 
-@verb("profiles create", Effect.WRITES)
+@verb("profiles create", Effect.WRITES, mcp=McpTool(name="profile_create"))
 def create_profile(call: Call, profile: ProfileName) -> Created:
     """Create an empty profile. One that exists is left as it is."""
     return {"profile": profile, "created": call.profile.create(), "path": str(call.profile.path)}
 
 
-@verb("profiles rm", Effect.WRITES)
+@verb("profiles rm", Effect.WRITES, mcp=McpTool(core=False, name="profile_rm"))
 def remove_profile(
     call: Call, profile: ProfileName, *, force: Annotated[bool, Arg("Close it first if it is running.")] = False
 ) -> Removed:

@@ -59,7 +59,7 @@ def _invitation(result: HandedOff) -> str:
     )
 
 
-@verb("handoff", Effect.WRITES, gate=Gate.EXPORT, timeout=86400, text=_invitation)
+@verb("handoff", Effect.WRITES, gate=Gate.EXPORT, timeout=86400, text=_invitation, everyday=10)
 def handoff(
     call: Call,
     profile: ProfileName,

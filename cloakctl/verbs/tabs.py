@@ -7,6 +7,7 @@ from cloakctl.contract.browser.keeper import Keeper, TabInfo, Windows
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import McpTool
 from cloakctl.contract.untrusted import PageResult
 from cloakctl.verbs.pages.navigation import checked_url, go
 from registry.errors import CloakError, NotFound, TabBusy, Usage
@@ -59,7 +60,15 @@ async def _open(call: Call, keeper: Keeper, url: str | None, **how: Any) -> Tabs
     return cast(TabsResult, {**known, "tab": tab_id, **arrived, "provenance": _UNTRUSTED})
 
 
-@verb("tabs", Effect.WRITES, reading_actions=("list",))
+@verb(
+    "tabs",
+    Effect.WRITES,
+    reading_actions=("list",),
+    manages_tabs=True,
+    recorded=("new", "close"),
+    everyday=9,
+    mcp=McpTool(listed="profile action tab url background"),
+)
 async def tabs(
     call: Call,
     keeper: Keeper,

@@ -1,66 +1,36 @@
 """`ctx`: what a workflow drives the browser with."""
 
-import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from cloakctl.contract import catalog
-from cloakctl.contract.declare import Effect, Result, Scope, Verb
-from cloakctl.contract.spelling import did_you_mean
+from cloakctl.contract.declare import Result, Verb
 from cloakctl.workflows import forms, paging
-from registry.errors import Ambiguous, Usage
-
-if TYPE_CHECKING:
-    from cloakctl.workflows.execution import Execution
-
-_CHECKS = ("on", "expect", "optional")
-_CALLER_VERBS = ("validate", "status", "history")
+from cloakctl.workflows.page_verbs import PageVerbs
+from cloakctl.workflows.run_tabs import RunTabs
+from registry.errors import Ambiguous
 
 
-@functools.cache
-def _script(name: str) -> str:
-    return (Path(__file__).with_name("js") / f"{name}.js").read_text()
+class RunningWorkflow(Protocol):
+    """What `ctx` needs of the run that it belongs to."""
+
+    @property
+    def profile(self) -> str | None: ...
+    @property
+    def tabs(self) -> RunTabs: ...
+    def send(self, verb: Verb, args: dict[str, Any], checks: Result) -> Result: ...
+    def call(self, parent: str, name: str, given: Mapping[str, Any]) -> Result: ...
+    def note(self, text: str) -> None: ...
+    def spend_step(self) -> Result: ...
 
 
-def _offered(verb: Verb) -> bool:
-    on_profile = verb.scope is not Scope.CALLER or verb.name in _CALLER_VERBS
-    return on_profile and not verb.hidden and verb.effect is not Effect.OPERATOR and verb.name != "batch"
-
-
-def _calling(function: str, count: int) -> str:
-    """Not with a spread, which runs an iterator that the page may have replaced."""
-    values = ", ".join(f"values[{index}]" for index in range(count))
-    return f"(values) => (\n{function.strip().removesuffix(';')}\n)({values})"
-
-
-class Context:
+class Context(PageVerbs):
     """Every page verb is also a method, with the SDK's arguments. A failure raises the SDK's error."""
 
-    def __init__(self, execution: "Execution", workflow: str) -> None:
+    def __init__(self, execution: RunningWorkflow, workflow: str) -> None:
+        super().__init__(execution.send)
         self._execution = execution
         self._workflow = workflow
-
-    def __getattr__(self, name: str) -> Callable[..., Result]:
-        verb = catalog.lookup(name.removesuffix("_")) or catalog.lookup(name.replace("_", " ", 1))
-        if not verb or not _offered(verb):
-            known = [each.name for each in catalog.public_verbs() if _offered(each)] + dir(Context)
-            raise AttributeError(f"ctx has no {name!r}. {did_you_mean(name, known)}".strip())
-        return functools.partial(self._send, verb.name)
-
-    def _send(self, name: str, /, *values: Any, **named: Any) -> Result:
-        verb = catalog.require(name)
-        slots = [param.name for param in verb.own_params if param.positional and param.name != "profile"]
-        if len(values) > len(slots) or not named.keys().isdisjoint(slots[: len(values)]):
-            raise Usage(f"ctx.{name} got too many arguments.", f"By position it takes: {', '.join(slots) or 'none'}.")
-        checks = {key: named.pop(key) for key in _CHECKS if key in named and key not in verb.params}
-        if checks and verb.scope is not Scope.TAB:
-            raise Usage(f"ctx.{name} does not take {min(checks)}.", "Put that on a verb that works on a page.")
-        args = dict(zip(slots, values, strict=False)) | {key.removesuffix("_"): item for key, item in named.items()}
-        for key, item in args.items():
-            if key in verb.params and verb.params[key].many and isinstance(item, str | Path):
-                args[key] = [item]
-        return self._execution.send(verb, args, {key: item for key, item in checks.items() if item is not None})
 
     # The run.
 
@@ -70,7 +40,7 @@ class Context:
 
     @property
     def tab(self) -> str:
-        return self._execution.seat.tab or str(self._send("dialog", "status")["tab"])
+        return self._execution.tabs.tab or str(self._send("dialog", "status")["tab"])
 
     def call(self, name: str, inputs: Mapping[str, Any] | None = None) -> Result:
         """Run a workflow from `depends_on` in this tab, and return its outputs."""
@@ -106,36 +76,7 @@ class Context:
     def reload(self) -> Result:
         return self._send("navigate", reload=True)
 
-    # JavaScript.
-
-    def exec(self, js: str, **options: Any) -> Any:
-        return self._send("exec", js, **options).get("value")
-
-    eval = exec
-
-    def run_js(self, code: str, timeout: float | None = None) -> Any:
-        return self._send("run", code, timeout=timeout)["value"]
-
-    def js(self, fn: str, *args: Any) -> Any:
-        """Call a JavaScript function. The arguments travel as JSON, never as code."""
-        return self.exec(_calling(fn, len(args)), arg=list(args))
-
-    def _extract(self, name: str, *args: Any) -> Any:
-        return self.exec(_calling(_script(name), len(args)), arg=list(args), isolated=True)
-
-    # Reading.
-
-    def describe_page(self) -> Any:
-        return self._extract("describe-page")
-
-    def describe_form(self) -> Any:
-        return self._extract("describe-form")
-
-    def extract_table(self, selector: str | None = None) -> Any:
-        return self._extract("extract-table", selector)
-
-    def extract_list(self, selector: str) -> Any:
-        return self._extract("extract-list", selector)
+    # Finding.
 
     def find_ref(self, role: str, name: str | None = None) -> str | None:
         return self._only(role=role, name=name)

@@ -58,19 +58,12 @@ def _explained(error: BaseException) -> CloakError:
     return WorkflowError(_text(f"{type(error).__name__}: {error}"), "Fix the workflow, and save it again.")
 
 
-def _may_write(verb: Verb, args: dict[str, Any]) -> bool:
-    if verb.name != "fetch":
-        return verb.mutates({key: value for key, value in args.items() if value is not None})
-    has_body = any(args.get(key) is not None for key in ("data", "data_file", "form", "form_file"))
-    return str(args.get("method") or ("POST" if has_body else "GET")).upper() not in ("GET", "HEAD")
-
-
 class Execution:
-    def __init__(self, bundle: Bundle, seat: RunTabs | None, gates: Gates, seconds: float, *, is_row: bool) -> None:
+    def __init__(self, bundle: Bundle, tabs: RunTabs | None, gates: Gates, seconds: float, *, is_row: bool) -> None:
         self.masker = Masker()
         self.steps = 0
         self._bundle = bundle
-        self._seat = seat
+        self._tabs = tabs
         self._gates = gates
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
@@ -83,14 +76,14 @@ class Execution:
         self._healed: list[Result] = []
 
     @property
-    def seat(self) -> RunTabs:
-        if not self._seat:
+    def tabs(self) -> RunTabs:
+        if not self._tabs:
             raise Usage("This workflow uses a browser, and has no profile.", "Add --profile NAME.", field="profile")
-        return self._seat
+        return self._tabs
 
     @property
     def profile(self) -> str | None:
-        return self._seat.profile if self._seat else None
+        return self._tabs.profile if self._tabs else None
 
     def spend_step(self) -> Result:
         limit = self._bundle.root["max_steps"]
@@ -101,9 +94,10 @@ class Execution:
 
     def send(self, verb: Verb, args: dict[str, Any], checks: Result) -> Result:
         self.spend_step()
-        self._writing = verb if _may_write(verb, args) else None
+        given = {key: value for key, value in args.items() if value is not None}
+        self._writing = verb if verb.may_write(given) else None
         try:
-            result = self.seat.send(verb, args, self.masker.values, checks)
+            result = self.tabs.send(verb, args, self.masker.values, checks)
         finally:
             self._writing = None
         if len(self._healed) < _KEPT_NOTES:

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cloakctl.contract.browser.target import as_ref
 from cloakctl.contract.declare import Result
+from cloakctl.workflows.page_verbs import PageVerbs
 from cloakctl.workflows.quoting import in_css
 from registry.errors import Ambiguous, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage, from_document
-
-if TYPE_CHECKING:
-    from cloakctl.workflows.context import Context
 
 _FIELD_ERRORS = (Ambiguous, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage)
 _CHECK_FIELD = "Check the field's name and value against a snapshot."
@@ -18,7 +16,7 @@ _SELECTOR = re.compile(r"([#.\[]|:root).*|(input|select|textarea|button|form)([#
 _FIELDS = "input, select, textarea, [contenteditable], [role]:not(form, [role=group], [role=region], [role=dialog])"
 
 
-def fill_form(ctx: "Context", mapping: Mapping[str, Any], submit: Any, expect: Result | None) -> Result:
+def fill_form(ctx: PageVerbs, mapping: Mapping[str, Any], submit: Any, expect: Result | None) -> Result:
     if expect is not None and not submit:
         raise Usage("`expect` is about sending the form.", "Pass `submit` too.", field="expect")
     filled, failed = [], []
@@ -52,7 +50,7 @@ def _readings(key: str) -> Iterator[dict[str, str]]:
         yield {"placeholder": key}
 
 
-def _fill(ctx: "Context", key: str, value: Any) -> None:
+def _fill(ctx: PageVerbs, key: str, value: Any) -> None:
     text = str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
     for target in _readings(key):
         if matches := ctx.find(**target)["matches"]:

@@ -12,6 +12,7 @@ from cloakctl.client.connection import KeeperClient
 from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.declare import Result, Verb
 from cloakctl.contract.request import Caller, Request, RunStep
+from cloakctl.contract.traits import Loads
 from registry.errors import CloakError, OutcomeUnknown, Restarted
 from registry.home import Home
 from registry.profiles import Profile
@@ -33,7 +34,7 @@ class RunHold:
         """`checks` are a step's `on`, `expect` and `optional`."""
         step = RunStep(self._name, os.getpid(), self._deadline - time.monotonic(), self.has_acted, **checks)
         request = Request(verb.name, {**args, "profile": self._profile}, replace(caller, run=self.id), step)
-        drives = verb.mutates(args) and verb.name != "tabs" and not (verb.name == "navigate" and args.get("url"))
+        drives = verb.mutates(args) and not verb.manages_tabs and not verb.goes_to_url(args)
         if self._lost_input and verb.acts and checks.get("on"):
             message = "The page was reloaded after a restart, and has lost what was typed, so nothing was done."
             raise Restarted(message, "Run it again.")
@@ -45,7 +46,8 @@ class RunHold:
             self.has_acted |= drives and (not verb.acts or bool(error.details.get("acted")))
             raise
         # An action refuses a restarted tab itself, unless a step that only reads has taken the notice.
-        self._lost_input = verb.name != "navigate" and (self._lost_input or (self.has_acted and "restarted" in result))
+        self._lost_input |= self.has_acted and "restarted" in result
+        self._lost_input &= verb.loads is not Loads.PAGE
         self.has_acted |= drives
         return result
 

@@ -1,18 +1,16 @@
 """`ctx.paginate`."""
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cloakctl.contract.declare import Result
+from cloakctl.workflows.page_verbs import PageVerbs
 from registry.errors import Ambiguous
-
-if TYPE_CHECKING:
-    from cloakctl.workflows.context import Context
 
 _PAUSES = (0.05, 0.1, 0.2, 0.4, 0.75, 1.5, 2.0)  # What a page gets to show its next items: 5 s, in few steps.
 
 
-def collect(ctx: "Context", item_selector: str, next_selector: str, max_pages: int) -> Result:
+def collect(ctx: PageVerbs, item_selector: str, next_selector: str, max_pages: int) -> Result:
     ctx.wait(selector=item_selector)
     shown = ctx.extract_list(item_selector)
     items, seen = list(shown), [shown]
@@ -31,14 +29,14 @@ def collect(ctx: "Context", item_selector: str, next_selector: str, max_pages: i
     return {"pages": len(seen), "count": len(items), "items": items, "ended": ended}
 
 
-def _next_control(ctx: "Context", selector: str) -> str | None:
+def _next_control(ctx: PageVerbs, selector: str) -> str | None:
     matches = ctx.find(selector=selector)["matches"]
     if len({match["name"] for match in matches}) > 1:  # One pager above the list and one below are the same.
         raise Ambiguous(f"Different controls match {selector!r}.", "Narrow next_selector.", matches=matches[:10])
     return str(matches[0]["ref"]) if matches and ctx.is_("enabled", ref=matches[0]["ref"])["value"] else None
 
 
-def _turned(ctx: "Context", selector: str, before: Any) -> Any:
+def _turned(ctx: PageVerbs, selector: str, before: Any) -> Any:
     for pause in _PAUSES:
         if (shown := ctx.extract_list(selector)) and shown != before:
             return shown

@@ -1,4 +1,4 @@
-"""Where a workflow sits in a profile: its present tab, and the tabs that it opened and owns."""
+"""A workflow's tabs in one profile: the one that it is in, and those that it opened and owns."""
 
 import contextlib
 import os
@@ -36,9 +36,9 @@ class RunTabs:
         self._held = contextlib.ExitStack()
 
     def send(self, verb: Verb, args: dict[str, Any], secrets: list[str], checks: Result) -> Result:
-        if self._own_tab and not self.tab and verb.name != "tabs" and "tab" in verb.params:
-            self._sit_down(secrets)
-        if verb.name == "tabs":
+        if self._own_tab and not self.tab and not verb.manages_tabs and "tab" in verb.params:
+            self._take_own_tab(secrets)
+        if verb.manages_tabs:
             return self._tabs(args, secrets)
         tab = self._full_id(args["tab"]) if isinstance(args.get("tab"), str) else self.tab
         rested, self.rested = self.rested, False
@@ -55,10 +55,10 @@ class RunTabs:
             self.tab = result["tab"]  # From now on, it does not matter which tab others make the active one.
         if "newTab" in result and tab in self._owned:
             self._owned.add(result["newTab"]["id"])
-        self.disturbed |= "newTab" in result or "dialog" in result or verb.name in ("frames", "emulate", "inject")
+        self.disturbed |= "newTab" in result or "dialog" in result or verb.configures_tab
         return result
 
-    def _sit_down(self, secrets: list[str]) -> None:
+    def _take_own_tab(self, secrets: list[str]) -> None:
         try:
             self._open({"background": True}, secrets, stay=False)
         except Unsupported:  # The engine has one tab, so runs take turns in it.

@@ -30,20 +30,20 @@ class Runner:
         self._owner: str = setup["owner"]
         self._own_tab: bool = setup["ownTab"]
         self._reports = reports
-        self._seats: dict[str, RunTabs] = {}
+        self._run_tabs: dict[str, RunTabs] = {}
         self._printed = sys.stdout = sys.stderr = MaskedStream(sys.stderr)
         with contextlib.suppress(OSError):
             os.chdir(self._caller.cwd)
 
     def serve(self, order: Result) -> None:
         profile = order["profile"]
-        seat = self._seats.pop(profile, None)
-        if profile and not seat:
-            seat = RunTabs(Home(), self._caller, profile, self._owner, self._own_tab)
+        tabs = self._run_tabs.pop(profile, None)
+        if profile and not tabs:
+            tabs = RunTabs(Home(), self._caller, profile, self._owner, self._own_tab)
         hold = RunHold(Home(), self._caller, profile, self._bundle.name, order["seconds"])
-        if seat:
-            seat.hold, ThisProcess.run = hold, hold.id
-        execution = Execution(self._bundle, seat, self._caller.gates, order["seconds"], is_row=order["isRow"])
+        if tabs:
+            tabs.hold, ThisProcess.run = hold, hold.id
+        execution = Execution(self._bundle, tabs, self._caller.gates, order["seconds"], is_row=order["isRow"])
         self._printed.masker = execution.masker
 
         def stop(_number: int, frame: types.FrameType | None) -> None:
@@ -60,13 +60,13 @@ class Runner:
         signal.setitimer(signal.ITIMER_REAL, 0)
         sent = hold.release()
         report |= {} if report["ok"] else {"sent": sent or report["code"] == OutcomeUnknown.code}
-        if seat and report["ok"] and seat.owns_tabs and not seat.disturbed:
-            self._seats[profile], seat.rested = seat, True
-            seat = self._seats.pop(next(iter(self._seats))) if len(self._seats) > _KEPT_SEATS else None
-        if seat:
+        if tabs and report["ok"] and tabs.owns_tabs and not tabs.disturbed:
+            self._run_tabs[profile], tabs.rested = tabs, True
+            tabs = self._run_tabs.pop(next(iter(self._run_tabs))) if len(self._run_tabs) > _KEPT_SEATS else None
+        if tabs:
             with contextlib.suppress(CloakError):
-                seat.leave()
-        self._send({**report, "seated": list(self._seats)})
+                tabs.leave()
+        self._send({**report, "seated": list(self._run_tabs)})
 
     def _send(self, report: Result) -> None:
         with contextlib.suppress(OSError, RuntimeError, ValueError):

@@ -11,11 +11,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from cloakctl.client.remote.named import NamedFile, named_files, named_variables
+from cloakctl.client.remote.named import named_files, named_variables
 from cloakctl.client.remote.protocol import Envelope, map_text
 from cloakctl.contract.call import Call
 from cloakctl.contract.folders import files_in
 from cloakctl.contract.params import FileUse
+from cloakctl.contract.traits import NamedFile
 from registry.errors import TooLarge, Usage, explain
 from registry.files import atomic_file
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from cloakctl.client.cancel import was_cancelled
 from cloakctl.client.remote.protocol import Envelope, map_text
-from cloakctl.contract.declare import Result
+from cloakctl.contract.declare import Result, Verb
 from cloakctl.contract.gates import Gates
 from cloakctl.contract.request import Caller, Request
 from cloakctl.server.hints import served
@@ -26,51 +26,49 @@ from registry.home import Home
 KEPT_SECONDS = 3600
 _ABANDONED_SECONDS = 31 * 86400  # Longer than any call's timeout. An unfinished `wf map` waits this long.
 _PART_BYTES = 1 << 20
-# A browser reads an attached file only when the form is sent, in some later call.
-_ATTACHES_FILES = ("upload", "batch")
-_MAP_VERBS = ("wf map", "wf settle")
 
 
 def run_remote_call(envelope: Envelope, home: Home, gates: Gates, write: Callable[[Result], None]) -> None:
     """Write every line of the answer."""
-    transit = None
+    staged = None
     try:
         verb = public_verb(envelope.verb)
-        transit = _Transit(envelope, home)
-        caller = transit.lay_out(gates)
+        staged = _StagedFiles(verb, envelope, home)
+        caller = staged.lay_out(gates)
 
         def emit(document: Result) -> None:
-            write({"emit": transit.as_the_caller_sees(document)})
+            write({"emit": staged.as_the_caller_sees(document)})
 
         last = {"result": served(Request(verb.name, envelope.args, caller), home, emit if envelope.streams else None)}
     except Exception as error:
         last = {"failure": explain(error).document()}
-    if transit:
-        with contextlib.closing(transit):
-            for line in transit.written_files():
+    if staged:
+        with contextlib.closing(staged):
+            for line in staged.written_files():
                 write(line)
-        last = transit.as_the_caller_sees(last)
+        last = staged.as_the_caller_sees(last)
     write(last)
 
 
-class _Transit:
-    def __init__(self, envelope: Envelope, home: Home) -> None:
+class _StagedFiles:
+    def __init__(self, verb: Verb, envelope: Envelope, home: Home) -> None:
+        self._verb = verb
         self._envelope = envelope
-        shelf = home.folder("runtime", "transit")
-        _sweep(shelf)
+        parent = home.folder("runtime", "transit")
+        _remove_old(parent)
         self._repeatable = "request_id" in envelope.args
         # A repeat of a request id, and `wf map --resume`, must find the files that the first call left.
-        if envelope.verb in _MAP_VERBS:
-            key = [envelope.machine, os.path.normpath(Path(envelope.cwd, str(envelope.args.get("out"))))]
+        if verb.progress_file:
+            key = [envelope.machine, os.path.normpath(Path(envelope.cwd, str(envelope.args.get(verb.progress_file))))]
         elif self._repeatable:
             key = [repr(envelope.args["request_id"]), repr(envelope.args.get("profile"))]
         else:
             key = [os.urandom(16).hex()]
-        self._folder = shelf / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        self._folder = parent / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         self._root = self._folder / "root"
-        self._map_out = self._inside(key[1]) if envelope.verb in _MAP_VERBS else None
+        self._map_out = self._inside(key[1]) if verb.progress_file else None
         self._placed: dict[Path, tuple[int, ...]] = {}
-        self._stand_ins: list[Path] = []
+        self._placeholders: list[Path] = []
 
     @property
     def _map_journal(self) -> Path | None:
@@ -93,10 +91,10 @@ class _Transit:
                 self._place(self._inside(path), base64.b64decode(data, validate=True))
             except (binascii.Error, ValueError):
                 raise Usage(f"{path[:200]} is not in base64.", "Call the server with `cloakctl --server`.") from None
-        for stand_in in map(self._inside, envelope.taken):
-            if not stand_in.exists():
-                self._place(stand_in, b"")
-                self._stand_ins.append(stand_in)
+        for placeholder in map(self._inside, envelope.taken):
+            if not placeholder.exists():
+                self._place(placeholder, b"")
+                self._placeholders.append(placeholder)
         root = str(self._root)
         cwd = str(self._inside(envelope.cwd))
         gates = replace(gates, files_dir=root)
@@ -125,12 +123,13 @@ class _Transit:
     def close(self) -> None:
         if self._map_journal and (self._map_journal.exists() or was_cancelled()):
             return
-        attached = self._envelope.files and self._envelope.verb in _ATTACHES_FILES
+        # A browser reads an attached file only when the form is sent, in some later call.
+        attached = self._envelope.files and (self._verb.acts or self._verb.commands)
         if not (attached or self._repeatable):
             shutil.rmtree(self._folder, ignore_errors=True)
             return
         with contextlib.suppress(OSError):
-            for path in self._stand_ins if attached else self._placed:
+            for path in self._placeholders if attached else self._placed:
                 if self._placed[path] == _stamp(path):
                     path.unlink()
             (self._folder / "ended").touch()
@@ -141,9 +140,9 @@ def _stamp(path: Path) -> tuple[int, ...]:
     return found.st_ino, found.st_mtime_ns, found.st_size
 
 
-def _sweep(shelf: Path) -> None:
-    for folder in shelf.iterdir():
-        with contextlib.suppress(OSError):  # Another call may be sweeping too.
+def _remove_old(parent: Path) -> None:
+    for folder in parent.iterdir():
+        with contextlib.suppress(OSError):  # Another call may be removing it too.
             ended = folder / "ended"
             dated, limit = (ended, KEPT_SECONDS) if ended.exists() else (folder, _ABANDONED_SECONDS)
             if time.time() - dated.stat().st_mtime > limit:

@@ -1,6 +1,7 @@
 """Results and errors as MCP content."""
 
 import base64
+import functools
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from mcp import types
 
 from cloakctl.contract.declare import Result, Verb
 from cloakctl.contract.untrusted import fenced
+from cloakctl.server.schema import served_verbs
 from cloakctl.syntax.render import as_data, show_error
 from registry.errors import CloakError
 from registry.files import write_bytes
@@ -18,15 +20,15 @@ MAX_IMAGE_BYTES = 3 << 20  # Base64 makes this 4 MiB, and model APIs commonly re
 
 def success(verb: Verb, result: Result, files_dir: Path) -> types.CallToolResult:
     extra: list[types.ContentBlock] = []
-    if verb.name == "wf run":
-        result = _spilled(result, files_dir)
-    if verb.name == "screenshot" and result["bytes"] > MAX_IMAGE_BYTES:
+    if verb.bulky:
+        result = _spilled(result, verb.bulky, str(result.get("workflow", "result")), files_dir)
+    if verb.image and (picture := Path(result[verb.image])).stat().st_size > MAX_IMAGE_BYTES:
         result = {**result, "notice": "It is too large to show. Take the viewport or one element, or use jpeg."}
-    elif verb.name == "screenshot":
-        image = Path(result["path"]).read_bytes()
+    elif verb.image:
+        image = picture.read_bytes()
         kind = "image/png" if image.startswith(b"\x89PNG") else "image/jpeg"
         extra.append(types.ImageContent(type="image", data=base64.b64encode(image).decode(), mime_type=kind))
-    text = as_data(_with_bodies_fenced(result), "json")
+    text = as_data(_with_raw_text_fenced(result), "json")
     if failed := result.get("ok") is False:
         cause = next((each for each in (result, *result.get("results", ())) if "error" in each), result)
         message = cause.get("error") or f"`{verb.name}` did not succeed."
@@ -35,13 +37,19 @@ def success(verb: Verb, result: Result, files_dir: Path) -> types.CallToolResult
     return types.CallToolResult(content=[types.TextContent(type="text", text=text), *extra], is_error=failed)
 
 
-def _with_bodies_fenced(result: Result) -> Result:
-    """A response's body stays raw for programs, which parse it. Here a model reads it, also among a batch's results."""
+@functools.cache
+def _raw_keys() -> set[str]:
+    return {verb.raw_text for verb in served_verbs() if verb.raw_text}
+
+
+def _with_raw_text_fenced(result: Result) -> Result:
+    """Programs get it raw. Here a model reads it, also among the results of a batch, which name no verb."""
     shown = dict(result)
-    if isinstance(result.get("body"), str) and result["body"] and "url" in result:
-        shown["body"] = fenced(result["body"], result["url"])
+    for key in result.keys() & _raw_keys():
+        if isinstance(result[key], str) and result[key] and "url" in result:
+            shown[key] = fenced(result[key], result["url"])
     if isinstance(result.get("results"), list):
-        shown["results"] = [_with_bodies_fenced(one) if isinstance(one, dict) else one for one in result["results"]]
+        shown["results"] = [_with_raw_text_fenced(one) if isinstance(one, dict) else one for one in result["results"]]
     return shown
 
 
@@ -55,10 +63,10 @@ def _lines(error: CloakError, code: str | None) -> str:
     return show_error(CloakError(error.message, error.hint, **details), "text").text
 
 
-def _spilled(result: Result, files_dir: Path) -> Result:
-    text = as_data(result.get("outputs") or {}, "json")
+def _spilled(result: Result, key: str, stem: str, files_dir: Path) -> Result:
+    text = as_data(result.get(key) or {}, "json")
     if len(text) <= MAX_OUTPUT_CHARS:
         return result
-    path = files_dir / f"{result['workflow']}-{os.urandom(4).hex()}.json"
+    path = files_dir / f"{stem}-{os.urandom(4).hex()}.json"
     write_bytes(path, text.encode(), durable=False)
-    return {**result, "outputs": text[:MAX_OUTPUT_CHARS], "truncated": True, "outputPath": str(path)}
+    return {**result, key: text[:MAX_OUTPUT_CHARS], "truncated": True, "outputPath": str(path)}

@@ -16,38 +16,15 @@ from cloakctl.server.schema import Schema, object_schema, param_schema, served_v
 from registry.errors import NotAllowed, Usage
 
 PREFIX = "cloakctl_"
-CORE = (
-    "doctor capabilities profiles status profile_create open close navigate snapshot grep read act wait exec run"
-    " screenshot pdf download upload tabs dialog import validate history audit"
-    " wf_save wf_run wf_list wf_runs skill_save skill_list skill_search skill_record skill_stop skill_run skill_promote"
-)
-_RENAMED = {"profiles list": "profiles", "profiles create": "profile_create", "profiles rm": "profile_rm"}
-_ARGUMENT_ALIASES = {"read": {"fmt": "format"}}
 # `core` lists only the usual arguments, to keep its list short. Its tools still take them all.
 _EXPLAINED_ONCE = ("profile", "tab")  # In the server's instructions.
 _UNLISTED = ("frame", "timeout", "request_id", "meaning", "isolated", "optional")
-_FILE_ARGUMENTS = "profile tab ref selector out out_dir file overwrite"
-_LISTED = {
-    "open": "profile create url engine headed ephemeral allow_localhost allowed_hosts",
-    "wait": "profile tab text selector url fn load gone timeout",
-    "screenshot": f"{_FILE_ARGUMENTS} format full annotate",
-    "download": _FILE_ARGUMENTS,
-    "upload": _FILE_ARGUMENTS,
-    "tabs": "profile action tab url background",
-    "wf save": "name code file",
-}
-# An argument with no type makes one harness drop the tool, and another send the value as text. Others are objects.
-_JSON_SHAPES: dict[str, Schema] = {
-    "steps": {"type": "array", "items": {"type": "object"}},
-    "commands": {"type": "array", "items": {"type": "array", "items": {"type": "string"}}},
-}
-_MAY_BE_TEXT = ("arg",)
 _FLAG = re.compile(r"(?<![\w=-])--([a-z][a-z-]*)")
 _STDIN_CLAUSE = re.compile(r"[;,.] `-` reads [^.]*")
 
 
 def tool_name(verb: Verb) -> str:
-    return PREFIX + _RENAMED.get(verb.name, re.sub("[ -]", "_", verb.name))
+    return PREFIX + (verb.mcp.name or re.sub("[ -]", "_", verb.name))
 
 
 class Toolset:
@@ -55,9 +32,7 @@ class Toolset:
         self._gates = gates
         self._full = full
         self._all = {tool_name(verb): verb for verb in served_verbs()}
-        self._offered = {
-            name: verb for name, verb in self._all.items() if full or name.removeprefix(PREFIX) in CORE.split()
-        }
+        self._offered = {name: verb for name, verb in self._all.items() if full or verb.mcp.core}
         self.tools = [self._tool(name, verb) for name, verb in self._offered.items()]
 
     def resolve(self, name: str, given: dict[str, Any]) -> tuple[Verb, dict[str, Any]]:
@@ -67,7 +42,7 @@ class Toolset:
         if name not in self._offered:
             raise NotAllowed(f"{name} is not in the core toolset.", opened_by("--toolset full"))
         verb, args = self._all[name], dict(given)
-        for alias, meant in _ARGUMENT_ALIASES.get(verb.name, {}).items():
+        for alias, meant in verb.mcp.aliases.items():
             if (value := args.pop(alias, None)) is not None:
                 if args.get(meant) not in (None, value):
                     raise Usage(f"Both {alias} and {meant} were given.", f"Pass only {meant}.", field=alias)
@@ -82,7 +57,7 @@ class Toolset:
         usable = [param for param in verb.params.values() if param.required or param.arg.gate not in closed]
         listed = [param for param in usable if self._full or self._is_core(verb, param)]
         properties = {param.name: self._property(verb, param) for param in listed}
-        for alias, meant in _ARGUMENT_ALIASES.get(verb.name, {}).items():
+        for alias, meant in verb.mcp.aliases.items():
             properties[alias] = {"type": "string", "description": f"Another name for {meant}."}
         description = _for_tools(" ".join(verb.doc.split()) if self._full else verb.summary, verb)
         if verb.gate in closed:
@@ -95,12 +70,12 @@ class Toolset:
         )
 
     def _is_core(self, verb: Verb, param: Param) -> bool:
-        return param.name in _LISTED[verb.name].split() if verb.name in _LISTED else param.name not in _UNLISTED
+        return param.name in verb.mcp.listed.split() if verb.mcp.listed else param.name not in _UNLISTED
 
     def _property(self, verb: Verb, param: Param) -> Schema:
         schema = param_schema(param)
-        if param.kind is Json:
-            schema = _JSON_SHAPES.get(param.name, {"type": "object"}) | schema
+        if param.kind is Json:  # With no type, one harness drops the tool, and another sends the value as text.
+            schema = {**(param.arg.schema or {"type": "object"}), **schema}
         schema["description"] = _for_tools(schema["description"], verb)
         if not self._full and param.name in _EXPLAINED_ONCE:
             del schema["description"]
@@ -111,7 +86,7 @@ def _from_text(param: Param, text: str) -> Any:
     """Text means what it does on the command line, where the hints are written for."""
     if param.many:
         return [text]
-    if param.kind is Json and param.name not in _MAY_BE_TEXT:
+    if param.kind is Json and not param.arg.may_be_text:
         with contextlib.suppress(orjson.JSONDecodeError):
             return orjson.loads(text)
     return text
@@ -122,7 +97,7 @@ def _reads_only(verb: Verb, usable: list[Param]) -> bool:
     return verb.effect is Effect.READS and not any(
         param.arg.gate in (Gate.EVAL, Gate.IMPORT)
         or param.arg.file in (FileUse.WRITE, FileUse.FOLDER)
-        or param.name == "clear"
+        or param.arg.writes
         for param in usable
     )
 

@@ -12,7 +12,7 @@ from cloakctl.contract.declare import Effect, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
 from cloakctl.verbs.automation.entries import WorkflowName, keep_run, library
-from cloakctl.verbs.automation.workflows import InputDocument, InputPairs
+from cloakctl.verbs.automation.workflows import InputDocument, InputPairs, folders_in_inputs
 from registry.errors import Interrupted, Network, NoProfile, Usage
 from registry.home import check_name
 from registry.profiles import Profile
@@ -57,13 +57,15 @@ class Mapped(TypedDict):
     hint: NotRequired[str]
 
 
-@verb("wf map", Effect.WRITES, timeout=300)
+@verb("wf map", Effect.WRITES, timeout=300, files=folders_in_inputs)
 def wf_map(
     call: Call,
     name: WorkflowName,
     *,
     inputs: Annotated[Path, Arg("A CSV or JSON Lines file, with one run a row.", file=FileUse.READ)],
-    out: Annotated[Path | None, Arg("The JSON Lines file that each result is added to.", file=FileUse.WRITE)] = None,
+    out: Annotated[
+        Path | None, Arg("The JSON Lines file that each result is added to.", file=FileUse.WRITE, progress_file=True)
+    ] = None,
     profile: Annotated[list[str] | None, Arg("A profile to spread rows over. A `profile` column overrides it.")] = None,
     jobs: Annotated[int | None, Arg("Rows under way at once; by default one a profile.", min=1, max=10000)] = None,
     rate: Annotated[float | None, Arg("Most rows started a second.", min=0.0001)] = None,
@@ -166,7 +168,7 @@ def _remarks(plan: "Plan") -> Result:
 
 @verb("wf settle", Effect.WRITES)
 def wf_settle(
-    out: Annotated[Path, Arg("The --out of a `wf map`.", file=FileUse.READ, also_flag=True)],
+    out: Annotated[Path, Arg("The --out of a `wf map`.", file=FileUse.READ, also_flag=True, progress_file=True)],
     *,
     done: Annotated[list[int] | None, Arg("The `index` of a row that did take effect.", min=0)] = None,
     to_do: Annotated[list[int] | None, Arg("The `index` of one that did not; --resume then runs it.", min=0)] = None,

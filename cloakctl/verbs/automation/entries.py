@@ -6,6 +6,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.syntax.layout import table
 from registry.entries import Entry, EntryStore
 from registry.errors import BadFormat, Usage, explain
@@ -103,19 +104,19 @@ def _listing_text(result: Result) -> str:
     return "\n".join(table(rows)) if rows else "None found."
 
 
-@verb("skill list", Effect.READS, text=_listing_text)
+@verb("skill list", Effect.READS, text=_listing_text, mcp=CORE_TOOL)
 def skill_list(call: Call) -> Skills:
     """List the skills, with how their runs have gone."""
     return {"skills": (found := _summaries(skills(call))), "count": len(found)}
 
 
-@verb("skill search", Effect.READS, text=_listing_text)
+@verb("skill search", Effect.READS, text=_listing_text, mcp=CORE_TOOL)
 def skill_search(call: Call, text: Words) -> Skills:
     """Find skills."""
     return {"skills": (found := _summaries(skills(call), text)), "count": len(found)}
 
 
-@verb("wf list", Effect.READS, text=_listing_text)
+@verb("wf list", Effect.READS, text=_listing_text, mcp=CORE_TOOL)
 def wf_list(call: Call) -> Workflows:
     """List the saved and built-in workflows, with how their runs have gone."""
     return {"workflows": (found := _summaries(library(call))), "count": len(found)}

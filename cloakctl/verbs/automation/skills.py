@@ -11,6 +11,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.syntax.layout import inline, layout
 from cloakctl.verbs.automation.entries import (
     UNTRUSTED,
@@ -116,14 +117,21 @@ def _with_optional(given: Any, numbers: list[int]) -> list[Result]:
     return [{**step, "optional": True} if number in numbers else step for number, step in enumerate(steps, 1)]
 
 
-@verb("skill save", Effect.WRITES)
+@verb("skill save", Effect.WRITES, mcp=CORE_TOOL)
 def skill_save(
     call: Call,
     name: SkillName,
     *,
     description: Description = None,
     site: Site = None,
-    steps: Annotated[Any, Arg('A list of {"cmd": [VERB, ARG…]}, without the profile.', secret=True)] = None,
+    steps: Annotated[
+        Any,
+        Arg(
+            'A list of {"cmd": [VERB, ARG…]}, without the profile.',
+            secret=True,
+            schema={"type": "array", "items": {"type": "object"}},
+        ),
+    ] = None,
     notes: Annotated[list[str] | None, Arg("Something learned, added to the earlier notes.")] = None,
     optional: Annotated[list[int] | None, Arg("A step, from 1, to skip when its target is not there.", min=1)] = None,
 ) -> Saved:
@@ -133,7 +141,7 @@ def skill_save(
     return _store(call, name, {"description": description, "site": site, "steps": steps}, notes or [])
 
 
-@verb("skill record", Effect.WRITES)
+@verb("skill record", Effect.WRITES, mcp=CORE_TOOL)
 def skill_record(
     call: Call, name: SkillName, *, profile: ProfileName, description: Description = None, site: Site = None
 ) -> Started:
@@ -161,7 +169,7 @@ async def keeper_last_step(keeper: Keeper) -> Result:
     return {}
 
 
-@verb("skill stop", Effect.WRITES)
+@verb("skill stop", Effect.WRITES, mcp=CORE_TOOL)
 def skill_stop(
     call: Call,
     *,
@@ -238,7 +246,7 @@ def _replay_text(result: Result) -> str:
     return "\n".join((*lines, layout({k: v for k, v in result.items() if k != "results" and v != []})))
 
 
-@verb("skill run", Effect.WRITES, timeout=300, text=_replay_text)
+@verb("skill run", Effect.WRITES, timeout=300, text=_replay_text, mcp=CORE_TOOL)
 def skill_run(
     call: Call,
     name: SkillName,
@@ -267,7 +275,7 @@ def skill_run(
     return cast(Replayed, {"skill": name, "profile": profile, **outcome, **noted, **UNTRUSTED})
 
 
-@verb("skill promote", Effect.WRITES, gate=Gate.CODE)
+@verb("skill promote", Effect.WRITES, gate=Gate.CODE, mcp=CORE_TOOL)
 def skill_promote(
     call: Call,
     name: SkillName,

@@ -1,5 +1,7 @@
 """Workflows: saving, showing and running one, and its run records."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NotRequired, TypedDict, cast
 
@@ -7,9 +9,10 @@ import orjson
 
 from cloakctl.client.cancel import on_cancel
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.declare import Arguments, Effect, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.traits import CORE_TOOL, McpTool, NamedFile
 from cloakctl.syntax.layout import inline, layout
 from cloakctl.verbs.automation.entries import UNTRUSTED, Description, Revision, Site, WorkflowName, keep_run, library
 from registry.errors import BadFormat, Interrupted, Usage, explain
@@ -85,7 +88,7 @@ class Exported(TypedDict):
     path: NotRequired[str]
 
 
-@verb("wf save", Effect.WRITES, gate=Gate.CODE)
+@verb("wf save", Effect.WRITES, gate=Gate.CODE, mcp=McpTool(listed="name code file"))
 def wf_save(
     call: Call,
     name: WorkflowName,
@@ -155,7 +158,17 @@ def _run_text(result: Result) -> str:
     return "\n".join(lines)
 
 
-@verb("wf run", Effect.WRITES, timeout=300, text=_run_text)
+def folders_in_inputs(args: Arguments) -> Iterator[NamedFile]:
+    """A workflow's inputs have no type for paths. What looks like one may be written below, and is never read."""
+    document = args.get("input")
+    values = [pair.partition("=")[2] for pair in args.get("set", ())]
+    for value in [*values, *(document.values() if isinstance(document, dict) else ())]:
+        is_path = isinstance(value, str) and value.startswith(("/", "~/", "../")) and "\0" not in value
+        if is_path and value.strip("/") and not os.path.isfile(os.path.expanduser(value)):
+            yield NamedFile(value, FileUse.FOLDER)
+
+
+@verb("wf run", Effect.WRITES, timeout=300, text=_run_text, files=folders_in_inputs, bulky="outputs", mcp=CORE_TOOL)
 def wf_run(
     call: Call,
     name: WorkflowName,
@@ -197,7 +210,7 @@ def _runs_text(result: Result) -> str:
     return layout({**result, "runs": [{key: run.get(key) for key in _RUN_COLUMNS} for run in result["runs"]]})
 
 
-@verb("wf runs", Effect.READS, text=_runs_text)
+@verb("wf runs", Effect.READS, text=_runs_text, mcp=CORE_TOOL)
 def wf_runs(
     call: Call,
     name: WorkflowName,

@@ -1,15 +1,17 @@
 """A whole login, in and out: `import` and `state`."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, cast
 
 from cloakctl.client.dispatch import nested
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, ProfileName, Result, verb
+from cloakctl.contract.declare import Arguments, Effect, ProfileName, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
 from cloakctl.contract.text_files import read_text
+from cloakctl.contract.traits import CORE_TOOL, NamedFile
 from cloakctl.logins.placing import Placed, place
 from cloakctl.logins.report import account
 from cloakctl.syntax.layout import layout
@@ -62,7 +64,13 @@ def _counts_text(result: Result) -> str:
     return "\n".join((layout(shown), *(f"note: {notice}" for notice in result.get("notices", ()))))
 
 
-@verb("import", Effect.WRITES, gate=Gate.IMPORT, timeout=60, text=_counts_text)
+def _source_file(args: Arguments) -> Iterator[NamedFile]:
+    kind, colon, path = args["source"].partition(":")
+    if colon and kind.lower() == "file":
+        yield NamedFile(path, FileUse.READ)
+
+
+@verb("import", Effect.WRITES, gate=Gate.IMPORT, timeout=60, text=_counts_text, files=_source_file, mcp=CORE_TOOL)
 def import_login(
     call: Call,
     profile: ProfileName,
@@ -116,7 +124,12 @@ async def keeper_import(
     return dict(placed)
 
 
-@verb("state", Effect.WRITES, reading_actions=("save",), timeout=60, text=_counts_text)
+def _state_file(args: Arguments) -> Iterator[NamedFile]:
+    use = FileUse.WRITE if args["action"] == "save" else FileUse.READ
+    yield NamedFile(args["file"], use, bool(args.get("overwrite")))
+
+
+@verb("state", Effect.WRITES, reading_actions=("save",), timeout=60, text=_counts_text, files=_state_file)
 async def state(
     call: Call,
     keeper: Keeper,

@@ -15,6 +15,7 @@ from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.network_rules import endpoint_of
 from cloakctl.contract.params import Arg
 from cloakctl.contract.secrets import scrub_url
+from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.verbs.pages.navigation import checked_url
 from registry.errors import CloakError, Network, Unsupported, Usage
 from registry.validation import Probe, record_verdict, save_probe, saved_probe
@@ -47,7 +48,14 @@ def _default_url(call: Call) -> None:
             call.args["url"] = url
 
 
-@verb("validate", Effect.WRITES, in_caller=_default_url, exit_code=lambda result: 0 if result["healthy"] else 2)
+@verb(
+    "validate",
+    Effect.WRITES,
+    in_caller=_default_url,
+    exit_code=lambda result: 0 if result["healthy"] else 2,
+    in_workflows=True,
+    mcp=CORE_TOOL,
+)
 async def validate(
     call: Call,
     keeper: Keeper,

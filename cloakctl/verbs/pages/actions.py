@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, cast
 from cloakctl.contract.browser.page import ActionOutcome, Button, Element, Tab
 from cloakctl.contract.browser.target import Target, as_ref
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.declare import Arguments, Effect, Result, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import CORE_TOOL, InputKind
 from cloakctl.contract.untrusted import PageResult, fenced
 from registry.errors import CloakError, Crashed, NotFound, Usage
 
@@ -44,11 +45,13 @@ class Acted(PageResult, ActionOutcome, total=False):
 
 @dataclass(frozen=True)
 class Input:
-    text: Annotated[str | None, Arg("fill, type, paste: the text.", secret=True)] = None
+    text: Annotated[str | None, Arg("fill, type, paste: the text.", secret=True, skill_input=True)] = None
     text_env: Annotated[str | None, Arg("Take --text from this variable, and keep it secret.", env_for="text")] = None
-    field: Annotated[list[str] | None, Arg("fill: REF=VALUE, for several fields at once.", secret=True)] = None
+    field: Annotated[
+        list[str] | None, Arg("fill: REF=VALUE, for several fields at once.", secret=True, ref_pairs=True)
+    ] = None
     key: Annotated[str | None, Arg("key, keydown, keyup: such as Enter or Control+a.")] = None
-    value: Annotated[list[str] | None, Arg("select: an option's value or label.", secret=True)] = None
+    value: Annotated[list[str] | None, Arg("select: an option's value or label.", secret=True, skill_input=True)] = None
     x: Annotated[float | None, Arg("A point in the target or the viewport; scroll: a position.")] = None
     y: Annotated[float | None, Arg("See --x.")] = None
     dx: Annotated[float | None, Arg("scroll, drag: pixels to the right.")] = None
@@ -244,9 +247,21 @@ _KINDS: dict[str, Callable[[Action], Awaitable[None]]] = {
     "select": _select, "check": _check, "uncheck": _check, "drag": _drag,
 }  # fmt: skip
 _TAKE_TEXT = ("fill", "type", "paste", "select")
+_KEY = InputKind.SUBMIT | InputKind.KEY
+_INPUT_KINDS = {
+    "click": InputKind.SUBMIT, "dblclick": InputKind.SUBMIT, "drag": InputKind.SUBMIT | InputKind.DRAG,
+    "key": _KEY, "keydown": _KEY, "keyup": _KEY,
+    "fill": InputKind.TEXT, "paste": InputKind.TEXT, "type": InputKind.TEXT | InputKind.AT_FOCUS,
+    "select": InputKind.CHANGE | InputKind.OPTION, "check": InputKind.CHANGE, "uncheck": InputKind.CHANGE,
+}  # fmt: skip
 
 
-@verb("act", Effect.WRITES, acts=True)
+def _input_kind(args: Arguments) -> InputKind:
+    found = _INPUT_KINDS.get(args["kind"], InputKind.NONE)
+    return found | InputKind.POINT if "x" in args and args["kind"] != "scroll" else found
+
+
+@verb("act", Effect.WRITES, acts=True, input_kind=_input_kind, everyday=4, mcp=CORE_TOOL)
 async def act(
     call: Call, tab: Tab, kind: Annotated[Kind, Arg("What to do.")], *, target: Target, given: Input
 ) -> Acted:

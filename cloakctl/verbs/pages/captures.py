@@ -11,6 +11,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.images import image_size
 from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.traits import CORE_TOOL, McpTool
 from cloakctl.contract.untrusted import PageResult
 from registry.errors import Usage
 from registry.files import write_bytes
@@ -41,7 +42,14 @@ def default_path(call: Call, suffix: str) -> Path:
     return call.path(f"{call.profile.name}-{stamp}.{suffix}", FileUse.WRITE)
 
 
-@verb("screenshot", Effect.FILES)
+@verb(
+    "screenshot",
+    Effect.FILES,
+    image="path",
+    output=True,
+    everyday=7,
+    mcp=McpTool(listed="profile tab ref selector out overwrite format full annotate"),
+)
 async def screenshot(
     call: Call,
     tab: Tab,
@@ -77,7 +85,7 @@ async def screenshot(
     return {"path": str(path), "bytes": len(image), "width": width, "height": height, "rendering": rendering}
 
 
-@verb("pdf", Effect.FILES, timeout=60)
+@verb("pdf", Effect.FILES, timeout=60, output=True, mcp=CORE_TOOL)
 async def pdf(
     call: Call,
     printer: Printer,
@@ -95,7 +103,7 @@ async def pdf(
     return {"path": str(path), "bytes": len(data)}
 
 
-@verb("highlight", Effect.WRITES)
+@verb("highlight", Effect.WRITES, recorded=False)
 async def highlight(
     tab: Tab, *, target: Target, seconds: Annotated[float, Arg("How long it stays.", min=0, max=3600)] = 3
 ) -> Highlighted:

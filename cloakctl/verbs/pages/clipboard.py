@@ -25,7 +25,9 @@ async def clipboard(
     tab: Tab,
     action: Annotated[Literal["read", "write"], Arg("What to do.")] = "read",
     *,
-    text: Annotated[str | None, Arg("write: the text; `-` reads standard input.", stdin=True, secret=True)] = None,
+    text: Annotated[
+        str | None, Arg("write: the text; `-` reads standard input.", stdin=True, secret=True, skill_input=True)
+    ] = None,
     text_env: Annotated[str | None, Arg("Take --text from this variable, and keep it secret.", env_for="text")] = None,
     budget: Budget,
 ) -> ClipboardResult:

@@ -8,7 +8,7 @@ from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.untrusted import PageResult, shorten
 
-Clear = Annotated[bool, Arg("Return these entries, and never again.")]
+Clear = Annotated[bool, Arg("Return these entries, and never again.", writes=True)]
 Limit = Annotated[int, Arg("Most entries to return, the newest.", min=1, max=1000)]
 _ENTRY_BYTES = 2000
 
@@ -28,13 +28,13 @@ async def logged(call: Call, log: Console, *, errors_only: bool, clear: bool, li
     return {"entries": entries, "count": count, "truncated": count > limit}
 
 
-@verb("console", Effect.READS)
+@verb("console", Effect.READS, recorded=False)
 async def console(call: Call, log: Console, *, clear: Clear = False, limit: Limit = 100) -> Logged:
     """List what the present page and its frames have logged or thrown since they loaded."""
     return await logged(call, log, errors_only=False, clear=clear, limit=limit)
 
 
-@verb("errors", Effect.READS)
+@verb("errors", Effect.READS, recorded=False)
 async def errors(call: Call, log: Console, *, clear: Clear = False, limit: Limit = 100) -> Logged:
     """List the present page's uncaught exceptions, console errors and failed loads."""
     return await logged(call, log, errors_only=True, clear=clear, limit=limit)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NotRequired, cast
 from cloakctl.contract.browser.page import Dialog, FrameInfo, Tab
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.contract.untrusted import PageResult
 from registry.errors import Usage
 
@@ -21,7 +22,7 @@ class Frames(PageResult):
     frames: list[FrameInfo]
 
 
-@verb("dialog", Effect.WRITES, reading_actions=("status",), queued=False)
+@verb("dialog", Effect.WRITES, reading_actions=("status",), queued=False, answers_dialog=True, mcp=CORE_TOOL)
 async def dialog(
     tab: Tab,
     action: Annotated[Literal["accept", "dismiss", "status", "policy"], Arg("What to do.")] = "status",
@@ -29,7 +30,7 @@ async def dialog(
         Literal["ask", "accept", "dismiss"] | None, Arg("For `policy`: how this tab's dialogs are answered.")
     ] = None,
     *,
-    text: Annotated[str | None, Arg("The answer to a prompt.", secret=True)] = None,
+    text: Annotated[str | None, Arg("The answer to a prompt.", secret=True, skill_input=True)] = None,
 ) -> DialogState:
     """Answer an alert, confirm, prompt or leave-page dialog, or say how to answer the ones to come."""
     if policy and action != "policy":
@@ -43,7 +44,7 @@ async def dialog(
     return cast(DialogState, {"dialog": answered, "policy": tab.dialog_policy(), **happened, **following})
 
 
-@verb("frames", Effect.WRITES, reading_actions=("list",))
+@verb("frames", Effect.WRITES, reading_actions=("list",), configures_tab=True, recorded=False)
 async def frames(
     tab: Tab,
     action: Annotated[Literal["list", "select"], Arg("What to do.")] = "list",

@@ -10,8 +10,9 @@ from cloakctl.contract.browser.http import HttpRequest, HttpResponse
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.declare import Arguments, Effect, Result, verb
 from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.traits import Loads
 from cloakctl.contract.untrusted import PageResult
 from cloakctl.syntax.layout import layout
 from cloakctl.verbs.pages.captures import Overwrite
@@ -89,7 +90,21 @@ def _fetched_text(result: Fetched) -> str:
     return f"{facts}\n\n{result['body']}" if result.get("body") else facts
 
 
-@verb("fetch", Effect.WRITES, loads_url=True, timeout=60, text=_fetched_text)
+def _may_write(args: Arguments) -> bool:
+    has_body = any(key in args for key in ("data", "data_file", "form", "form_file"))
+    return str(args.get("method") or ("POST" if has_body else "GET")).upper() not in ("GET", "HEAD")
+
+
+@verb(
+    "fetch",
+    Effect.WRITES,
+    timeout=60,
+    text=_fetched_text,
+    loads=Loads.RESPONSE,
+    writes=_may_write,
+    raw_text="body",
+    output=True,
+)
 async def fetch(
     call: Call,
     keeper: Keeper,

@@ -12,6 +12,7 @@ from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.network_rules import endpoint_of, navigable_url
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import CORE_TOOL, Loads, McpTool
 from cloakctl.contract.untrusted import PageResult
 from registry.errors import DialogOpen, OutcomeUnknown, ScriptError, Timeout, Usage
 
@@ -73,7 +74,7 @@ def _recovery(arrival: Arrival) -> dict[str, Any] | None:
     return {"status": status, "kind": kind, "hint": hint, "retryAfter": arrival.retry_after}
 
 
-@verb("navigate", Effect.WRITES, loads_url=True)
+@verb("navigate", Effect.WRITES, loads=Loads.PAGE, everyday=2, mcp=CORE_TOOL)
 async def navigate(
     keeper: Keeper,
     tab: Tab,
@@ -90,7 +91,14 @@ async def navigate(
     return await go(tab, forward - back if url is None else checked_url(keeper, url), wait_until)
 
 
-@verb("wait", Effect.READS, timeout=15)
+@verb(
+    "wait",
+    Effect.READS,
+    timeout=15,
+    waits=True,
+    everyday=5,
+    mcp=McpTool(listed="profile tab text selector url fn load gone timeout"),
+)
 async def wait(
     call: Call,
     tab: Tab,
@@ -98,7 +106,9 @@ async def wait(
     text: Annotated[str | None, Arg("Visible text, in any case.")] = None,
     selector: Annotated[str | None, Arg("A CSS selector that a visible element matches.")] = None,
     url: Annotated[str | None, Arg("Part of the URL, or a pattern for all of it with *.")] = None,
-    fn: Annotated[str | None, Arg("JavaScript that must be truthy.", gate=Gate.EVAL, secret=True)] = None,
+    fn: Annotated[
+        str | None, Arg("JavaScript that must be truthy.", gate=Gate.EVAL, secret=True, recorded=True)
+    ] = None,
     load: Annotated[Literal["domcontentloaded", "load", "networkidle"] | None, Arg("A load state.")] = None,
     gone: Annotated[bool, Arg("Wait until the conditions stop holding instead.")] = False,
 ) -> Waited:

@@ -45,10 +45,12 @@ async def network(
     *,
     filter: Annotated[str | None, Arg("Part of a URL, or a pattern for all of it with *.")] = None,
     limit: Annotated[int, Arg("list: most requests, the newest.", min=1, max=KEPT_EXCHANGES)] = 100,
-    clear: Annotated[bool, Arg("list: return these requests, and never again.")] = False,
+    clear: Annotated[bool, Arg("list: return these requests, and never again.", writes=True)] = False,
     values: Values = False,
     abort: Annotated[bool, Arg("route: fail the requests.")] = False,
-    body: Annotated[str | None, Arg("route: answer with this text.", gate=Gate.EVAL, secret=True, stdin=True)] = None,
+    body: Annotated[
+        str | None, Arg("route: answer with this text.", gate=Gate.EVAL, secret=True, recorded=True, stdin=True)
+    ] = None,
     status: Annotated[int, Arg("route: the answer's status.", min=200, max=599)] = 200,
     content_type: Annotated[str | None, Arg("route: by default JSON or HTML, as the body looks.")] = None,
 ) -> NetworkResult:

@@ -10,6 +10,7 @@ from cloakctl.contract.browser.target import Target
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import McpTool
 from cloakctl.contract.untrusted import Budget, Paged, PageResult, clip
 from cloakctl.verbs.pages.console import logged
 from registry.errors import StaleRef, Usage
@@ -45,7 +46,15 @@ def value_text(result: Value) -> str:
     return value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
 
 
-@verb("read", Effect.READS, aliases=("get",))
+@verb(
+    "read",
+    Effect.READS,
+    aliases=("get",),
+    page_text=("content",),
+    output="content",
+    everyday=6,
+    mcp=McpTool(aliases={"fmt": "format"}),
+)
 async def read(
     call: Call,
     tab: Tab,
@@ -93,7 +102,7 @@ async def read(
     return cast(Content, result)
 
 
-@verb("find", Effect.READS)
+@verb("find", Effect.READS, recorded=False, output=True)
 async def find(
     tab: Tab, *, target: Target, limit: Annotated[int, Arg("Most matches to list.", min=1, max=5000)] = 50
 ) -> Matches:
@@ -103,7 +112,7 @@ async def find(
     return {"matches": matches[:limit], "count": len(found), "truncated": len(found) > limit}
 
 
-@verb("inspect", Effect.READS, text=value_text)
+@verb("inspect", Effect.READS, text=value_text, output="value")
 async def inspect(
     call: Call,
     tab: Tab,
@@ -128,7 +137,7 @@ async def inspect(
     return {"value": value}
 
 
-@verb("is", Effect.READS, text=value_text)
+@verb("is", Effect.READS, text=value_text, output="value")
 async def is_(
     tab: Tab,
     state: Annotated[Literal["visible", "enabled", "checked", "editable", "focused"], Arg("The state.")],

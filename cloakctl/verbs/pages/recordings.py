@@ -54,7 +54,7 @@ async def _run(call: Call, tab: Tab, recorder: Recorder, output: Output, suffix:
     return {"recording": True}
 
 
-@verb("har", Effect.WRITES, queued=False, timeout=120)
+@verb("har", Effect.WRITES, queued=False, timeout=120, recorded=False)
 async def har(
     call: Call,
     tab: Tab,
@@ -76,7 +76,7 @@ async def har(
     )
 
 
-@verb("trace", Effect.WRITES, queued=False, timeout=120, gate=Gate.EXPORT)
+@verb("trace", Effect.WRITES, queued=False, timeout=120, gate=Gate.EXPORT, recorded=False)
 async def trace(call: Call, tab: Tab, recorder: TraceRecorder, action: Action, *, output: Output) -> Recorded:
     """Record the tab for `playwright show-trace`: each verb with the page after it, requests and the console.
 
@@ -85,7 +85,7 @@ async def trace(call: Call, tab: Tab, recorder: TraceRecorder, action: Action, *
     return await _run(call, tab, recorder, output, "trace.zip")
 
 
-@verb("screencast", Effect.WRITES, queued=False, timeout=600)
+@verb("screencast", Effect.WRITES, queued=False, timeout=600, recorded=False)
 async def screencast(call: Call, tab: Tab, recorder: ScreenRecorder, action: Action, *, output: Output) -> Recorded:
     """Record a video of the tab, up to an hour or 500 MiB: .avi, or where ffmpeg is installed .mp4 or .webm."""
     kinds = ["mp4", "webm", "avi"] if shutil.which("ffmpeg") else ["avi"]

@@ -8,6 +8,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.snapshot_diff import line_changes
+from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.contract.untrusted import Budget, Paged, PageResult
 from registry.errors import Timeout
 
@@ -38,7 +39,7 @@ class Grepped(PageResult):
     truncated: bool
 
 
-@verb("snapshot", Effect.READS)
+@verb("snapshot", Effect.READS, page_text=("snapshot",), recorded=False, output="snapshot", everyday=3, mcp=CORE_TOOL)
 async def snapshot(
     call: Call,
     tab: Tab,
@@ -79,7 +80,7 @@ async def snapshot(
     return cast(Snapshot, result)
 
 
-@verb("diff", Effect.READS)
+@verb("diff", Effect.READS, recorded=False)
 async def diff(call: Call, tab: Tab, *, budget: Budget) -> Diff:
     """Show the lines that came (+), left (-) or moved (~) since the last snapshot or diff."""
     lines = (await tab.outline()).lines
@@ -94,7 +95,7 @@ async def diff(call: Call, tab: Tab, *, budget: Budget) -> Diff:
     return cast(Diff, {"url": tab.url, "changes": page, "changeCount": len(changes) - (_UNREAD in changes), **paging})
 
 
-@verb("grep", Effect.READS)
+@verb("grep", Effect.READS, page_text=("matches",), recorded=False, output="matches", mcp=CORE_TOOL)
 async def grep(
     call: Call,
     tab: Tab,

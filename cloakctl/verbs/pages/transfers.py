@@ -12,6 +12,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.folders import files_in
 from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.traits import InputKind, McpTool
 from cloakctl.contract.untrusted import PageResult, clip
 from registry.errors import Exists, TooLarge, Usage
 from registry.files import atomic_file
@@ -48,7 +49,14 @@ def require_sendable(files: list[Path], other_bytes: int = 0) -> None:
         raise TooLarge(f"An upload may hold {MAX_TRANSFER_BYTES >> 20} MiB.", "Send fewer or smaller files.")
 
 
-@verb("download", Effect.WRITES, acts=True, timeout=60)
+@verb(
+    "download",
+    Effect.WRITES,
+    acts=True,
+    timeout=60,
+    output=True,
+    mcp=McpTool(listed="profile tab ref selector out out_dir overwrite"),
+)
 async def download(
     call: Call,
     tab: Tab,
@@ -99,13 +107,19 @@ def _count_sendable(call: Call, given: list[Path]) -> int:
     return len(files)
 
 
-@verb("upload", Effect.WRITES, acts=True)
+@verb(
+    "upload",
+    Effect.WRITES,
+    acts=True,
+    input_kind=lambda _: InputKind.CHANGE,
+    mcp=McpTool(listed="profile tab ref selector file"),
+)
 async def upload(
     call: Call,
     tab: Tab,
     *,
     target: Target,
-    file: Annotated[list[Path], Arg("A file or folder to attach.", file=FileUse.READ_TREE)],
+    file: Annotated[list[Path], Arg("A file or folder to attach.", file=FileUse.READ_TREE, skill_input=True)],
 ) -> Uploaded:
     """Attach files to a file field, or through the button that opens a file chooser."""
     import asyncio

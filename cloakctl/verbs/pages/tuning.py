@@ -40,12 +40,13 @@ class Timings(PageResult):
     elements: int
 
 
-@verb("inject", Effect.RUNS_CODE, gate=Gate.EVAL)
+@verb("inject", Effect.RUNS_CODE, gate=Gate.EVAL, configures_tab=True)
 async def inject(
     tab: Tab,
     kind: Annotated[Literal["script", "init", "style", "clear"], Arg("What to add.")],
     code: Annotated[
-        str | None, Arg("JavaScript or CSS; `-` reads standard input.", also_flag=True, stdin=True, secret=True)
+        str | None,
+        Arg("JavaScript or CSS; `-` reads standard input.", also_flag=True, stdin=True, secret=True, recorded=True),
     ] = None,
     *,
     file: Annotated[Path | None, Arg("Take the code from this file.", file=FileUse.READ)] = None,
@@ -70,7 +71,7 @@ async def inject(
     return {"injected": kind, "scripts": 0}
 
 
-@verb("emulate", Effect.WRITES)
+@verb("emulate", Effect.WRITES, configures_tab=True)
 async def emulate(
     emulator: Emulator,
     *,
@@ -116,7 +117,7 @@ def _place(text: str) -> tuple[float, float]:
     return float(found[1]), float(found[2])
 
 
-@verb("perf", Effect.READS)
+@verb("perf", Effect.READS, recorded=False)
 async def perf(tab: Tab) -> Timings:
     """Report the page's navigation timing, web vitals and resource counts. What it has not yet had is null."""
     return cast(Timings, {"url": tab.url, **await tab.timings()})
