@@ -1,1 +1,3 @@
 """Token-guarded loopback doors to a live browser."""
+
+import registry.compat  # noqa: F401

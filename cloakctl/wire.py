@@ -9,6 +9,7 @@ import _socket
 import os
 
 from cloakctl.version import __version__
+from registry.compat import keep_released_names
 
 REQUEST = b"R"  # A JSON request, answered by REPLY: {"result": …} or {"failure": …}.
 REPLY = b"J"
@@ -97,3 +98,6 @@ def write_all(descriptor: int, data: bytes) -> None:
             rest = rest[os.write(descriptor, rest) :]
     except BrokenPipeError:
         return
+
+
+keep_released_names(__name__)

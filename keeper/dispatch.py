@@ -15,6 +15,7 @@ from cloakctl.skills.meanings import recall_targets
 from cloakctl.skills.outcomes import run_step
 from cloakctl.skills.recorder import StepCapture
 from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, Timeout, explain, is_bug
+from registry.hints import Hint, command
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +105,7 @@ async def _checkpoint_done(call: Call, keeper: Keeper, result: Result) -> None:
         error = explain(failure)
         if call.began_acting and call.mutates:
             error.message = f"`{call.verb.name}` was done, but a crash would now lose its changes. {error.message}"
-            error.hint = f"Do not repeat it. {error.hint}"
+            error.hint = Hint("Do not repeat it. ", error.hint)
             error.details["acted"] = True
         raise error from None
 
@@ -114,7 +115,11 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
     if notice and call.verb.acts:
         raise (StaleRef if "ref" in call.args else Restarted)(
             f"The page was reloaded after a restart ({notice['restartReason']}), so nothing was done.",
-            f"Run `cloakctl snapshot {keeper.profile.name}` to see the page as it is now, then act again.",
+            Hint(
+                "Run ",
+                command("snapshot", profile=keeper.profile.name),
+                " to see the page as it is now, then act again.",
+            ),
             **notice,
         )
     try:

@@ -3,6 +3,8 @@
 import errno
 from typing import Any, ClassVar
 
+from registry.hints import Command, Hint, command, hint_document, remedy_of
+
 
 class CloakError(Exception):
     """Something failed that has no more specific code; the message says what."""
@@ -23,6 +25,11 @@ class CloakError(Exception):
     def __reduce__(self) -> tuple[Any, ...]:
         return from_document, (self.document(),)
 
+    @property
+    def remedy(self) -> tuple[Command, ...]:
+        """The commands that the hint names, in its order."""
+        return remedy_of(self.hint)
+
     def copy(self) -> "CloakError":
         """For raising one failure to several callers, each of which may add details to it."""
         fresh = type(self).__new__(type(self))
@@ -30,7 +37,7 @@ class CloakError(Exception):
         return fresh
 
     def document(self) -> dict[str, Any]:
-        return {"error": self.message, "code": self.code, "hint": self.hint, **self.details}
+        return {"error": self.message, "code": self.code, **hint_document(self.hint), **self.details}
 
 
 CloakError.by_code[CloakError.code] = CloakError
@@ -249,11 +256,11 @@ class BadFormat(CloakError):
 
 
 def from_document(document: dict[str, Any]) -> CloakError:
-    details = dict(document)
+    details = {key: value for key, value in document.items() if key not in ("hint", "remedy")}
     kind = CloakError.by_code.get(details["code"], CloakError)
     if kind.code == details["code"]:  # A newer peer's code stays in the details, and so in the document.
         del details["code"]
-    return kind(details.pop("error"), details.pop("hint"), **details)
+    return kind(details.pop("error"), Hint.from_document(document), **details)
 
 
 def is_bug(error: BaseException) -> bool:
@@ -276,5 +283,7 @@ def explain(error: BaseException) -> CloakError:
         return FileError(f"{error.filename}: {error.strerror}.", "Check the path and its permissions.")
     return CloakError(
         f"Unexpected {type(error).__name__}: {error}",
-        "Run `cloakctl doctor`. If it finds nothing this is a bug: report it with the profile's keeper.log.",
+        Hint(
+            "Run ", command("doctor"), ". If it finds nothing this is a bug: report it with the profile's keeper.log."
+        ),
     )

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import orjson
 
+from registry.compat import keep_released_names
 from registry.files import check_format, set_aside, write_bytes
 from registry.replaced import COOKIES, UNFLUSHED_SECONDS, ReplacedValues
 
@@ -339,3 +340,6 @@ def _checked(record: Record) -> Record:
     if not whole:
         raise ValueError("not a change")
     return record
+
+
+keep_released_names(__name__)

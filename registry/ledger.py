@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from registry.compat import keep_released_names
 from registry.files import check_format
 from registry.home import Home
 from registry.processes import ProcessId
@@ -71,3 +72,6 @@ class Ledger:
 
     def close(self) -> None:
         self._db.close()
+
+
+keep_released_names(__name__)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from registry.errors import BadFormat, ProfileBusy
 from registry.files import read_json, write_json
+from registry.hints import Hint, command
 from registry.processes import ProcessId
 from registry.profiles import Profile
 
@@ -80,7 +81,9 @@ class KeeperLock:
     def __enter__(self) -> "KeeperLock":
         if not self.acquire(wait=2):
             name = self.profile.name
-            raise ProfileBusy(f"Profile {name!r} is in use.", f"Stop it with `cloakctl close {name}`.")
+            raise ProfileBusy(
+                f"Profile {name!r} is in use.", Hint("Stop it with ", command("close", profile=name), ".")
+            )
         return self
 
     def __exit__(self, *_: object) -> None:

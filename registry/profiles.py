@@ -8,6 +8,7 @@ from typing import Any
 
 from registry.errors import BadFormat, Exists, NoProfile, NotOpen
 from registry.files import BoundedLog, NewerFormat, read_json, remove_tree, set_aside, valid_fields, write_json
+from registry.hints import Hint, command
 from registry.home import NAME, Home, check_name
 
 FORMAT = 1
@@ -57,12 +58,13 @@ class Profile:
     def require(self) -> "Profile":
         if not self.exists:
             raise NoProfile(
-                f"There is no profile named {self.name!r}.", f"Create it with `cloakctl open {self.name} --create`."
+                f"There is no profile named {self.name!r}.",
+                Hint("Create it with ", command("open", profile=self.name).with_flags(create=True), "."),
             )
         return self
 
     def not_open(self) -> NotOpen:
-        return NotOpen(f"Profile {self.name!r} is not open.", f"Run `cloakctl open {self.name}`.")
+        return NotOpen(f"Profile {self.name!r} is not open.", Hint("Run ", command("open", profile=self.name), "."))
 
     def create(self) -> bool:
         """Return whether this call made it."""
@@ -92,8 +94,12 @@ class Profile:
             # It is never mended unasked: the profile would then go out without its proxy or its network policy.
             raise BadFormat(
                 f"{path} is damaged, and the options of `open` with it.",
-                f"Run `cloakctl close {self.name}; cloakctl doctor --fix`, and give `open` its options again."
-                " The login stays.",
+                Hint(
+                    "Run ",
+                    command("close", profile=self.name),
+                    command("doctor").with_flags(fix=True),
+                    ", and give `open` its options again. The login stays.",
+                ),
             )
         return record
 

@@ -7,6 +7,7 @@ import orjson
 
 from registry.errors import Exists
 from registry.files import check_format, json_lines, write_bytes
+from registry.hints import Hint, command
 from registry.profiles import Profile
 
 FORMAT = 1
@@ -28,7 +29,9 @@ class Recording:
             name = self.profile.name
             raise Exists(
                 f"Profile {name!r} is already recording {self.read()[0]['skill']!r}.",
-                f"Finish with `cloakctl skill stop --profile {name}`; add --discard to save nothing.",
+                Hint(
+                    "Finish with ", command("skill stop").with_flags(profile=name), "; add --discard to save nothing."
+                ),
             ) from None
 
     def append(self, events: list[dict[str, Any]]) -> None:

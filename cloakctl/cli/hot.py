@@ -8,6 +8,7 @@ import sys
 
 from cloakctl import wire
 from cloakctl.cli.hot_index import IN_CALLER, READS_STDIN, STARTS_KEEPER
+from registry.compat import keep_released_names
 
 INTERRUPTED = 130
 _SMALL_BATCH_BYTES = 1 << 20
@@ -84,3 +85,6 @@ def _commands_from_stdin() -> list[str]:
         pass
     sys.stdin = io.TextIOWrapper(io.BytesIO(data + sys.stdin.buffer.read(wire.MAX_REQUEST_BYTES)))
     return []
+
+
+keep_released_names(__name__)

@@ -15,7 +15,7 @@ from cloakctl.syntax.parser import Output, Parsed, output_of, parse, split_verb
 from cloakctl.syntax.render import STDOUT, Printout, as_data, show_error, show_result
 from cloakctl.version import __version__
 from cloakctl.wire import write_all
-from registry.errors import Usage, explain, from_document
+from registry.errors import explain, from_document
 from registry.home import Home
 
 
@@ -68,12 +68,7 @@ def _is_the_operators(parsed: Parsed) -> bool:
 def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | None) -> Printout:
     if isinstance(hot_failure, KeyboardInterrupt):
         raise hot_failure
-    try:
-        parsed = parse(argv)
-    except Usage as error:
-        if "--server" in error.message:
-            error.hint = "Put it before the verb: `cloakctl --server URL VERB …`."
-        raise
+    parsed = parse(argv)
     if parsed.wants_help:
         from cloakctl.syntax.help import verb_help
 

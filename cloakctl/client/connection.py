@@ -12,6 +12,7 @@ from cloakctl.contract.declare import Result
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.request import Request
 from registry.errors import CloakError, Crashed, ProfileBusy, TooLarge, from_document
+from registry.hints import Hint, command
 from registry.locks import KeeperLock
 from registry.profiles import Profile
 
@@ -22,8 +23,13 @@ def unanswered(call: Call, error: wire.Unanswered) -> CloakError:
     call.began_acting = True
     name = call.args["profile"]
     if error.silent:
-        return call.cut_off("The keeper is not answering.", f"Run `cloakctl close {name} && cloakctl open {name}`.")
-    return call.cut_off("The keeper died during the call.", f"`cloakctl snapshot {name}` brings it back.", Crashed)
+        return call.cut_off(
+            "The keeper is not answering.",
+            Hint("Run ", command("close", profile=name), command("open", profile=name), "."),
+        )
+    return call.cut_off(
+        "The keeper died during the call.", Hint(command("snapshot", profile=name), " brings it back."), Crashed
+    )
 
 
 class KeeperClient:
@@ -75,7 +81,7 @@ class KeeperClient:
             name = self.profile.name
             raise ProfileBusy(
                 f"The keeper of {name!r} was not ready within {call.timeout:g} s.",
-                f"Allow more time with --timeout, or run `cloakctl close {name}` and open it again.",
+                Hint("Allow more time with --timeout, or run ", command("close", profile=name), " and open it again."),
             )
         if not holder:
             with reserve_slot(call, self.profile):

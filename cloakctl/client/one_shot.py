@@ -13,6 +13,7 @@ from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Param
 from cloakctl.contract.request import Request
 from registry.errors import CloakError, Usage
+from registry.hints import Hint, command
 from registry.home import Home
 from registry.profiles import Profile
 
@@ -31,7 +32,10 @@ def run_once(call: Call, inner: Verb, dispatch: Callable[[Request, Home], Result
     name, options = visit.profile or own_name, _given(call, group_params(OpenOptions))
     caller = replace(call.caller, owner=own_name, tab=None)
     if visit.profile and visit.cookies_file:
-        raise Usage("--cookies-file would change that profile's login.", f"Run `cloakctl import {name} file:PATH`.")
+        raise Usage(
+            "--cookies-file would change that profile's login.",
+            Hint("Run ", command("import", profile=name, source="file:PATH"), "."),
+        )
 
     def run(verb: str, **args: Any) -> Result:
         return dispatch(

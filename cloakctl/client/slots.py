@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cloakctl.contract.call import Call
 from registry.errors import NotAllowed, Timeout
+from registry.hints import Hint, command
 from registry.locks import KeeperLock
 from registry.profiles import Profile, all_profiles
 
@@ -26,6 +27,10 @@ def reserve_slot(call: Call, profile: Profile) -> Iterator[None]:
         if len(live) >= limit:
             raise NotAllowed(
                 f"This server runs at most {limit} profiles at once.",
-                "Close one with `cloakctl close NAME`, or start the server with a higher `--max-live`.",
+                Hint(
+                    "Close one with ",
+                    command("close", profile="NAME"),
+                    ", or start the server with a higher `--max-live`.",
+                ),
             )
         yield

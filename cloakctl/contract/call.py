@@ -31,6 +31,7 @@ from registry.errors import (
     explain,
 )
 from registry.files import refuse_existing
+from registry.hints import Hint
 from registry.home import NAME, Home
 from registry.profiles import Profile
 from registry.requests import RequestRecord
@@ -145,12 +146,16 @@ class Call:
         if (root := self.caller.root) and not path.is_relative_to(root):
             path = Path(root, *path.parts[1:])
         self.gates.require_path(str(path), self.home)
+        on_server = self.gates.files_dir and not self.caller.root  # Then the caller cannot make a folder.
         if use in (FileUse.READ, FileUse.READ_TREE) and not path.exists():
-            raise NotFound(f"There is no file {path}.", "Check the path; it resolves from your working folder.")
+            start = f"the server's files folder, {self.caller.cwd}" if on_server else "your working folder"
+            raise NotFound(f"There is no file {path}.", f"Check the path; it resolves from {start}.")
         if use in (FileUse.READ, FileUse.WRITE) and path.is_dir():
             raise FileError(f"{path} is a folder.", "Name a file.")
         if use is FileUse.WRITE and not path.parent.is_dir():
-            raise NotFound(f"There is no folder {path.parent}.", f"Run `mkdir -p {shlex.quote(str(path.parent))}`.")
+            hint = f"Run `mkdir -p {shlex.quote(str(path.parent))}`."
+            hint = f"Name a file in a folder that exists, such as {self.caller.cwd}." if on_server else hint
+            raise NotFound(f"There is no folder {path.parent}.", hint)
         if (
             use is FileUse.WRITE
             and os.path.lexists(path)
@@ -190,7 +195,7 @@ class Call:
             then = "Add --resume when you repeat" if self.can_resume else "Check the result before you repeat"
             return OutcomeUnknown(
                 f"{cause} `{self.verb.name}` may or may not have taken effect, and was not sent again.",
-                f"{hint} {then} the command.",
+                Hint(hint, f" {then} the command."),
             )
         return harmless(cause, hint)
 

@@ -11,6 +11,7 @@ import dataclasses
 import enum
 import functools
 import inspect
+import keyword
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -150,6 +151,11 @@ class Verb:
         return self.function.__annotations__["return"]
 
     @property
+    def is_profile_method(self) -> bool:
+        """Whether the SDK has it on `Profile`."""
+        return "profile" in self.params and not self.params["profile"].many and " " not in self.name
+
+    @property
     def can_be_step(self) -> bool:
         """Whether a batch or a skill may hold it."""
         return not (self.scope is Scope.CALLER or self.hidden or self.effect is Effect.OPERATOR or self.commands)
@@ -196,6 +202,11 @@ class Verb:
         for name, group in self.groups.items():
             values[name] = group(**{param.name: values.pop(param.name) for param in group_params(group)})
         return values
+
+
+def python_name(name: str) -> str:
+    name = name.replace(" ", "_").replace("-", "_")
+    return name + "_" * keyword.iskeyword(name)
 
 
 def _typed(param: Param, value: Any) -> Any:

@@ -5,9 +5,11 @@ import contextlib
 import ipaddress
 import re
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import urlsplit
 
 from registry.errors import NetworkPolicy, Usage
+from registry.hints import Command, Hint, command
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -15,6 +17,7 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _METADATA = frozenset(
     map(ipaddress.ip_address, ("100.100.100.200", "192.0.0.192", "168.63.129.16", "fd00:ec2::254", "fd20:ce::254"))
 )
+ALLOW_FILE_ACCESS = "--allow-file-access"
 _METADATA_NAMES = frozenset({"metadata", "metadata.google.internal", "metadata.goog", "instance-data"})
 _WRAPS_IPV4 = (ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("::/96"))
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
@@ -80,12 +83,10 @@ class NetworkRules:
         if name in _METADATA_NAMES:
             raise _never(host)
         if (self.allowed_hosts or self.allowed_origins) and not self._lists(name, port):
-            import shlex  # Every command loads this module.
-
-            hosts = shlex.quote(",".join((*self.allowed_hosts, name)))  # The flag replaces the list.
+            hosts = ",".join((*self.allowed_hosts, name))  # The flag replaces the list.
             raise NetworkPolicy(
                 f"{host}:{port} is not among this profile's allowed hosts and origins.",
-                f"To allow it, run `cloakctl close {profile} && cloakctl open {profile} --allowed-hosts {hosts}`.",
+                Hint("To allow it, run ", *_reopening(profile, allowed_hosts=[hosts]), "."),
             )
         if literal := literal_address(name):
             self.check_address(profile, host, literal)
@@ -96,10 +97,10 @@ class NetworkRules:
             raise _never(host)
         if kind == "public" or self.allow_private_network or (kind == "loopback" and self.allow_localhost):
             return
-        flag = "--allow-localhost" if kind == "loopback" else "--allow-private-network"
+        option = "allow_localhost" if kind == "loopback" else "allow_private_network"
         raise NetworkPolicy(
             f"{host} is a {kind} address, which this profile may not reach.",
-            f"Run `cloakctl close {profile} && cloakctl open {profile} {flag}`.",
+            Hint("Run ", *_reopening(profile, **{option: True}), "."),
         )
 
     def _lists(self, host: str, port: int) -> bool:
@@ -125,19 +126,25 @@ class NetworkRules:
         return None if confined else "--allowed-hosts"
 
 
+def _reopening(profile: str, **options: Any) -> tuple[Command, Command]:
+    return command("close", profile=profile), command("open", profile=profile).with_flags(**options)
+
+
 def _never(host: str) -> NetworkPolicy:
     return NetworkPolicy(f"{host} is a link-local or metadata address.", "No flag opens these. Use another address.")
 
 
-def navigable_url(text: str, allow_files: bool = False) -> str:
+def navigable_url(text: str, allow_files: bool = False, profile: str = "PROFILE") -> str:
     """The URL to load for what a person typed. A bare host gets https, or http where it is local."""
     url = text.strip()
     scheme = found[1].lower() if (found := _SCHEME.match(url)) else None
     if url == "about:blank" or (scheme == "file" and allow_files):
         return url
     if scheme not in (None, "http", "https"):
-        hint = "Open the profile with --browser-arg=--allow-file-access." if scheme == "file" else "Use an http(s) URL."
-        raise NetworkPolicy(f"{scheme}: URLs cannot be opened.", hint)
+        allowing = Hint("Run ", *_reopening(profile, browser_arg=[ALLOW_FILE_ACCESS]), ".")
+        raise NetworkPolicy(
+            f"{scheme}: URLs cannot be opened.", allowing if scheme == "file" else "Use an http(s) URL."
+        )
     host, _ = endpoint_of(url if scheme else f"http://{url}")
     if any(char.isspace() for char in host):
         raise Usage(f"{text[:200]!r} is not a URL.", "Write it like https://example.com/page.")

@@ -6,14 +6,13 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Annotated, Any, Literal
 
 from cloakctl.contract.gates import Gate
-from cloakctl.contract.network_rules import NetworkRules, endpoint_of
+from cloakctl.contract.network_rules import ALLOW_FILE_ACCESS, NetworkRules, endpoint_of
 from cloakctl.contract.params import Arg
 from cloakctl.contract.proxy_url import Proxy
 from registry.errors import Usage
 
 # `--browser-arg` values that cloakctl carries out itself, on every engine.
 ALLOW_PRIVATE_NETWORK = "--allow-private-network"
-ALLOW_FILE_ACCESS = "--allow-file-access"
 
 # Flags that would open a second way in, go around the network policy, or move or re-encrypt the login.
 _RESERVED_FLAGS = (

@@ -17,6 +17,7 @@ from cloakctl.demo.site import serve
 from cloakctl.syntax.parser import parse
 from cloakctl.syntax.render import show_result
 from registry.errors import CloakError
+from registry.hints import Hint, command
 from registry.home import Home
 from registry.locks import KeeperLock
 from registry.profiles import Profile
@@ -58,7 +59,9 @@ def play(call: Call, say: Callable[[str], None], open_flags: list[str]) -> list[
             shell.run("open", "demo")
             seen = shell.run("snapshot", "demo")["snapshot"]
             if "Signed in as Ada" not in seen or "Visit number 2" not in seen:
-                raise CloakError("The login did not survive the kill.", "Run `cloakctl doctor`, and report this.")
+                raise CloakError(
+                    "The login did not survive the kill.", Hint("Run ", command("doctor"), ", and report this.")
+                )
             shell.run("close", "demo")
         finally:
             if profile.exists:

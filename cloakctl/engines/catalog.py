@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from cloakctl.engines.discovery import find_camoufox, find_chromium, find_lightpanda, find_obscura
 from registry.errors import EngineMissing, Unsupported, Usage
+from registry.hints import Hint, command
 from registry.home import Home
 
 BROWSER_VARIABLE_REPAIR = "Set CLOAKCTL_BROWSER to a browser that runs, or unset it."
@@ -71,7 +72,11 @@ ENGINES = (
     Engine(
         "chromium",
         find_chromium,
-        "Run `cloakctl install chromium`, install your distribution's `chromium` package, or pass `--browser PATH`.",
+        Hint(
+            "Run ",
+            command("install", engine="chromium"),
+            ", install your distribution's `chromium` package, or pass `--browser PATH`.",
+        ),
         min_memory_mb=400,
         abilities=frozenset(ABILITIES) - {"fingerprint"},
         aliases=("cloakbrowser",),
@@ -80,14 +85,14 @@ ENGINES = (
     Engine(
         "obscura",
         find_obscura,
-        "Run `cloakctl install obscura`.",
+        Hint("Run ", command("install", engine="obscura"), "."),
         min_memory_mb=100,
         abilities=frozenset({"attach", "stealth"}),
     ),
     Engine(
         "lightpanda",
         find_lightpanda,
-        "Run `cloakctl install lightpanda`.",
+        Hint("Run ", command("install", engine="lightpanda"), "."),
         min_memory_mb=100,
         abilities=frozenset({"uploads", "screenshot", "pdf", "network", "inject", "attach", "locale"}),
         version_args=("version",),
@@ -95,7 +100,7 @@ ENGINES = (
     Engine(
         "camoufox",
         find_camoufox,
-        "Run `cloakctl install camoufox`.",
+        Hint("Run ", command("install", engine="camoufox"), "."),
         min_memory_mb=400,
         abilities=frozenset(ABILITIES) - {"windows", "pdf", "trace", "inject", "emulate"},
         binary_names=("firefox",),  # Taken for Chromium, it would open the user's own profile with no proxy.

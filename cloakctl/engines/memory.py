@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 
 from registry.errors import LowMemory, Usage
+from registry.hints import Hint, command
 
 # Per cgroup version: the mount below /sys/fs/cgroup, the limit, the usage, and the reclaimable part of the usage.
 _V2 = ("", "memory.max", "memory.current", "inactive_file")
@@ -41,5 +42,5 @@ def require_memory(default_floor_mb: int) -> None:
     if int(setting) and (free := available_mb()) < int(setting):
         raise LowMemory(
             f"{free} MB of memory is free, and launching needs {setting} MB.",
-            "Close a profile (`cloakctl status` lists them), or lower the floor with CLOAKCTL_MIN_MEM_MB.",
+            Hint("Close a profile (", command("status"), " lists them), or lower the floor with CLOAKCTL_MIN_MEM_MB."),
         )

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from registry.errors import NotFound
+from registry.hints import Hint, command
 from registry.journal import jar_fingerprint
 
 if TYPE_CHECKING:
@@ -44,11 +45,11 @@ def account(incoming: "ImportBatch", profile: str, placed: "Placed | None") -> d
 
 
 def _nothing(incoming: "ImportBatch", profile: str, counts: dict[str, Any]) -> NotFound:
-    sign_in = f"sign in directly: `cloakctl open {profile} && cloakctl handoff {profile}`."
+    sign_in = Hint("sign in directly: ", command("open", profile=profile), command("handoff", profile=profile), ".")
     if not incoming.extracted:
         scope = f" for {', '.join(incoming.wanted)}" if incoming.wanted else ""
         remedy = "Check --domain" if incoming.other_domains else "Check that you are signed in there"
-        return NotFound(f"The source holds no cookies{scope}.", f"{remedy}, or {sign_in}", **counts)
+        return NotFound(f"The source holds no cookies{scope}.", Hint(f"{remedy}, or ", sign_in), **counts)
     reasons = ", ".join(f"{count} {reason}" for reason, count in incoming.skipped.most_common())
     remedies = {
         "undecryptable": "Run this in your desktop session with its keyring unlocked",
@@ -57,4 +58,4 @@ def _nothing(incoming: "ImportBatch", profile: str, counts: dict[str, Any]) -> N
     }
     otherwise = "Check --domain and what `problems` lists" if incoming.other_domains else "Mend what `problems` lists"
     remedy = next((text for reason, text in remedies.items() if incoming.skipped[reason]), otherwise)
-    return NotFound(f"No cookie could be imported: {reasons}.", f"{remedy}, or {sign_in}", **counts)
+    return NotFound(f"No cookie could be imported: {reasons}.", Hint(f"{remedy}, or ", sign_in), **counts)

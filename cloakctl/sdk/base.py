@@ -5,8 +5,12 @@ from typing import Any, Self, TypedDict
 
 from cloakctl.client.dispatch import dispatch
 from cloakctl.client.remote.protocol import SERVER_VARIABLE
+from cloakctl.contract import catalog
+from cloakctl.contract.declare import python_name
 from cloakctl.contract.request import Caller, Request
-from registry.errors import Usage
+from registry.compat import keep_released_names
+from registry.errors import CloakError, Usage
+from registry.hints import Command
 from registry.home import Home
 
 
@@ -55,4 +59,21 @@ class SdkBase:
     def _call(self, verb: str, args: dict[str, Any]) -> Any:
         given = {name.removesuffix("_"): value for name, value in args.items() if name != "self"}
         request = Request(verb, {**self._bound, **given}, Caller(owner=self._owner, tab=self._tab))
-        return self._server.dispatch(request) if self._server else dispatch(request, self._home)
+        try:
+            return self._server.dispatch(request) if self._server else dispatch(request, self._home)
+        except CloakError as error:
+            for each in error.remedy:
+                error.add_note(f"Try: {python_call(each)}")
+            raise
+
+
+def python_call(remedy: Command) -> str:
+    """A command as a call of the SDK."""
+    args, verb = dict(remedy.args), catalog.lookup(remedy.verb)
+    on_profile = verb and verb.is_profile_method and "profile" in args
+    owner = f"Profile({args.pop('profile')!r})" if on_profile else "Client()"
+    listed = ", ".join(f"{python_name(name)}={value!r}" for name, value in args.items())
+    return f"cloakctl.{owner}.{python_name(remedy.verb)}({listed})"
+
+
+keep_released_names(__name__)

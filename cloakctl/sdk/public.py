@@ -6,6 +6,15 @@ from typing import Any, Unpack
 from cloakctl.sdk.base import Connection
 from cloakctl.sdk.generated import ClientVerbs, OpenArguments, ProfileVerbs
 from registry.errors import *  # noqa: F403
+from registry.hints import Command
+
+__all__ = [
+    "Ambiguous", "BadFormat", "Client", "CloakError", "Command", "Covered", "Crashed", "DialogOpen", "Disabled",
+    "DiskFull", "EngineMismatch", "EngineMissing", "Exists", "FileError", "Interrupted", "LaunchFailed", "LowMemory",
+    "Network", "NetworkPolicy", "NoEffect", "NoProfile", "NotAllowed", "NotFound", "NotOpen", "NotVisible",
+    "OutcomeUnknown", "Paused", "Profile", "ProfileBusy", "Restarted", "ScriptError", "StaleRef", "TabBusy", "Timeout",
+    "TooLarge", "UnexpectedOutcome", "Unsupported", "Usage", "WorkflowError", "open",
+]  # fmt: skip
 
 
 class Profile(ProfileVerbs):

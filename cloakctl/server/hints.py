@@ -1,19 +1,17 @@
 """Hints are written for someone with a shell and no limits. A server's caller may be neither."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.declare import Result
-from cloakctl.contract.network_rules import NetworkRules
+from cloakctl.contract.network_rules import ALLOW_FILE_ACCESS, NetworkRules
 from cloakctl.contract.request import Caller, Request
 from cloakctl.server.limits import opened_by
-from registry.errors import CloakError
+from registry.errors import CloakError, NetworkPolicy
+from registry.hints import Hint, hint_document, remedy_of
 from registry.home import Home
 
-# The refused host is the last one in the list that the hint proposes.
-_WIDENING = re.compile(r"--allow-localhost|--allow-private-network|--allowed-hosts \S*?([^\s,']+)'?`")
 _STEP_KEYS = ("results", "output")
 
 
@@ -35,26 +33,27 @@ def _advised(value: Any, caller: Caller) -> Any:
     if not isinstance(value, dict):
         return value
     changed = {key: _advised(value[key], caller) for key in _STEP_KEYS if key in value}
-    if isinstance(value.get("hint"), str):
-        changed["hint"] = _followable(value.get("code"), value["hint"], caller)
+    if value.get("code") == NetworkPolicy.code and "remedy" in value:
+        changed |= hint_document(_followable(value["code"], Hint.from_document(value), caller))
+        value = {key: item for key, item in value.items() if key != "remedy"}
     if isinstance(download := value.get("download"), dict) and "path" in download:
         changed["download"] = download | {"hint": "That path is the server's. To get a file, click with `download`."}
     return value | changed
 
 
-def _followable(code: str | None, hint: str, caller: Caller) -> str:
-    if code == "network_policy" and (limit := caller.gates.network) and (found := _WIDENING.search(hint)):
-        if host := found[1]:
-            wanted, step = NetworkRules(allowed_hosts=[host]), f"The operator can add {host} to its `--allowed-hosts`."
-        else:
-            wanted = NetworkRules(found[0] == "--allow-localhost", found[0] != "--allow-localhost", limit.allowed_hosts)
-            step = opened_by(found[0])
-        if wanted.wider_than(limit):
-            return f"This server does not allow it either. {step} Then {hint[0].lower()}{hint[1:]}"
-    if code == "network_policy" and caller.gates.network and "--allow-file-access" in hint:
+def _followable(code: str, hint: str, caller: Caller) -> str:
+    """A remedy that opens the profile with a wider network policy must first get past the server's own."""
+    if code != NetworkPolicy.code or not (limit := caller.gates.network):
+        return hint
+    options = {name: value for command in remedy_of(hint) for name, value in command.args.items()}
+    if ALLOW_FILE_ACCESS in options.get("browser_arg", ()):
         return "No server allows them. Use an http(s) URL."
-    if code == "not_found" and not caller.root:  # Its files are the server's, where it cannot make a folder.
-        if hint.startswith("Run `mkdir"):
-            return f"Name a file in a folder that exists, such as {caller.cwd}."
-        return hint.replace("your working folder", f"the server's files folder, {caller.cwd}")
-    return hint
+    if hosts := options.get("allowed_hosts"):
+        refused = hosts[-1].rpartition(",")[2]  # The others were allowed already.
+        flag = NetworkRules(allowed_hosts=[refused]).wider_than(limit)
+        step = f"The operator can add {refused} to its `--allowed-hosts`."
+    else:
+        localhost, private = bool(options.get("allow_localhost")), bool(options.get("allow_private_network"))
+        flag = NetworkRules(localhost, private, limit.allowed_hosts).wider_than(limit) if localhost or private else None
+        step = opened_by("--allow-localhost" if localhost else "--allow-private-network")
+    return Hint(f"This server does not allow it either. {step} Then: ", hint) if flag else hint

@@ -15,6 +15,7 @@ from cloakctl.contract.request import RunStep
 from cloakctl.contract.traits import Loads
 from cloakctl.skills.writes import is_telemetry, traffic_of, writes_after
 from registry.errors import TabBusy
+from registry.hints import Hint, command
 from registry.processes import ProcessId
 
 _POLL_SECONDS = 0.05
@@ -117,7 +118,11 @@ async def take_turn(call: Call, keeper: Keeper) -> None:
         return
     while holder := _holder(tab, run_id):
         if not step or time.monotonic() - began >= step.seconds_left / 2:
-            hint = f"Wait for it to end, or use another tab: `cloakctl tabs {keeper.profile.name} new`."
+            hint = Hint(
+                "Wait for it to end, or use another tab: ",
+                command("tabs", profile=keeper.profile.name, action="new"),
+                ".",
+            )
             raise TabBusy(f"A run of {holder.name!r} holds tab {tab}, so nothing was done.", hint, run=holder.name)
         call.caller = replace(call.caller, tab=tab)  # Another tab may be the active one by then.
         await asyncio.sleep(_POLL_SECONDS)

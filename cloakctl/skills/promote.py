@@ -1,11 +1,10 @@
 """Writing a skill out as a workflow. Whatever came from a page or a user goes in as a literal, never as code."""
 
-import keyword
 from typing import Any
 
 import orjson
 
-from cloakctl.contract.declare import Result
+from cloakctl.contract.declare import Result, python_name
 from cloakctl.contract.gates import Gate
 from cloakctl.skills.inputs import AsJson, SkillInputs, Text, Use, lines, names_in
 from cloakctl.skills.meanings import meanings_in
@@ -79,7 +78,7 @@ class Promotion:
             if param.name not in given:
                 break
             words.append(self._code(given.pop(param.name)))
-        words += (f"{_identifier(name)}={self._code(value)}" for name, value in given.items())
+        words += (f"{python_name(name)}={self._code(value)}" for name, value in given.items())
         words += self._checks(checks)
         before = after = ""
         if "opens" in step.stored:
@@ -88,7 +87,7 @@ class Promotion:
         elif key := verb.output:
             before = f'outputs["{verb.name}_{number}"] = '
             after = "" if key is True else f'.get("{key}")' if checks.get("optional") else f'["{key}"]'
-        opening = f"{before}ctx.{_identifier(verb.name)}("
+        opening = f"{before}ctx.{python_name(verb.name)}("
         if len(line := f"{opening}{', '.join(words)}){after}") <= _WIDTH:
             self._body.append(line)
         else:
@@ -120,8 +119,3 @@ class Promotion:
 
 def _alone(pages: list[str]) -> str | list[str]:
     return pages[0] if len(pages) == 1 else pages
-
-
-def _identifier(name: str) -> str:
-    name = name.replace(" ", "_")
-    return name + "_" * keyword.iskeyword(name)

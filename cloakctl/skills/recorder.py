@@ -17,6 +17,7 @@ from cloakctl.skills.meanings import TARGET_FLAGS, takes_target, text_target
 from cloakctl.skills.observer import Observer
 from cloakctl.skills.outcomes import has_outcome
 from cloakctl.skills.patterns import path_pattern, route
+from registry.compat import keep_released_names
 from registry.errors import CloakError, NotFound, StaleRef
 from registry.profiles import Profile
 from registry.recording import Recording
@@ -158,3 +159,6 @@ def _selected_frame(tab: Tab) -> str | None:
     """In a spelling that holds for the next page load too, which a frame's id does not."""
     frame = next((frame for frame in tab.frames() if frame["selected"] and frame["parent"]), None)
     return frame["name"] or urlsplit(frame["url"]).path if frame else None
+
+
+keep_released_names(__name__)

@@ -12,7 +12,7 @@ from cloakctl.workflows.hold import RunHold
 from cloakctl.workflows.inputs import from_flags, from_text
 from registry.errors import CloakError, NotFound, Timeout, Usage, from_document
 
-_REASON = ("error", "code", "hint", "candidates", "expected", "got", "acted")
+_REASON = ("error", "code", "hint", "remedy", "candidates", "expected", "got", "acted")
 _UNCHECKED = "Nothing was checked: the skill has no outcomes, so `ok` says only that its steps ran. Record it again."
 
 

@@ -81,7 +81,10 @@ def parse(argv: Sequence[str]) -> Parsed:
     try:
         context = command_for(verb.name).make_context(verb.name, [*flags, *words])
     except click.UsageError as error:
-        raise Usage(error.format_message(), f"See `cloakctl {verb.name.removesuffix(SUFFIX)} --help`.") from None
+        hint = f"See `cloakctl {verb.name.removesuffix(SUFFIX)} --help`."
+        if isinstance(error, click.NoSuchOption) and error.option_name == "--server":
+            hint = "Put it before the verb: `cloakctl --server URL VERB …`."
+        raise Usage(error.format_message(), hint) from None
     given = {
         key: value
         for key, value in context.params.items()
@@ -156,13 +159,7 @@ def command_for(name: str) -> click.Command:
         click.Option(["--toon", "_toon"], is_flag=True, help="Print TOON: the same data in fewer tokens."),
         click.Option(["-h", "--help", "_help"], is_flag=True, help="Show this help."),
     ]
-    described = [
-        f"{param.label}: {param.arg.help}" + (f" One of: {', '.join(param.choices)}." if param.choices else "")
-        for param in verb.params.values()
-        if param.positional
-    ]
-    text = "\n\n".join((verb.doc, *described))
-    return click.Command(name, params=params, help=text, short_help=verb.summary, add_help_option=False)
+    return click.Command(name, params=params, help=verb.doc, short_help=verb.summary, add_help_option=False)
 
 
 class _Size(click.types.IntParamType):
@@ -179,7 +176,7 @@ def _click_params(verb: Verb, param: Param) -> list[click.Parameter]:
     kinds: dict[type, Any] = {int: click.INT, float: click.FLOAT, Path: click.Path(readable=False)}
     kind = click.Choice(param.choices) if param.choices else kinds.get(param.kind, click.STRING)
     kind = _Size() if param.arg.size else kind
-    complete = _profile_names if param.name == "profile" else None
+    complete = (lambda _context, _param, start: profile_names(start)) if param.name == "profile" else None
     default = verb.timeout if param.name == "timeout" else param.default
     shows_default = not param.required and default is not None and param.kind is not bool
     text = param.arg.help + (" Repeatable." if param.many else "") + (f" [default: {default}]" if shows_default else "")
@@ -208,5 +205,5 @@ def _click_params(verb: Verb, param: Param) -> list[click.Parameter]:
     return made
 
 
-def _profile_names(_context: click.Context, _param: click.Parameter, start: str) -> list[str]:
+def profile_names(start: str) -> list[str]:
     return [profile.name for profile in all_profiles(Home()) if profile.name.startswith(start)]

@@ -20,6 +20,7 @@ from cloakctl.engines.choice import fallback_notice, launch_options, spelled_out
 from cloakctl.engines.display import require_display
 from cloakctl.engines.remote import shown_endpoint, with_endpoint
 from registry.errors import BadFormat, CloakError, Usage, explain
+from registry.hints import Hint, command
 from registry.identity import check_identity
 from registry.profiles import Profile, all_profiles
 
@@ -182,7 +183,7 @@ def _ignored(profile: Profile, differing: list[str]) -> Result:
         return {}
     flags = ["--" + name.replace("_", "-") for name in differing]
     moves = not {"engine", "browser", "endpoint"}.isdisjoint(differing)
-    remedy = "Add --switch." if moves else f"Run `cloakctl close {profile.name}` first."
+    remedy = "Add --switch." if moves else Hint("Run ", command("close", profile=profile.name), " first.")
     notice = f"The profile is already open, so {', '.join(flags)} changed nothing. {remedy}"
     return {"ignoredOptions": flags, "notice": notice}
 
@@ -210,7 +211,10 @@ def close(
     close one it goes on, and its error lists the closed `profiles` and those that `failed`.
     """
     if all == (profile is not None):
-        raise Usage("`close` takes a profile or --all.", "Run `cloakctl close NAME` or `cloakctl close --all`.")
+        raise Usage(
+            "`close` takes a profile or --all.",
+            Hint("Run ", command("close", profile="NAME"), " or ", command("close").with_flags(all=True), "."),
+        )
     if profile is not None:
         remote = _is_remote(call.profile.require())
         closed = close_profile(call, call.profile)

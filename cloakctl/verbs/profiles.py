@@ -16,6 +16,7 @@ from cloakctl.syntax.layout import table
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.version import __version__
 from registry.errors import BadFormat, ProfileBusy
+from registry.hints import Hint, command
 from registry.locks import KeeperLock
 from registry.profiles import Profile
 from registry.validation import last_verdict
@@ -158,7 +159,10 @@ def remove_profile(
     lock = KeeperLock(stored)
     if lock.holder():
         if not force:
-            raise ProfileBusy(f"Profile {profile!r} is running.", f"Run `cloakctl profiles rm {profile} --force`.")
+            raise ProfileBusy(
+                f"Profile {profile!r} is running.",
+                Hint("Run ", command("profiles rm", profile=profile).with_flags(force=True), "."),
+            )
         close_profile(call, stored)
     with lock, contextlib.suppress(FileNotFoundError):  # Closing an ephemeral profile has removed it.
         stored.remove()

@@ -17,6 +17,7 @@ from cloakctl.contract.request import Request
 from cloakctl.verbs.pages.captures import Overwrite
 from cloakctl.verbs.pages.recordings import Capture, UrlFilter
 from registry.errors import CloakError, Crashed, ProfileBusy
+from registry.hints import Hint, command
 from registry.locks import KeeperLock
 from registry.profiles import Profile
 
@@ -47,7 +48,13 @@ def record(
     stored = Profile(call.home, profile or f"record-{os.urandom(4).hex()}")
     lock = KeeperLock(stored)
     if stored.state().open:
-        hint = f"Run `cloakctl close {stored.name}` first, or use `cloakctl har {stored.name} start --all-tabs`."
+        hint = Hint(
+            "Run ",
+            command("close", profile=stored.name),
+            " first, or use ",
+            command("har", profile=stored.name, action="start").with_flags(all_tabs=True),
+            ".",
+        )
         raise ProfileBusy(f"Profile {stored.name!r} is open.", hint)
     was_headed = stored.options().get("headed", False) if profile else False
     before = out.stat().st_ino if out.exists() else None

@@ -11,6 +11,7 @@ from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
 from cloakctl.syntax.layout import layout
 from registry.errors import Crashed, Timeout, Usage
+from registry.hints import Hint, command
 
 _WATCH_SECONDS = 1.0
 
@@ -78,7 +79,11 @@ def handoff(
     """
     errand = {"note": note, "until_text": until_text, "until_url": until_url, "ttl": ttl, "tab": tab}
     if done and (wait or any(errand.values())):
-        raise Usage("--done goes alone.", f"Run `cloakctl handoff {profile} --done`.", field="done")
+        raise Usage(
+            "--done goes alone.",
+            Hint("Run ", command("handoff", profile=profile).with_flags(done=True), "."),
+            field="done",
+        )
     if "" in (until_text, until_url):
         raise Usage("A condition is empty.", "Check the variable that you passed for it.")
 
@@ -96,7 +101,10 @@ def handoff(
             raise Timeout(f"The handoff has not ended within {call.timeout:g} s.", hint, url=state["url"])
         state = ask("watch")
         if not state["active"] and not state["ended"]:
-            raise Crashed("The keeper restarted, which ended the handoff.", f"Run `cloakctl handoff {profile}` again.")
+            raise Crashed(
+                "The keeper restarted, which ended the handoff.",
+                Hint("Run ", command("handoff", profile=profile), " again."),
+            )
     return state
 
 

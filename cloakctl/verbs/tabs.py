@@ -11,6 +11,7 @@ from cloakctl.contract.traits import McpTool
 from cloakctl.contract.untrusted import PageResult
 from cloakctl.verbs.pages.navigation import checked_url, go
 from registry.errors import CloakError, NotFound, TabBusy, Usage
+from registry.hints import Hint, command
 
 DEFAULT_TTL = 900.0
 _UNTRUSTED = {"trust": "untrusted"}  # Titles and URLs are the pages' own words.
@@ -128,7 +129,10 @@ async def windows_(
     if window is None:
         raise Usage(f"`windows {action}` needs a window.", "Add its id, from `windows P list`.", field="window")
     if window not in found:
-        raise NotFound(f"There is no window {window}.", f"`cloakctl windows {keeper.profile.name} list` shows them.")
+        raise NotFound(
+            f"There is no window {window}.",
+            Hint(command("windows", profile=keeper.profile.name, action="list"), " shows them."),
+        )
     usable = [tab for tab in found[window] if tab["owner"] in (None, call.caller.owner)]
     if not usable or (action == "close" and usable != found[window]):
         raise TabBusy(f"Window {window} holds another caller's tab.", "Use `tabs` with --take-over on that tab.")
@@ -159,7 +163,9 @@ async def groups(
         )
         chosen = chosen or [info["id"] for info in await keeper.tabs.listing() if info["group"] == label]
         if not chosen:
-            raise NotFound(f"There is no group {label!r}.", f"`cloakctl groups {keeper.profile.name}` shows them.")
+            raise NotFound(
+                f"There is no group {label!r}.", Hint(command("groups", profile=keeper.profile.name), " shows them.")
+            )
         for tab_id in chosen:
             keeper.tabs.set_group(call, tab_id, {"group": label, "rename": to}.get(action))
     return {"groups": {i["targetId"] or i["id"]: i["group"] for i in await keeper.tabs.listing() if i["group"]}}

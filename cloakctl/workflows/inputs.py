@@ -34,6 +34,10 @@ _NAME = re.compile(r"[^\W\d][\w-]{0,63}")
 _WHOLE = re.compile(r"[-+]?\d{1,18}(\.0{1,2})?")  # Not 1.000, which is a thousand in much of the world.
 
 
+class MissingInput(Usage):
+    """A required input has no value."""
+
+
 def secret_variable(name: str) -> str:
     return "CLOAKCTL_SECRET_" + re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_")
 
@@ -144,12 +148,12 @@ def left_to_recording(specs: Specs, given: Mapping[str, Any]) -> list[str]:
 def refuse_recorded(specs: Specs, given: Mapping[str, Any]) -> None:
     for name in left_to_recording(specs, given):
         message = f"Input {name!r} is required: its recorded value is only an example."
-        raise Usage(message, "Give it a value for each row.", field=name)
+        raise MissingInput(message, "Give it a value for each row.", field=name)
 
 
 def _missing(name: str, spec: Mapping[str, Any]) -> Usage:
     hint = f"Run `export {spec['env']}=…` first." if "env" in spec else f"Add --set {name}=VALUE."
-    return Usage(f"Input {name!r} is required.", f"{hint} {spec.get('description', '')}".strip(), field=name)
+    return MissingInput(f"Input {name!r} is required.", f"{hint} {spec.get('description', '')}".strip(), field=name)
 
 
 def completed(specs: Specs, given: Mapping[str, Any], gates: Gates) -> dict[str, Any]:

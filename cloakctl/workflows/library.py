@@ -12,6 +12,7 @@ from cloakctl.workflows.inputs import Specs
 from cloakctl.workflows.meta import read_meta
 from registry.entries import Entry, EntryStore
 from registry.errors import BadFormat, Exists, NotFound, Usage
+from registry.hints import Hint, command
 from registry.home import Home
 
 _BUILTIN = Path(__file__).with_name("builtin")
@@ -75,7 +76,9 @@ class Library(EntryStore):
                     continue
                 if not (needed := self.get(name)):
                     message = f"{entry['name']!r} depends on {name!r}, which is not saved."
-                    raise NotFound(message, f"Save that first: `cloakctl wf save {name} --file FILE`.")
+                    raise NotFound(
+                        message, Hint("Save that first: ", command("wf save", name=name).with_flags(file="FILE"), ".")
+                    )
                 found[name] = needed
                 waiting.append(needed)
         return found

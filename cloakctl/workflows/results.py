@@ -20,9 +20,11 @@ from cloakctl.workflows.masking import Masker
 from cloakctl.workflows.results_file import FORMAT, ResultsFile, append
 from cloakctl.workflows.rows import Row
 from registry.errors import BadFormat, OutcomeUnknown, Paused, Usage
+from registry.hints import Hint, command
 
 _REPORTED = (
-    "ok", "outputs", "error", "code", "hint", "sent", "acted", "expected", "got", "failedIn", "line", "healed", "log",
+    "ok", "outputs", "error", "code", "hint", "remedy", "sent", "acted", "expected", "got", "failedIn", "line",
+    "healed", "log",
     "settled", "host", "durationMs",
 )  # fmt: skip
 _LISTED_ROWS = 100
@@ -34,7 +36,11 @@ def reported(report: Result) -> Result:
 
 
 def unknown_outcome(why: str) -> Result:
-    hint = "Check whether it took effect, and say so with `cloakctl wf settle OUT --done INDEX` or --to-do."
+    hint = Hint(
+        "Check whether it took effect, and say so with ",
+        command("wf settle", out="OUT").with_flags(done=["INDEX"]),
+        " or --to-do.",
+    )
     return {"ok": False, **OutcomeUnknown(f"{why} It was not run again.", hint).document(), "sent": True}
 
 

@@ -15,6 +15,7 @@ import orjson
 from cloakctl.contract.declare import Result
 from cloakctl.workflows import inputs
 from cloakctl.workflows.columns import PROFILE, Columns, key_of
+from cloakctl.workflows.inputs import MissingInput
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.numbers import NumberColumn
 from cloakctl.workflows.totals import Totals
@@ -114,7 +115,7 @@ class RowFile:
             yield
         except Usage as error:
             hint, name = error.hint, error.details.get("field", "")
-            if "is required" in error.message:
+            if isinstance(error, MissingInput):
                 near = name not in self.columns.fed and self.columns.nearest(name, self.columns.ignored)
                 hint = f"Add {_column_flag(name, near)}." if near else "Fill it in, or use --set for all rows."
             self._refused.append({"line": self._line, "error": error.message, "hint": hint})

@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from cloakctl.contract.browser.page import ScriptSyntaxError
 from keeper.drivers.base import DocumentGone, Frame
 from keeper.injected.scripts import literal, script
 from keeper.page import loading
@@ -67,4 +68,5 @@ async def _value_of(answer: str, frame: Frame, body: bool) -> Any:
             raise TooLarge("The value is nested too deeply.", "Return less of it.") from None
     message = (orjson.loads(answer[1:]) if answer[1] == answer[-1] == '"' else answer[1:])[:_ERROR_CHARS]
     awaits = not body and ("await" in message or "Illegal return" in message)
-    raise ScriptError(message, "Use `run` for await and return." if awaits else "Fix the JavaScript.")
+    kind = ScriptSyntaxError if message.partition(":")[0] == "SyntaxError" else ScriptError  # The exception's name.
+    raise kind(message, "Use `run` for await and return." if awaits else "Fix the JavaScript.")

@@ -134,6 +134,7 @@ def test_help_version_and_completion(cli):
     assert cli.run("--version").stdout == f"cloakctl {cloakctl.__version__}\n"
     overview = cli.run("--help").stdout
     assert all(verb.name.split()[0] in overview for verb in catalog.public_verbs())
+    assert len(overview.splitlines()) <= 60 and overview.index("\n    snapshot ") < overview.index("cookies")
     assert "--has-text" in cli.run("act", "--help").stdout
     assert "create" in cli.run("profiles", "--help").stdout
     cli.ok("profiles", "create", "work")
@@ -148,6 +149,9 @@ def test_help_version_and_completion(cli):
     assert completions("snaps") == ["snapshot"]
     assert completions("snapshot", "w") == ["work"]
     assert completions("act", "work", "dbl") == ["dblclick"]
+    assert completions("wf", "ru") == ["run", "runs"]
+    saved_earlier = {"_CLOAKCTL_COMPLETE": "bash_complete", "COMP_WORDS": "cloakctl snapshot w", "COMP_CWORD": "2"}
+    assert cli.run(env=saved_earlier).stdout == "plain,work\n"
 
 
 def test_the_demo_proves_the_login_and_cleans_up(cli, home):

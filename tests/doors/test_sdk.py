@@ -24,3 +24,18 @@ def test_a_bad_argument_names_its_field(page, arguments):
     with pytest.raises(cloakctl.Usage) as caught:
         page.snapshot(**arguments)
     assert [caught.value.details["field"]] == list(arguments)
+
+
+def test_a_star_import_gives_the_sdk():
+    names = {}
+    exec("from cloakctl import *", names)
+    errors = {kind.__name__ for kind in cloakctl.CloakError.by_code.values()}
+    assert names.keys() - {"__builtins__"} == {"open", "Profile", "Client", "Command", *errors} <= set(dir(cloakctl))
+
+
+def test_an_errors_remedy_can_be_run(home):
+    profile = cloakctl.Profile("work", home=home)
+    with pytest.raises(cloakctl.NoProfile) as caught:
+        profile.snapshot()
+    assert caught.value.remedy == (cloakctl.Command("open", {"profile": "work", "create": True}),)
+    assert caught.value.__notes__ == ["Try: cloakctl.Profile('work').open(create=True)"]

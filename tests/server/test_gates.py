@@ -231,6 +231,7 @@ def test_a_hint_is_one_that_the_caller_can_follow(cli, site):
         agent.ok("open", profile="work", create=True)
         step = agent.fails("network_policy", "batch", profile="work", commands=[["navigate", site.origin]])
         assert step.count("start the server with `--allow-localhost`") == step.count("cloakctl close work") > 0
+        assert 'call: cloakctl_open {"profile":"work","allow_localhost":true}' in step
         assert "add localhost to" in agent.fails("network_policy", "navigate", profile="work", url=site.other_origin)
         assert "No server allows" in agent.fails("network_policy", "navigate", profile="work", url="file:///none")
         assert "REF=VALUE" in agent.fails("usage", "act", profile="work", kind="fill", field={"e1": "a"})

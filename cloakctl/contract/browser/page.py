@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, NotRequired, TypedDict, TypeVar
 from cloakctl.contract.browser.http import HttpRequest, HttpResponse
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.declare import Scope
+from registry.errors import ScriptError
 
 LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
 ContentForm = Literal["text", "textWithValues", "html", "visibleHtml", "links"]
@@ -30,6 +31,10 @@ class TabFeature(Feature):
 
 
 AnyFeature = TypeVar("AnyFeature", bound=Feature)
+
+
+class ScriptSyntaxError(ScriptError):
+    """It threw a SyntaxError, which no waiting will mend."""
 
 
 class Dialog(TypedDict):

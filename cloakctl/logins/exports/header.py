@@ -5,6 +5,7 @@ import re
 from cloakctl.logins.cookie import Unusable
 from cloakctl.logins.import_batch import MAX_ROWS, ImportBatch
 from registry.errors import BadFormat, Usage
+from registry.hints import Hint, command
 
 _LABEL = re.compile(r"cookie:\s*+(.*)", re.IGNORECASE)
 _OTHER_HEADER = re.compile(r":?[A-Za-z][\w-]*+:(?:\s|$)|[A-Z]+ \S+ HTTP/")
@@ -63,7 +64,11 @@ def read_bare(line: str, incoming: ImportBatch) -> None:
     if _ATTRIBUTE.search(line):
         raise BadFormat(
             "The file has attributes such as Path or HttpOnly, so it is a response's Set-Cookie header.",
-            "Copy a request's Cookie header instead, or use `cloakctl cookies PROFILE set`.",
+            Hint(
+                "Copy a request's Cookie header instead, or use ",
+                command("cookies", profile="PROFILE", action="set"),
+                ".",
+            ),
         )
     if ";" not in line and '"' not in line and _OTHER_SEPARATOR.search(line.partition("=")[2].lstrip()):
         raise BadFormat("The header seems to hold several cookies, with no `;` between them.", _ONE_LINE)

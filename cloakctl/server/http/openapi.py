@@ -36,7 +36,9 @@ def _verb_operation(verb: Verb) -> Schema:
 
 def description() -> Schema:
     text, anything = {"type": "string"}, _json({"type": "object"})
-    failure = {"error": text, "code": {**text, "examples": sorted(CloakError.by_code)}, "hint": text}
+    failure: Schema = {"error": text, "code": {**text, "examples": sorted(CloakError.by_code)}, "hint": text}
+    command = {"type": "object", "properties": {"verb": text, "args": {"type": "object"}}}
+    failure["remedy"] = {"type": "array", "items": command, "description": "The commands that the hint names."}
     overwrite = {"name": "overwrite", "in": "query", "schema": {"type": "boolean"}}
     files = {
         "parameters": [{"name": "path", "in": "path", "required": True, "schema": text}],

@@ -51,12 +51,12 @@ def build(home: Home, gates: Gates, full: bool) -> Server[Any]:
 
         def work() -> types.CallToolResult:
             verb, args = toolset.resolve(call.name, call.arguments or {})
-            return replies.success(verb, served(Request(verb.name, args, caller), home), files_dir)
+            return replies.success(verb, served(Request(verb.name, args, caller), home), files_dir, toolset.names)
 
         try:
             return await in_thread(work)
         except Exception as error:
-            return replies.failure(explain(error))
+            return replies.failure(explain(error), toolset.names)
 
     return Server(
         "cloakctl",

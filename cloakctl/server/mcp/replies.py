@@ -3,6 +3,7 @@
 import base64
 import functools
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from mcp import types
@@ -13,12 +14,13 @@ from cloakctl.server.schema import served_verbs
 from cloakctl.syntax.render import as_data, show_error
 from registry.errors import CloakError
 from registry.files import write_bytes
+from registry.hints import Hint
 
 MAX_OUTPUT_CHARS = 4000
 MAX_IMAGE_BYTES = 3 << 20  # Base64 makes this 4 MiB, and model APIs commonly refuse an image past 5 MB.
 
 
-def success(verb: Verb, result: Result, files_dir: Path) -> types.CallToolResult:
+def success(verb: Verb, result: Result, files_dir: Path, tools: Mapping[str, str] = {}) -> types.CallToolResult:
     extra: list[types.ContentBlock] = []
     if verb.bulky:
         result = _spilled(result, verb.bulky, str(result.get("workflow", "result")), files_dir)
@@ -32,8 +34,8 @@ def success(verb: Verb, result: Result, files_dir: Path) -> types.CallToolResult
     if failed := result.get("ok") is False:
         cause = next((each for each in (result, *result.get("results", ())) if "error" in each), result)
         message = cause.get("error") or f"`{verb.name}` did not succeed."
-        hint = cause.get("hint") or "The result below says what failed."
-        text = f"{_lines(CloakError(message, hint), cause.get('code'))}\n{text}"
+        hint = Hint.from_document(cause) if cause.get("hint") else "The result below says what failed."
+        text = f"{_lines(CloakError(message, hint), cause.get('code'), tools)}\n{text}"
     return types.CallToolResult(content=[types.TextContent(type="text", text=text), *extra], is_error=failed)
 
 
@@ -53,14 +55,17 @@ def _with_raw_text_fenced(result: Result) -> Result:
     return shown
 
 
-def failure(error: CloakError) -> types.CallToolResult:
-    text = _lines(error, error.document()["code"])
+def failure(error: CloakError, tools: Mapping[str, str] = {}) -> types.CallToolResult:
+    text = _lines(error, error.document()["code"], tools)
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=True)
 
 
-def _lines(error: CloakError, code: str | None) -> str:
+def _lines(error: CloakError, code: str | None, tools: Mapping[str, str]) -> str:
+    """`tools` names the tool for each verb on offer. The remedy is spelled as calls of them."""
     details = {"code": code, "argument": error.details.get("field"), **error.details}
-    return show_error(CloakError(error.message, error.hint, **details), "text").text
+    calls = (f"call: {tools[each.verb]} {as_data(each.args, 'json')}" for each in error.remedy if each.verb in tools)
+    *facts, hint = show_error(CloakError(error.message, error.hint, **details), "text").text.split("\n")
+    return "\n".join((*facts, *calls, hint))
 
 
 def _spilled(result: Result, key: str, stem: str, files_dir: Path) -> Result:

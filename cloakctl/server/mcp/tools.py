@@ -27,12 +27,18 @@ def tool_name(verb: Verb) -> str:
     return PREFIX + (verb.mcp.name or re.sub("[ -]", "_", verb.name))
 
 
+CORE = " ".join(tool_name(verb).removeprefix(PREFIX) for verb in served_verbs() if verb.mcp.core)
+
+
 class Toolset:
     def __init__(self, gates: Gates, full: bool) -> None:
         self._gates = gates
         self._full = full
         self._all = {tool_name(verb): verb for verb in served_verbs()}
-        self._offered = {name: verb for name, verb in self._all.items() if full or verb.mcp.core}
+        self._offered = {
+            name: verb for name, verb in self._all.items() if full or name.removeprefix(PREFIX) in CORE.split()
+        }
+        self.names = {verb.name: name for name, verb in self._offered.items()}
         self.tools = [self._tool(name, verb) for name, verb in self._offered.items()]
 
     def resolve(self, name: str, given: dict[str, Any]) -> tuple[Verb, dict[str, Any]]:

@@ -14,6 +14,7 @@ from cloakctl.contract.params import Arg, FileUse
 from cloakctl.verbs.automation.entries import WorkflowName, keep_run, library
 from cloakctl.verbs.automation.workflows import InputDocument, InputPairs, folders_in_inputs
 from registry.errors import Interrupted, Network, NoProfile, Usage
+from registry.hints import Hint
 from registry.home import check_name
 from registry.profiles import Profile
 from registry.runs import Runs
@@ -130,7 +131,7 @@ def wf_map(
         message = f"Interrupted with {results.remaining} of {results.total} rows to go."
         raise Interrupted(message, "Run the same command with --resume.") from None
     except Network as error:
-        error.hint += " Then run the same command with --resume."
+        error.hint = Hint(error.hint, " Then run the same command with --resume.")
         error.details |= {"total": results.total, "remaining": results.remaining}
         raise
     counts = {key: getattr(results, key) for key in _COUNTS}
@@ -195,7 +196,7 @@ def _require_open(call: Call, names: Iterable[str]) -> None:
                 raise profile.not_open()
         except NoProfile as error:
             if os.environ.get("CLOAKCTL_BROKER") and Gate.OPERATOR not in call.gates.closed:
-                error.hint = f"For a worker's profile, add --broker-env CLOAKCTL_BROKER. {error.hint}"
+                error.hint = Hint("For a worker's profile, add --broker-env CLOAKCTL_BROKER. ", error.hint)
             raise
 
 

@@ -7,6 +7,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
 from registry.errors import NoProfile, Usage
+from registry.hints import Hint, command
 from registry.profiles import Profile, all_profiles
 
 BrokerUrl = Annotated[str | None, Arg("A redis:// URL; by default $CLOAKCTL_BROKER.", secret=True)]
@@ -48,7 +49,10 @@ def worker(
 
     held = [Profile(call.home, each).require() for each in profile] if profile else all_profiles(call.home)
     if not held:
-        raise NoProfile("This home has no profile to serve.", "Create one with `cloakctl open NAME --create`.")
+        raise NoProfile(
+            "This home has no profile to serve.",
+            Hint("Create one with ", command("open", profile="NAME").with_flags(create=True), "."),
+        )
     name = name or os.uname().nodename
     serve(call, Broker(_url(broker)), name, sorted({each.name for each in held}), jobs)
     return {"worker": name, "stopped": True}

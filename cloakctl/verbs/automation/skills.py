@@ -26,6 +26,7 @@ from cloakctl.verbs.automation.entries import (
 from cloakctl.verbs.lifecycle import visible_profiles
 from registry.entries import Entry
 from registry.errors import Ambiguous, NotFound, Usage
+from registry.hints import Hint, command
 from registry.home import check_name
 from registry.recording import Recording
 from registry.runs import Health, Runs
@@ -155,7 +156,10 @@ def skill_record(
 def _recording(call: Call, profile: str | None) -> Recording:
     found = [each for each in map(Recording, [call.profile] if profile else visible_profiles(call)) if each.active]
     if not found:
-        raise NotFound("Nothing is being recorded.", "Start with `cloakctl skill record NAME --profile PROFILE`.")
+        raise NotFound(
+            "Nothing is being recorded.",
+            Hint("Start with ", command("skill record", name="NAME").with_flags(profile="PROFILE"), "."),
+        )
     if len(found) > 1:
         raise Ambiguous("Several profiles are recording.", "Add --profile.", profiles=[r.profile.name for r in found])
     return found[0]
@@ -266,7 +270,10 @@ def skill_run(
     shelf = skills(call)
     entry = shelf.require(name)
     if not entry["steps"]:
-        raise Usage(f"{name!r} has no steps.", f"Record some: `cloakctl skill record {name} --profile {profile}`.")
+        raise Usage(
+            f"{name!r} has no steps.",
+            Hint("Record some: ", command("skill record", name=name).with_flags(profile=profile), "."),
+        )
     if not call.profile.require().state().open:
         raise call.profile.not_open()
     outcome = Replay(call, name, read_steps(entry["steps"]), tab, set).run()

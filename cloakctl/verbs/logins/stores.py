@@ -14,6 +14,7 @@ from cloakctl.contract.params import Arg
 from cloakctl.contract.untrusted import PageResult
 from cloakctl.logins import placing
 from registry.errors import NoEffect, NotFound, TooLarge, Usage
+from registry.hints import Hint, command
 from registry.journal import Cookie, cookie_key, is_session_cookie
 
 _LISTED = ("name", "domain", "path", "expires", "httpOnly", "secure", "sameSite", "partitionKey", "encoding")
@@ -146,7 +147,8 @@ async def storage(
         raise TooLarge("The origin's storage has no room for that value.", "Clear some of its items first.")
     if "refusal" in answer:
         raise NotFound(
-            "This page has no storage.", f"Go to the site first: `cloakctl navigate {call.profile.name} URL`."
+            "This page has no storage.",
+            Hint("Go to the site first: ", command("navigate", profile=call.profile.name, url="URL"), "."),
         )
     result: Stored = {"origin": answer["origin"]}
     items = dict(sorted(answer["items"]))

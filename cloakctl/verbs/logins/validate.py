@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -18,6 +17,7 @@ from cloakctl.contract.secrets import scrub_url
 from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.verbs.pages.navigation import checked_url
 from registry.errors import CloakError, Network, Unsupported, Usage
+from registry.hints import Hint, command
 from registry.validation import Probe, record_verdict, save_probe, saved_probe
 
 if TYPE_CHECKING:
@@ -93,8 +93,8 @@ async def validate(
     }
     if verdict not in HEALTHY:
         task = "pass the check" if verdict == "challenged" else "sign in"
-        commands = f"cloakctl navigate {profile.name} {shlex.quote(probe.url)} && cloakctl handoff {profile.name}"
-        result["hint"] = f"Let a person {task}: `{commands}`."
+        commands = command("navigate", profile=profile.name, url=probe.url), command("handoff", profile=profile.name)
+        result["hint"] = Hint(f"Let a person {task}: ", *commands, ".")
     return {**result, "saved": True} if save else result
 
 
@@ -103,7 +103,11 @@ def _probe(keeper: Keeper, url: str | None, expected: tuple[str | None, ...]) ->
         raise Usage("An expectation is empty, so it would always hold.", "Check the variable that you passed for it.")
     saved = saved_probe(keeper.profile)
     if url is None and not saved:
-        hint = f"Run `cloakctl validate {keeper.profile.name} --url URL --expect-text TEXT --save` once."
+        hint = Hint(
+            "Run ",
+            command("validate", profile=keeper.profile.name).with_flags(url="URL", expect_text="TEXT", save=True),
+            " once.",
+        )
         raise Usage("There is no page to probe.", hint, field="url")
     page = checked_url(keeper, saved.url if saved and url is None else str(url))
     site = endpoint_of(page)
@@ -122,7 +126,11 @@ async def _own_tab(call: Call, keeper: Keeper) -> AsyncIterator[Tab]:
             if tab.url != "about:blank":
                 raise Unsupported(
                     "This engine has one tab, and the probe would replace its page.",
-                    f"Run `cloakctl navigate {keeper.profile.name} about:blank` first, or use `--engine chromium`.",
+                    Hint(
+                        "Run ",
+                        command("navigate", profile=keeper.profile.name, url="about:blank"),
+                        " first, or use `--engine chromium`.",
+                    ),
                 ) from None
             try:
                 yield tab

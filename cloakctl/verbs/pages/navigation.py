@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from cloakctl.contract.browser.instruments import url_matches
 from cloakctl.contract.browser.keeper import Keeper
-from cloakctl.contract.browser.page import Arrival, Dialog, DownloadInfo, LoadState, Tab
+from cloakctl.contract.browser.page import Arrival, Dialog, DownloadInfo, LoadState, ScriptSyntaxError, Tab
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
@@ -15,6 +15,7 @@ from cloakctl.contract.params import Arg
 from cloakctl.contract.traits import CORE_TOOL, Loads, McpTool
 from cloakctl.contract.untrusted import PageResult
 from registry.errors import DialogOpen, OutcomeUnknown, ScriptError, Timeout, Usage
+from registry.hints import Hint, command
 
 _RECHECK_SECONDS = 0.1
 
@@ -37,7 +38,7 @@ class Waited(PageResult):
 
 def checked_url(keeper: Keeper, text: str) -> str:
     """Refuse what the policy rules out by name, before the tab leaves the page that it is on."""
-    url = navigable_url(text, keeper.options.allow_files)
+    url = navigable_url(text, keeper.options.allow_files, keeper.profile.name)
     if url.lower().startswith("http"):
         keeper.options.network.check_name(keeper.profile.name, *endpoint_of(url))
     return url
@@ -132,7 +133,7 @@ async def wait(
         try:
             return await tab.is_truthy(value)
         except (ScriptError, OutcomeUnknown) as error:  # What it reads may not exist yet.
-            if error.message.startswith("SyntaxError"):
+            if isinstance(error, ScriptSyntaxError):
                 raise
             last_error = f" It last threw {error.message}"
             return gone
@@ -141,7 +142,11 @@ async def wait(
     while unmet := [kind for kind, value in wanted.items() if value and await holds(kind, value) == gone]:
         call.obstacle = Timeout(
             f"After {call.timeout:g} s, --{unmet[0]} {'still' if gone else 'never'} matched.{last_error}",
-            f"See the page with `cloakctl snapshot {call.profile.name}`, or allow more time with --timeout.",
+            Hint(
+                "See the page with ",
+                command("snapshot", profile=call.profile.name),
+                ", or allow more time with --timeout.",
+            ),
             url=tab.url,
         )
         if time.monotonic() >= deadline:

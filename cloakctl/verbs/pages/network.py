@@ -12,6 +12,7 @@ from cloakctl.contract.params import Arg
 from cloakctl.contract.secrets import MASK
 from cloakctl.contract.untrusted import PageResult, clip, shorten
 from registry.errors import NotFound, TooLarge, Usage
+from registry.hints import Hint, command
 
 _SENSITIVE_HEADER = re.compile(r"cookie|auth|token|secret|session|csrf|xsrf|api.?key|signature", re.IGNORECASE)
 _LISTED_URL_BYTES = 300
@@ -115,7 +116,10 @@ async def _details(
         x for x in reversed(traffic.exchanges) if (url_matches(x.url, pattern) if pattern else str(x.id) == which)
     )
     if not (exchange := next(matching, None)):
-        raise NotFound("This tab has no such request.", f"`cloakctl network {call.profile.name} list` shows them.")
+        raise NotFound(
+            "This tab has no such request.",
+            Hint(command("network", profile=call.profile.name, action="list"), " shows them."),
+        )
     body = await traffic.body(exchange)
     text = None if body is None else call.secrets.redact(body.decode(errors="replace"))
     return {

@@ -18,6 +18,7 @@ from cloakctl.workflows.fleet.broker import UNREACHABLE, Broker, Host
 from cloakctl.workflows.results import Results, must_wait, unknown_outcome
 from cloakctl.workflows.rows import Row
 from registry.errors import Ambiguous, NotFound
+from registry.hints import Hint, command
 
 _LOOK_SECONDS = 0.5
 _QUIET_SECONDS = 15
@@ -37,7 +38,11 @@ class Sent:
 def _unserved(profiles: list[str]) -> NotFound:
     return NotFound(
         f"No worker serves {', '.join(profiles[:10])}.",
-        "Start or restart `cloakctl worker` where that profile is; `cloakctl fleet status` shows who serves what.",
+        Hint(
+            "Start or restart `cloakctl worker` where that profile is; ",
+            command("fleet status"),
+            " shows who serves what.",
+        ),
         profiles=profiles,
     )
 

@@ -12,6 +12,7 @@ from cloakctl.workflows.library import Bundle, Library
 from cloakctl.workflows.process import RunnerProcess
 from cloakctl.workflows.results import reported, unknown_outcome
 from registry.errors import NotAllowed, NotFound, Unsupported, Usage, explain
+from registry.hints import Hint, command
 from registry.home import Home
 from registry.ledger import Ledger
 from registry.profiles import Profile
@@ -73,7 +74,7 @@ class RowServer:
     def _prepared(self, order: Result) -> Bundle:
         bundle = self._saved_bundle(order)
         if order["profile"] not in self._host.profiles:
-            raise NotAllowed(f"It does not serve {order['profile']!r}.", "See `cloakctl fleet status`.")
+            raise NotAllowed(f"It does not serve {order['profile']!r}.", Hint("See ", command("fleet status"), "."))
         try:
             completed(bundle.specs, order["inputs"], self._caller.gates)
         except Usage as error:
