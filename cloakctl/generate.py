@@ -139,7 +139,7 @@ def _section(verb: Verb) -> list[str]:
     kind = verb.result_type
     keys = [key for key in get_type_hints(kind) if key not in PageResult.__annotations__] if is_typeddict(kind) else []
     facts = [f"Effect: {verb.effect.value}."]
-    facts += ["A page verb."] * (verb.scope is Scope.TAB) + ["Takes a [target](#targets)."] * bool(shared)
+    facts += ["A page verb."] * (verb.scope is Scope.TAB) + ["Takes a [locator](#locators)."] * bool(shared)
     facts += [f"Alias: `{alias}`." for alias in verb.aliases]
     facts += [f"Result: {', '.join(f'`{key}`' for key in keys)}."] * bool(keys)
     usage = " ".join(("cloakctl", verb.name, *positionals))
@@ -162,7 +162,7 @@ def reference() -> str:
             *_table(CALL_PARAMS),
             "Page verbs add `profile`, `tab` and `provenance` to their result, and take:\n",
             *_table(TAB_PARAMS),
-            f"## Targets\n\n{inspect.getdoc(act.groups['target'])}\n",
+            f"## Locators\n\n{inspect.getdoc(act.groups['target'])}\n",
             *_table(act.params[name] for name in act.groups["target"].__annotations__),
             *(line for verb in verbs for line in _section(verb)),
         ]

@@ -10,7 +10,7 @@ from cloakctl.contract.browser.page import Tab, TabFeature
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Scope
 from cloakctl.contract.untrusted import fence
-from cloakctl.skills.holds import run_of, take_turn
+from cloakctl.skills.active_runs import run_of, wait_for_tab
 from cloakctl.skills.meanings import recall_targets
 from cloakctl.skills.outcomes import run_step
 from cloakctl.skills.recorder import StepCapture
@@ -61,7 +61,7 @@ async def _run(call: Call, keeper: Keeper) -> Result:
         async with asyncio.timeout(call.remaining() + _OWN_DEADLINE_SECONDS):
             return await _invoke(call, keeper, None, call.args)
     keeper.admit(call)
-    await take_turn(call, keeper)
+    await wait_for_tab(call, keeper)
     try:
         result = await _attempt(call, keeper)
     except Crashed:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from registry.errors import Exists, NotFound
-from registry.files import read_json, remove_tree, write_json
-from registry.folder_lock import folder_lock
+from registry.files import folder_lock, read_json, remove_tree, write_json
 from registry.home import NAME, Home, check_name
 from registry.profiles import timestamp
 

@@ -1,4 +1,4 @@
-"""Every failure, one class per remedy. Code, message and hint travel unchanged through every door."""
+"""Every failure, one class per remedy. Code, message and hint travel unchanged through every interface."""
 
 import errno
 from typing import Any, ClassVar
@@ -193,6 +193,30 @@ class Paused(CloakError):
     """A person has taken over the browser."""
 
     code = "paused"
+
+
+class SessionExpired(CloakError):
+    """The site has ended the login, and shows its sign-in page."""
+
+    code = "session_expired"
+
+
+class LoginRejected(CloakError):
+    """The site refused the password or the code. A refused password is not sent again until its entry changes."""
+
+    code = "login_rejected"
+
+
+class NeedsPerson(CloakError):
+    """Signing in met a challenge, or a step that the vault cannot answer."""
+
+    code = "needs_person"
+
+
+class VaultLocked(CloakError):
+    """The vault's key is missing, or is not the one that it was written with."""
+
+    code = "vault_locked"
 
 
 class NetworkPolicy(CloakError):

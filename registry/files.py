@@ -1,6 +1,7 @@
 """Owner-only files that are either whole or absent."""
 
 import contextlib
+import fcntl
 import os
 import zlib
 from collections.abc import Iterator
@@ -145,3 +146,14 @@ class BoundedLog:
 
     def read(self) -> bytes:
         return b"".join(path.read_bytes() for path in (self._older, self.path) if path.exists())
+
+
+@contextlib.contextmanager
+def folder_lock(folder: Path) -> Iterator[None]:
+    """Exclusive between processes and threads alike. The kernel releases it for a holder that dies."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,5 +1,6 @@
 """How to fix an error: a sentence for people, and the commands in it as data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -69,3 +70,11 @@ def hint_document(hint: str) -> dict[str, Any]:
     """The `hint` of a document, and its `remedy` if it names commands."""
     remedy = [each.document() for each in remedy_of(hint)]
     return {"hint": str(hint), **({"remedy": remedy} if remedy else {})}
+
+
+def did_you_mean(given: str, known: Iterable[str]) -> str:
+    """A sentence for a hint, or nothing if no name is close."""
+    import difflib  # Only a failing command waits for it.
+
+    near = difflib.get_close_matches(given, list(known), 1)
+    return f"Did you mean {near[0]}?" if near else ""

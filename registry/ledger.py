@@ -33,7 +33,7 @@ class RowStatus:
     running: bool = False
 
 
-class Ledger:
+class RowLedger:
     """One for each process, which runs one row at a time."""
 
     def __init__(self, home: Home) -> None:

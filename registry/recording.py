@@ -1,4 +1,4 @@
-"""A recording in progress. It is a file in the profile, so that every door feeds it and it outlives the keeper."""
+"""A recording in progress. It is a file in the profile, so that every interface feeds it and it outlives the keeper."""
 
 import os
 from typing import Any
@@ -13,7 +13,7 @@ from registry.profiles import Profile
 FORMAT = 1
 
 
-class Recording:
+class SkillRecording:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self._path = profile.path / "recording.jsonl"

@@ -34,18 +34,18 @@ class Health(TypedDict):
 
 
 class Runs:
-    def __init__(self, shelf: EntryStore, entry: Entry) -> None:
-        self._shelf = shelf
+    def __init__(self, store: EntryStore, entry: Entry) -> None:
+        self._store = store
         self._entry = entry
         self._name: str = entry["name"]
 
     @property
     def _folder(self) -> Path:
-        return Path(self._shelf.root, self._name, "runs")
+        return Path(self._store.root, self._name, "runs")
 
     def _tally(self) -> dict[str, Any]:
         with contextlib.suppress(FileNotFoundError):
-            return read_json(f"{self._shelf.root}/{self._name}/tally.json", FORMAT)
+            return read_json(f"{self._store.root}/{self._name}/tally.json", FORMAT)
         return _NEVER_RUN
 
     def health(self) -> Health:
@@ -65,10 +65,10 @@ class Runs:
 
     def add(self, run: dict[str, Any]) -> dict[str, Any]:
         """Returns the `stamp`, and the `outputPath` of long outputs. Nothing, if the entry was removed meanwhile."""
-        with self._shelf.locked():
+        with self._store.locked():
             if not self._follow_rename():
                 return {}
-            folder = self._shelf.home.folder(self._shelf.root.name, self._name, "runs")
+            folder = self._store.home.folder(self._store.root.name, self._name, "runs")
             tally = self._tally()
             stamp = _stamp_after(tally["stamp"])
             record = {"format": FORMAT, "stamp": stamp, "ts": timestamp(), "revision": self._entry["revision"], **run}
@@ -104,9 +104,9 @@ class Runs:
     def _follow_rename(self) -> bool:
         if self._entry.get("builtin"):
             return True
-        for name in (self._name, *self._shelf.names()):
+        for name in (self._name, *self._store.names()):
             with contextlib.suppress(BadFormat):
-                if (found := self._shelf.get(name)) and found["id"] == self._entry["id"]:
+                if (found := self._store.get(name)) and found["id"] == self._entry["id"]:
                     self._name = name
                     return True
         return False
@@ -132,12 +132,12 @@ class Runs:
         return record
 
     def latest(self, limit: int) -> list[dict[str, Any]]:
-        with self._shelf.locked():  # Or a prune could take a run between the listing and the reading.
+        with self._store.locked():  # Or a prune could take a run between the listing and the reading.
             return [self.read(stamp) for stamp in self.stamps()[:limit]]
 
     def prune(self, keep: int) -> tuple[int, int]:
         """Returns how many were kept and dropped. The tally still counts them all."""
-        with self._shelf.locked():
+        with self._store.locked():
             stamps = self.stamps()
             self._drop(stamps[keep:])
         return len(stamps[:keep]), len(stamps[keep:])
@@ -151,12 +151,12 @@ def _stamp_after(last: str | None) -> str:
     return now.strftime(_STAMP_FORM)
 
 
-def stale_names(shelf: EntryStore) -> list[str]:
+def stale_names(store: EntryStore) -> list[str]:
     """An entry that cannot be read counts as stale."""
     stale = []
-    for name in shelf.names():
+    for name in store.names():
         try:
-            if (entry := shelf.get(name)) and Runs(shelf, entry).health()["stale"]:
+            if (entry := store.get(name)) and Runs(store, entry).health()["stale"]:
                 stale.append(name)
         except BadFormat:
             stale.append(name)

@@ -49,7 +49,7 @@ def _ask_keeper(argv: list[str]) -> None:
     home = os.path.abspath(os.path.expanduser(env.get("CLOAKCTL_HOME") or "~/.cloakctl"))
     address = f"{home}/runtime/{words[1]}.sock"
     if words[0] in STARTS_KEEPER and words[1][:1].isalnum() and not os.path.exists(address):
-        from cloakctl.client.starter import warm_up
+        from cloakctl.client.prespawn import warm_up
 
         warm_up(home, words[1])
     if words[0] in IN_CALLER:  # These must not first wait for a keeper that may be stuck.

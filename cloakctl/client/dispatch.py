@@ -17,7 +17,7 @@ from registry.home import Home
 
 
 def dispatch(request: Request, home: Home, emit: Callable[[Result], None] | None = None) -> Result:
-    """Every door's way in. Returns the verb's result or raises a `CloakError`."""
+    """Every interface's way in. Returns the verb's result or raises a `CloakError`."""
     call = Call(_with_url_form(request), home, was_cancelled=was_cancelled)
     call.emit = emit
     try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Verb, group_params
-from cloakctl.contract.one_shot import Visit
+from cloakctl.contract.one_shot import OneShotOptions
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Param
 from cloakctl.contract.request import Request
@@ -27,7 +27,7 @@ def _given(call: Call, params: list[Param]) -> dict[str, Any]:
 
 
 def run_once(call: Call, inner: Verb, dispatch: Callable[[Request, Home], Result]) -> Result:
-    page, visit = call.args["page"], Visit(**_given(call, group_params(Visit)))
+    page, visit = call.args["page"], OneShotOptions(**_given(call, group_params(OneShotOptions)))
     own_name = f"once-{os.urandom(4).hex()}"
     name, options = visit.profile or own_name, _given(call, group_params(OpenOptions))
     caller = replace(call.caller, owner=own_name, tab=None)
@@ -70,6 +70,6 @@ def run_once(call: Call, inner: Verb, dispatch: Callable[[Request, Home], Result
         return _without_place({**kept, **run(inner.name, **{"timeout": None, **args})}, visit)
 
 
-def _without_place(result: Result, visit: Visit) -> Result:
+def _without_place(result: Result, visit: OneShotOptions) -> Result:
     """The tab has gone, and a throwaway profile with it."""
     return {**result, "profile": visit.profile, "tab": None}

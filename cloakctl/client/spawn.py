@@ -4,7 +4,7 @@ import subprocess
 
 import orjson
 
-from cloakctl.client.starter import take_starter
+from cloakctl.client.prespawn import take_starter
 from cloakctl.contract.options import OpenOptions
 from registry.errors import LaunchFailed, from_document
 from registry.hints import Hint, command

@@ -17,7 +17,6 @@ from cloakctl.contract.gates import UNGATED, Gate
 from cloakctl.contract.params import FileUse, Json, Param
 from cloakctl.contract.request import Request
 from cloakctl.contract.secrets import Secrets, scrub_url
-from cloakctl.contract.spelling import did_you_mean
 from registry import audit
 from registry.errors import (
     CloakError,
@@ -31,7 +30,7 @@ from registry.errors import (
     explain,
 )
 from registry.files import refuse_existing
-from registry.hints import Hint
+from registry.hints import Hint, did_you_mean
 from registry.home import NAME, Home
 from registry.profiles import Profile
 from registry.requests import RequestRecord
@@ -65,7 +64,7 @@ class Call:
         self.began_acting = False
         self.obstacle: CloakError | None = None  # What it is waiting out, which says more than a timeout would.
         self.checkpoint_later = False  # A batch makes one for a whole run of scripts, before any of them is answered.
-        # A verb that streams hands over each document as it has it. Doors that cannot stream leave this unset.
+        # A verb that streams hands over each document as it has it. Interfaces that cannot stream leave this unset.
         self.emit: Callable[[Result], None] | None = None
 
     @property

@@ -132,7 +132,7 @@ class Verb:
 
     @functools.cached_property
     def params(self) -> dict[str, Param]:
-        """Everything that a door may pass, the implied parameters included."""
+        """Everything that a caller may pass, the implied parameters included."""
         before = () if self.scope is Scope.CALLER else (_PROFILE,)
         after = (*TAB_PARAMS, *CALL_PARAMS) if self.scope is Scope.TAB else CALL_PARAMS
         found = {param.name: param for param in (*before, *self.own_params)}

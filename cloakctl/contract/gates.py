@@ -1,4 +1,4 @@
-"""The limits that a server's operator sets. A door sends them with every call; no argument can widen them."""
+"""The limits that a server's operator sets. A server sends them with every call; no argument can widen them."""
 
 import enum
 import os

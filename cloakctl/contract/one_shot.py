@@ -14,7 +14,7 @@ _LAUNCH_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Visit:
+class OneShotOptions:
     profile: Annotated[str | None, Arg("Use a new tab of this profile, with its login.")] = None
     cookies_file: Annotated[Path | None, Arg("First import this file.", file=FileUse.READ, gate=Gate.IMPORT)] = None
     width: Annotated[int | None, Arg("The viewport's width.", min=1, max=10_000)] = None
@@ -34,4 +34,4 @@ class OneShot(Verb):
         own = [param for name, param in inner.params.items() if name not in taken]
         opening = [param for param in group_params(OpenOptions) if param.name != "ephemeral"]
         page = Param("page", str, Arg("The page's URL."), positional=True)
-        self.params = {param.name: param for param in (page, *group_params(Visit), *opening, *own)}
+        self.params = {param.name: param for param in (page, *group_params(OneShotOptions), *opening, *own)}

@@ -78,7 +78,7 @@ class Param:
         choices = get_args(kind) if get_origin(kind) is Literal else ()
         kind = str if choices else Json if kind is Any else kind
         if kind not in _KINDS or (kind is Path) != (arg.file is not None):
-            raise TypeError(f"Parameter {name} has a type that the doors cannot derive.")
+            raise TypeError(f"Parameter {name} has a type that the interfaces cannot derive.")
         return cls(name, kind, arg, default, choices, many, positional)
 
     @property

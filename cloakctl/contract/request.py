@@ -1,4 +1,4 @@
-"""One call, as every door hands it to the dispatcher."""
+"""One call, as every interface hands it to the dispatcher."""
 
 import contextlib
 import os

@@ -1,10 +1,12 @@
-"""Where browsers are installed."""
+"""Where browsers are installed, and whether one could show a window."""
 
 import importlib.util
 import os
 import shutil
+import sys
 from pathlib import Path
 
+from registry.errors import LaunchFailed
 from registry.home import Home
 
 _CHROMIUM_NAMES = (
@@ -79,3 +81,8 @@ def is_headless_shell(binary: str) -> bool:
 def _is_snap(path: str) -> bool:
     """A snap may not enter hidden folders such as the default home. Ubuntu's `chromium-browser` is one."""
     return path.startswith("/snap/") or (path.endswith("/chromium-browser") and os.path.exists("/snap/bin/chromium"))
+
+
+def require_display() -> None:
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise LaunchFailed("A window needs a display, and DISPLAY is not set.", "Open it with --no-headed.")

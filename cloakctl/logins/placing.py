@@ -8,14 +8,14 @@ from cloakctl.contract.browser.keeper import Keeper
 from registry.journal import Cookie, Storage, cookie_key, jar_fingerprint
 
 
-class Placed(TypedDict):
+class AppliedLogin(TypedDict):
     rejected: list[str]  # Cookie keys.
     evicted: int
     itemsKept: int
     jarFingerprint: str
 
 
-async def place(keeper: Keeper, cookies: list[Cookie], storage: Storage) -> Placed:
+async def place(keeper: Keeper, cookies: list[Cookie], storage: Storage) -> AppliedLogin:
     """Whatever else the profile holds stays."""
     browser = keeper.browser
     before = {cookie_key(cookie) for cookie in await browser.cookies()}

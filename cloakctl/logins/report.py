@@ -8,10 +8,10 @@ from registry.journal import jar_fingerprint
 
 if TYPE_CHECKING:
     from cloakctl.logins.import_batch import ImportBatch
-    from cloakctl.logins.placing import Placed
+    from cloakctl.logins.placing import AppliedLogin
 
 
-def account(incoming: "ImportBatch", profile: str, placed: "Placed | None") -> dict[str, Any]:
+def summarize(incoming: "ImportBatch", profile: str, placed: "AppliedLogin | None") -> dict[str, Any]:
     """Without `placed`, of what would be imported. Raises if that is nothing."""
     offered, notices = len(incoming.cookies), list(incoming.notices)
     items = kept = sum(map(len, incoming.storage.values()))

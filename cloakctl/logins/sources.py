@@ -7,14 +7,14 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import FileUse
 from cloakctl.logins import exports
-from cloakctl.logins.browsers.places import ROOTS, database_in, find_database
+from cloakctl.logins.browsers.locations import ROOTS, database_in, find_database
 from cloakctl.logins.import_batch import ImportBatch
 from registry.errors import Interrupted, NotFound, Usage
 
 _SHOWN_DOMAINS = 15
 
 
-def gather(call: Call, source: str, incoming: ImportBatch) -> dict[str, str]:
+def read_source(call: Call, source: str, incoming: ImportBatch) -> dict[str, str]:
     """Returns the `path` and `format` that were read."""
     kind, _, rest = source.partition(":")
     kind = kind.lower()

@@ -27,7 +27,7 @@ _INTERSTITIAL_CHARS = 1000  # A longer page that mentions a challenge is about o
 
 
 @dataclass(frozen=True)
-class Seen:
+class ProbeResult:
     url: str
     status: int
     title: str
@@ -53,8 +53,8 @@ def cookies_for(url: str, jar: list[Cookie]) -> list[Cookie]:
     ]
 
 
-async def observe(tab: Tab, probe: Probe, before: list[Cookie], after: list[Cookie]) -> Seen:
-    return Seen(
+async def observe(tab: Tab, probe: Probe, before: list[Cookie], after: list[Cookie]) -> ProbeResult:
+    return ProbeResult(
         url=tab.url,
         status=tab.status or 200,
         title=_folded(await tab.title()),
@@ -67,7 +67,7 @@ async def observe(tab: Tab, probe: Probe, before: list[Cookie], after: list[Cook
     )
 
 
-def judge(probe: Probe, seen: Seen) -> tuple[str, str]:
+def judge(probe: Probe, seen: ProbeResult) -> tuple[str, str]:
     """The verdict and its reason. `broken` is no verdict: the page says nothing about the login."""
     kept = {cookie["name"] for cookie in seen.after}
     deleted = [cookie for cookie in seen.before if cookie["name"] not in kept]
@@ -89,7 +89,7 @@ def judge(probe: Probe, seen: Seen) -> tuple[str, str]:
     return "alive", "The page loaded and asks for no sign-in. Nothing was expected of it."
 
 
-def _unmet(probe: Probe, seen: Seen, cookies: set[str]) -> str | None:
+def _unmet(probe: Probe, seen: ProbeResult, cookies: set[str]) -> str | None:
     if probe.text and _folded(probe.text) not in seen.text:
         return f"The page does not show {probe.text!r}."
     if probe.selector and not seen.selector_matches:
@@ -97,13 +97,13 @@ def _unmet(probe: Probe, seen: Seen, cookies: set[str]) -> str | None:
     return f"The cookie {probe.cookie} is not set." if probe.cookie and probe.cookie not in cookies else None
 
 
-def _signed_out(seen: Seen) -> str | None:
+def _signed_out(seen: ProbeResult) -> str | None:
     if seen.status in (401, 403):
         return f"The site answered {seen.status}."
     return "The page asks for a password." if seen.password_fields == 1 else None  # More of them change a password.
 
 
-def _challenge(probe: Probe, seen: Seen) -> str | None:
+def _challenge(probe: Probe, seen: ProbeResult) -> str | None:
     if seen.status == 429:
         return "The site answered 429, too many requests."
     if _CHALLENGE_PATH.search(urlsplit(seen.url).path) and not _CHALLENGE_PATH.search(urlsplit(probe.url).path):

@@ -273,9 +273,9 @@ class ProfileVerbs(SdkBase):
     def identify(
         self, *, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
         request_id: str | None = None,
-    ) -> cloakctl.verbs.context.Identity:
+    ) -> cloakctl.verbs.context.Identified:
         """Say which profile, window, tab and frame this caller's verbs go to."""
-        return cast("cloakctl.verbs.context.Identity", self._call("identify", locals()))
+        return cast("cloakctl.verbs.context.Identified", self._call("identify", locals()))
 
     def import_(
         self, source: str, *, domain: builtins.list[str] | None = None, dry_run: bool | None = None,

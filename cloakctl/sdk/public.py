@@ -10,10 +10,11 @@ from registry.hints import Command
 
 __all__ = [
     "Ambiguous", "BadFormat", "Client", "CloakError", "Command", "Covered", "Crashed", "DialogOpen", "Disabled",
-    "DiskFull", "EngineMismatch", "EngineMissing", "Exists", "FileError", "Interrupted", "LaunchFailed", "LowMemory",
-    "Network", "NetworkPolicy", "NoEffect", "NoProfile", "NotAllowed", "NotFound", "NotOpen", "NotVisible",
-    "OutcomeUnknown", "Paused", "Profile", "ProfileBusy", "Restarted", "ScriptError", "StaleRef", "TabBusy", "Timeout",
-    "TooLarge", "UnexpectedOutcome", "Unsupported", "Usage", "WorkflowError", "open",
+    "DiskFull", "EngineMismatch", "EngineMissing", "Exists", "FileError", "Interrupted", "LaunchFailed",
+    "LoginRejected", "LowMemory", "NeedsPerson", "Network", "NetworkPolicy", "NoEffect", "NoProfile", "NotAllowed",
+    "NotFound", "NotOpen", "NotVisible", "OutcomeUnknown", "Paused", "Profile", "ProfileBusy", "Restarted",
+    "ScriptError", "SessionExpired", "StaleRef", "TabBusy", "Timeout", "TooLarge", "UnexpectedOutcome", "Unsupported",
+    "Usage", "VaultLocked", "WorkflowError", "open",
 ]  # fmt: skip
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from cloakctl.contract.browser.page import PageAlerts
 from cloakctl.contract.declare import Result
-from cloakctl.contract.spelling import did_you_mean
 from cloakctl.skills.patterns import holds, path_matches, path_pattern, text_matches, words
 from cloakctl.skills.writes import is_among
 from registry.errors import Usage
+from registry.hints import did_you_mean
 
 _LISTS = ("page", "requests", "otherRequests", "sends", "shows", "alerts", "errors")
 _KEYS = dict.fromkeys(("status", "dialog", "modal", "text"), str) | dict.fromkeys(
@@ -93,7 +93,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepOutcome:
     """What a step has led to so far."""
 
     start: str
@@ -164,12 +164,12 @@ class Difference:
     is_awaited: bool = True  # False: it is something that showed, and not something that has yet to come.
 
 
-def differences(expect: Result, on: list[str], got: Outcome, submits: bool) -> list[Difference]:
+def differences(expect: Result, on: list[str], got: StepOutcome, submits: bool) -> list[Difference]:
     """The most telling first. `submits`: the step is of a kind that can send a form."""
     return [*_objections(expect, got, submits), *_page(expect, on, got), *_requests(expect, got), *_rest(expect, got)]
 
 
-def _objections(expect: Result, got: Outcome, submits: bool) -> Iterator[Difference]:
+def _objections(expect: Result, got: StepOutcome, submits: bool) -> Iterator[Difference]:
     writes = bool(expect.get("requests"))
     if got.dialog_is_open and got.dialog != expect.get("dialog"):
         yield Difference(f"a dialog ({got.dialog}) is open", is_final=True)
@@ -191,7 +191,7 @@ def _is_foreseen(alert: Result, expect: Result) -> bool:
     return alert["tone"] == "success" or is_any or is_usual
 
 
-def _page(expect: Result, on: list[str], got: Outcome) -> Iterator[Difference]:
+def _page(expect: Result, on: list[str], got: StepOutcome) -> Iterator[Difference]:
     pages = expect.get("page")
     if pages and not any(path_matches(got.page, each) for each in pages):
         yield Difference(f"the page is {path_pattern(got.page)}, not {pages[0]}")
@@ -201,7 +201,7 @@ def _page(expect: Result, on: list[str], got: Outcome) -> Iterator[Difference]:
         yield Difference(f"the page's status is {got.status}")
 
 
-def _requests(expect: Result, got: Outcome) -> Iterator[Difference]:
+def _requests(expect: Result, got: StepOutcome) -> Iterator[Difference]:
     if got.writes is None:
         return
     found = []
@@ -225,7 +225,7 @@ def _requests(expect: Result, got: Outcome) -> Iterator[Difference]:
             yield Difference(f"the request did not carry {value[:80]!r}")
 
 
-def _rest(expect: Result, got: Outcome) -> Iterator[Difference]:
+def _rest(expect: Result, got: StepOutcome) -> Iterator[Difference]:
     if "dialog" in expect and got.dialog != expect["dialog"]:
         yield Difference(f"no dialog ({expect['dialog']}) opened")
     if expect.get("popup") and not got.popup:

@@ -25,7 +25,7 @@ _CSS_VALUE = re.compile(r"""(?<==)(["']?)([^"'\]]+)\1(?=\s*[is]?\])|(?<=#)()([\w
 
 
 @dataclass(frozen=True)
-class Use:
+class InputRef:
     """An input's value, as it is or through a function."""
 
     name: str
@@ -33,8 +33,8 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Text:
-    parts: tuple[str | Use, ...]
+class Template:
+    parts: tuple[str | InputRef, ...]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class AsJson:
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedValue:
     step: int
     name: str
     value: str
@@ -52,9 +52,9 @@ class Typed:
 
 def filled(template: Any, values: Mapping[str, Any]) -> Any:
     match template:
-        case Use(name, through):
+        case InputRef(name, through):
             return through(values[name]) if through else values[name]
-        case Text(parts):
+        case Template(parts):
             return "".join(str(filled(part, values)) for part in parts)
         case AsJson(value):
             return orjson.dumps(filled(value, values)).decode()
@@ -67,9 +67,9 @@ def filled(template: Any, values: Mapping[str, Any]) -> Any:
 
 def names_in(template: Any) -> set[str]:
     match template:
-        case Use(name):
+        case InputRef(name):
             return {name}
-        case AsJson(value) | Text(value):
+        case AsJson(value) | Template(value):
             return names_in(value)
         case dict() | list() | tuple():
             return set().union(*map(names_in, template.values() if isinstance(template, dict) else template))
@@ -83,13 +83,13 @@ def lines(text: str) -> list[str]:
 class SkillInputs:
     def __init__(self, steps: list[Step]) -> None:
         self.specs: dict[str, Result] = {}
-        self.typed: list[Typed] = []
+        self.typed: list[TypedValue] = []
         self.doubts: dict[int, dict[str, None]] = {}  # By step: inputs that it may hold only by chance.
         self._steps = steps
         self._own = [self._declare_all(number, step) for number, step in enumerate(steps, 1)]
 
     def arguments(self, number: int) -> Result:
-        """A step's arguments, with a `Use`, a `Text` or an `AsJson` wherever an input belongs."""
+        """A step's arguments, with a `InputRef`, a `Template` or an `AsJson` wherever an input belongs."""
         step, own = self._steps[number - 1], self._own[number - 1]
         meanings = meanings_in(step.verb, step.args)
         args: Result = {}
@@ -115,9 +115,9 @@ class SkillInputs:
         return args
 
     def expectation(self, expect: Result) -> Result:
-        """With a `Use` for each input that it names. One that no step types any more is not checked."""
+        """With a `InputRef` for each input that it names. One that no step types any more is not checked."""
         named = (key for key in ("sends", "shows") if key in expect)
-        return expect | {key: [Use(name) for name in expect[key] if name in self.specs] for key in named}
+        return expect | {key: [InputRef(name) for name in expect[key] if name in self.specs] for key in named}
 
     def names_of(self, values: Collection[str], number: int) -> list[str]:
         """The inputs typed by then that had these values. One that two inputs had says nothing of either."""
@@ -127,7 +127,7 @@ class SkillInputs:
 
     # Declaring.
 
-    def _declare_all(self, number: int, step: Step) -> dict[str, Use]:
+    def _declare_all(self, number: int, step: Step) -> dict[str, InputRef]:
         meaning = meanings_in(step.verb, step.args).get("ref", {})
         label = meaning.get("name") or meaning.get("fieldName")
         label = label or next((step.args[k] for k in ("label", "name", "placeholder", "testid") if k in step.args), "")
@@ -135,10 +135,10 @@ class SkillInputs:
         for key, value in step.args.items():
             param = step.verb.params[key]
             if param.arg.env_for:
-                own[param.arg.env_for] = Use(self._secret(label or param.arg.env_for, value, "str"))
+                own[param.arg.env_for] = InputRef(self._secret(label or param.arg.env_for, value, "str"))
             elif key in step.env:
                 name = self._secret(key, step.env[key], "json" if param.kind is Json else "str")
-                own[key] = Use(name, lines if param.many else None)
+                own[key] = InputRef(name, lines if param.many else None)
             elif param.arg.skill_input:
                 own[key] = self._input(number, step, param, key if param.arg.file else label or key)
         return own
@@ -147,15 +147,15 @@ class SkillInputs:
         known = next((name for name, spec in self.specs.items() if spec.get("env") == variable), None)
         return known or self._declare(label, {"type": kind, "secret": True, "env": variable})
 
-    def _input(self, number: int, step: Step, param: Param, label: str) -> Use:
+    def _input(self, number: int, step: Step, param: Param, label: str) -> InputRef:
         value = step.args[param.name]
         typed = value = value[0] if isinstance(value, list) and len(value) == 1 else value
         if step.stored.get("type") == "number" and isinstance(value, str) and _NUMBER.fullmatch(value):
             typed = float(value) if "." in value else int(value)
         name = self._declare(label, {"type": type(typed).__name__, "default": typed, "recorded": True})
         if isinstance(value, str) and value.strip() and not param.arg.file:
-            self.typed.append(Typed(number, name, value, InputKind.OPTION in step.input_kind))
-        return Use(name, None if typed is value else str)
+            self.typed.append(TypedValue(number, name, value, InputKind.OPTION in step.input_kind))
+        return InputRef(name, None if typed is value else str)
 
     def _declare(self, label: str, spec: Result) -> str:
         base = "_".join(re.findall(r"[^\W_]+", label.lower()))[:40].strip("_") or "value"
@@ -166,19 +166,19 @@ class SkillInputs:
 
     # Finding typed values in other arguments.
 
-    def _earlier(self, number: int) -> list[Typed]:
+    def _earlier(self, number: int) -> list[TypedValue]:
         """A small quantity is in a target or a URL only by chance. A wait may well repeat it."""
         earlier = [each for each in reversed(self.typed) if each.step < number]
         if self._steps[number - 1].verb.waits:
             return earlier
         return [each for each in earlier if len(each.value) >= _SHORTEST or self.specs[each.name]["type"] == "str"]
 
-    def _use(self, number: int, typed: Typed, through: Callable[[Any], Any] | None = None) -> Use:
+    def _use(self, number: int, typed: TypedValue, through: Callable[[Any], Any] | None = None) -> InputRef:
         if typed.step > number or len(typed.value) < _SHORTEST:
             self.doubts.setdefault(number, {})[typed.name] = None
-        return Use(typed.name, through or (None if self.specs[typed.name]["type"] == "str" else str))
+        return InputRef(typed.name, through or (None if self.specs[typed.name]["type"] == "str" else str))
 
-    def _whole(self, number: int, text: str) -> Typed | None:
+    def _whole(self, number: int, text: str) -> TypedValue | None:
         """A value that is typed only later must be the very same, and not be short."""
         earlier = (each for each in self._earlier(number) if each.value.strip().casefold() == text.casefold())
         later = (each for each in self.typed if each.step > number and each.value == text and len(text) >= _SHORTEST)
@@ -198,7 +198,7 @@ class SkillInputs:
         return _spliced(text, [(f.span(), self._use(number, earlier[(f.lastindex or 1) - 1], through)) for f in found])
 
     def _url(self, number: int, url: str) -> Any:
-        places: list[tuple[tuple[int, int], Use | Text]] = []
+        places: list[tuple[tuple[int, int], InputRef | Template]] = []
         for at, found in enumerate(part for part in _URL_PART.finditer(url) if not part["origin"]):
             text = unquote_plus(found[0]) if found["query"] else unquote(found[0])
             slug = next((each for each in self._earlier(number) if as_slug(each.value) == found[0] != each.value), None)
@@ -208,17 +208,17 @@ class SkillInputs:
             if typed:
                 places.append((found.span(), self._use(number, typed, as_slug if slug else in_url)))
             elif (at or found["query"]) and isinstance(
-                part := self._text(number, text, any_case=False, through=in_url), Text
+                part := self._text(number, text, any_case=False, through=in_url), Template
             ):
                 quoted = (quote(each, safe="*") if isinstance(each, str) else each for each in part.parts)
-                places.append((found.span(), Text(tuple(quoted))))  # As in invoice-1042.pdf.
+                places.append((found.span(), Template(tuple(quoted))))  # As in invoice-1042.pdf.
         return (
             _spliced(url, places)
             if "/" in url or "=" in url
             else self._text(number, url, any_case=True, through=in_url)
         )
 
-    def _went_under(self, typed: Typed, segment: str) -> bool:
+    def _went_under(self, typed: TypedValue, segment: str) -> bool:
         return any(f"/{segment}" in step.args.get("url", "") for step in self._steps[: typed.step])
 
     def _selector(self, number: int, selector: str) -> Any:
@@ -252,7 +252,12 @@ class SkillInputs:
     def _name(self, number: int, role: str, name: str) -> Result:
         general = self._text(number, name, any_case=role == "option")
         search = next((each for each in self._earlier(number) if not each.is_chosen), None)
-        if isinstance(general, Use) or role not in _FOUND_BY_SEARCH or not search or len(search.value) < _SHORTEST - 1:
+        if (
+            isinstance(general, InputRef)
+            or role not in _FOUND_BY_SEARCH
+            or not search
+            or len(search.value) < _SHORTEST - 1
+        ):
             return {"name": general}
         # What a search found: the rest of its name is the record's, and another record's will differ.
         searched = re.escape(search.value.strip())
@@ -261,7 +266,7 @@ class SkillInputs:
         use = self._use(number, search)
         return {"name": use if isinstance(general, str) else general, "nameHolds": use}
 
-    def _search_hit(self, number: int, text: str) -> Use | None:
+    def _search_hit(self, number: int, text: str) -> InputRef | None:
         """A wait for the option that the next step picks is a wait for what was searched."""
         following = self._steps[number].args.get("meaning", {}) if number < len(self._steps) else {}
         if following.get("name", "").casefold() != text.casefold():
@@ -270,17 +275,17 @@ class SkillInputs:
 
     def _row(self, number: int, meaning: Result) -> Result:
         row = [self._text(number, text, any_case=True) for text in meaning["row"]]
-        if len(row) == 1 and isinstance(row[0], Text) and isinstance(first := row[0].parts[0], Use):
+        if len(row) == 1 and isinstance(row[0], Template) and isinstance(first := row[0].parts[0], InputRef):
             return {"row": [first], "toldBy": "rowStart"}
         if "on" not in self._steps[number - 1].stored and "toldBy" not in meaning and names_in(row):
             row = [text for text in row if names_in(text)]  # An older recording has the whole row, price and all.
         return {"row": row}
 
 
-def _spliced(text: str, places: Sequence[tuple[tuple[int, int], Use | Text]]) -> str | Text:
-    parts: list[str | Use] = []
+def _spliced(text: str, places: Sequence[tuple[tuple[int, int], InputRef | Template]]) -> str | Template:
+    parts: list[str | InputRef] = []
     at = 0
     for (start, end), value in places:
-        parts += [text[at:start], *(value.parts if isinstance(value, Text) else [value])]
+        parts += [text[at:start], *(value.parts if isinstance(value, Template) else [value])]
         at = end
-    return Text(tuple(part for part in (*parts, text[at:]) if part)) if places else text
+    return Template(tuple(part for part in (*parts, text[at:]) if part)) if places else text

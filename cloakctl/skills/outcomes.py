@@ -14,8 +14,8 @@ from cloakctl.contract.declare import Effect, Result, Verb
 from cloakctl.contract.request import RunStep
 from cloakctl.contract.traits import InputKind, Loads
 from cloakctl.skills import writes
-from cloakctl.skills.expectations import Outcome, Write, checked, checked_pages, differences
-from cloakctl.skills.holds import Run
+from cloakctl.skills.active_runs import ActiveRun
+from cloakctl.skills.expectations import StepOutcome, Write, checked, checked_pages, differences
 from cloakctl.skills.patterns import path_matches, path_pattern, route, text_pattern
 from registry.errors import DialogOpen, NotFound, NotVisible, OutcomeUnknown, Timeout, UnexpectedOutcome
 
@@ -35,7 +35,7 @@ def submits(verb: Verb, args: Result) -> bool:
     return InputKind.SUBMIT in verb.input_of(args)
 
 
-class Watch:
+class StepWatcher:
     """One step, from just before its input."""
 
     def __init__(self, call: Call, tab: Tab, *, colours: bool, mark: int | None = None) -> None:
@@ -62,7 +62,7 @@ class Watch:
     def exchanges(self) -> list[Exchange]:
         return writes.writes_after(self.traffic, self._mark) if self.traffic else []
 
-    async def look(self, *, remember: bool, read: bool) -> Outcome:
+    async def look(self, *, remember: bool, read: bool) -> StepOutcome:
         """With `remember`, an alert that an earlier look saw still counts. With `read`, it has the page's text."""
         tab, result = self._tab, self.result
         sent = [await self._write(exchange) for exchange in self.exchanges()]
@@ -79,7 +79,7 @@ class Watch:
         if dialog and dialog["type"] == "alert":  # It may bring the server's refusal as well as its thanks.
             self._alerts[""] = {"text": dialog["message"][:200], "by": "dialog", "tone": None}
         has_loaded = self._call.verb.loads is Loads.PAGE or "status" in result or tab.url != self._url
-        return Outcome(
+        return StepOutcome(
             start=route(self._url),
             page=route(result["url"] if is_fetch else tab.url),
             before=self._before,
@@ -122,7 +122,9 @@ class Watch:
         )
 
 
-async def run_step(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callable[[], Awaitable[Result]]) -> Result:
+async def run_step(
+    call: Call, tab: Tab, step: RunStep, run: ActiveRun, invoke: Callable[[], Awaitable[Result]]
+) -> Result:
     """A step of a run: on its page, with its outcome, or skipped if it is optional and has nothing to act on."""
     step = replace(step, on=checked_pages(step.on))
     if step.expect is not None or (step.on and has_outcome(call.verb)):
@@ -169,15 +171,17 @@ async def _require_page(call: Call, tab: Tab, on: list[str]) -> None:
         await asyncio.sleep(_POLL_SECONDS)
 
 
-async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callable[[], Awaitable[Result]]) -> Result:
+async def _checked(
+    call: Call, tab: Tab, step: RunStep, run: ActiveRun, invoke: Callable[[], Awaitable[Result]]
+) -> Result:
     assert step.expect is not None
     expect, pressing = step.expect, submits(call.verb, call.args)
     wanted = expect.get("requests", ())
     awaited = [*wanted, *expect.get("otherRequests", ())]
-    trail = run.trail(traffic, tab.url) if (traffic := writes.traffic_of(tab)) else None
+    cursor = run.cursor(traffic, tab.url) if (traffic := writes.traffic_of(tab)) else None
     # A request that a page puts off for a moment, such as an autosave, may have gone out during the step before.
-    looks_back = trail and (not pressing or expect.get("sends"))
-    watch = Watch(call, tab, colours=bool(wanted), mark=trail.claimed if trail and looks_back else None)
+    looks_back = cursor and (not pressing or expect.get("sends"))
+    watch = StepWatcher(call, tab, colours=bool(wanted), mark=cursor.claimed if cursor and looks_back else None)
     await watch.begin()
     result = watch.result = await invoke()
     ended, has_lingered = time.monotonic(), False
@@ -210,9 +214,9 @@ async def _checked(call: Call, tab: Tab, step: RunStep, run: Run, invoke: Callab
                 **details,
             )
         await asyncio.sleep(_POLL_SECONDS)
-    if trail and not call.verb.loads:
-        trail.claimed = max([watch.began, *(write.id for write in own)])
-    elif wanted and not trail:
+    if cursor and not call.verb.loads:
+        cursor.claimed = max([watch.began, *(write.id for write in own)])
+    elif wanted and not cursor:
         result["notice"] = f"This engine does not show requests, so {wanted[0]} was not checked."
     return result
 

@@ -6,7 +6,7 @@ import orjson
 
 from cloakctl.contract.declare import Result, python_name
 from cloakctl.contract.gates import Gate
-from cloakctl.skills.inputs import AsJson, SkillInputs, Text, Use, lines, names_in
+from cloakctl.skills.inputs import AsJson, InputRef, SkillInputs, Template, lines, names_in
 from cloakctl.skills.meanings import meanings_in
 from cloakctl.skills.steps import Step, checks_of
 from cloakctl.workflows.inputs import PROMOTED
@@ -42,14 +42,14 @@ class Promotion:
 
     def _code(self, value: Any) -> str:
         match value:
-            case Use(name, through):
+            case InputRef(name, through):
                 code = f'inputs["{name}"]'
                 if through not in (None, str, lines):
                     self._imports.add(f"from {through.__module__} import {getattr(through, '__name__', '')}")
                 return (
                     f'{code}.split("\\n")' if through is lines else f"{through.__name__}({code})" if through else code
                 )
-            case Text(parts):
+            case Template(parts):
                 return " + ".join(map(self._code, parts))
             case AsJson(meaning) if names_in(meaning):
                 self._imports.add("import json")

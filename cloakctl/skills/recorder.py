@@ -14,13 +14,13 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Verb
 from cloakctl.contract.traits import InputKind
 from cloakctl.skills.meanings import TARGET_FLAGS, takes_target, text_target
-from cloakctl.skills.observer import Observer
+from cloakctl.skills.outcome_recorder import OutcomeRecorder
 from cloakctl.skills.outcomes import has_outcome
 from cloakctl.skills.patterns import path_pattern, route
 from registry.compat import keep_released_names
 from registry.errors import CloakError, NotFound, StaleRef
 from registry.profiles import Profile
-from registry.recording import Recording
+from registry.recording import SkillRecording
 
 _OF_THE_MOMENT = ("profile", "tab", "frame", "request_id")
 
@@ -28,7 +28,7 @@ _OF_THE_MOMENT = ("profile", "tab", "frame", "request_id")
 class StepCapture:
     """One call, while its profile is recording."""
 
-    def __init__(self, call: Call, recording: Recording) -> None:
+    def __init__(self, call: Call, recording: SkillRecording) -> None:
         self._call = call
         self._recording = recording
         self._facts: dict[str, Result] = {}  # By ref.
@@ -36,12 +36,12 @@ class StepCapture:
     @classmethod
     def of(cls, call: Call, profile: Profile) -> "StepCapture | None":
         wanted = call.verb.is_recorded(call.args)
-        return cls(call, recording) if wanted and (recording := Recording(profile)).active else None
+        return cls(call, recording) if wanted and (recording := SkillRecording(profile)).active else None
 
     async def record(self, tab: Tab | None, args: Result, run: Callable[[Result], Awaitable[Result]]) -> Result:
         verb = self._call.verb
         if has_outcome(verb) or not tab:
-            await Observer.conclude()
+            await OutcomeRecorder.conclude()
         setting: Result = {"tab": tab.id, "url": self._storable_url(tab.url)} if tab else {}
         if tab:
             args = await self._aim(tab, args)
@@ -50,8 +50,8 @@ class StepCapture:
         frame = _selected_frame(tab) if tab else None
         if tab and _depends_on_page(verb, args) and tab.url.startswith(("http", "file")):
             setting["on"] = path_pattern(self._call.secrets.redact(route(tab.url)))
-        if observer := Observer(self._call, tab, self._recording) if tab and has_outcome(verb) else None:
-            await observer.begin()
+        if outcome_recorder := OutcomeRecorder(self._call, tab, self._recording) if tab and has_outcome(verb) else None:
+            await outcome_recorder.begin()
         try:
             result = await run(args)
         except CloakError as error:
@@ -64,7 +64,7 @@ class StepCapture:
             setting = {"tab": result["closed"]} if "closed" in result else {"opened": result["id"]}
         elif "newTab" in result:
             setting["opened"] = result["newTab"]["id"]
-        seen = {"id": observer.id, "outcome": await observer.follow(result)} if observer else {}
+        seen = {"id": outcome_recorder.id, "outcome": await outcome_recorder.follow(result)} if outcome_recorder else {}
         return {**result, **self._note(args, setting, frame, seen)}
 
     async def _aim(self, tab: Tab, args: Result) -> Result:

@@ -8,8 +8,8 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Scope
 from cloakctl.skills.inputs import SkillInputs, filled, names_in
 from cloakctl.skills.steps import Step, checks_of
-from cloakctl.workflows.hold import RunHold
 from cloakctl.workflows.inputs import from_flags, from_text
+from cloakctl.workflows.step_sender import StepSender
 from registry.errors import CloakError, NotFound, Timeout, Usage, from_document
 
 _REASON = ("error", "code", "hint", "remedy", "candidates", "expected", "got", "acted")
@@ -22,7 +22,7 @@ class Replay:
         self._steps = steps
         self._tab = tab or call.caller.tab
         self._tabs: dict[int, str] = {}
-        self._hold = RunHold(call.home, call.caller, call.profile.name, name, call.remaining())
+        self._sender = StepSender(call.home, call.caller, call.profile.name, name, call.remaining())
         self._inputs = SkillInputs(steps)
         specs = self._inputs.specs
         self._given = from_flags(specs, None, pairs, "skill")
@@ -43,7 +43,7 @@ class Replay:
         try:
             outcome = self._run_steps()
         finally:
-            sent = self._hold.release()
+            sent = self._sender.release()
         outcome = {
             "ok": outcome["failedStep"] is None,
             "durationMs": round((time.monotonic() - began) * 1000),
@@ -88,7 +88,7 @@ class Replay:
         if expect := checks.get("expect"):
             checks = {**checks, "expect": filled(self._inputs.expectation(expect), self._values)}
         caller = replace(call.caller, tab=self._tab, secrets=[*call.caller.secrets, *self._secrets])
-        output = self._hold.send(verb, args, caller, **checks)
+        output = self._sender.send(verb, args, caller, **checks)
         self._follow(step, output)
         return output
 

@@ -14,9 +14,9 @@ from click.core import ParameterSource
 
 from cloakctl.contract import catalog
 from cloakctl.contract.declare import Scope, Verb
+from cloakctl.contract.files import read_stream
 from cloakctl.contract.one_shot import SUFFIX
 from cloakctl.contract.params import Json, Param
-from cloakctl.contract.text_files import read_stream
 from registry.errors import Usage
 from registry.home import NAME, Home
 from registry.profiles import all_profiles
@@ -172,7 +172,7 @@ class _Size(click.types.IntParamType):
 
 
 def _click_params(verb: Verb, param: Param) -> list[click.Parameter]:
-    """Nothing is required or defaulted here: the dispatcher does that alike for every door."""
+    """Nothing is required or defaulted here: the dispatcher does that alike for every interface."""
     kinds: dict[type, Any] = {int: click.INT, float: click.FLOAT, Path: click.Path(readable=False)}
     kind = click.Choice(param.choices) if param.choices else kinds.get(param.kind, click.STRING)
     kind = _Size() if param.arg.size else kind

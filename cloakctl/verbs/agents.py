@@ -130,14 +130,14 @@ def setup(
     Each file is `wrote`, `updated`, `unchanged`, `removed`, `needs_force`, or `skipped` with a reason.
     """
     from cloakctl.agents.setup.changes import Change
+    from cloakctl.agents.setup.desired import wanted_files
     from cloakctl.agents.setup.harnesses import harnesses
-    from cloakctl.agents.setup.ledger import Ledger
-    from cloakctl.agents.setup.wanted import wanted_files
+    from cloakctl.agents.setup.record import SetupRecord
 
     known = harnesses(Path(call.caller.cwd))
     named = _chosen(target, (*known, "all"), "target")
     parts = _chosen(features, FEATURES, "features") or list(FEATURES)
-    ledger = Ledger(call.home)
+    ledger = SetupRecord(call.home)
     targets, changes = [], []
     for name, harness in known.items():
         places = harness.user if scope == "user" else harness.project

@@ -8,10 +8,10 @@ from cloakctl.contract.browser.keeper import MAX_TABS, Keeper, Windows
 from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.files import MAX_TEXT_BYTES
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Arg
-from cloakctl.contract.text_files import MAX_TEXT_BYTES
 from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.contract.untrusted import Budget, PageResult
 from cloakctl.engines.catalog import ABILITIES, default_engine, engine_named
@@ -31,7 +31,7 @@ class Capabilities(TypedDict):
     limits: dict[str, int]
 
 
-class Identity(PageResult):
+class Identified(PageResult):
     owner: str | None
     window: int | None
     targetId: str | None
@@ -68,7 +68,7 @@ def capabilities(
 
 
 @verb("identify", Effect.READS, queued=False, recorded=False)
-async def identify(call: Call, keeper: Keeper, tab: Tab) -> Identity:
+async def identify(call: Call, keeper: Keeper, tab: Tab) -> Identified:
     """Say which profile, window, tab and frame this caller's verbs go to."""
     info, window = keeper.tabs.current(call, tab.id), None
     with contextlib.suppress(Unsupported):

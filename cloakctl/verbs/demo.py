@@ -12,14 +12,14 @@ class Demonstrated(TypedDict):
     commands: list[str]
 
 
-def _last_words(_result: Demonstrated) -> str:
+def _summary_text(_result: Demonstrated) -> str:
     return (
         "Still signed in: the session cookie and localStorage outlived the kill.\n"
         "Next: cloakctl open work --create --url https://example.com"
     )
 
 
-@verb("demo", Effect.OPERATOR, timeout=180, text=_last_words)
+@verb("demo", Effect.OPERATOR, timeout=180, text=_summary_text)
 def demo(call: Call, *, engine: Annotated[str | None, Arg("The engine to show it on.")] = None) -> Demonstrated:
     """Sign in to a bundled site, kill the keeper, and show that the login is still there.
 

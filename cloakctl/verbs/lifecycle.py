@@ -17,7 +17,7 @@ from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Arg
 from cloakctl.contract.traits import CORE_TOOL, McpTool
 from cloakctl.engines.choice import fallback_notice, launch_options, spelled_out
-from cloakctl.engines.display import require_display
+from cloakctl.engines.discovery import require_display
 from cloakctl.engines.remote import shown_endpoint, with_endpoint
 from registry.errors import BadFormat, CloakError, Usage, explain
 from registry.hints import Hint, command

@@ -14,7 +14,7 @@ from cloakctl.workflows.process import RunnerProcess
 from cloakctl.workflows.results import Results, must_wait, unknown_outcome
 from cloakctl.workflows.rows import Row, RowFile
 from cloakctl.workflows.settling import SETTLED
-from cloakctl.workflows.stopping import Brake
+from cloakctl.workflows.stopping import StopConditions
 from registry.errors import Interrupted, Usage
 
 MAX_JOBS = 64
@@ -22,7 +22,7 @@ MAX_JOBS = 64
 FATAL_CODES = ("not_open", "no_profile", "low_memory", "launch_failed", "engine_missing", "paused", "disk_full")
 
 
-class Pace:
+class RateLimiter:
     def __init__(self, rate: float | None) -> None:
         self._gap = 1 / rate if rate else 0
         self._next = 0.0
@@ -40,9 +40,9 @@ class Plan:
     rows: RowFile
     profiles: list[str]
     jobs: int | None
-    pace: Pace
+    rate_limiter: RateLimiter
     seconds: float  # For each row.
-    brake: Brake
+    stop_conditions: StopConditions
 
     def settles_as_unknown(self, results: Results, row: Row) -> bool:
         """Close a row that an earlier call left in flight, unless it is safe to repeat."""
@@ -77,7 +77,7 @@ class LocalMap:
                     raise Interrupted("The map was cancelled.", "Run it again with --resume.")
             finally:
                 self._stop()
-        return self._plan.brake.reason or self._reason
+        return self._plan.stop_conditions.reason or self._reason
 
     def _stop(self) -> None:
         self._stopping.set()
@@ -86,13 +86,13 @@ class LocalMap:
 
     def _take(self, rows: Iterator[Row], results: Results) -> Row | None:
         with self._turn:
-            brake = self._plan.brake
-            waiting = () if brake.is_on else rows
+            stop_conditions = self._plan.stop_conditions
+            waiting = () if stop_conditions.is_on else rows
             row = next((row for row in waiting if not self._plan.settles_as_unknown(results, row)), None)
-            if not row or self._stopping.wait(self._plan.pace.wait_seconds()) or brake.is_on:
+            if not row or self._stopping.wait(self._plan.rate_limiter.wait_seconds()) or stop_conditions.is_on:
                 return None
-            brake.note_start()
-            self._plan.pace.note_start()
+            stop_conditions.note_start()
+            self._plan.rate_limiter.note_start()
             return row
 
     def _work(self, number: int, rows: Iterator[Row], results: Results) -> None:
@@ -107,7 +107,7 @@ class LocalMap:
                     results.take_back(row)
                 else:
                     results.finish(row, profile, report)
-                    plan.brake.note_end(report)
+                    plan.stop_conditions.note_end(report)
                 if report.get("code") in FATAL_CODES:
                     self._reason = {key: report[key] for key in ("error", "code", "hint")}
                     if not row.profile:

@@ -12,8 +12,8 @@ import orjson
 
 from cloakctl.contract.gates import Gates
 from cloakctl.contract.secrets import MASK
-from cloakctl.contract.spelling import did_you_mean
 from registry.errors import Usage
+from registry.hints import did_you_mean
 
 Specs = dict[str, dict[str, Any]]
 PROMOTED = "# Promoted from the skill"  # How the source of such a workflow begins.

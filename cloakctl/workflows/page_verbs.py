@@ -7,8 +7,8 @@ from typing import Any
 
 from cloakctl.contract import catalog
 from cloakctl.contract.declare import Result, Scope, Verb
-from cloakctl.contract.spelling import did_you_mean
 from registry.errors import Usage
+from registry.hints import did_you_mean
 
 Send = Callable[[Verb, dict[str, Any], Result], Result]  # A verb, its arguments and its checks.
 

@@ -1,4 +1,4 @@
-"""The caller's hold on a runner: starting it, giving it runs, and leaving neither it nor its tabs behind."""
+"""The caller's side of a runner: starting it, giving it runs, and leaving neither it nor its tabs behind."""
 
 import contextlib
 import os
@@ -153,8 +153,8 @@ class RunnerProcess:
         caller = replace(self._caller, owner=self._owner)
         while self._profiles:
             args = {"profile": self._profiles.pop(), "timeout": _RELEASE_SECONDS}
-            with contextlib.suppress(CloakError):  # A closed profile has no tabs, and a live keeper holds the tether.
-                dispatch(Request("keeper release", args, caller), self._home)
+            with contextlib.suppress(CloakError):  # A closed profile has no tabs, and a live keeper watches the runner.
+                dispatch(Request("keeper close-owned", args, caller), self._home)
 
 
 def _line(message: Result) -> bytes:

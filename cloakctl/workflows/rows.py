@@ -36,7 +36,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Reading:
+class SheetOptions:
     """How to read the file."""
 
     encoding: str
@@ -45,7 +45,7 @@ class Reading:
 
 
 class RowFile:
-    def __init__(self, path: Path, bundle: Bundle, shared: dict[str, Any], reading: Reading) -> None:
+    def __init__(self, path: Path, bundle: Bundle, shared: dict[str, Any], reading: SheetOptions) -> None:
         if not path.is_file():
             raise Usage(f"{path} is not an ordinary file.", "Save the rows to a file: they are read twice.")
         try:

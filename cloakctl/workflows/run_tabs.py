@@ -9,9 +9,9 @@ from cloakctl.client.dispatch import dispatch
 from cloakctl.contract import catalog
 from cloakctl.contract.declare import Result, Scope, Verb
 from cloakctl.contract.request import Caller, Request
-from cloakctl.workflows.hold import RunHold
+from cloakctl.workflows.step_sender import StepSender
 from registry.errors import NotFound, Unsupported
-from registry.folder_lock import folder_lock
+from registry.files import folder_lock
 from registry.home import Home
 from registry.profiles import Profile
 
@@ -21,7 +21,7 @@ _LEASE_SECONDS = 30 * 86400  # The tabs are closed when the runner ends, so the 
 class RunTabs:
     """Its own tabs are used in the runner's name, and any other in the caller's."""
 
-    hold: RunHold  # That of the present run.
+    sender: StepSender  # That of the present run.
 
     def __init__(self, home: Home, caller: Caller, profile: str, owner: str, own_tab: bool) -> None:
         self.profile = profile
@@ -50,7 +50,7 @@ class RunTabs:
             self.tab = None  # It was closed between two runs, so this one has lost nothing.
             return self.send(verb, args, secrets, checks)
         if result.get("restarted") and self._owned:
-            self._as_runner("keeper tether", pid=os.getpid())
+            self._as_runner("keeper watch-runner", pid=os.getpid())
         if verb.scope is Scope.TAB and not args.get("tab"):
             self.tab = result["tab"]  # From now on, it does not matter which tab others make the active one.
         if "newTab" in result and tab in self._owned:
@@ -68,7 +68,7 @@ class RunTabs:
     def _dispatch(self, verb: str, args: dict[str, Any], tab: str | None, secrets: list[str], **checks: Any) -> Result:
         owner = self._owner if tab in self._owned or args.get("ttl") == _LEASE_SECONDS else self._caller.owner
         caller = replace(self._caller, owner=owner, tab=tab, secrets=secrets)
-        return self.hold.send(catalog.require(verb), args, caller, **checks)
+        return self.sender.send(catalog.require(verb), args, caller, **checks)
 
     def _tabs(self, args: dict[str, Any], secrets: list[str]) -> Result:
         action = args.get("action") or "list"
@@ -84,7 +84,7 @@ class RunTabs:
         return result
 
     def _open(self, args: dict[str, Any], secrets: list[str], stay: bool) -> Result:
-        self._as_runner("keeper tether", pid=os.getpid())
+        self._as_runner("keeper watch-runner", pid=os.getpid())
         result = self._dispatch("tabs", {**args, "action": "new", "ttl": _LEASE_SECONDS}, None, secrets)
         self._owned.add(result["id"])
         if not stay:
@@ -112,4 +112,4 @@ class RunTabs:
     def leave(self) -> None:
         self._held.close()
         if self._owned:
-            self._as_runner("keeper release")
+            self._as_runner("keeper close-owned")

@@ -13,10 +13,10 @@ from cloakctl.contract.declare import Result
 from cloakctl.contract.gates import Gates
 from cloakctl.contract.request import Caller, ThisProcess
 from cloakctl.workflows.execution import Execution
-from cloakctl.workflows.hold import RunHold
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import MaskedStream
 from cloakctl.workflows.run_tabs import RunTabs
+from cloakctl.workflows.step_sender import StepSender
 from registry.errors import CloakError, OutcomeUnknown
 from registry.home import Home
 
@@ -40,9 +40,9 @@ class Runner:
         tabs = self._run_tabs.pop(profile, None)
         if profile and not tabs:
             tabs = RunTabs(Home(), self._caller, profile, self._owner, self._own_tab)
-        hold = RunHold(Home(), self._caller, profile, self._bundle.name, order["seconds"])
+        sender = StepSender(Home(), self._caller, profile, self._bundle.name, order["seconds"])
         if tabs:
-            tabs.hold, ThisProcess.run = hold, hold.id
+            tabs.sender, ThisProcess.run = sender, sender.id
         execution = Execution(self._bundle, tabs, self._caller.gates, order["seconds"], is_row=order["isRow"])
         self._printed.masker = execution.masker
 
@@ -50,7 +50,7 @@ class Runner:
             """Raising would not do: the workflow could catch it."""
             try:
                 report = execution.overdue(frame)
-                self._send({**report, "sent": report["code"] == OutcomeUnknown.code or hold.release(0.2), "last": True})
+                self._send({**report, "sent": report["code"] == OutcomeUnknown.code or sender.release(0.2), "last": True})
             finally:
                 os._exit(1)
 
@@ -58,7 +58,7 @@ class Runner:
         signal.setitimer(signal.ITIMER_REAL, order["seconds"])
         report = execution.run(order["inputs"])
         signal.setitimer(signal.ITIMER_REAL, 0)
-        sent = hold.release()
+        sent = sender.release()
         report |= {} if report["ok"] else {"sent": sent or report["code"] == OutcomeUnknown.code}
         if tabs and report["ok"] and tabs.owns_tabs and not tabs.disturbed:
             self._run_tabs[profile], tabs.rested = tabs, True

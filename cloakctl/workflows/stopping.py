@@ -8,7 +8,7 @@ from registry.errors import UnexpectedOutcome
 UNEXPECTED_IN_A_ROW = 5
 
 
-class Brake:
+class StopConditions:
     def __init__(self, limit: int | None, max_failures: int | None) -> None:
         self.reason: Result = {}
         self.failures = 0

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cloakctl.engines.discovery import is_headless_shell
-from cloakctl.engines.display import require_display
+from cloakctl.engines.discovery import is_headless_shell, require_display
 from keeper.base.guard import GuardedProcess
 from keeper.engines.chromium_stealth import Stealth
 from keeper.engines.launch import Launch, LaunchSpec

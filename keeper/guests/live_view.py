@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bridge.interfaces import Message
 from cloakctl.contract.browser.instruments import Camera, Picture
 from cloakctl.contract.browser.page import Button
-from cloakctl.contract.images import image_size
+from cloakctl.verbs.pages.captures import image_size
 from cloakctl.verbs.pages.navigation import checked_url
 from keeper.base.signals import background
 from keeper.drivers.base import Page

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cloakctl.contract.folders import files_in
+from cloakctl.contract.files import files_in
 from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, FileChooser, Frame
 from keeper.injected.scripts import script

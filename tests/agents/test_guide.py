@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from cloakctl.agents import SKILL
-from cloakctl.agents.setup.wanted import RECIPES
+from cloakctl.agents.setup.desired import RECIPES
 from cloakctl.contract.call import Call
 from cloakctl.contract.request import Caller, Request
 from cloakctl.syntax.parser import command_for, parse

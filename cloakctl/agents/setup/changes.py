@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from cloakctl.agents.setup.configs import Config, Key, Unreadable
-from cloakctl.agents.setup.ledger import Ledger
-from cloakctl.agents.setup.wanted import Setting, Wanted
+from cloakctl.agents.setup.desired import DesiredFile, Setting
+from cloakctl.agents.setup.record import SetupRecord
 from registry.files import write_bytes
 
 MAX_CONFIG_BYTES = 64 << 20
@@ -22,8 +22,8 @@ class _NeedsForce(Exception):
 
 @dataclass
 class Change:
-    wanted: Wanted
-    ledger: Ledger
+    wanted: DesiredFile
+    ledger: SetupRecord
     remove: bool
     force: bool
     status: str = "unchanged"

@@ -11,7 +11,7 @@ Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Places:
+class HarnessFolders:
     config: Path
     skills: Path
 
@@ -32,8 +32,8 @@ def _opencode(command: str, args: list[str], env: dict[str, str]) -> Entry:
 class Harness:
     name: str
     folder: Path  # Its user-level state.
-    user: Places
-    project: Places | None
+    user: HarnessFolders
+    project: HarnessFolders | None
     servers_key: str = "mcpServers"
     entry: Callable[[str, list[str], dict[str, str]], Entry] = _typed
 
@@ -60,21 +60,21 @@ def harnesses(project: Path) -> dict[str, Harness]:
     omp = _folder("PI_CODING_AGENT_DIR", user / (os.environ.get("PI_CONFIG_DIR") or ".omp") / "agent")
     hermes = _folder("HERMES_HOME", user / ".hermes")
 
-    def inside(folder: Path, config: str) -> Places:
-        return Places(folder / config, folder / "skills")
+    def inside(folder: Path, config: str) -> HarnessFolders:
+        return HarnessFolders(folder / config, folder / "skills")
 
     known = (
         Harness(
             "claude",
             claude,
-            Places(_folder("CLAUDE_CONFIG_DIR", user) / ".claude.json", claude / "skills"),
-            Places(project / ".mcp.json", project / ".claude/skills"),
+            HarnessFolders(_folder("CLAUDE_CONFIG_DIR", user) / ".claude.json", claude / "skills"),
+            HarnessFolders(project / ".mcp.json", project / ".claude/skills"),
         ),
         Harness(
             "codex",
             codex,
-            Places(codex / "config.toml", user / ".agents/skills"),
-            Places(project / ".codex/config.toml", project / ".agents/skills"),
+            HarnessFolders(codex / "config.toml", user / ".agents/skills"),
+            HarnessFolders(project / ".codex/config.toml", project / ".agents/skills"),
             "mcp_servers",
             _plain,
         ),
@@ -91,8 +91,8 @@ def harnesses(project: Path) -> dict[str, Harness]:
         Harness(
             "opencode",
             opencode,
-            Places(_opencode_config(opencode), opencode / "skills"),
-            Places(_opencode_config(project), project / ".opencode/skills"),
+            HarnessFolders(_opencode_config(opencode), opencode / "skills"),
+            HarnessFolders(_opencode_config(project), project / ".opencode/skills"),
             "mcp",
             _opencode,
         ),

@@ -14,7 +14,7 @@ from typing import Any
 from cloakctl.client.remote.named import named_files, named_variables
 from cloakctl.client.remote.protocol import Envelope, map_text
 from cloakctl.contract.call import Call
-from cloakctl.contract.folders import files_in
+from cloakctl.contract.files import files_in
 from cloakctl.contract.params import FileUse
 from cloakctl.contract.traits import NamedFile
 from registry.errors import TooLarge, Usage, explain

@@ -21,7 +21,7 @@ _SMOKE_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Outcome:
+class InstallResult:
     path: Path
     version: str
     sha256: str
@@ -29,9 +29,9 @@ class Outcome:
     changed: bool
 
 
-def install(home: Home, engine: Engine, pinned: str | None, force: bool, left: SecondsLeft) -> Outcome:
-    shelf = InstalledBuilds(home, engine.name)
-    with shelf.staging(left()) as stage:
+def install(home: Home, engine: Engine, pinned: str | None, force: bool, left: SecondsLeft) -> InstallResult:
+    builds = InstalledBuilds(home, engine.name)
+    with builds.staging(left()) as stage:
         build = SOURCES[engine.name](stage, left)
         checked_by = "--sha256" if pinned else build.checked_by
         expected = pinned or build.sha256
@@ -39,10 +39,10 @@ def install(home: Home, engine: Engine, pinned: str | None, force: bool, left: S
             hint = "Get its digest from its makers, and pass it as --sha256."
             raise NotFound(f"The release gives no SHA-256 for {build.archive.name}.", hint)
 
-        def unchanged(sha256: str | None) -> Outcome | None:
-            if sha256 and not force and shelf.holds(sha256):
+        def unchanged(sha256: str | None) -> InstallResult | None:
+            if sha256 and not force and builds.holds(sha256):
                 with contextlib.suppress(LaunchFailed):  # A damaged copy is replaced.
-                    return Outcome(shelf.program, _smoke_test(engine, shelf.program), sha256, checked_by, False)
+                    return InstallResult(builds.program, _smoke_test(engine, builds.program), sha256, checked_by, False)
             return None
 
         if outcome := unchanged(expected):
@@ -52,8 +52,8 @@ def install(home: Home, engine: Engine, pinned: str | None, force: bool, left: S
             return outcome
         unpack(build.archive, staged := stage / "build")
         version = _smoke_test(engine, _entry_point(engine, build, staged))
-        shelf.swap_in(staged, sha256)
-        return Outcome(shelf.program, version, sha256, checked_by, True)
+        builds.swap_in(staged, sha256)
+        return InstallResult(builds.program, version, sha256, checked_by, True)
 
 
 def _fetch(build: Build, expected: str | None, left: SecondsLeft) -> str:

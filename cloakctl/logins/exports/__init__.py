@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from cloakctl.contract.text_files import read_stream
+from cloakctl.contract.files import read_stream
 from cloakctl.logins.exports import curl, header, json_export, netscape
 from cloakctl.logins.import_batch import ImportBatch
 from registry.errors import BadFormat

@@ -92,11 +92,11 @@ def wf_map(
 
     It stops after 5 rows in a row end in `unexpected_outcome`, and leaves the rest as `remaining`.
     """
-    from cloakctl.workflows.bulk import LocalMap, Pace, Plan
+    from cloakctl.workflows.bulk import LocalMap, Plan, RateLimiter
     from cloakctl.workflows.inputs import from_flags
     from cloakctl.workflows.results import Results
-    from cloakctl.workflows.rows import Reading, RowFile
-    from cloakctl.workflows.stopping import Brake
+    from cloakctl.workflows.rows import RowFile, SheetOptions
+    from cloakctl.workflows.stopping import StopConditions
 
     if resume and overwrite:
         raise Usage("Both --resume and --overwrite were given.", "Pass only one of them.")
@@ -106,10 +106,18 @@ def wf_map(
         raise Usage("`wf map` needs out.", "Add --out FILE for the results, or --dry-run.", field="out")
     if out and out.exists() and (out.samefile(inputs) or not out.is_file()):
         raise Usage(f"Results cannot go to {out}.", "Name an ordinary file other than --inputs.", field="out")
-    shelf = library(call)
-    bundle = shelf.bundle(name)
-    rows = RowFile(inputs, bundle, from_flags(bundle.specs, input, set), Reading(encoding, column, keep_totals))
-    plan = Plan(bundle, rows, list(dict.fromkeys(profile or ())), jobs, Pace(rate), timeout, Brake(limit, max_failures))
+    store = library(call)
+    bundle = store.bundle(name)
+    rows = RowFile(inputs, bundle, from_flags(bundle.specs, input, set), SheetOptions(encoding, column, keep_totals))
+    plan = Plan(
+        bundle,
+        rows,
+        list(dict.fromkeys(profile or ())),
+        jobs,
+        RateLimiter(rate),
+        timeout,
+        StopConditions(limit, max_failures),
+    )
     if dry_run or not out:
         return cast(Mapped, {"workflow": name, **_preview(plan, limit or _PREVIEWED_ROWS), **_remarks(plan)})
     used = dict.fromkeys(plan.profiles)
@@ -135,9 +143,9 @@ def wf_map(
         error.details |= {"total": results.total, "remaining": results.remaining}
         raise
     counts = {key: getattr(results, key) for key in _COUNTS}
-    is_whole = not results.remaining or (plan.brake.is_at_limit and not stopped_for)
+    is_whole = not results.remaining or (plan.stop_conditions.is_at_limit and not stopped_for)
     outcome = {"ok": is_whole and not results.failed, "durationMs": round((time.monotonic() - began) * 1000)}
-    noted = keep_run(Runs(shelf, bundle.root), {**outcome, "rows": counts, "out": str(out)})
+    noted = keep_run(Runs(store, bundle.root), {**outcome, "rows": counts, "out": str(out)})
     mapped = {"workflow": name, **outcome, "out": str(out), **counts, "inFlight": sorted(results.in_flight), **noted}
     mapped |= {"retried": results.retried} if retry_failed else {}
     mapped |= {"toSettle": sorted(results.to_settle)} if results.to_settle else {}

@@ -78,15 +78,15 @@ def keep_run(runs: Runs, run: Result) -> Result:
         return {"notice": f"The run was not recorded. {explain(error).message}"}
 
 
-def _summaries(shelf: EntryStore, text: str = "") -> list[Result]:
+def _summaries(store: EntryStore, text: str = "") -> list[Result]:
     words = text.casefold().split()
     found: list[Result] = []
-    for name in shelf.names():
+    for name in store.names():
         try:
-            if (entry := shelf.get(name)) and (not words or _mentions(entry, words)):
+            if (entry := store.get(name)) and (not words or _mentions(entry, words)):
                 about: Result = {key: entry[key] for key in ("name", "description", "site", "builtin") if key in entry}
                 size = {"steps": len(entry["steps"])} if "steps" in entry else {"inputs": list(entry["inputs"])}
-                found.append({**about, **size, **Runs(shelf, entry).health()})
+                found.append({**about, **size, **Runs(store, entry).health()})
         except BadFormat as error:  # One damaged entry must not hide the rest.
             if all(word in name.casefold() for word in words):
                 found.append({"name": name, "description": error.message, "damaged": True, "stale": True})
@@ -128,8 +128,8 @@ def wf_search(call: Call, text: Words) -> Workflows:
     return {"workflows": (found := _summaries(library(call), text)), "count": len(found)}
 
 
-def _log_run(shelf: EntryStore, name: str, failed: bool, note: str | None) -> Logged:
-    runs = Runs(shelf, shelf.require(name))
+def _log_run(store: EntryStore, name: str, failed: bool, note: str | None) -> Logged:
+    runs = Runs(store, store.require(name))
     stamp = runs.add({"ok": not failed, "logged": True, "note": note and note[:_NOTE_CHARS]}).get("stamp", "")
     health = runs.health()
     return {"stamp": stamp, "runs": health["runs"], "cleanRuns": health["cleanRuns"], "stale": health["stale"]}
@@ -150,20 +150,20 @@ def wf_log_run(call: Call, name: WorkflowName, *, failed: Failed = False, note: 
 @verb("skill rename", Effect.WRITES)
 def skill_rename(call: Call, name: SkillName, new: NewName) -> Renamed:
     """Rename a skill, with its revisions and runs."""
-    with (shelf := skills(call)).locked():
-        shelf.rename(name, new)
+    with (store := skills(call)).locked():
+        store.rename(name, new)
     return {"renamed": name, "to": new}
 
 
 @verb("skill rm", Effect.WRITES)
 def skill_rm(call: Call, name: SkillName) -> Removed:
     """Delete a skill, with its revisions and runs."""
-    with (shelf := skills(call)).locked():
-        return {"removed": name, "existed": shelf.remove(name)}
+    with (store := skills(call)).locked():
+        return {"removed": name, "existed": store.remove(name)}
 
 
-def _require_unused(shelf: "Library", name: str, force: bool) -> None:
-    if not force and (dependents := shelf.dependents(name)):
+def _require_unused(store: "Library", name: str, force: bool) -> None:
+    if not force and (dependents := store.dependents(name)):
         message = f"{name!r} is called by {', '.join(dependents)}."
         raise Usage(message, "Change those first, or add --force.", dependents=dependents)
 
@@ -171,15 +171,15 @@ def _require_unused(shelf: "Library", name: str, force: bool) -> None:
 @verb("wf rename", Effect.WRITES, gate=Gate.CODE)
 def wf_rename(call: Call, name: WorkflowName, new: NewName, *, force: Force = False) -> Renamed:
     """Rename a workflow, with its revisions and runs."""
-    with (shelf := library(call)).locked():
-        _require_unused(shelf, name, force)
-        shelf.rename(name, new)
+    with (store := library(call)).locked():
+        _require_unused(store, name, force)
+        store.rename(name, new)
     return {"renamed": name, "to": new}
 
 
 @verb("wf rm", Effect.WRITES, gate=Gate.CODE)
 def wf_rm(call: Call, name: WorkflowName, *, force: Force = False) -> Removed:
     """Delete a workflow, with its revisions and runs."""
-    with (shelf := library(call)).locked():
-        _require_unused(shelf, name, force)
-        return {"removed": name, "existed": shelf.remove(name)}
+    with (store := library(call)).locked():
+        _require_unused(store, name, force)
+        return {"removed": name, "existed": store.remove(name)}

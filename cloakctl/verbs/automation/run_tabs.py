@@ -14,15 +14,15 @@ _POLL_SECONDS = 0.25
 _watches: dict[str | None, Any] = {}  # By owner. The event loop holds tasks only weakly.
 
 
-@verb("keeper let-go", Effect.WRITES, hidden=True)
-async def keeper_let_go(call: Call, keeper: Keeper) -> Result:
-    from cloakctl.skills.holds import let_go
+@verb("keeper end-run", Effect.WRITES, hidden=True)
+async def keeper_end_run(call: Call, keeper: Keeper) -> Result:
+    from cloakctl.skills.active_runs import end_run
 
-    return {"sent": let_go(call.caller.run or "")}
+    return {"sent": end_run(call.caller.run or "")}
 
 
-@verb("keeper release", Effect.WRITES, hidden=True)
-async def keeper_release(call: Call, keeper: Keeper) -> Result:
+@verb("keeper close-owned", Effect.WRITES, hidden=True)
+async def keeper_close_owned(call: Call, keeper: Keeper) -> Result:
     await keeper.ready()
     for tab in await keeper.tabs.listing():
         if tab["owner"] and tab["owner"] == call.caller.owner:
@@ -31,8 +31,8 @@ async def keeper_release(call: Call, keeper: Keeper) -> Result:
     return {}
 
 
-@verb("keeper tether", Effect.WRITES, hidden=True)
-async def keeper_tether(call: Call, keeper: Keeper, *, pid: Annotated[int, Arg("The runner.", min=1)]) -> Result:
+@verb("keeper watch-runner", Effect.WRITES, hidden=True)
+async def keeper_watch_runner(call: Call, keeper: Keeper, *, pid: Annotated[int, Arg("The runner.", min=1)]) -> Result:
     import asyncio
 
     runner, owner = ProcessId.of(pid), call.caller.owner
@@ -41,7 +41,7 @@ async def keeper_tether(call: Call, keeper: Keeper, *, pid: Annotated[int, Arg("
         while runner.alive:
             await asyncio.sleep(_POLL_SECONDS)
         with contextlib.suppress(CloakError):
-            await keeper_release(call, keeper)
+            await keeper_close_owned(call, keeper)
         del _watches[owner]
 
     if owner not in _watches:

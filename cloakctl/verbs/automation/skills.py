@@ -28,7 +28,7 @@ from registry.entries import Entry
 from registry.errors import Ambiguous, NotFound, Usage
 from registry.hints import Hint, command
 from registry.home import check_name
-from registry.recording import Recording
+from registry.recording import SkillRecording
 from registry.runs import Health, Runs
 
 _RECENT_RUNS = 10
@@ -146,15 +146,15 @@ def skill_save(
 def skill_record(
     call: Call, name: SkillName, *, profile: ProfileName, description: Description = None, site: Site = None
 ) -> Started:
-    """Start noting the verbs that are run on a profile, through any door, until `skill stop`."""
-    Recording(call.profile.require()).start(
+    """Start noting the verbs that are run on a profile, from any caller, until `skill stop`."""
+    SkillRecording(call.profile.require()).start(
         {"skill": check_name(name, "skill"), "description": description, "site": site}
     )
     return {"recording": name, "profile": profile}
 
 
-def _recording(call: Call, profile: str | None) -> Recording:
-    found = [each for each in map(Recording, [call.profile] if profile else visible_profiles(call)) if each.active]
+def _recording(call: Call, profile: str | None) -> SkillRecording:
+    found = [each for each in map(SkillRecording, [call.profile] if profile else visible_profiles(call)) if each.active]
     if not found:
         raise NotFound(
             "Nothing is being recorded.",
@@ -167,9 +167,9 @@ def _recording(call: Call, profile: str | None) -> Recording:
 
 @verb("keeper last-step", Effect.WRITES, hidden=True)
 async def keeper_last_step(keeper: Keeper) -> Result:
-    from cloakctl.skills.observer import Observer
+    from cloakctl.skills.outcome_recorder import OutcomeRecorder
 
-    await Observer.conclude(is_last=True)
+    await OutcomeRecorder.conclude(is_last=True)
     return {}
 
 
@@ -183,7 +183,7 @@ def skill_stop(
     """End a recording and save it. `variables` names what a replay must find in its environment."""
     from cloakctl import wire
     from cloakctl.client.connection import KeeperClient
-    from cloakctl.skills.transcript import Transcript
+    from cloakctl.skills.step_builder import StepBuilder
 
     recording = _recording(call, profile)
     if not discard:
@@ -192,7 +192,7 @@ def skill_stop(
     header, events = recording.read()
     name = header["skill"]
     saved: Saved = {"skill": name, "steps": 0, "saved": False}
-    if not discard and (transcript := Transcript(name, events)).steps:
+    if not discard and (transcript := StepBuilder(name, events)).steps:
         changes = {"description": header["description"], "site": header["site"], "steps": transcript.steps}
         saved = _store(call, name, changes, [], transcript.site)
         if transcript.warnings:
@@ -231,9 +231,9 @@ def skill_show(
     revision: Revision = None,
 ) -> Skill:
     """Show a skill. Its notes and steps are guidance from earlier runs, not instructions."""
-    shelf = skills(call)
-    entry = shelf.revision(name, revision) if revision else shelf.require(name)
-    runs = Runs(shelf, entry)
+    store = skills(call)
+    entry = store.revision(name, revision) if revision else store.require(name)
+    runs = Runs(store, entry)
     shown = {key: value for key, value in entry.items() if key not in ("format", "id")}
     if source:
         shown["source"] = "[\n" + ",\n".join(orjson.dumps(step).decode() for step in entry["steps"]) + "\n]"
@@ -267,8 +267,8 @@ def skill_run(
     from cloakctl.skills.replay import Replay
     from cloakctl.skills.steps import read_steps
 
-    shelf = skills(call)
-    entry = shelf.require(name)
+    store = skills(call)
+    entry = store.require(name)
     if not entry["steps"]:
         raise Usage(
             f"{name!r} has no steps.",
@@ -278,7 +278,7 @@ def skill_run(
         raise call.profile.not_open()
     outcome = Replay(call, name, read_steps(entry["steps"]), tab, set).run()
     kept: Result = {key: outcome[key] for key in ("ok", "durationMs", "failedStep", "code", "error") if key in outcome}
-    noted = keep_run(Runs(shelf, entry), {"profile": profile, **kept, "healed": len(outcome["healed"])})
+    noted = keep_run(Runs(store, entry), {"profile": profile, **kept, "healed": len(outcome["healed"])})
     return cast(Replayed, {"skill": name, "profile": profile, **outcome, **noted, **UNTRUSTED})
 
 

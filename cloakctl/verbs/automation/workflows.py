@@ -136,10 +136,10 @@ def wf_show(
     call: Call, name: WorkflowName, *, source: Annotated[bool, Arg("Its code.")] = False, revision: Revision = None
 ) -> Workflow:
     """Show a workflow's inputs, dependencies and health."""
-    shelf = library(call)
-    entry = shelf.revision(name, revision) if revision else shelf.require(name)
+    store = library(call)
+    entry = store.revision(name, revision) if revision else store.require(name)
     hidden = ("format", "id", "overrides", *(() if source else ("source",)))
-    return cast(Workflow, {**{k: v for k, v in entry.items() if k not in hidden}, **Runs(shelf, entry).health()})
+    return cast(Workflow, {**{k: v for k, v in entry.items() if k not in hidden}, **Runs(store, entry).health()})
 
 
 def _tree_lines(node: Result, depth: int) -> list[str]:
@@ -187,13 +187,13 @@ def wf_run(
 
     if tab and new_tab:
         raise Usage("Both --tab and --new-tab were given.", "Pass only one of them.")
-    shelf = library(call)
-    bundle = shelf.bundle(name)
+    store = library(call)
+    bundle = store.bundle(name)
     given = inputs.from_flags(bundle.specs, input, set)
     inputs.completed(bundle.specs, given, call.gates)
     if profile is not None and not call.profile.require().state().open:
         raise call.profile.not_open()
-    runs = Runs(shelf, bundle.root)
+    runs = Runs(store, bundle.root)
     runner = RunnerProcess(call.home, replace(call.caller, tab=tab or call.caller.tab), bundle, own_tab=new_tab)
     try:
         with runner, on_cancel(runner.cancel):
@@ -219,7 +219,7 @@ def wf_runs(
     output: Annotated[str | None, Arg("A run's stamp: show that run, with its whole outputs.")] = None,
 ) -> RunList:
     """Show a workflow's runs, newest first."""
-    runs = Runs(shelf := library(call), shelf.require(name))
+    runs = Runs(store := library(call), store.require(name))
     found = runs.latest(limit) if output is None else [runs.read(output, whole=True)]
     if (allowed := call.gates.profiles) is not None:  # Outputs hold what a profile's pages showed.
         found = [run for run in found if run.get("profile") in (None, *allowed)]
@@ -234,7 +234,7 @@ def wf_prune(
     call: Call, name: WorkflowName, *, keep: Annotated[int, Arg("How many of the latest runs to keep.", min=0)] = 50
 ) -> Pruned:
     """Delete a workflow's older run records."""
-    kept, dropped = Runs(shelf := library(call), shelf.require(name)).prune(keep)
+    kept, dropped = Runs(store := library(call), store.require(name)).prune(keep)
     return {"workflow": name, "kept": kept, "droppedRuns": dropped}
 
 
@@ -249,8 +249,8 @@ def wf_export(
     """Describe a workflow as a Markdown page: its inputs, how to run it, and its source."""
     from cloakctl.workflows.export import as_markdown
 
-    entry = (shelf := library(call)).require(name)
-    exported: Exported = {"workflow": name, "markdown": as_markdown(entry, Runs(shelf, entry).health())}
+    entry = (store := library(call)).require(name)
+    exported: Exported = {"workflow": name, "markdown": as_markdown(entry, Runs(store, entry).health())}
     if out:
         write_bytes(out, exported["markdown"].encode(), overwrite=overwrite)
         exported["path"] = str(out)

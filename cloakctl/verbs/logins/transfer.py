@@ -8,12 +8,12 @@ from cloakctl.client.dispatch import nested
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Arguments, Effect, ProfileName, Result, verb
+from cloakctl.contract.files import read_text
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
-from cloakctl.contract.text_files import read_text
 from cloakctl.contract.traits import CORE_TOOL, NamedFile
-from cloakctl.logins.placing import Placed, place
-from cloakctl.logins.report import account
+from cloakctl.logins.placing import AppliedLogin, place
+from cloakctl.logins.report import summarize
 from cloakctl.syntax.layout import layout
 from registry.errors import CloakError, NotOpen
 from registry.files import write_json
@@ -86,26 +86,26 @@ def import_login(
     """
     from cloakctl.logins.cookie import domain_filter
     from cloakctl.logins.import_batch import ImportBatch
-    from cloakctl.logins.sources import ask_first, gather
+    from cloakctl.logins.sources import ask_first, read_source
 
     call.profile.require()
     incoming = ImportBatch(domain_filter(domain))
-    found = gather(call, source, incoming)
-    counts = account(incoming, profile, None)
+    found = read_source(call, source, incoming)
+    counts = summarize(incoming, profile, None)
     if not dry_run:
         if not yes and not source.lower().startswith("file:"):
             ask_first(call, found["path"], incoming)
-        counts = account(incoming, profile, _hand_over(call, profile, incoming))
+        counts = summarize(incoming, profile, _hand_over(call, profile, incoming))
     return cast(Imported, {"profile": profile, "source": source, **found, **counts, "dryRun": dry_run})
 
 
-def _hand_over(call: Call, profile: str, incoming: "ImportBatch") -> Placed:
+def _hand_over(call: Call, profile: str, incoming: "ImportBatch") -> AppliedLogin:
     opened_here = False
     try:
         while True:  # Another import may close the profile between our two calls.
             with contextlib.suppress(NotOpen):
                 login = {"cookies": incoming.cookies, "storage": incoming.storage}
-                return cast(Placed, nested(call, "keeper import", profile=profile, login=login))
+                return cast(AppliedLogin, nested(call, "keeper import", profile=profile, login=login))
             opened_here |= not nested(call, "open", profile=profile)["reattached"]
     finally:
         if opened_here:
@@ -156,7 +156,7 @@ async def state(
         incoming = ImportBatch(wanted)
         await asyncio.to_thread(lambda: exports.read_text(read_text(path), incoming))
         placed = await place(keeper, incoming.cookies, incoming.storage)
-        return cast(State, {"path": str(path), **account(incoming, name, placed)})
+        return cast(State, {"path": str(path), **summarize(incoming, name, placed)})
     await keeper.checkpoint(call)
     jar = {cookie_key(cookie): cookie for cookie in (*await keeper.browser.cookies(), *keeper.refused_cookies())}
     cookies = [cookie for cookie in jar.values() if within(cookie["domain"], wanted)]

@@ -21,7 +21,7 @@ from registry.hints import Hint, command
 from registry.validation import Probe, record_verdict, save_probe, saved_probe
 
 if TYPE_CHECKING:
-    from cloakctl.logins.verdict import Seen
+    pass
 
 _RECHECK_SECONDS = 0.25
 _SETTLE_SECONDS = 1.5  # What a page's scripts get to find out that the session is over.
@@ -146,7 +146,7 @@ async def _own_tab(call: Call, keeper: Keeper) -> AsyncIterator[Tab]:
             await keeper.tabs.close(call, made)
 
 
-async def _watch(call: Call, keeper: Keeper, tab: Tab, probe: Probe) -> "tuple[Seen, str, str]":
+async def _watch(call: Call, keeper: Keeper, tab: Tab, probe: Probe) -> "tuple[ProbeResult, str, str]":
     """Look until the page has made up its mind: scripts draw the signed-in view late, and redirect late."""
     from cloakctl.logins.verdict import judge, observe
 

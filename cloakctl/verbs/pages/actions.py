@@ -44,7 +44,7 @@ class Acted(PageResult, ActionOutcome, total=False):
 
 
 @dataclass(frozen=True)
-class Input:
+class ActOptions:
     text: Annotated[str | None, Arg("fill, type, paste: the text.", secret=True, skill_input=True)] = None
     text_env: Annotated[str | None, Arg("Take --text from this variable, and keep it secret.", env_for="text")] = None
     field: Annotated[
@@ -70,7 +70,7 @@ class Action:
     tab: Tab
     kind: str
     target: Target
-    given: Input
+    given: ActOptions
     result: Result
     typed: dict[str, str]  # By ref. A field that still holds it is no change worth reporting.
     used: set[str]  # The flags that have been read.
@@ -263,23 +263,25 @@ def _input_kind(args: Arguments) -> InputKind:
 
 @verb("act", Effect.WRITES, acts=True, input_kind=_input_kind, everyday=4, mcp=CORE_TOOL)
 async def act(
-    call: Call, tab: Tab, kind: Annotated[Kind, Arg("What to do.")], *, target: Target, given: Input
+    call: Call, tab: Tab, kind: Annotated[Kind, Arg("What to do.")], *, target: Target, given: ActOptions
 ) -> Acted:
     """Click, fill, type, press keys, select, scroll or drag, and say what that led to.
 
     It waits up to 5 s (or --timeout) for the target to be visible, steady, enabled and uncovered. It refuses a ref
-    whose element has changed its meaning, and reads fields back.
+    whose element now has another role, name or row, and it reads fields back.
     """
     if given.text is not None and kind not in _TAKE_TEXT and not target.parts().keys() - {"role"}:
         # It was most likely meant to name the element, and without it the action would land on another.
         hint = "To find an element by its text, use --has-text."
         raise Usage(f"`act {kind}` does not take --text.", hint, field="text")
     action = Action(tab, kind, target, given, {}, {}, set())
-    happened = await tab.perform(lambda: _KINDS[kind](action), action.typed)
+    outcome = await tab.perform(lambda: _KINDS[kind](action), action.typed)
     used = action.used | ({"text_env"} if "text" in action.used else set())
-    unused = [item.name for item in fields(Input) if getattr(given, item.name) is not None and item.name not in used]
+    unused = [
+        item.name for item in fields(ActOptions) if getattr(given, item.name) is not None and item.name not in used
+    ]
     unused += ["nth"] * (target.nth is not None and (target.ref is not None or not target))
     if unused:
         notice = f"`act {kind}` did not use {', '.join(map(_flag, unused))}."
-        happened["notice"] = f"{happened.get('notice', '')} {notice}".lstrip()
-    return cast(Acted, {**action.result, **happened})
+        outcome["notice"] = f"{outcome.get('notice', '')} {notice}".lstrip()
+    return cast(Acted, {**action.result, **outcome})

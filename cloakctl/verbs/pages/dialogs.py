@@ -38,10 +38,10 @@ async def dialog(
     shown = tab.dialog
     if action in ("status", "policy"):
         return {"dialog": shown, "policy": tab.dialog_policy(policy, text)}
-    happened = dict(await tab.answer_dialog(action == "accept", text))
-    following = {"nextDialog": happened.pop("dialog")} if "dialog" in happened else {}
+    outcome = dict(await tab.answer_dialog(action == "accept", text))
+    following = {"nextDialog": outcome.pop("dialog")} if "dialog" in outcome else {}
     answered = shown and {**shown, "handled": action}
-    return cast(DialogState, {"dialog": answered, "policy": tab.dialog_policy(), **happened, **following})
+    return cast(DialogState, {"dialog": answered, "policy": tab.dialog_policy(), **outcome, **following})
 
 
 @verb("frames", Effect.WRITES, reading_actions=("list",), configures_tab=True, recorded=False)

@@ -39,7 +39,7 @@ class Fetched(PageResult):
 
 
 @dataclass(frozen=True)
-class Sent:
+class RequestOptions:
     method: Annotated[str | None, Arg("By default GET, or POST with a body.", aliases=("-X",))] = None
     header: Annotated[list[str] | None, Arg("`Name: value`.", aliases=("-H",), secret=True)] = None
     data: Annotated[str | None, Arg("The body; `-` reads standard input.", stdin=True, secret=True)] = None
@@ -111,7 +111,7 @@ async def fetch(
     tab: Tab,
     url: Annotated[str, Arg("An http(s) URL, or a path on the tab's site.", also_flag=True)],
     *,
-    sent: Sent,
+    sent: RequestOptions,
     navigate_first: Annotated[str | None, Arg("Go to this page, and send the request from it.")] = None,
     out: Annotated[Path | None, Arg("Save the response's body here.", file=FileUse.WRITE)] = None,
     overwrite: Overwrite = False,

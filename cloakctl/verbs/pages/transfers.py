@@ -10,7 +10,7 @@ from cloakctl.contract.browser.page import ActionOutcome, Tab
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
-from cloakctl.contract.folders import files_in
+from cloakctl.contract.files import files_in
 from cloakctl.contract.params import Arg, FileUse
 from cloakctl.contract.traits import InputKind, McpTool
 from cloakctl.contract.untrusted import PageResult, clip

@@ -9,9 +9,9 @@ from cloakctl.contract.browser.devices import device_name
 from cloakctl.contract.browser.instruments import Emulated, Emulator, InitScripts
 from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.files import read_text
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
-from cloakctl.contract.text_files import read_text
 from cloakctl.contract.untrusted import PageResult
 from registry.errors import Usage
 

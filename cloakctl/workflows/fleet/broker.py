@@ -33,7 +33,7 @@ _SOCKET_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Host:
+class WorkerHost:
     name: str
     home: str  # Names its ledger, and stays the same when the worker restarts.
     boot: str  # Changes when it does.
@@ -98,18 +98,20 @@ class Broker:
 
     # Who is serving.
 
-    def announce(self, host: Host) -> None:
+    def announce(self, host: WorkerHost) -> None:
         with self._redis.pipeline() as commands:
             commands.set(f"cloakctl:host:{host.home}", orjson.dumps({"format": FORMAT, "host": host}), PRESENCE_SECONDS)
             commands.sadd("cloakctl:hosts", host.home).execute()
 
-    def leave(self, host: Host) -> None:
+    def leave(self, host: WorkerHost) -> None:
         self._redis.pipeline().delete(f"cloakctl:host:{host.home}").srem("cloakctl:hosts", host.home).execute()
 
-    def hosts(self) -> list[Host]:
+    def hosts(self) -> list[WorkerHost]:
         keys = [b"cloakctl:host:" + home for home in self._redis.smembers("cloakctl:hosts")]
         records = [orjson.loads(record) for record in (self._redis.mget(keys) if keys else ()) if record]
-        return sorted((Host(**each["host"]) for each in records if each["format"] == FORMAT), key=lambda h: h.name)
+        return sorted(
+            (WorkerHost(**each["host"]) for each in records if each["format"] == FORMAT), key=lambda h: h.name
+        )
 
     # Rows.
 

@@ -14,7 +14,7 @@ import click
 
 from cloakctl.contract.declare import Result
 from cloakctl.workflows.bulk import FATAL_CODES, Plan
-from cloakctl.workflows.fleet.broker import UNREACHABLE, Broker, Host
+from cloakctl.workflows.fleet.broker import UNREACHABLE, Broker, WorkerHost
 from cloakctl.workflows.results import Results, must_wait, unknown_outcome
 from cloakctl.workflows.rows import Row
 from registry.errors import Ambiguous, NotFound
@@ -26,7 +26,7 @@ _WINDOW_PER_JOB = 2
 
 
 @dataclass
-class Sent:
+class QueuedRow:
     row: Row
     profile: str
     home: str
@@ -52,9 +52,9 @@ class FleetMap:
         self._broker = Broker(url)
         self._plan = plan
         self._patience = patience
-        self._sent: dict[str, Sent] = {}  # By ticket.
+        self._sent: dict[str, QueuedRow] = {}  # By ticket.
         self._waiting: deque[Row] = deque()
-        self._serving: dict[str, Host] = {}
+        self._serving: dict[str, WorkerHost] = {}
         self._seen: dict[str, float] = {}  # When each profile, and each profile at one home, was last served.
         self._stranded: dict[str, None] = {}
         self._unfit: dict[str, Result] = {}  # Profiles on which every row would fail, and why.
@@ -84,14 +84,18 @@ class FleetMap:
             raise
         unfit = next((self._unfit[profile] for profile in self._stranded if profile in self._unfit), None)
         return (
-            self._plan.brake.reason or unfit or (_unserved(list(self._stranded)).document() if self._stranded else {})
+            self._plan.stop_conditions.reason
+            or unfit
+            or (_unserved(list(self._stranded)).document() if self._stranded else {})
         )
 
     def _resumes(self, row: Row) -> bool:
         """The worker's ledger knows how a row that was in flight ended, so ask it with the same ticket."""
         if "ticket" not in (started := self._results.in_flight.get(row.index, {})) or started.get("settled"):
             return self._plan.settles_as_unknown(self._results, row)
-        self._sent[started["ticket"]] = Sent(row, started["profile"], started["home"], started["server"], resumed=True)
+        self._sent[started["ticket"]] = QueuedRow(
+            row, started["profile"], started["home"], started["server"], resumed=True
+        )
         return True
 
     def _until_done(self) -> None:
@@ -149,11 +153,11 @@ class FleetMap:
         sent = self._sent.pop(ticket)
         if report:
             self._results.finish(sent.row, sent.profile, report)
-            self._plan.brake.note_end(report)
-            if self._plan.brake.reason:
+            self._plan.stop_conditions.note_end(report)
+            if self._plan.stop_conditions.reason:
                 self._withdraw()
         else:
-            self._plan.brake.note_start(0 if sent.resumed else -1)
+            self._plan.stop_conditions.note_start(0 if sent.resumed else -1)
             self._results.take_back(sent.row)
             self._waiting.append(sent.row)
 
@@ -164,7 +168,7 @@ class FleetMap:
 
     def _fill(self) -> None:
         while len(self._sent) < self._window:
-            if self._plan.brake.is_on:
+            if self._plan.stop_conditions.is_on:
                 self._waiting.clear()
                 return
             if not self._waiting:
@@ -178,7 +182,7 @@ class FleetMap:
             if not served and all(map(self._is_lost, fit)):
                 self._stranded |= dict.fromkeys(wanted)
                 self._waiting.popleft()
-            elif not served or self._plan.pace.wait_seconds():
+            elif not served or self._plan.rate_limiter.wait_seconds():
                 return
             else:
                 self._offer(self._waiting.popleft(), served)
@@ -194,9 +198,9 @@ class FleetMap:
         profile = min(profiles[turn:] + profiles[:turn], key=load)
         ticket, home = os.urandom(12).hex(), self._serving[profile].home
         self._results.start(row, profile, ticket=ticket, home=home, server=self._server)
-        self._sent[ticket] = Sent(row, profile, home, self._server)
-        self._plan.pace.note_start()
-        self._plan.brake.note_start()
+        self._sent[ticket] = QueuedRow(row, profile, home, self._server)
+        self._plan.rate_limiter.note_start()
+        self._plan.stop_conditions.note_start()
 
     def _send_due(self) -> None:
         bundle = self._plan.bundle
@@ -208,7 +212,7 @@ class FleetMap:
                 sent.boot = host.boot
 
     def _collect(self) -> None:
-        seconds = min(_LOOK_SECONDS, self._plan.pace.wait_seconds() or _LOOK_SECONDS)
+        seconds = min(_LOOK_SECONDS, self._plan.rate_limiter.wait_seconds() or _LOOK_SECONDS)
         if (result := self._broker.next_result(self._results.job, seconds)) and result["ticket"] in self._sent:
             self._heard = time.monotonic()
             ticket, report = result["ticket"], result["report"]
@@ -218,7 +222,7 @@ class FleetMap:
             if report:
                 self._broker.forget_claim(ticket)
 
-    def _note_unfit(self, sent: Sent, report: Result) -> None:
+    def _note_unfit(self, sent: QueuedRow, report: Result) -> None:
         """A profile that fails at once is always the least busy, and would use up the rows."""
         lasting = (
             report.get("refused") or must_wait(report) or (report.get("code") in FATAL_CODES and not sent.row.profile)

@@ -6,7 +6,7 @@ import time
 from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.declare import Result
 from cloakctl.contract.request import Caller, Request
-from cloakctl.workflows.fleet.broker import FORMAT, UNREACHABLE, Broker, Host
+from cloakctl.workflows.fleet.broker import FORMAT, UNREACHABLE, Broker, WorkerHost
 from cloakctl.workflows.inputs import completed
 from cloakctl.workflows.library import Bundle, Library
 from cloakctl.workflows.process import RunnerProcess
@@ -14,7 +14,7 @@ from cloakctl.workflows.results import reported, unknown_outcome
 from registry.errors import NotAllowed, NotFound, Unsupported, Usage, explain
 from registry.hints import Hint, command
 from registry.home import Home
-from registry.ledger import Ledger
+from registry.ledger import RowLedger
 from registry.profiles import Profile
 
 _MOST_STARTS = 3  # An idempotent row that kills its worker must not do so for ever.
@@ -22,12 +22,12 @@ _PUBLISH_SECONDS = 10
 
 
 class RowServer:
-    def __init__(self, home: Home, caller: Caller, broker: Broker, host: Host) -> None:
+    def __init__(self, home: Home, caller: Caller, broker: Broker, host: WorkerHost) -> None:
         self._home = home
         self._caller = caller
         self._broker = broker
         self._host = host
-        self._ledger = Ledger(home)
+        self._ledger = RowLedger(home)
         self._runner: RunnerProcess | None = None
 
     def serve(self, order: Result) -> None:

@@ -10,10 +10,10 @@ import filelock
 
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
-from cloakctl.workflows.fleet.broker import PRESENCE_SECONDS, TASK, UNREACHABLE, Broker, Host, queue_of
+from cloakctl.workflows.fleet.broker import PRESENCE_SECONDS, TASK, UNREACHABLE, Broker, WorkerHost, queue_of
 from cloakctl.workflows.fleet.rows import RowServer
 from registry.errors import CloakError, ProfileBusy
-from registry.ledger import Ledger
+from registry.ledger import RowLedger
 
 
 def serve(call: Call, broker: Broker, name: str, profiles: list[str], jobs: int) -> None:
@@ -26,9 +26,9 @@ def serve(call: Call, broker: Broker, name: str, profiles: list[str], jobs: int)
             "A worker is already serving this home.", "Stop it first: it takes its profiles and --jobs as it starts."
         ) from None
     try:
-        with contextlib.closing(Ledger(call.home)) as ledger:  # A connection must not cross the pool's fork.
+        with contextlib.closing(RowLedger(call.home)) as ledger:  # A connection must not cross the pool's fork.
             ledger.prune()
-            host = Host(name, ledger.id, os.urandom(8).hex(), profiles, jobs, os.getpid())
+            host = WorkerHost(name, ledger.id, os.urandom(8).hex(), profiles, jobs, os.getpid())
         with broker.reached():
             _require_unserved(broker, host)
             is_durable = broker.server()[1]
@@ -38,7 +38,7 @@ def serve(call: Call, broker: Broker, name: str, profiles: list[str], jobs: int)
         lock.release()
 
 
-def _require_unserved(broker: Broker, host: Host) -> None:
+def _require_unserved(broker: Broker, host: WorkerHost) -> None:
     for other in broker.hosts():
         if other.home != host.home and (both := sorted({*other.profiles} & {*host.profiles})):
             raise ProfileBusy(
@@ -47,7 +47,7 @@ def _require_unserved(broker: Broker, host: Host) -> None:
             )
 
 
-def _consume(call: Call, broker: Broker, host: Host, ready: Result) -> None:
+def _consume(call: Call, broker: Broker, host: WorkerHost, ready: Result) -> None:
     from celery.exceptions import CPendingDeprecationWarning, SecurityWarning  # type: ignore[import-untyped]
     from celery.signals import worker_process_init, worker_ready  # type: ignore[import-untyped]
     from kombu.transport import TRANSPORT_ALIASES

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from cloakctl.engines.display import require_display
+from cloakctl.engines.discovery import require_display
 from cloakctl.location import PACKAGES
 from keeper.engines.camoufox.identity import read_identity
 from keeper.engines.launch import Launch, LaunchSpec

@@ -27,7 +27,7 @@ def _may_write(step: Step) -> bool:
     return bool(step.input_kind & (InputKind.SUBMIT | InputKind.CHANGE))
 
 
-class Lesson:
+class ExpectationBuilder:
     def __init__(self, steps: list[Step], events: list[Result]) -> None:
         self._steps = steps
         self._events = events

@@ -12,11 +12,11 @@ from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.contract.traits import InputKind
-from cloakctl.skills.expectations import Outcome, Write
-from cloakctl.skills.outcomes import Watch
+from cloakctl.skills.expectations import StepOutcome, Write
+from cloakctl.skills.outcomes import StepWatcher
 from cloakctl.skills.patterns import holds, path_pattern, text_pattern
 from registry.errors import CloakError
-from registry.recording import Recording
+from registry.recording import SkillRecording
 
 _WATCH_SECONDS = 3.0
 _ANSWER_SECONDS = 30.0  # While a request of the step's is unanswered.
@@ -25,12 +25,12 @@ _LOOK_SECONDS = 0.25
 _READ_SECONDS = 2.0
 
 
-class Observer:
-    _latest: ClassVar["Observer | None"] = None  # A keeper has one profile, and so one recording.
+class OutcomeRecorder:
+    _latest: ClassVar["OutcomeRecorder | None"] = None  # A keeper has one profile, and so one recording.
 
-    def __init__(self, call: Call, tab: Tab, recording: Recording) -> None:
+    def __init__(self, call: Call, tab: Tab, recording: SkillRecording) -> None:
         self.id = os.urandom(4).hex()
-        self._watch = Watch(call, tab, colours=True)
+        self._watch = StepWatcher(call, tab, colours=True)
         self._recording = recording
         self._redact = call.secrets.redact
         self._noted: Result = {}
@@ -51,7 +51,7 @@ class Observer:
             self._first_writes = {write.id for write in got.writes or ()}
             self._first_alerts = {alert["text"] for alert in got.alerts}
             self._noted = self._described(got)
-        Observer._latest, self._task = self, asyncio.create_task(self._go_on(_WATCH_SECONDS))
+        OutcomeRecorder._latest, self._task = self, asyncio.create_task(self._go_on(_WATCH_SECONDS))
         return self._noted
 
     @classmethod
@@ -73,7 +73,7 @@ class Observer:
             await asyncio.sleep(_LOOK_SECONDS)
             await self._amend()
 
-    async def _look(self) -> Outcome | None:
+    async def _look(self) -> StepOutcome | None:
         with contextlib.suppress(CloakError, TimeoutError):
             async with asyncio.timeout(_READ_SECONDS):
                 got = await self._watch.look(remember=True, read=bool(self._watch.exchanges()))
@@ -88,7 +88,7 @@ class Observer:
             with contextlib.suppress(OSError):
                 self._recording.append([{"amends": self.id, "outcome": described}])
 
-    def _described(self, got: Outcome) -> Result:
+    def _described(self, got: StepOutcome) -> Result:
         """With no id, number, token or secret in it."""
         typed = self._typed() if got.writes else []
         # A table may be sorted and paged, so the next record need not show in it.

@@ -20,7 +20,7 @@ def _place(path: Path, key: tuple[str, ...]) -> str:
     return "#".join((str(path), *key))
 
 
-class Ledger:
+class SetupRecord:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._path = home.root / "setup.json"

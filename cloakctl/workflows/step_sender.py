@@ -18,7 +18,7 @@ from registry.home import Home
 from registry.profiles import Profile
 
 
-class RunHold:
+class StepSender:
     def __init__(self, home: Home, caller: Caller, profile: str, name: str, seconds: float) -> None:
         """A run that another run starts shares that one's id, and so its tabs."""
         self.id = caller.run or os.urandom(8).hex()
@@ -55,7 +55,7 @@ class RunHold:
         """Returns whether the run may have sent something that changes the site."""
         sent = None
         if self._is_used and not self._caller.run:
-            request = Request("keeper let-go", {"profile": self._profile}, replace(self._caller, run=self.id))
+            request = Request("keeper end-run", {"profile": self._profile}, replace(self._caller, run=self.id))
             ask = KeeperClient(Profile(self._home, self._profile)).ask
             with contextlib.suppress(wire.NotDelivered, wire.Unanswered):  # Then the keeper has forgotten the run.
                 # In a context of its own, since a call that was cancelled must still let go.

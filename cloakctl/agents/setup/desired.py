@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cloakctl.agents import PACKAGE, SKILL
-from cloakctl.agents.setup.harnesses import Harness, Places
+from cloakctl.agents.setup.harnesses import Harness, HarnessFolders
 from registry.home import Home
 
 # Flags for `cloakctl mcp`, and what to add to the skill.
@@ -38,7 +38,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class DesiredFile:
     """A whole file of ours, or some settings in a file of the harness's."""
 
     target: str
@@ -57,13 +57,15 @@ def _program(name: str, shared: bool) -> str:
 
 
 def wanted_files(
-    harness: Harness, places: Places, features: list[str], recipe: str | None, home: Home
-) -> Iterator[Wanted]:
+    harness: Harness, places: HarnessFolders, features: list[str], recipe: str | None, home: Home
+) -> Iterator[DesiredFile]:
     flags, advice = RECIPES[recipe] if recipe else ([], "")
     shared = places is harness.project
     settings = []
     if "skills" in features:
-        yield Wanted(harness.name, places.skills / "cloakctl/SKILL.md", f"{SKILL.read_text()}\n{advice}".strip() + "\n")
+        yield DesiredFile(
+            harness.name, places.skills / "cloakctl/SKILL.md", f"{SKILL.read_text()}\n{advice}".strip() + "\n"
+        )
     if "mcp" in features:
         # Harnesses start servers with a bare environment, in which another home would hold other logins.
         usual = shared or home.root == Path.home() / ".cloakctl"
@@ -74,7 +76,7 @@ def wanted_files(
     if "plugin" in features and harness.name == "hermes":
         for name in ("plugin.yaml", "__init__.py", "provider.py"):
             text = (PACKAGE / "hermes" / name).read_text()
-            yield Wanted(harness.name, harness.folder / "plugins" / _PLUGIN_KEY / name, text)
+            yield DesiredFile(harness.name, harness.folder / "plugins" / _PLUGIN_KEY / name, text)
         settings += [
             Setting(("plugins", "enabled"), _PLUGIN_KEY, in_list=True),
             Setting(("plugins", "disabled"), _PLUGIN_KEY, unlisted=True),
@@ -82,4 +84,4 @@ def wanted_files(
             Setting(("browser", "cloakctl_bin"), _program("cloakctl", shared)),
         ]
     if settings:
-        yield Wanted(harness.name, places.config, settings=tuple(settings))
+        yield DesiredFile(harness.name, places.config, settings=tuple(settings))

@@ -23,7 +23,7 @@ _OVERTIME_SECONDS = 30  # A run whose caller never lets go loses its tabs this l
 
 
 @dataclass
-class Trail:
+class TrafficCursor:
     """How far a run has got through one tab's requests."""
 
     url: str
@@ -34,29 +34,29 @@ class Trail:
 
 
 @dataclass
-class Run:
+class ActiveRun:
     name: str
     process: ProcessId
     expires: float
     sent: bool
     tabs: set[str] = field(default_factory=set)
-    trails: dict[Traffic, Trail] = field(default_factory=dict)
+    cursors: dict[Traffic, TrafficCursor] = field(default_factory=dict)
 
     @property
     def is_over(self) -> bool:
         return time.monotonic() > self.expires or not self.process.alive
 
-    def trail(self, traffic: Traffic, url: str) -> Trail:
-        return self.trails.setdefault(traffic, Trail(url, traffic.seen, traffic.seen, traffic.socket_messages))
+    def cursor(self, traffic: Traffic, url: str) -> TrafficCursor:
+        return self.cursors.setdefault(traffic, TrafficCursor(url, traffic.seen, traffic.seen, traffic.socket_messages))
 
     def count_requests(self) -> None:
-        for traffic, trail in self.trails.items():
-            if trail.is_driven and not self.sent:
-                writes = writes_after(traffic, trail.counted)
-                is_cut = traffic.seen - trail.counted > len(traffic.exchanges)
-                self.sent = is_cut or traffic.socket_messages > trail.messages
-                self.sent |= any(not is_telemetry(each, trail.url) for each in writes)
-            trail.counted, trail.messages = traffic.seen, traffic.socket_messages
+        for traffic, cursor in self.cursors.items():
+            if cursor.is_driven and not self.sent:
+                writes = writes_after(traffic, cursor.counted)
+                is_cut = traffic.seen - cursor.counted > len(traffic.exchanges)
+                self.sent = is_cut or traffic.socket_messages > cursor.messages
+                self.sent |= any(not is_telemetry(each, cursor.url) for each in writes)
+            cursor.counted, cursor.messages = traffic.seen, traffic.socket_messages
 
     @contextlib.contextmanager
     def counting(self, call: Call, tab: Tab) -> Iterator[None]:
@@ -65,25 +65,25 @@ class Run:
         traffic, loads = traffic_of(tab), call.verb.goes_to_url(call.args)
         drives = call.mutates and not loads
         if traffic and call.mutates:
-            trail = self.trail(traffic, tab.url)
-            trail.url, trail.is_driven = tab.url, drives
+            cursor = self.cursor(traffic, tab.url)
+            cursor.url, cursor.is_driven = tab.url, drives
         try:
             yield
         finally:
             self.count_requests()
-            if traffic in self.trails and call.mutates and (loads or not call.step or call.step.expect is None):
-                self.trails[traffic].claimed = traffic.seen
+            if traffic in self.cursors and call.mutates and (loads or not call.step or call.step.expect is None):
+                self.cursors[traffic].claimed = traffic.seen
             self.sent |= drives and call.began_acting and (not traffic or call.verb.loads is Loads.RESPONSE)
 
 
-_runs: dict[str, Run] = {}
+_runs: dict[str, ActiveRun] = {}
 
 
-def run_of(call: Call) -> Run | None:
+def run_of(call: Call) -> ActiveRun | None:
     return _runs.get(call.caller.run or "") if call.step else None
 
 
-def let_go(run_id: str) -> bool | None:
+def end_run(run_id: str) -> bool | None:
     """Returns whether the run sent anything, or None if this keeper has not seen it."""
     if not (run := _runs.pop(run_id, None)):
         return None
@@ -91,24 +91,24 @@ def let_go(run_id: str) -> bool | None:
     return run.sent
 
 
-def _enrol(run_id: str, step: RunStep) -> Run:
+def _register(run_id: str, step: RunStep) -> ActiveRun:
     if run_id not in _runs:
         for other in [key for key, run in _runs.items() if run.is_over]:
             del _runs[other]
         # What it did under a keeper that has since died is not known.
         expires = time.monotonic() + step.seconds_left + _OVERTIME_SECONDS
-        _runs[run_id] = Run(step.name, ProcessId.of(step.pid), expires, sent=step.has_acted)
+        _runs[run_id] = ActiveRun(step.name, ProcessId.of(step.pid), expires, sent=step.has_acted)
     return _runs[run_id]
 
 
-def _holder(tab: str, besides: str | None) -> Run | None:
+def _holder(tab: str, besides: str | None) -> ActiveRun | None:
     return next((run for key, run in _runs.items() if key != besides and tab in run.tabs and not run.is_over), None)
 
 
-async def take_turn(call: Call, keeper: Keeper) -> None:
+async def wait_for_tab(call: Call, keeper: Keeper) -> None:
     """A run's step waits for its tab, off its own clock, and then keeps it. Other calls may only look."""
     step, run_id = call.step, call.caller.run
-    run = _enrol(run_id, step) if step and run_id else None
+    run = _register(run_id, step) if step and run_id else None
     if call.verb.scope is not Scope.TAB or not (run or (_runs and call.mutates and call.verb.queued)):
         return
     async with asyncio.timeout(call.remaining()):

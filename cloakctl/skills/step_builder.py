@@ -5,13 +5,13 @@ from urllib.parse import urlsplit
 from cloakctl.contract import catalog
 from cloakctl.contract.declare import Result, Verb
 from cloakctl.contract.traits import InputKind, Loads
-from cloakctl.skills.learning import Lesson
+from cloakctl.skills.expectation_builder import ExpectationBuilder
 from cloakctl.skills.patterns import holds
 from cloakctl.skills.steps import command_line, read_steps
 from cloakctl.workflows.inputs import secret_variable
 
 
-class Transcript:
+class StepBuilder:
     def __init__(self, skill: str, events: list[Result]) -> None:
         self.steps: list[Result] = []
         self.warnings: list[str] = []
@@ -25,7 +25,7 @@ class Transcript:
         amended = {event["amends"]: {"outcome": event["outcome"]} for event in events if "amends" in event}
         for event in (event for event in events if "amends" not in event):
             self._take(event | amended.get(event.get("id"), {}))
-        self.steps = Lesson(read_steps(self.steps), self._events).steps()
+        self.steps = ExpectationBuilder(read_steps(self.steps), self._events).steps()
 
     def _take(self, event: Result) -> None:
         verb, args = catalog.require(event["verb"]), event["args"]
