@@ -650,7 +650,7 @@ class ClientVerbs(SdkBase):
         self, name: str, *, profile: str, description: str | None = None, site: str | None = None,
         timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.automation.skills.Started:
-        """Start noting the verbs that are run on a profile, through any door, until `skill stop`."""
+        """Start noting the verbs that are run on a profile, from any caller, until `skill stop`."""
         return cast("cloakctl.verbs.automation.skills.Started", self._call("skill record", locals()))
 
     def skill_rename(

@@ -50,7 +50,9 @@ class Runner:
             """Raising would not do: the workflow could catch it."""
             try:
                 report = execution.overdue(frame)
-                self._send({**report, "sent": report["code"] == OutcomeUnknown.code or sender.release(0.2), "last": True})
+                self._send(
+                    {**report, "sent": report["code"] == OutcomeUnknown.code or sender.release(0.2), "last": True}
+                )
             finally:
                 os._exit(1)
 
