@@ -21,7 +21,7 @@ from registry.hints import Hint, command
 from registry.validation import Probe, record_verdict, save_probe, saved_probe
 
 if TYPE_CHECKING:
-    pass
+    from cloakctl.logins.verdict import ProbeResult
 
 _RECHECK_SECONDS = 0.25
 _SETTLE_SECONDS = 1.5  # What a page's scripts get to find out that the session is over.
