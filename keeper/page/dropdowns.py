@@ -77,14 +77,14 @@ class _Dropdown:
         deadline = time.monotonic() + seconds
         while (found_state := await self._call("choiceState", wanted))[
             "state"
-        ] != "held" and time.monotonic() < deadline:
+        ] != "selected" and time.monotonic() < deadline:
             await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
         return dict(found_state)
 
     async def choose(self, wanted: str) -> None:
         for tries_left in reversed(range(_RETRIES)):
             # A second click would take it out of a list of many.
-            if (state := await self._state(wanted))["state"] == "held" and state["showsValue"]:
+            if (state := await self._state(wanted))["state"] == "selected" and state["showsValue"]:
                 return
             found_state = await self._find(wanted)
             if found_state["ticked"]:
@@ -99,7 +99,7 @@ class _Dropdown:
                     raise
                 continue
             self.clicked, self._searched = True, False
-            await self._control.world.call("settle")
+            await self._control.world.call("waitForPaint")
             await self._call("endChoice")
             await self._state(wanted)  # Its tick shows only while the list is open.
             return
@@ -111,7 +111,7 @@ class _Dropdown:
         await self._control.click()
         if (found_state := await self._until(_OPEN_SECONDS, "open", wanted))["open"] or found_state["searchable"]:
             return found_state
-        if await self._call("markClosed"):  # It was open already, in a way that did not show whose it was.
+        if await self._call("notePopupClosed"):  # It was open already, in a way that did not show whose it was.
             await self._control.click()
         elif self._control.role == "combobox" and await self._control.query("hasFocus"):
             await self._tab.press("Alt+ArrowDown")
@@ -143,7 +143,7 @@ class _Dropdown:
         scrolled, deadline = False, time.monotonic() + max(self._tab.time_left(), _OPEN_SECONDS)
         while not found_state["matches"]:
             if found_state["scrolls"] and not scrolled:  # It may have its full height only once it has opened.
-                await self._control.world.call("settle")
+                await self._control.world.call("waitForPaint")
                 await self._scroll(wanted)
                 scrolled = True
             elif time.monotonic() > deadline or self._tab.call.remaining() < _CLOSE_SECONDS:
@@ -155,7 +155,7 @@ class _Dropdown:
             found_state = await self._until(0, "matches", wanted, loosely=True)
         if found_state["matches"] > 1:
             raise self._control.error_for(
-                {"problem": "twinOptions", "wanted": wanted, "options": found_state["options"]}
+                {"problem": "ambiguousOption", "wanted": wanted, "options": found_state["options"]}
             )
         if found_state["matches"]:
             return found_state
@@ -175,10 +175,10 @@ class _Dropdown:
         """Some apply a choice only when they close. In a dialog, Escape might close the dialog too."""
         if self._tab.call.began_acting and (state := await self._still_open()):
             if not state["inDialog"]:
-                await self._call("refocusChoice")
+                await self._call("refocusDropdown")
                 await self._tab.press("Escape")
-                await self._control.world.call("settle")
-            if await self._still_open() and await self._call("leaveChoice") and await self._still_open():
+                await self._control.world.call("waitForPaint")
+            if await self._still_open() and await self._call("blurDropdown") and await self._still_open():
                 with contextlib.suppress(*RETRYABLE):
                     await self._control.click()
                     await self._still_open()
@@ -192,7 +192,7 @@ class _Dropdown:
     async def confirm(self, wanted: str) -> None:
         control = self._control
         state = await self._state(wanted)
-        if state["state"] != "held":
+        if state["state"] != "selected":
             state = await self._state(wanted, CATCH_UP_SECONDS if state["showsValue"] else _OPEN_SECONDS / 2)
 
         async def recheck() -> None:
@@ -200,15 +200,15 @@ class _Dropdown:
             try:
                 now = await self._state(wanted)
             except DocumentGone:
-                return None if state["state"] == "held" else note_detached(control)
+                return None if state["state"] == "selected" else note_detached(control)
             await self._call("endChoice")
-            if now["state"] == "held" and now["open"] and self.clicked:
+            if now["state"] == "selected" and now["open"] and self.clicked:
                 return self._tab.unverified(f"{control} does not close, and may apply the choice only when it does")
-            if now["state"] == "held" or (state["state"] == "held" and now["gone"]):
+            if now["state"] == "selected" or (state["state"] == "selected" and now["gone"]):
                 return None
-            if state["state"] == "held" and now["showsValue"]:
+            if state["state"] == "selected" and now["showsValue"]:
                 raise input_reverted(control)
-            if state["state"] == "held":
+            if state["state"] == "selected":
                 return None
             if now["state"] == "other" or (now["state"] == "unchanged" and now["showsValue"]):
                 hint = "Take a snapshot to see what it holds. If it takes one option, pass one --value."

@@ -36,7 +36,7 @@ async def fill(element: "PageElement", before: FieldState, text: str) -> str | N
         await _select_all(element, before)
         await (tab.paste(text) if pastes else insert(element, text))
         if not is_code and "\n" in text and await element.query("isEditingHost"):  # Its caret may have fallen behind.
-            await element.world.call("settle")
+            await element.world.call("waitForPaint")
             await go_to_end(element, before)
         if not (read := await read_until(element, lambda state: is_exact(state) or _shows_part(state, text))):
             note_detached(element)
@@ -68,7 +68,7 @@ async def _select_all(element: "PageElement", before: FieldState) -> None:
         await focus(element, "kept")
     if element.tab.can("layout"):
         await element.tab.press(f"{before['command']}+a")
-        await element.world.call("settle")  # Some learn of the selection from an event that comes later.
+        await element.world.call("waitForPaint")  # Some learn of the selection from an event that comes later.
 
 
 def _lines(text: str) -> list[str]:
@@ -82,4 +82,4 @@ def _as_many_lines(state: FieldState, text: str) -> bool:
 def _shows_part(state: FieldState, text: str) -> bool:
     """Whether all that it has drawn could be from `text`, though that is not all of it."""
     drawn, wanted = ("".join(part.split()) for part in (state["value"], text))
-    return not state["whole"] and drawn in wanted and (bool(drawn) or state["painted"])
+    return not state["whole"] and drawn in wanted and (bool(drawn) or state["usesCanvas"])

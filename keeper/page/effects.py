@@ -79,7 +79,7 @@ async def _changes_so_far(tab: "PageTab", before: list[str]) -> ActionOutcome:
     """For a failure, whose own error must not be lost to a second one or to the deadline."""
     with contextlib.suppress(CloakError, TimeoutError):
         async with asyncio.timeout(tab.call.remaining() - _REPORT_SECONDS):
-            await (await tab.page.main.world()).call("settle")
+            await (await tab.page.main.world()).call("waitForPaint")
             if (after := await _lines(tab)) is not None:
                 return {"changes": "", **_changes(before, after)}
     return {}

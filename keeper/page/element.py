@@ -56,8 +56,8 @@ class PageElement(Element):
         except DocumentGone:
             why = "belongs to a page that has since navigated"
             raise errors.stale(self.ref, self.tab.profile, why, self.tab.call.began_acting) from None
-        if isinstance(answer, dict) and "refusal" in answer:
-            raise self.error_for(answer["refusal"])
+        if isinstance(answer, dict) and "failure" in answer:
+            raise self.error_for(answer["failure"])
         return answer
 
     async def mutate(self, method: str, *args: Any) -> Any:
@@ -66,9 +66,9 @@ class PageElement(Element):
         had_acted = call.began_acting
         self.tab.begin_input()
         answer = await self.world.call(method, self.local_id, *args)
-        if isinstance(answer, dict) and "refusal" in answer:
+        if isinstance(answer, dict) and "failure" in answer:
             call.began_acting = had_acted
-            raise self.error_for(answer["refusal"])
+            raise self.error_for(answer["failure"])
         return answer
 
     async def retry_until_ready(self, attempt: Callable[[], Awaitable[Value]]) -> Value:
@@ -86,10 +86,12 @@ class PageElement(Element):
 
     async def clickable_point(self, at: Point | None = None, *, enabled: bool = True, steady: bool = False) -> Point:
         """A point in the top page's viewport at which input reaches it, through every frame on the way."""
-        point = await self.query("aim", {"enabled": enabled, "offset": at, "steady": steady})
+        point = await self.query("findClickPoint", {"enabled": enabled, "offset": at, "steady": steady})
         frame = self.world.frame
         while frame.parent:
-            point = await self._query(await frame.parent.world(), "liftPoint", frame.id, point["x"], point["y"])
+            point = await self._query(
+                await frame.parent.world(), "pointInParentFrame", frame.id, point["x"], point["y"]
+            )
             frame = frame.parent
         return point["x"], point["y"]
 
@@ -97,13 +99,13 @@ class PageElement(Element):
         point = await self.clickable_point(at)
         await self.page.input.move(*point)
         # The browser may route input by where a frame was before it scrolled; hovering proves that it has caught up.
-        await self.query("arm", self.world.frame.parent is not None)
+        await self.query("startHitTargetCheck", self.world.frame.parent is not None)
         return point
 
     async def _check_hit_target(self, had_acted: bool = True) -> None:
         with contextlib.suppress(DocumentGone):  # The click navigated, so it landed.
-            if error_for := await self.world.call("disarm", True):
-                if error_for["problem"] == "unheard":
+            if error_for := await self.world.call("stopHitTargetCheck", True):
+                if error_for["problem"] == "inputDropped":
                     self.page.input_was_dropped()
                 self.tab.call.began_acting = had_acted or error_for.get("pressed", False)
                 raise self.error_for(error_for)
@@ -167,7 +169,7 @@ class PageElement(Element):
             await self.tab.require_on_screen(*to_at)
         mouse = self.page.input
         async with self.mouse_down(at) as (x, y):
-            await self.world.call("watchText")
+            await self.world.call("observeText")
             if isinstance(to, PageElement):
                 end = await to._drop_point((x, y), to_at, lambda: mouse.move(x + 6, y + 6))
             else:
@@ -180,7 +182,7 @@ class PageElement(Element):
 
         async def check_drop() -> None:
             with contextlib.suppress(DocumentGone):
-                if not await self.world.call("dragTrace", self.local_id) and self.tab.verified:
+                if not await self.world.call("dragHadEffect", self.local_id) and self.tab.verified:
                     self.tab.unverified("nothing has moved or appeared, so the page may not have taken the drop")
 
         self.tab.final_checks.append(check_drop)
@@ -233,7 +235,7 @@ class PageElement(Element):
         return value
 
     async def box(self) -> Box:
-        return await frames.in_top_page(self.world, await self.query("boxOf"))
+        return await frames.in_top_page(self.world, await self.query("boundingBox"))
 
     async def highlight(self, label: str | None, seconds: float) -> None:
         await self.query("highlight", label, seconds)

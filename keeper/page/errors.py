@@ -56,7 +56,7 @@ def from_problem(refusal: dict[str, Any], ref: str, subject: str, profile: str, 
         case "covered":
             hint = f"Close or dismiss what covers it; {found_state} shows its controls."
             return Covered(f"{subject} is covered by {refusal['by']}.", hint, coveredBy=refusal["by"])
-        case "unheard":
+        case "inputDropped":
             return input_dropped(f"The press on {subject}", profile)
         case "nativeOption":
             return Usage(f"{subject} is in a list that the browser draws.", "Use `act select` on its combobox.")
@@ -73,7 +73,7 @@ def from_problem(refusal: dict[str, Any], ref: str, subject: str, profile: str, 
                 f"The option {refusal['wanted']!r} of {subject} is disabled.",
                 f"Pick another; {found_state} lists them.",
             )
-        case "twinOptions":
+        case "ambiguousOption":
             message = f"{subject} has several options {refusal['wanted']!r}."
             return Ambiguous(message, "Pass the value of the one that you mean.", options=refusal["options"])
         case "badValue":

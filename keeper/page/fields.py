@@ -65,22 +65,24 @@ async def fill(element: "PageElement", text: str) -> str | None:
             return None
         raise input_ignored(element, after)
     note_if_invalid(element, after)
-    return None if after["password"] else "".join(after["spilled"]) if _spilled(after, text) else str(after["value"])
+    return (
+        None if after["password"] else "".join(after["splitValues"]) if _is_split(after, text) else str(after["value"])
+    )
 
 
-def _spilled(state: FieldState, text: str) -> bool:
-    return bool(state["spilled"]) and state["value"] != text and "".join(state["spilled"]) == text
+def _is_split(state: FieldState, text: str) -> bool:
+    return bool(state["splitValues"]) and state["value"] != text and "".join(state["splitValues"]) == text
 
 
 def _took(before: FieldState, after: FieldState, text: str) -> bool:
-    value = after["value"][: after["guessedFrom"]]
-    if text in (value, after["value"]) or _spilled(after, text):
+    value = after["value"][: after["completionStart"]]
+    if text in (value, after["value"]) or _is_split(after, text):
         return True
     return before["kind"] != "direct" and not before["password"] and holds(value, text, before["value"])
 
 
 async def select(element: "PageElement", values: list[str]) -> list[str]:
-    if dropdown := await element.query("dropdownOf"):
+    if dropdown := await element.query("describeDropdown"):
         control = element.element_for(dropdown)
         if dropdown["suggestions"] is not None:
             return [str(await fill(control, dropdowns.suggestion(control, dropdown["suggestions"], values)))]
@@ -99,7 +101,7 @@ async def select(element: "PageElement", values: list[str]) -> list[str]:
 
 
 async def set_checked(element: "PageElement", checked: bool) -> None:
-    await element.query("confirm")
+    await element.query("describeRef")
     before = await element.query("fieldState")
     if before["checked"] is None:
         raise wrong_control(element, "a checkbox, radio button or switch", "Use `act click` for it.")

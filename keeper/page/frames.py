@@ -71,12 +71,12 @@ async def matrix_of(frame: Frame) -> list[float]:
     """From a frame's viewport to the top page's, as CSS writes a matrix."""
     if not frame.parent:
         return [1, 0, 0, 1, 0, 0]
-    matrix = await (await frame.parent.world()).call("framePlace", frame.id, await matrix_of(frame.parent))
+    matrix = await (await frame.parent.world()).call("frameTransform", frame.id, await matrix_of(frame.parent))
     if not isinstance(matrix, list):
         raise NotVisible("That frame is not visible.", "Open or hover over what holds it.")
     return matrix
 
 
 async def in_top_page(world: World, box: Box) -> Box:
-    placed: Box = await world.call("placedBox", await matrix_of(world.frame), box) if world.frame.parent else box
+    placed: Box = await world.call("transformBox", await matrix_of(world.frame), box) if world.frame.parent else box
     return placed

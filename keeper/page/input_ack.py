@@ -25,13 +25,13 @@ async def acknowledged(
     if times and tab.page.input.may_be_dropped and tab.can("layout"):
         with contextlib.suppress(DocumentGone):
             world = await frame.world()
-            receiver = await world.call("listenFor", kind, at)
+            receiver = await world.call("startCountingInput", kind, at)
             listening = world if receiver else None
             if receiver and receiver["unreadable"]:
                 tab.unverified(f"a {receiver['unreadable']} cannot be read back")
     yield
     with contextlib.suppress(DocumentGone):  # It navigated, so the input landed.
-        if not listening or (count := await listening.call("stopListening")) >= times:
+        if not listening or (count := await listening.call("stopCountingInput")) >= times:
             return
         # The first part may have sent the rest elsewhere, as Tab does into a frame. Or it may have opened a prompt.
         if (count or kind == "release") and (not await _drops_all_input(tab) or listening.gone):
@@ -46,13 +46,13 @@ async def _drops_all_input(tab: "PageTab") -> bool:
 
     async def listen(frame: Frame) -> World:
         world = await frame.world()
-        await world.call("listenFor", "pointer")
+        await world.call("startCountingInput", "pointer")
         return world
 
     for point in (tab.page.input.position, (0, 0)):  # A drag may have left it outside the viewport.
         asked = await asyncio.gather(*(tab.snapshots.in_child(frame_id, listen) for frame_id in tab.page.frames))
         await tab.page.input.move(*point)
-        counts = await asyncio.gather(*(world.call("stopListening") for world in asked if world))
+        counts = await asyncio.gather(*(world.call("stopCountingInput") for world in asked if world))
         if not counts or any(counts):
             return False
     return True

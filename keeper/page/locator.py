@@ -22,7 +22,7 @@ _RETRY_SECONDS = 0.2
 async def _answers(tab: "PageTab", meaning: dict[str, Any]) -> Answers:
     async def query(world: World) -> tuple[World, dict[str, Any]]:
         await world.sync_dom_info(listeners=True)
-        return world, await world.call("recall", meaning)
+        return world, await world.call("findRecorded", meaning)
 
     try:
         return [await tab.snapshots.in_frame(frame, query) for frame in frames.matching(tab.page, meaning.get("frame"))]

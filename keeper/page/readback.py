@@ -36,12 +36,12 @@ async def wait_until_editable(element: "PageElement", *, writable: bool = True) 
 async def read_back(element: "PageElement") -> FieldState | None:
     """None if the input made the page navigate, as a code field that submits itself does."""
     try:
-        await element.world.call("settle")
-        await element.world.call("acted", element.local_id)
+        await element.world.call("waitForPaint")
+        await element.world.call("markActedOn", element.local_id)
         state: FieldState = await element.world.call("fieldState", element.local_id, True)
     except DocumentGone:
         return None
-    return None if "refusal" in state else state
+    return None if "failure" in state else state
 
 
 async def read_until(element: "PageElement", done: Callable[[FieldState], bool]) -> FieldState | None:
@@ -69,7 +69,7 @@ async def text_moved(element: "PageElement", after: FieldState, text: str, old: 
         return False
     elsewhere = ""
     with contextlib.suppress(DocumentGone):
-        elsewhere = letters(await element.world.call("writtenText"))
+        elsewhere = letters(await element.world.call("takeObservedText"))
     rest = letters(after["value"]) if len(words) > 1 else None  # The word that has not ended.
     if found := all(word in elsewhere or word == rest for word in words):
         element.tab.unverified(f"{element} did not keep the text, but the page shows it elsewhere")

@@ -33,7 +33,7 @@ async def scroll(
 
     async def turn(by: Position) -> Any:
         await tab.page.input.wheel(*(max(-_FAR, min(_FAR, by[axis])) for axis in _AXES))
-        return await world.call("afterWheel")
+        return await world.call("waitForWheelScroll")
 
     if start is None:
         if not relative:

@@ -86,8 +86,8 @@ class SnapshotBuilder:
             with contextlib.suppress(NotVisible):
                 place = await frames.matrix_of(world.frame) if boxes else None
             if scope:
-                return world, await scope.query("outline", values, place)
-            return world, await world.call("outline", 0, values, place, first)
+                return world, await scope.query("snapshot", values, place)
+            return world, await world.call("snapshot", 0, values, place, first)
 
         world, answer = await self.in_frame(scope.world.frame if scope else frame, read)
         for secret in answer["secrets"]:
@@ -104,7 +104,7 @@ class SnapshotBuilder:
         async def read(world: World) -> Any:
             await world.sync_dom_info(listeners=False)
             found = await (scope.query("content", form) if scope else world.call("content", 0, form))
-            return found, await world.call("shownFrames") if form == "links" and not scope else []
+            return found, await world.call("visibleFrames") if form == "links" and not scope else []
 
         found, children = await self.in_frame(scope.world.frame if scope else frame, read)
         if form == "links":
@@ -122,11 +122,11 @@ class SnapshotBuilder:
             await world.sync_dom_info(listeners=True)
             has_children = any(other.parent is frame for other in frame.page.frames.values())
             found = await world.call("locate", target.parts())
-            return world, found, await world.call("shownFrames") if has_children else []
+            return world, found, await world.call("visibleFrames") if has_children else []
 
         world, found, children = await self.in_frame(frame, read)
         if isinstance(found, dict):
-            raise errors.from_problem(found["refusal"], "", repr(target.selector), self._tab.profile)
+            raise errors.from_problem(found["failure"], "", repr(target.selector), self._tab.profile)
         matches = [(world, match) for match in found]
         for frame_id in children:
             matches += await self.in_child(frame_id, lambda child: self._matches(child, target)) or []
@@ -150,11 +150,11 @@ class SnapshotBuilder:
         world, local_id = place
         element = PageElement(tab, world, {"id": local_id, "role": "element", "name": ""})
         try:
-            return PageElement(tab, world, {"id": local_id, **await element.query("confirm")})
+            return PageElement(tab, world, {"id": local_id, **await element.query("describeRef")})
         except StaleRef as error:
             if "now" in error.details:
                 with contextlib.suppress(DocumentGone):
-                    error.details["now"]["ref"] = PageElement(tab, world, await world.call("successor", local_id)).ref
+                    error.details["now"]["ref"] = PageElement(tab, world, await world.call("reissueRef", local_id)).ref
             raise
 
     async def resolve(self, target: Target) -> PageElement:

@@ -139,7 +139,7 @@ async def _slide(element: "PageElement", wanted: float) -> None:
 
 async def set_segments(element: "PageElement", text: str) -> str | None:
     """The parts come in the locale's order, and are told apart by their largest values."""
-    segments = await element.query("segments")
+    segments = await element.query("dateSegments")
     has_date = any((part["max"] or 0) > 100 for part in segments)
     dates = sorted(segments[:3], key=lambda part: (part["max"] or 0) <= 100 and part["max"]) if has_date else []
     times = segments[len(dates) :]

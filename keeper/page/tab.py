@@ -151,7 +151,7 @@ class PageTab(Tab):
 
     async def changed(self, seconds: float, frame: Frame | None = None) -> None:
         try:
-            await (await (frame or self.frame).world()).call("pageChange", seconds * 1000)
+            await (await (frame or self.frame).world()).call("waitForMutation", seconds * 1000)
         except DocumentGone:
             await self.page.until(lambda: False, 0.01)
 
@@ -276,7 +276,7 @@ class PageTab(Tab):
         while frame:
             world = await frame.world()
             await world.sync_dom_info(listeners=False)
-            found = await world.call("focused")
+            found = await world.call("focusedRef")
             if found and "id" in found:
                 self.acted_in = frame
                 return PageElement(self, world, found)
@@ -304,7 +304,7 @@ class PageTab(Tab):
 
     async def bring_into_view(self, target: Target) -> Box:
         element = await self.resolve(target)
-        if not (self.can("layout") and await element.query("isWhollyShown")):
+        if not (self.can("layout") and await element.query("isFullyVisible")):
             await element.scroll_into_view()
         return await element.box()
 

@@ -47,7 +47,7 @@ async def _place_caret(element: "PageElement", state: FieldState) -> FieldState:
     if not await focus(element, "kept" if state["editor"] == "code" else "end"):
         if state["editor"] == "code":
             await editors.go_to_end(element, state)
-        await element.world.call("settle")  # A mask places the caret itself, soon after the focus.
+        await element.world.call("waitForPaint")  # A mask places the caret itself, soon after the focus.
     whole: FieldState = await element.query("fieldState", True)
     return whole
 
@@ -68,12 +68,12 @@ async def type_into(element: "PageElement", text: str) -> str | None:
     field = element
     for index, part in enumerate(parts):
         more = index < len(parts) - 1
-        await field.world.call("watchText")
+        await field.world.call("observeText")
         await press_each(field, part, more)
         if part.strip("\n\t") or before["editor"] == "terminal":
             await _arrived(field, before, part)
         elif more:
-            await field.world.call("settle")
+            await field.world.call("waitForPaint")
             field = await element.tab.focused() or field
             before = await field.query("fieldState", True)
             if before["password"]:
@@ -84,7 +84,7 @@ async def type_into(element: "PageElement", text: str) -> str | None:
 async def paste_into(element: "PageElement", text: str | None) -> tuple[str | None, str | None]:
     """What was pasted and what the field then holds, unless it is a password."""
     before = await _place_caret(element, await wait_until_editable(element))
-    await element.world.call("watchText")
+    await element.world.call("observeText")
     pasted = await element.tab.paste(text)
     if before["password"]:
         element.tab.call.secrets.add(pasted)
@@ -120,7 +120,7 @@ async def _set(element: "PageElement", before: FieldState, text: str) -> str | N
 
 
 def _took(before: FieldState, after: FieldState, text: str) -> bool:
-    old, value = before["value"], after["value"][: after["guessedFrom"]]
+    old, value = before["value"], after["value"][: after["completionStart"]]
     if before["kind"] == "select":
         return str(value).casefold().startswith(text.casefold())
     if before["password"]:
@@ -129,7 +129,7 @@ def _took(before: FieldState, after: FieldState, text: str) -> bool:
         return True
     if before["editor"] == "rich":  # It may turn marks into formatting.
         return took_typing(value, letters(text) or text, old)
-    return took_typing(value, text, old) or letters(text) == letters("".join(after["spilled"] or ["?"])) != ""
+    return took_typing(value, text, old) or letters(text) == letters("".join(after["splitValues"] or ["?"])) != ""
 
 
 async def _arrived(element: "PageElement", before: FieldState, text: str) -> None:
@@ -147,7 +147,7 @@ async def _arrived(element: "PageElement", before: FieldState, text: str) -> Non
         return None
     if not after["connected"]:
         return note_detached(element)
-    if not after["whole"] and (after["value"] != before["value"] or after["painted"]):
+    if not after["whole"] and (after["value"] != before["value"] or after["usesCanvas"]):
         return tab.unverified(f"{element} gives no way to read its whole text")
     if await text_moved(element, after, text, before["value"]):
         return None

@@ -29,7 +29,7 @@ _UNDO_SECONDS = 1
 async def upload(element: "PageElement", files: list[Path]) -> None:
     page = element.page
     page.require("uploads")
-    await element.query("confirm")
+    await element.query("describeRef")
     state = await element.query("fieldState")
     if state["kind"] == "file":
         if state["disabled"]:
@@ -87,7 +87,7 @@ async def _set_files(element: "PageElement", chooser: FileChooser, field_id: int
 
     async def recheck() -> None:
         with contextlib.suppress(DocumentGone):
-            if _sorted(await world.call("heldFiles")) != wanted:
+            if _sorted(await world.call("selectedFiles")) != wanted:
                 tab.unverified("the page changed its field, as pages do when they take a file and when they refuse it")
 
     tab.final_checks.append(recheck)

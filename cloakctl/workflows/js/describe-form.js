@@ -1,11 +1,14 @@
 // The visible fields and buttons, each with a selector that matches it alone. Values are left out.
 () => {
+  /** @type {(text: string | null | undefined) => string} */
   const tidy = (text) => (text ?? '').replace(/\s+/g, ' ').trim();
+  /** @type {(label: HTMLLabelElement) => string} */
   const labelText = (label) => {
-    const copy = label.cloneNode(true);
+    const copy = /** @type {HTMLLabelElement} */ (label.cloneNode(true));
     for (const field of copy.querySelectorAll('select, textarea')) field.remove();
     return copy.textContent;
   };
+  /** @type {(element: Element) => string} */
   const selectorOf = (element) => {
     const tag = element.localName;
     const [id, name] = ['id', 'name'].map((key) => element.getAttribute(key));
@@ -15,7 +18,9 @@
     if (unique || !parent) return unique ?? ':root';
     return `${selectorOf(parent)} > ${tag}:nth-child(${[...parent.children].indexOf(element) + 1})`;
   };
-  return [...document.querySelectorAll('input, select, textarea, button')]
+  /** @type {NodeListOf<HTMLInputElement>} */
+  const controls = document.querySelectorAll('input, select, textarea, button');
+  return [...controls]
     .filter((element) => element.type !== 'hidden' && element.checkVisibility?.() !== false)
     .map((element) => ({
       tag: element.localName,

@@ -286,7 +286,7 @@ class CdpWorld(World):
             }
             arguments: list[Message] = [{"value": kind}, {"value": [facts[node] for node in found]}]
             handles = [{"objectId": object_id} for object_id in found.values()]
-            await self._on_helper("function (...all) { this.learn(...all) }", arguments + handles)
+            await self._on_helper("function (...all) { this.registerNodes(...all) }", arguments + handles)
 
 
 async def _answers(session: CdpSession, world: World | None) -> bool:

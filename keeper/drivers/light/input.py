@@ -17,7 +17,7 @@ class LightInput(CdpInput):
     focus_world: World | None = None
 
     async def move(self, x: float, y: float) -> None:
-        await (self.pointer_world.call("pointAt") if self.pointer_world else super().move(x, y))
+        await (self.pointer_world.call("dispatchHover") if self.pointer_world else super().move(x, y))
 
     async def button(self, button: Button, down: bool, count: int = 1) -> None:
         if not self.pointer_world:
@@ -25,7 +25,7 @@ class LightInput(CdpInput):
             await super().button(button, down, count)
         elif not self.pointer_world.gone:
             self.focus_world = self.pointer_world
-            await self.pointer_world.call("pressButton", button, down, count)
+            await self.pointer_world.call("dispatchButton", button, down, count)
 
     @property
     def _focused_frame(self) -> World | None:
@@ -36,7 +36,7 @@ class LightInput(CdpInput):
     async def key(self, name: str, down: bool) -> None:
         if world := self._focused_frame:
             key = describe_key(name, shifted=False)
-            await world.call("pressKey", key.key, key.code, key.text, down)
+            await world.call("dispatchKey", key.key, key.code, key.text, down)
         else:
             await super().key(name, down)
 

@@ -67,7 +67,7 @@ class LightpandaPage(LightPage):
             try:
                 for origin, items in wanted.items():
                     began = next_seq()
-                    await world.call("visit", origin + STORAGE_PATH)
+                    await world.call("loadHiddenFrame", origin + STORAGE_PATH)
                     frame = await self._stub_frame(began, origin)
                     pairs = None if items is None else list(items.items())
                     found[origin] = dict(await frame.evaluate(script("replace-storage.js"), pairs, area))
@@ -75,7 +75,7 @@ class LightpandaPage(LightPage):
                 theirs = self.guest_interception
                 self.session.post("Fetch.disable" if theirs is None else "Fetch.enable", **theirs or {})
                 with contextlib.suppress(DocumentGone):
-                    await world.call("visit", None)
+                    await world.call("loadHiddenFrame", None)
         return found
 
     async def _stub_frame(self, began: int, origin: str) -> Frame:

@@ -12,7 +12,9 @@ from keeper.injected.scripts import injected_script
 if TYPE_CHECKING:
     from keeper.drivers.light.page import LightPage
 
-_NEED_LAYOUT = frozenset({"boxOf", "framePlace", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"})
+_NEED_LAYOUT = frozenset(
+    {"boundingBox", "frameTransform", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"}
+)
 
 
 @functools.cache
@@ -37,12 +39,12 @@ class LightWorld(CdpWorld):
 
     async def call(self, method: str, *args: Any) -> Any:
         page = cast("LightPage", self.frame.page)
-        if method in _NEED_LAYOUT or (method == "aim" and args[1]["offset"]):
+        if method in _NEED_LAYOUT or (method == "findClickPoint" and args[1]["offset"]):
             page.require("layout")
         answer = await super().call(method, *args)
-        if method == "aim" and "refusal" not in answer:
+        if method == "findClickPoint" and "failure" not in answer:
             page.input.pointer_world = self if answer["direct"] else None
-        elif method == "arm" and answer and "opens" in answer:
+        elif method == "startHitTargetCheck" and answer and "opens" in answer:
             error = unsupported(page.spec.engine.name, "tabs")
             error.message = f"That opens a new tab. {error.message}"
             error.hint = f"Navigate to its `url` instead. {error.hint}"

@@ -88,7 +88,7 @@ class PlaywrightWorld(World):
         return element
 
     async def pass_nodes(self, kind: str, fact: str | None, element: ElementHandle) -> None:
-        learn = "(it, [kind, fact, element]) => it.learn(kind, [fact], element)"
+        learn = "(it, [kind, fact, element]) => it.registerNodes(kind, [fact], element)"
         await self.frame.page.in_document(self._messenger.evaluate(learn, [kind, fact, element]))
 
     async def storage_key(self) -> str | None:

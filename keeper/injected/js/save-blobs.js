@@ -1,4 +1,5 @@
 // Until it is called with false, a blob that the page goes to is downloaded instead: it would end with its document.
+/** @param {boolean} on */
 (on) => {
   globalThis.savingBlobs?.abort();
   if (!on) return;
@@ -8,5 +9,5 @@
     if (!href.startsWith('blob:') || event.downloadRequest !== null) return;
     event.preventDefault();
     Object.assign(document.createElement('a'), { href, download: '' }).click();
-  }, { signal: savingBlobs.signal });
+  }, { signal: globalThis.savingBlobs.signal });
 }

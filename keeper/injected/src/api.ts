@@ -1,84 +1,179 @@
 // What Python calls.
 
-import { newPass } from './base/cache';
-import { Refusal } from './base/refusal';
-import { nextFrame, pageChange, settle } from './base/scheduling';
+import { ActionError } from './base/action-error';
+import { clearCaches } from './base/cache';
+import { nextFrame, waitForMutation, waitForPaint } from './base/scheduling';
+import type { DomElement, ElementId } from './base/types';
 import { listeners } from './dom/listeners';
-import { allRoots, closedRoots, elementAt, frameIds, select, unclobbered, unproxied } from './dom/tree';
+import { allRoots, closedRoots, elementAt, frameIds, queryDeep, rawNode, safeNode } from './dom/tree';
 import { isVisible } from './dom/visibility';
-import { beginChoice, choiceState, dropdownOf, endChoice, findOption, focusSearch, leaveChoice, markClosed, refocusChoice, scrollToOption } from './forms/dropdowns';
-import { fieldState, focusField, hasFocus, segments, selectOptions, setValue, sliderTrack } from './forms/fields';
-import { cancelChooser, downloadUrl, heldFiles, receivedFiles, setChooserField, watchFileField } from './forms/files';
-import { recall } from './healing/relocate';
-import { framePlace, liftPoint, placedBox } from './input/frames';
-import { drawnBox, surfacesOf } from './input/hit-target';
-import { listenFor, stopListening } from './input/input-ack';
+import {
+  beginChoice,
+  blurDropdown,
+  choiceState,
+  describeDropdown,
+  endChoice,
+  findOption,
+  focusSearch,
+  notePopupClosed,
+  refocusDropdown,
+  scrollToOption,
+} from './forms/dropdowns';
+import { dateSegments, fieldState, focusField, hasFocus, selectOptions, setValue, sliderTrack } from './forms/fields';
+import {
+  cancelChooser,
+  downloadUrl,
+  receivedFiles,
+  selectedFiles,
+  setChooserField,
+  watchFileField,
+} from './forms/files';
+import { findRecorded } from './healing/relocate';
+import { frameTransform, pointInParentFrame, transformBox } from './input/frames';
+import { clickSurfacesOf, visibleBox } from './input/hit-target';
+import { startCountingInput, stopCountingInput } from './input/input-ack';
 import { expectPaste, pasteOutcome } from './input/paste';
-import { aim, arm, disarm, dragTrace, dropArea } from './input/pointer';
-import { afterWheel, scrollPage } from './input/scrolling';
-import { watchText, writtenText } from './input/text-observer';
+import { dragHadEffect, dropArea, findClickPoint, startHitTargetCheck, stopHitTargetCheck } from './input/pointer';
+import { scrollPage, waitForWheelScroll } from './input/scrolling';
+import { observeText, takeObservedText } from './input/text-observer';
 import { pageAlerts } from './page/alerts';
 import { content, inspect } from './page/content';
 import { fetchBegin, fetchEnd, fetchPart, fetchRead } from './page/fetch';
 import { addStyle, drawMarks, highlight } from './page/overlay';
-import { outline } from './page/snapshot';
+import { snapshot } from './page/snapshot';
 import { loginChanges } from './page/storage';
 import { timings } from './page/timing';
-import { focused, isWhollyShown, viewport } from './page/viewport';
+import { focusedRef, isFullyVisible, viewport } from './page/viewport';
 import { identify, locate } from './refs/locate';
-import { acted, changeOf, fieldOf, records, trusted } from './refs/records';
+import { changeOf, elementOf, fieldOf, markActedOn, recordOf, records, resolveRef } from './refs/records';
 import { describe } from './semantics/describe';
 import { isEditingHost } from './semantics/roles';
 
 export const METHODS = {
-  outline, locate, aim, arm, disarm, liftPoint, settle, scrollPage, fieldState, focusField, hasFocus, setValue,
-  selectOptions, content, inspect, highlight, drawMarks, loginChanges, pageChange, viewport, focused, acted, recall, pageAlerts,
-  dropdownOf, beginChoice, findOption, focusSearch, scrollToOption, choiceState, endChoice, markClosed, refocusChoice, leaveChoice, segments, sliderTrack,
-  nextFrame, dropArea, dragTrace, afterWheel, framePlace, placedBox, watchText, writtenText,
-  listenFor, stopListening, expectPaste, pasteOutcome, addStyle, timings, fetchPart, fetchBegin, fetchRead, fetchEnd,
-  watchFileField, heldFiles, receivedFiles, cancelChooser, downloadUrl, isWhollyShown,
-  isEditingHost: (id) => isEditingHost(fieldOf(id)),
+  snapshot,
+  locate,
+  findClickPoint,
+  startHitTargetCheck,
+  stopHitTargetCheck,
+  pointInParentFrame,
+  waitForPaint,
+  scrollPage,
+  fieldState,
+  focusField,
+  hasFocus,
+  setValue,
+  selectOptions,
+  content,
+  inspect,
+  highlight,
+  drawMarks,
+  loginChanges,
+  waitForMutation,
+  viewport,
+  focusedRef,
+  markActedOn,
+  findRecorded,
+  pageAlerts,
+  describeDropdown,
+  beginChoice,
+  findOption,
+  focusSearch,
+  scrollToOption,
+  choiceState,
+  endChoice,
+  notePopupClosed,
+  refocusDropdown,
+  blurDropdown,
+  dateSegments,
+  sliderTrack,
+  nextFrame,
+  dropArea,
+  dragHadEffect,
+  waitForWheelScroll,
+  frameTransform,
+  transformBox,
+  observeText,
+  takeObservedText,
+  startCountingInput,
+  stopCountingInput,
+  expectPaste,
+  pasteOutcome,
+  addStyle,
+  timings,
+  fetchPart,
+  fetchBegin,
+  fetchRead,
+  fetchEnd,
+  watchFileField,
+  selectedFiles,
+  receivedFiles,
+  cancelChooser,
+  downloadUrl,
+  isFullyVisible,
+  isEditingHost: (id: ElementId) => isEditingHost(fieldOf(id)),
   nextTask: () => new Promise((resolve) => setTimeout(resolve)),
-  boxOf: (id) => drawnBox(trusted(id)),
-  confirm: (id) => ({ ...describe(trusted(id)), row: records.get(id).rowText }),
-  successor: (id) => identify([records.get(id).element.deref()])[0],
-  scrollIntoView: (id) => (surfacesOf(trusted(id)).at(-1) ?? trusted(id)).scrollIntoView({ block: 'center', inline: 'nearest', behavior: 'instant' }),
-  shownFrames: () => select('iframe, frame').filter(isVisible).map((element) => frameIds.get(element)),
-  closedRootCount: () => allRoots().filter((root) => root.mode === 'closed').length,
-  hasChanged: (id) => !!changeOf(records.get(id)),
+  boundingBox: (id: ElementId) => visibleBox(resolveRef(id)),
+  describeRef: (id: ElementId) => ({ ...describe(resolveRef(id)), row: recordOf(id).rowText }),
+  reissueRef: (id: ElementId) => identify([elementOf(id)])[0],
+  scrollIntoView: (id: ElementId) =>
+    (clickSurfacesOf(resolveRef(id)).at(-1) ?? resolveRef(id)).scrollIntoView({
+      block: 'center',
+      inline: 'nearest',
+      behavior: 'instant',
+    }),
+  visibleFrames: () =>
+    queryDeep('iframe, frame')
+      .filter(isVisible)
+      .map((element) => frameIds.get(element)),
+  closedRootCount: () => allRoots().filter((root) => (root as ShadowRoot).mode === 'closed').length,
+  hasChanged: (id: ElementId) => !!changeOf(records.get(id)),
   elementCount: () => document.getElementsByTagName('*').length,
-  isOnScreen: (x, y) => !!elementAt(x, y),
+  isOnScreen: (x: number, y: number) => !!elementAt(x, y),
   title: () => document.title,
 };
 
 // Half a surrogate pair cannot be written as UTF-8.
 const LONE_SURROGATE = /(?<!\\)((?:\\\\)*)\\ud[89a-f][0-9a-f]{2}/g;
 
+// Arguments and results cross as JSON.
+type Methods = Record<string, (...args: never[]) => unknown>;
+
 // The object that a driver holds a handle to.
-export const createInjectedScript = (methods) => ({
+export interface InjectedScript {
+  call(method: string, argsJson: string): Promise<string>;
+  node(id: ElementId): DomElement;
+  // What only the driver can see, one fact for each node: a frame's id, or the types of an element's listeners.
+  registerNodes(
+    kind: 'root' | 'chooser' | 'frame' | 'listeners',
+    facts: (string | string[] | null)[],
+    ...nodes: (DomElement | ShadowRoot)[]
+  ): void;
+}
+
+export const createInjectedScript = (methods: Methods): InjectedScript => ({
   async call(method, argsJson) {
-    newPass();
-    let result;
+    clearCaches();
+    let result: unknown;
     try {
-      result = await methods[method](...JSON.parse(argsJson));
+      result = await methods[method](...(JSON.parse(argsJson) as never[]));
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof ActionError)) throw error;
       result = error;
     }
     const json = JSON.stringify(result ?? null);
-    newPass();
+    clearCaches();
     return json.includes('\\ud') ? json.replace(LONE_SURROGATE, '$1\ufffd') : json;
   },
   node(id) {
-    newPass();
-    return unproxied(fieldOf(id));
+    clearCaches();
+    return rawNode(fieldOf(id));
   },
-  // Facts that only the driver can see, one for each node.
-  learn(kind, facts, ...nodes) {
+  registerNodes(kind, facts, ...nodes) {
     nodes.forEach((node, index) => {
-      if (kind === 'root') closedRoots.set(node.host, node);
-      else if (kind === 'chooser') setChooserField(node);
-      else (kind === 'frame' ? frameIds : listeners).set(unclobbered(node), facts[index]);
+      if (kind === 'root') closedRoots.set((node as ShadowRoot).host, node as ShadowRoot);
+      else if (kind === 'chooser') setChooserField(node as DomElement);
+      else if (kind === 'frame') frameIds.set(safeNode(node as DomElement), facts[index] as string);
+      else listeners.set(safeNode(node as DomElement), facts[index] as string[]);
     });
   },
 });

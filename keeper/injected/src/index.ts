@@ -1,5 +1,5 @@
 // The entry point for engines that lay pages out.
 
-import { METHODS, createInjectedScript } from './api';
+import { createInjectedScript, METHODS } from './api';
 
 injectedScript = createInjectedScript(METHODS);

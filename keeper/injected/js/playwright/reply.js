@@ -1,4 +1,9 @@
-// Runs a function in the page's own world, and sends its outcome to the helper as an event.
+// Runs a function in the page's own world, and sends its outcome to the injected script as an event.
+/**
+ * @param {() => unknown} run
+ * @param {string} name
+ * @param {(value: unknown, maxChars: number) => string} asJson
+ */
 (run, name, asJson) => {
   (async () => {
     let detail;

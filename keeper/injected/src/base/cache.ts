@@ -1,4 +1,14 @@
 // What is remembered during one call. It holds only until the page next runs.
 
-export let pass;
-export const newPass = () => (pass = { styles: new Map(), labels: new Map(), standIns: new Map(), pieces: new Map(), described: new Map() });
+const caches: Map<unknown, unknown>[] = [];
+
+// A map that `clearCaches` empties.
+export function callCache<Key, Value>(): Map<Key, Value> {
+  const cache = new Map<Key, Value>();
+  caches.push(cache);
+  return cache;
+}
+
+export function clearCaches(): void {
+  for (const cache of caches) cache.clear();
+}

@@ -1,7 +1,21 @@
-// The seam for engines without layout. The function of each name asks here first, and light/index.ts fills it in.
+// The seam for engines without layout. Functions that differ there ask `engine`, which light/index.ts sets.
 
-export let engine = { __proto__: null };
+import type { DomElement, Style } from './types';
 
-export function setEngine(overrides) {
+export interface EngineOverrides {
+  lacksFormClobbering: boolean;
+  lacksGeometry: boolean;
+  lacksClipboardEvents: boolean;
+  computedStyle(element: DomElement): Style;
+  isVisuallyHidden(style: Style): 'wholly' | false;
+  isTransparentOverlay(element: DomElement): boolean;
+  hasBox(element: DomElement): boolean;
+  allElements(): DomElement[]; // For want of a :host selector.
+  elementAt(x: number, y: number): DomElement | null;
+}
+
+export let engine: Partial<EngineOverrides> = {};
+
+export function setEngine(overrides: EngineOverrides): void {
   engine = overrides;
 }

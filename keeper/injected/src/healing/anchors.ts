@@ -1,23 +1,30 @@
 // Attributes that identify an element across redesigns: its test id, field name and link address.
 
-import { digest } from '../base/strings';
+import { hashText } from '../base/strings';
+import type { DomElement } from '../base/types';
 import { testIdOf } from '../dom/tree';
+import type { Anchor } from './types';
 
-export const ANCHORS = ['testid', 'fieldName', 'href'];
+export const ANCHORS: Anchor[] = ['testid', 'fieldName', 'href'];
 
 // Where a link leads. What could be a token is kept only as a digest.
-function addressOf(element) {
+function addressOf(element: DomElement): string | undefined {
   const given = element.getAttribute('href')?.trim();
   if (!given || /^(#!?$|javascript:)/i.test(given) || typeof element.href !== 'string') return undefined;
-  const address = element.href.startsWith(`${location.origin}/`) ? element.href.slice(location.origin.length) : element.href;
-  const token = /(?<=\/\/)[^/]*(?=@)|(?<=(?:token|key|auth|sig|secret|pass|code|session)\w*=)[^&#]+|(?=[\w%-]*\d)[\w%-]{20,}/gi;
-  return (given.startsWith('#') ? given : address).slice(0, 500).replace(token, (text) => `~${digest(text)}`);
+  const address = element.href.startsWith(`${location.origin}/`)
+    ? element.href.slice(location.origin.length)
+    : element.href;
+  const token =
+    /(?<=\/\/)[^/]*(?=@)|(?<=(?:token|key|auth|sig|secret|pass|code|session)\w*=)[^&#]+|(?=[\w%-]*\d)[\w%-]{20,}/gi;
+  return (given.startsWith('#') ? given : address).slice(0, 500).replace(token, (text) => `~${hashText(text)}`);
 }
 
-export function anchorOf(element, key) {
+export function anchorOf(element: DomElement, key: Anchor | 'id'): string | undefined {
   if (key === 'href') return addressOf(element);
   if (key !== 'fieldName') return (key === 'id' ? element.getAttribute('id') : testIdOf(element)) || undefined;
   const name = element.getAttribute('name');
-  const hasChoices = element.localName === 'button' || /^(radio|checkbox)$/.test(element.type);
-  return name ? name + (hasChoices && element.hasAttribute('value') ? `=${element.getAttribute('value')}` : '') : undefined;
+  const hasChoices = element.localName === 'button' || /^(radio|checkbox)$/.test(element.type ?? '');
+  return name
+    ? name + (hasChoices && element.hasAttribute('value') ? `=${element.getAttribute('value')}` : '')
+    : undefined;
 }

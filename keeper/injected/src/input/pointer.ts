@@ -1,163 +1,241 @@
 // Actionability: bringing an element under the pointer, and making sure that the press reaches it.
 
-import { newPass } from '../base/cache';
-import { Refusal } from '../base/refusal';
+import { ActionError, type ActionErrorDetails } from '../base/action-error';
+import { clearCaches } from '../base/cache';
 import { nextFrame } from '../base/scheduling';
-import { ancestor, contains, elementAt, hasOwnDocument, parentOf, styleOf, unclobbered, unproxied, wrappersOf } from '../dom/tree';
-import { isConcealed, placeOf, visiblePart } from '../dom/visibility';
-import { acted, changeOf, records, trusted } from '../refs/records';
-import { subjectChange } from '../refs/view-state';
+import type { Box, DomElement, ElementId, Offset, Point } from '../base/types';
+import {
+  ancestor,
+  contains,
+  elementAt,
+  hasOwnDocument,
+  parentOf,
+  rawNode,
+  safeNode,
+  styleOf,
+  wrappersOf,
+} from '../dom/tree';
+import { boxKey, isVisuallyHidden, visiblePart } from '../dom/visibility';
+import { changeOf, elementOf, markActedOn, recordOf, records, resolveRef } from '../refs/records';
+import { viewStateChange } from '../refs/view-state';
 import { isFallback } from '../semantics/custom-controls';
 import { summaryOf } from '../semantics/describe';
 import { labelOf, nativeName } from '../semantics/names';
 import { isControl, roleOf } from '../semantics/roles';
 import { isDisabled } from '../semantics/states';
-import { liesOn, pointOn, reaches, surfacesOf } from './hit-target';
+import { clickSurfacesOf, hitsSurface, hitsTarget, pointOn } from './hit-target';
 import { bringIntoView, scrollRestorer } from './scrolling';
-import { written, writtenText } from './text-observer';
+import { observed, takeObservedText } from './text-observer';
 
-const GUARDED_EVENTS = ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'auxclick', 'dblclick', 'contextmenu'];
-const WRITTEN_TEXTS = 500;
+export interface ClickPointOptions {
+  enabled: boolean;
+  offset: Offset | null;
+  steady: boolean;
+}
 
-const isAnimated = (element) => document.getAnimations().some((animation) =>
-  animation.playState === 'running' && animation.effect?.target && contains(animation.effect.target, element) &&
-  Number.isFinite(animation.effect.getComputedTiming().endTime) &&
-  animation.effect.getKeyframes().some((step) => Object.keys(step).some((name) => /transform|translate|left|top|right|bottom|margin|width|height/i.test(name))));
+interface PressState {
+  pressed: boolean;
+  clicked: boolean;
+  failure: ActionErrorDetails | null;
+}
 
-function usableSurfaces(id, enabled) {
-  const element = trusted(id);
-  const surfaces = surfacesOf(element);
+const GUARDED_EVENTS = [
+  'pointerdown',
+  'mousedown',
+  'pointerup',
+  'mouseup',
+  'click',
+  'auxclick',
+  'dblclick',
+  'contextmenu',
+];
+const MAX_CHECKED_TEXTS = 500;
+
+const isKeyframed = (effect: AnimationEffect | null): effect is KeyframeEffect => !!effect && 'target' in effect;
+
+const isAnimated = (element: DomElement) =>
+  document
+    .getAnimations()
+    .some(
+      (animation) =>
+        animation.playState === 'running' &&
+        isKeyframed(animation.effect) &&
+        contains(animation.effect.target, element) &&
+        Number.isFinite(animation.effect.getComputedTiming().endTime) &&
+        animation.effect
+          .getKeyframes()
+          .some((step) =>
+            Object.keys(step).some((name) =>
+              /transform|translate|left|top|right|bottom|margin|width|height/i.test(name),
+            ),
+          ),
+    );
+
+function usableSurfaces(id: ElementId, enabled: boolean): DomElement[] {
+  const element = resolveRef(id);
+  const surfaces = clickSurfacesOf(element);
   if (!surfaces.length) {
-    throw new Refusal(element.localName === 'option' && element.closest('select') ? 'nativeOption' : isFallback(element) ? 'fallback' : 'hidden');
+    throw new ActionError(
+      element.localName === 'option' && element.closest('select')
+        ? 'nativeOption'
+        : isFallback(element)
+          ? 'fallback'
+          : 'hidden',
+    );
   }
-  if (enabled && isDisabled(element)) throw new Refusal('disabled');
+  if (enabled && isDisabled(element)) throw new ActionError('disabled');
   return surfaces;
 }
 
 // Each alignment clears a different sticky bar. What is covered where it is, is scrolled back there.
-export async function aim(id, { enabled, offset, steady }) {
-  let cover = null;
-  let restore = null;
-  for (const block of [null, 'center', 'end', 'start']) {
+export async function findClickPoint(id: ElementId, { enabled, offset, steady }: ClickPointOptions): Promise<Point> {
+  let cover: DomElement | null = null;
+  let restore: (() => void) | null = null;
+  for (const block of [null, 'center', 'end', 'start'] as const) {
     for (const surface of usableSurfaces(id, enabled)) {
       if (block) bringIntoView(surface, block, offset);
-      let point = pointOn(surface, trusted(id), offset);
+      let point = pointOn(surface, resolveRef(id), offset);
       if (!('cover' in point)) {
-        const place = placeOf(surface);
+        const place = boxKey(surface);
         await nextFrame();
         if (steady || block) await nextFrame(); // A popover follows its anchor a frame late.
-        newPass();
+        clearCaches();
         usableSurfaces(id, enabled);
-        if (place !== placeOf(surface) || isAnimated(surface)) throw new Refusal('moving');
-        point = pointOn(surface, trusted(id), offset);
+        if (place !== boxKey(surface) || isAnimated(surface)) throw new ActionError('moving');
+        point = pointOn(surface, resolveRef(id), offset);
         if (!('cover' in point)) {
-          records.get(id).aimed = { surface: new WeakRef(surface), place, ...point, offset, written: writtenAround(id) };
+          recordOf(id).clickTarget = {
+            surface: new WeakRef(surface),
+            place,
+            ...point,
+            offset,
+            written: textUnchangedCheck(id),
+          };
           return point;
         }
       }
       if (!block && point.cover) restore ??= scrollRestorer(surface);
-      cover = block === 'center' || !cover ? point.cover ?? cover : cover;
+      cover = block === 'center' || !cover ? (point.cover ?? cover) : cover;
     }
   }
   restore?.();
-  if (cover && contains(cover, trusted(id)) && ancestor(trusted(id), (at) => at.inert)) throw new Refusal('disabled');
-  throw cover ? new Refusal('covered', { by: summaryOf(cover) }) : new Refusal('hidden');
+  if (cover && contains(cover, resolveRef(id)) && ancestor(resolveRef(id), (at) => at.inert))
+    throw new ActionError('disabled');
+  throw cover ? new ActionError('covered', { by: summaryOf(cover) }) : new ActionError('hidden');
 }
 
 // Where to let go of something: in the visible part, which on a large canvas is far from the middle.
 // Null if it must be scrolled to first. What is being dragged may cover it, so there is no hit test.
-export function dropArea(id, offset, scroll) {
+export function dropArea(id: ElementId, offset: Offset | null, scroll: boolean): Box | null {
   const [surface] = usableSurfaces(id, false);
   if (scroll) bringIntoView(surface, 'center', offset);
   const whole = surface.getBoundingClientRect();
   const box = offset ? new DOMRect(whole.left + offset[0] - 0.5, whole.top + offset[1] - 0.5, 1, 1) : whole;
   const part = visiblePart(surface, box);
-  if (!part && scroll) throw new Refusal('hidden');
-  return part && (scroll || offset || part.height >= Math.min(whole.height / 2, 40)) ? { x: part.left, y: part.top, width: part.width, height: part.height } : null;
+  if (!part && scroll) throw new ActionError('hidden');
+  return part && (scroll || offset || part.height >= Math.min(whole.height / 2, 40))
+    ? { x: part.left, y: part.top, width: part.width, height: part.height }
+    : null;
 }
 
-// Whether a drag left any trace: the element has moved or gone, or the page has something new.
-export function dragTrace(id) {
-  const { element, aimed } = records.get(id);
-  const surface = aimed.surface.deref();
-  const added = [...(written?.nodes ?? [])].some((node) => unclobbered(node).isConnected);
-  writtenText();
-  return added || !element.deref()?.isConnected || !surface || placeOf(surface) !== aimed.place;
+// Whether a drag had any effect: the element has moved or gone, or the page has something new.
+export function dragHadEffect(id: ElementId): boolean {
+  const { element, clickTarget } = recordOf(id);
+  const surface = clickTarget!.surface.deref();
+  const added = [...(observed?.nodes ?? [])].some((node) => safeNode(node).isConnected);
+  takeObservedText();
+  return added || !element.deref()?.isConnected || !surface || boxKey(surface) !== clickTarget!.place;
 }
 
-const isAnnounced = (text) => [parentOf(text), ...wrappersOf(parentOf(text))].some((at) => isConcealed(at, styleOf(at)));
+const isScreenReaderOnly = (text: Text) =>
+  [parentOf(text)!, ...wrappersOf(parentOf(text)!)].some((at) => isVisuallyHidden(at, styleOf(at)));
 
-// The markup's own words for an element and its row, whether or not they are shown.
-function writtenAround(id) {
-  const record = records.get(id);
-  const element = record.element.deref();
-  const walker = document.createTreeWalker(unproxied((record.needs.length && record.row?.deref()) || element), NodeFilter.SHOW_TEXT);
-  const texts = [];
-  while (texts.length < WRITTEN_TEXTS && walker.nextNode()) texts.push([walker.currentNode, walker.currentNode.data]);
+// Returns a check that the DOM text of an element and its row, shown or not, is still the same.
+function textUnchangedCheck(id: ElementId): (pressed: boolean) => boolean {
+  const record = recordOf(id);
+  const element = elementOf(id);
+  const walker = document.createTreeWalker(
+    rawNode((record.requiredTexts.length && record.row?.deref()) || element),
+    NodeFilter.SHOW_TEXT,
+  );
+  const texts: [Text, string][] = [];
+  while (texts.length < MAX_CHECKED_TEXTS && walker.nextNode())
+    texts.push([walker.currentNode as Text, (walker.currentNode as Text).data]);
   // The press itself may rewrite what only a screen reader is told.
-  const shown = texts.filter(([node, data]) => data.trim() && !isAnnounced(node));
-  const own = () => [roleOf(element), labelOf(element), nativeName(element), isControl(element) && element.textContent].join('\n');
+  const shown = texts.filter(([node, data]) => data.trim() && !isScreenReaderOnly(node));
+  const own = () =>
+    [roleOf(element), labelOf(element), nativeName(element), isControl(element) && element.textContent].join('\n');
   const before = own();
-  return (pressed) => element.isConnected && own() === before && (pressed ? shown : texts).every(([node, data]) => node.isConnected && node.data === data);
+  return (pressed: boolean) =>
+    element.isConnected &&
+    own() === before &&
+    (pressed ? shown : texts).every(([node, data]) => node.isConnected && node.data === data);
 }
 
-// Our own pointer may bring out a row's buttons. That is no change of meaning, as long as nothing was rewritten.
-function trustedUnderPointer(id, pressed = false) {
-  const record = records.get(id);
+// Our own pointer may bring out a row's buttons. The ref stays valid as long as no text was rewritten.
+function resolveHoveredRef(id: ElementId, pressed = false): DomElement {
+  const record = recordOf(id);
   const change = changeOf(record);
-  if (!change || change.gone || !record.aimed.written?.(pressed) || (record.subject && subjectChange(record.subject, record.element.deref()))) {
-    return trusted(id);
+  if (
+    !change ||
+    change.gone ||
+    !record.clickTarget!.written?.(pressed) ||
+    (record.viewState && viewStateChange(record.viewState, elementOf(id)))
+  ) {
+    return resolveRef(id);
   }
   record.hoveredName = change.name;
-  return record.element.deref();
+  return elementOf(id);
 }
 
-let guard = null;
+let hitTargetCheck: { id: ElementId; state: PressState; check: (event: Event) => void; expiry: number } | null = null;
 
-// The page can change between our last look and the press, so the press itself is checked, and swallowed if it is wrong.
-export function arm(id, mustHover) {
-  disarm();
-  const element = trustedUnderPointer(id);
-  const { surface, place, x, y, offset } = records.get(id).aimed;
-  const lands = () => (offset ? liesOn(elementAt(x, y), surface.deref()) : reaches(elementAt(x, y), element));
-  if (!surface.deref() || place !== placeOf(surface.deref())) throw new Refusal('moving');
-  if (!lands()) throw new Refusal('covered', { by: summaryOf(elementAt(x, y) ?? document.documentElement) });
+// The page can change between our last look and the press, so the press itself is checked, and swallowed if it is
+// wrong.
+export function startHitTargetCheck(id: ElementId, mustHover: boolean): void {
+  stopHitTargetCheck();
+  const element = resolveHoveredRef(id);
+  const { surface, place, x, y, offset } = recordOf(id).clickTarget!;
+  const lands = () => (offset ? hitsSurface(elementAt(x, y), surface.deref()!) : hitsTarget(elementAt(x, y), element));
+  if (!surface.deref() || place !== boxKey(surface.deref()!)) throw new ActionError('moving');
+  if (!lands()) throw new ActionError('covered', { by: summaryOf(elementAt(x, y) ?? document.documentElement) });
   // In quirks mode a bare :hover matches only links.
-  if (mustHover && !elementAt(x, y).matches(`${CSS.escape(elementAt(x, y).localName)}:hover`)) throw new Refusal('moving');
-  const state = { pressed: false, clicked: false, refusal: null };
-  const check = (event) => {
+  if (mustHover && !elementAt(x, y)!.matches(`${CSS.escape(elementAt(x, y)!.localName)}:hover`))
+    throw new ActionError('moving');
+  const state: PressState = { pressed: false, clicked: false, failure: null };
+  const check = (event: Event) => {
     if (!event.isTrusted) return;
-    newPass();
+    clearCaches();
     try {
-      if (!state.pressed && !state.refusal) {
-        trustedUnderPointer(id);
-        if (isDisabled(element)) throw new Refusal('disabled');
-        if (!lands()) throw new Refusal('moving');
+      if (!state.pressed && !state.failure) {
+        resolveHoveredRef(id);
+        if (isDisabled(element)) throw new ActionError('disabled');
+        if (!lands()) throw new ActionError('moving');
         state.pressed = true;
-      } else if (event.type === 'click' && !state.clicked && !state.refusal) {
+      } else if (event.type === 'click' && !state.clicked && !state.failure) {
         state.clicked = true;
-        if (element.isConnected && lands()) trustedUnderPointer(id, true);
+        if (element.isConnected && lands()) resolveHoveredRef(id, true);
       }
     } catch (error) {
-      state.refusal = { ...error.refusal, pressed: state.pressed };
+      state.failure = { ...(error as ActionError).failure, pressed: state.pressed };
     }
-    if (state.refusal) {
+    if (state.failure) {
       event.preventDefault();
       event.stopImmediatePropagation();
     }
   };
   for (const type of GUARDED_EVENTS) addEventListener(type, check, true);
-  guard = { id, state, check, expiry: setTimeout(disarm, 10000) };
+  hitTargetCheck = { id, state, check, expiry: setTimeout(stopHitTargetCheck, 10000) };
 }
 
-export function disarm(mustHear) {
-  if (!guard) return null;
-  const { id, state, check, expiry } = guard;
-  guard = null;
+export function stopHitTargetCheck(mustArrive?: boolean): ActionErrorDetails | null {
+  if (!hitTargetCheck) return null;
+  const { id, state, check, expiry } = hitTargetCheck;
+  hitTargetCheck = null;
   clearTimeout(expiry);
   for (const type of GUARDED_EVENTS) removeEventListener(type, check, true);
-  if (!state.refusal) acted(id);
+  if (!state.failure) markActedOn(id);
   // Input for a frame or a plug-in goes to its own document.
-  const heard = !mustHear || state.pressed || hasOwnDocument(records.get(id)?.element.deref());
-  return state.refusal ?? (heard ? null : { problem: 'unheard' });
+  const arrived = !mustArrive || state.pressed || hasOwnDocument(records.get(id)?.element.deref());
+  return state.failure ?? (arrived ? null : { problem: 'inputDropped' });
 }

@@ -1,6 +1,6 @@
 // The entry point for the light engines, which lay nothing out.
 
-import { METHODS, createInjectedScript } from '../api';
+import { createInjectedScript, METHODS } from '../api';
 import { setEngine } from '../base/engine';
 import { WITHOUT_LAYOUT } from './engine';
 import { LIGHT_METHODS } from './methods';

@@ -1,18 +1,19 @@
 // Boxes and labels drawn over the page, for people and for annotated screenshots.
 
-import { surfacesOf } from '../input/hit-target';
-import { records, trusted } from '../refs/records';
+import type { DomElement, ElementId } from '../base/types';
+import { clickSurfacesOf } from '../input/hit-target';
+import { records, resolveRef } from '../refs/records';
 
-let marksLayer = null;
+let marksLayer: HTMLElement | null = null;
 
 // Styles are set as properties, which a Content Security Policy allows.
-function drawLayer(items) {
+function drawLayer(items: [element: DomElement, label: string | null][]): HTMLDivElement {
   const layer = document.createElement('div');
   layer.style.cssText = 'all:initial;position:absolute;left:0;top:0;z-index:2147483647;pointer-events:none';
   const root = layer.attachShadow({ mode: 'closed' });
   document.documentElement.append(layer);
   const origin = layer.getBoundingClientRect();
-  const boxes = items.map(([element]) => (surfacesOf(element).at(-1) ?? element).getBoundingClientRect());
+  const boxes = items.map(([element]) => (clickSurfacesOf(element).at(-1) ?? element).getBoundingClientRect());
   items.forEach(([, label], index) => {
     const { left, top, width, height } = boxes[index];
     const box = root.appendChild(document.createElement('div'));
@@ -25,21 +26,24 @@ function drawLayer(items) {
   return layer;
 }
 
-export function highlight(id, label, seconds) {
-  const element = trusted(id);
+export function highlight(id: ElementId, label: string | null, seconds: number): void {
+  const element = resolveRef(id);
   element.scrollIntoView({ block: 'nearest', behavior: 'instant' });
   const layer = drawLayer([[element, label]]);
   setTimeout(() => layer.remove(), seconds * 1000);
 }
 
-export function drawMarks(labels) {
+export function drawMarks(labels: [ElementId, string][]): void {
   marksLayer?.remove();
-  const items = labels.map(([id, label]) => [records.get(id)?.element.deref(), label]).filter(([element]) => element?.isConnected);
+  const items = labels.flatMap(([id, label]): [DomElement, string][] => {
+    const element = records.get(id)?.element.deref();
+    return element?.isConnected ? [[element, label]] : [];
+  });
   marksLayer = items.length ? drawLayer(items) : null;
 }
 
 // A constructed sheet, which a Content Security Policy allows. Returns how many rules it has.
-export function addStyle(css) {
+export function addStyle(css: string): number {
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(css);
   document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];

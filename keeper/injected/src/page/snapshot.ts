@@ -1,27 +1,43 @@
 // The walk's tree as snapshot lines: [depth, 'role name', id or 0, what follows the ref, child frame's id].
 
-import { quote, shorten, tidy } from '../base/strings';
+import { normalizeWhiteSpace, quote, truncate } from '../base/strings';
+import type { DomElement, ElementId, Matrix } from '../base/types';
 import { frameIds, isPassword, matchesIfKnown, parentElementOf } from '../dom/tree';
-import { placedBox } from '../input/frames';
-import { drawnBox } from '../input/hit-target';
-import { issueIds, trusted } from '../refs/records';
-import { BREAK, Walk } from '../refs/walk';
+import { transformBox } from '../input/frames';
+import { visibleBox } from '../input/hit-target';
+import { issueIds, resolveRef } from '../refs/records';
+import { BREAK, DomWalk, type WalkItem, type WalkNode } from '../refs/walk';
 import { describe, outerLabelOf } from '../semantics/describe';
 import { nameOf } from '../semantics/names';
 import { CELL_ROLES, FIELD_TAGS } from '../semantics/roles';
 import { checkedState } from '../semantics/states';
-import { valueOf } from '../semantics/text';
+import { valueText } from '../semantics/text';
+
+type SnapshotLine = [depth: number, head: string, id: ElementId, tail: string, childFrame?: string];
+
+interface Snapshot {
+  lines: SnapshotLine[];
+  secrets: string[];
+  cut?: boolean;
+}
+
+interface Flattened {
+  text: string;
+  own: WalkNode[];
+  layout?: boolean;
+}
 
 const LISTED_OPTIONS = 50;
 const VALUE_CHARS = 300;
 const CELL_CONTROLS = 8; // A cell with more than this is page layout, not data.
 
 // Joins runs of text into lines.
-function gathered(items) {
-  const out = [];
+function joinTextRuns(items: WalkItem[]): WalkItem[] {
+  const out: WalkItem[] = [];
   let run = '';
   const flush = () => {
-    if (run && (run = tidy(run))) out.push(run);
+    const line = run && normalizeWhiteSpace(run);
+    if (line) out.push(line);
     run = '';
   };
   for (const item of items) {
@@ -36,10 +52,10 @@ function gathered(items) {
 }
 
 // The text under a node, and the nodes under it that need lines of their own.
-function flatten(node, found = { text: '', own: [], layout: false }) {
+function flatten(node: WalkNode, found: Flattened = { text: '', own: [], layout: false }): Flattened {
   for (const child of node.children) {
     if (typeof child === 'string') found.text += child;
-    else if (child.acts || child.role === 'iframe' || child.role === 'alert') {
+    else if (child.interactive || child.role === 'iframe' || child.role === 'alert') {
       found.own.push(child);
       found.text += /^(link|generic)$/.test(child.role) ? describe(child.element).name : ' ';
     } else {
@@ -52,139 +68,183 @@ function flatten(node, found = { text: '', own: [], layout: false }) {
   return found;
 }
 
-function statesOf(node) {
+function statesOf(node: WalkNode): string[] {
   const { element, role } = node;
-  const is = (name) => element.getAttribute(name) === 'true';
-  const states = [];
-  if (role === 'heading') states.push(`level=${parseInt(element.getAttribute('aria-level') ?? element.localName[1]) || 2}`);
-  if (!node.acts) return states;
+  const is = (name: string) => element.getAttribute(name) === 'true';
+  const states: string[] = [];
+  if (role === 'heading')
+    states.push(`level=${parseInt(element.getAttribute('aria-level') ?? element.localName[1]) || 2}`);
+  if (!node.interactive) return states;
   const checked = checkedState(element);
-  if (checked) states.push(checked === 'mixed' ? 'checked=mixed' : element.hasAttribute('aria-pressed') ? 'pressed' : 'checked');
+  if (checked)
+    states.push(checked === 'mixed' ? 'checked=mixed' : element.hasAttribute('aria-pressed') ? 'pressed' : 'checked');
   if (element.matches(':disabled') || is('aria-disabled')) states.push('disabled');
-  if (is('aria-expanded') || (element.localName === 'summary' && parentElementOf(element)?.open === true)) states.push('expanded');
+  if (is('aria-expanded') || (element.localName === 'summary' && parentElementOf(element)?.open === true))
+    states.push('expanded');
   if (is('aria-selected')) states.push('selected');
   if (is('aria-invalid')) states.push('invalid');
-  if (element.localName === 'input' && /^(password|file|date|time|datetime-local|month|week|color)$/.test(element.type)) {
+  if (
+    element.localName === 'input' &&
+    /^(password|file|date|time|datetime-local|month|week|color)$/.test(element.type!)
+  ) {
     states.push(`type=${element.type}`);
   }
   if (element.readOnly === true) states.push('readonly');
   if (element.getAttribute('draggable') === 'true') states.push('draggable');
-  if (node.acts === 'scrolls') states.push('scrollable');
+  if (node.interactive === 'scrolls') states.push('scrollable');
   return states;
 }
 
-// For a control with no name, the words that its author gave it.
-function hintOf(element) {
+// For a control with no name: its test id, name, id or class.
+function hintOf(element: DomElement): string {
   const source = element.getAttribute('src')?.startsWith('data:') ? '' : element.getAttribute('src');
-  const hint = element.getAttribute('data-testid') || element.getAttribute('name') || element.getAttribute('id') ||
-    element.getAttribute('class') || element.getAttribute('href') || source || element.localName;
-  return ` (hint=${quote(shorten(tidy(hint), 40))})`;
+  const hint =
+    element.getAttribute('data-testid') ||
+    element.getAttribute('name') ||
+    element.getAttribute('id') ||
+    element.getAttribute('class') ||
+    element.getAttribute('href') ||
+    source ||
+    element.localName;
+  return ` (hint=${quote(truncate(normalizeWhiteSpace(hint), 40))})`;
 }
 
-class Outline {
-  lines = [];
-  secrets = [];
+class SnapshotRenderer {
+  lines: SnapshotLine[] = [];
+  secrets: string[] = [];
+  ids: Map<DomElement, ElementId>;
+  place: Matrix | null;
+  values: boolean;
 
-  constructor(ids, values, place) {
+  constructor(ids: Map<DomElement, ElementId>, values: boolean, place: Matrix | null) {
     this.ids = ids;
     this.place = place;
     this.values = values;
   }
 
-  list(items, depth) {
+  list(items: WalkItem[], depth: number): void {
     for (const item of items) {
       if (typeof item === 'string') this.lines.push([depth, `text ${quote(item)}`, 0, '']);
       else this.node(item, depth);
     }
   }
 
-  node(node, depth) {
+  node(node: WalkNode, depth: number) {
     const { element, role } = node;
     let [name, children] = role === 'row' ? this.row(node) : this.nameAndChildren(node);
-    if (!node.acts && role !== 'iframe') {
+    if (!node.interactive && role !== 'iframe') {
       // Rows say that they are a table; its own line is needed only to part it from the one before.
       const followsRows = () => this.lines.findLast((line) => line[0] <= depth)?.[1].startsWith('row');
       const wrapper = role === 'table' ? !followsRows() : role === 'listitem' && children.length === 1;
-      if (!name && (wrapper || CELL_ROLES.has(role) || !children.length) && !valueOf(element)) return this.list(children, depth);
+      if (!name && (wrapper || CELL_ROLES.has(role) || !children.length) && !valueText(element))
+        return this.list(children, depth);
     }
-    const caption = node.acts && !(name && element.ownerSVGElement) ? outerLabelOf(element) : '';
-    const states = [...statesOf(node), ...(node.acts && this.place ? [this.boxOf(element)] : [])];
-    if (children.length === 1 && children[0] === tidy(valueOf(element))) children = [];
-    const tail = states.map((state) => ` [${state}]`).join('') + (name.includes(caption) ? '' : ` (label=${quote(caption)})`) + this.value(element) + this.complaint(node) +
-      (node.acts && !name && !children.length ? hintOf(element) : '');
-    const line = [depth, name ? `${role} ${quote(name)}` : role, this.ids.get(element) ?? 0, tail];
+    const caption = node.interactive && !(name && element.ownerSVGElement) ? outerLabelOf(element) : '';
+    const states = [...statesOf(node), ...(node.interactive && this.place ? [this.boxOf(element)] : [])];
+    if (children.length === 1 && children[0] === normalizeWhiteSpace(valueText(element))) children = [];
+    const tail =
+      states.map((state) => ` [${state}]`).join('') +
+      (name.includes(caption) ? '' : ` (label=${quote(caption)})`) +
+      this.value(element) +
+      this.validationError(node) +
+      (node.interactive && !name && !children.length ? hintOf(element) : '');
+    const line: SnapshotLine = [depth, name ? `${role} ${quote(name)}` : role, this.ids.get(element) ?? 0, tail];
     if (role === 'iframe') line.push(frameIds.get(element) ?? '');
     this.lines.push(line);
     if (element.localName === 'select') this.options(element, depth + 1);
     this.list(children, depth + 1);
   }
 
-  boxOf(element) {
-    const { x, y, width, height } = placedBox(this.place, drawnBox(element));
+  boxOf(element: DomElement) {
+    const { x, y, width, height } = transformBox(this.place!, visibleBox(element));
     return `box=${[x, y, width, height].map(Math.round)}`;
   }
 
-  // The browser shows why it will not send a form in a bubble that is no part of the page. Its words may quote the value.
-  complaint({ element, acts }) {
-    if (!acts || !FIELD_TAGS.has(element.localName) || !element.validationMessage || !matchesIfKnown(element, ':user-invalid')) return '';
-    return this.values ? ` (invalid=${quote(shorten(tidy(element.validationMessage), 200))})` : ' (invalid)';
+  // The browser shows a validation message in a bubble outside the DOM. The message may quote the value.
+  validationError({ element, interactive }: WalkNode) {
+    if (
+      !interactive ||
+      !FIELD_TAGS.has(element.localName) ||
+      !element.validationMessage ||
+      !matchesIfKnown(element, ':user-invalid')
+    )
+      return '';
+    return this.values
+      ? ` (invalid=${quote(truncate(normalizeWhiteSpace(element.validationMessage), 200))})`
+      : ' (invalid)';
   }
 
-  nameAndChildren(node) {
+  nameAndChildren(node: WalkNode): [string, WalkItem[]] {
     const { element, role } = node;
-    const children = gathered(node.children);
-    if (CELL_ROLES.has(role) && !node.acts) return ['', children];
+    const children = joinTextRuns(node.children);
+    if (CELL_ROLES.has(role) && !node.interactive) return ['', children];
     // A heading's name may hold text that is there for screen readers only; show what a person sees.
-    const name = node.acts ? describe(element).name : role === 'heading' ? tidy(flatten(node).text) : nameOf(element, role);
-    if (!name) return children.length === 1 && typeof children[0] === 'string' && !node.acts ? [children[0], []] : ['', children];
+    const name = node.interactive
+      ? describe(element).name
+      : role === 'heading'
+        ? normalizeWhiteSpace(flatten(node).text)
+        : nameOf(element, role);
+    if (!name)
+      return children.length === 1 && typeof children[0] === 'string' && !node.interactive
+        ? [children[0], []]
+        : ['', children];
     const squeezed = name.replaceAll(' ', '');
-    const repeats = (text) => squeezed.includes(text.replaceAll(' ', ''));
+    const repeats = (text: string) => squeezed.includes(text.replaceAll(' ', ''));
     const inside = flatten(node);
-    if (!inside.layout && repeats(tidy(inside.text))) return [name, inside.own];
+    if (!inside.layout && repeats(normalizeWhiteSpace(inside.text))) return [name, inside.own];
     return [name, children.filter((child) => typeof child !== 'string' || !repeats(child))];
   }
 
-  row(node) {
-    const cells = gathered(node.children);
-    const flat = cells.map((cell) => (typeof cell === 'string' ? { text: cell, own: [] } : flatten(cell)));
+  row(node: WalkNode): [string, WalkItem[]] {
+    const cells = joinTextRuns(node.children);
+    const flat: Flattened[] = cells.map((cell) => (typeof cell === 'string' ? { text: cell, own: [] } : flatten(cell)));
     if (flat.some((cell) => cell.layout || cell.own.length > CELL_CONTROLS)) return ['', cells];
-    const texts = flat.map((cell) => tidy(cell.text).replaceAll('|', '¦'));
+    const texts = flat.map((cell) => normalizeWhiteSpace(cell.text).replaceAll('|', '¦'));
     while (texts.length && !texts.at(-1)) texts.pop();
-    return [texts.join('|'), cells.flatMap((cell, index) => (cell.acts ? [cell] : flat[index].own))];
+    return [
+      texts.join('|'),
+      cells.flatMap((cell, index) => (typeof cell !== 'string' && cell.interactive ? [cell] : flat[index].own)),
+    ];
   }
 
-  value(element) {
-    const value = valueOf(element);
+  value(element: DomElement) {
+    const value = valueText(element);
     if (value && isPassword(element)) this.secrets.push(value);
     if (!value || !this.values) return '';
-    const text = isPassword(element) ? '••••••••' : shorten(value, VALUE_CHARS);
+    const text = isPassword(element) ? '••••••••' : truncate(value, VALUE_CHARS);
     return ` (value=${quote(text).replace(/[\x00-\x1f\x7f-\x9f\u2028\u2029]/g, (char) => ({ '\n': '\\n', '\t': '\\t' })[char] ?? ' ')})`;
   }
 
-  options(select, depth) {
-    const options = [...select.options].filter((option) => !option.hidden);
+  options(select: DomElement, depth: number) {
+    const options = [...select.options!].filter((option) => !option.hidden);
     for (const option of options.slice(0, LISTED_OPTIONS)) {
       const states = (option.selected && this.values ? ' [selected]' : '') + (option.disabled ? ' [disabled]' : '');
-      this.lines.push([depth, `option ${quote(tidy(option.label))}`, 0, states]);
+      this.lines.push([depth, `option ${quote(normalizeWhiteSpace(option.label))}`, 0, states]);
     }
-    if (options.length > LISTED_OPTIONS) this.lines.push([depth, `(${options.length - LISTED_OPTIONS} more options)`, 0, '']);
+    if (options.length > LISTED_OPTIONS)
+      this.lines.push([depth, `(${options.length - LISTED_OPTIONS} more options)`, 0, '']);
   }
 }
 
 // With `place`, the matrix from this frame to the top page, each ref has its box.
 // With `elements`, it stops after that many, and says if it was `cut`.
-export function outline(scope, values, place, elements) {
+export function snapshot(
+  scope: ElementId,
+  values: boolean,
+  place: Matrix | null,
+  elements: number | undefined,
+): Snapshot {
   const top = document.body ?? document.documentElement;
   if (!top) return { lines: [], secrets: [] };
-  const whole = new Walk([], elements || Infinity);
+  const whole = new DomWalk([], elements || Infinity);
   let tree = whole.run(top);
-  const ids = issueIds(whole.acting);
+  const ids = issueIds(whole.interactiveElements);
   if (scope) {
-    const part = new Walk();
+    const part = new DomWalk();
     part.delegated = whole.delegated;
-    tree = part.run(trusted(scope));
+    tree = part.run(resolveRef(scope));
   }
-  const made = new Outline(ids, values, place);
-  made.list(gathered(tree), 0);
+  const made = new SnapshotRenderer(ids, values, place);
+  made.list(joinTextRuns(tree), 0);
   return { lines: made.lines, secrets: made.secrets, cut: whole.left < 0 };
 }

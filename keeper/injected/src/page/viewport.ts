@@ -1,15 +1,19 @@
 // What is on the screen, and what has the focus.
 
-import { contains, elementAt, focusedElement, frameIds, isFrame, styleOf, unproxied } from '../dom/tree';
-import { identify } from '../refs/locate';
-import { trusted } from '../refs/records';
+import type { ElementId } from '../base/types';
+import { contains, elementAt, focusedElement, frameIds, isFrame, rawNode, styleOf } from '../dom/tree';
+import { type Identified, identify } from '../refs/locate';
+import { resolveRef } from '../refs/records';
 
 // Whether no scroller cuts it off and nothing lies over its middle.
-export async function isWhollyShown(id) {
-  const element = trusted(id);
-  const ratio = await new Promise((resolve) => {
-    const observer = new IntersectionObserver(([entry]) => (observer.disconnect(), resolve(entry.intersectionRatio)));
-    observer.observe(unproxied(element));
+export async function isFullyVisible(id: ElementId): Promise<boolean> {
+  const element = resolveRef(id);
+  const ratio = await new Promise<number>((resolve) => {
+    const observer = new IntersectionObserver(([entry]) => {
+      observer.disconnect();
+      resolve(entry.intersectionRatio);
+    });
+    observer.observe(rawNode(element));
     setTimeout(resolve, 500, 0); // A frame that is off the screen is not drawn.
   });
   const { x, y, width, height } = element.getBoundingClientRect();
@@ -17,12 +21,17 @@ export async function isWhollyShown(id) {
   return ratio > 0.99 && (styleOf(element).pointerEvents === 'none' || (!!hit && contains(element, hit)));
 }
 
-export function viewport() {
+export function viewport(): { x: number; y: number; width: number; height: number } {
   const page = document.scrollingElement ?? document.documentElement;
-  return { x: scrollX, y: scrollY, width: Math.max(page.scrollWidth, innerWidth), height: Math.max(page.scrollHeight, innerHeight) };
+  return {
+    x: scrollX,
+    y: scrollY,
+    width: Math.max(page.scrollWidth, innerWidth),
+    height: Math.max(page.scrollHeight, innerHeight),
+  };
 }
 
-export function focused() {
+export function focusedRef(): Identified | { frame: string | undefined } | null {
   const element = focusedElement();
   if (element && isFrame(element)) return { frame: frameIds.get(element) };
   return element && (element !== document.body || element.isContentEditable) ? identify([element])[0] : null;

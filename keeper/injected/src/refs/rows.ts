@@ -1,123 +1,181 @@
-// The row of text that tells an element from others with the same role and name.
+// The row of text that tells an element from its duplicates: others with the same role and name.
 
-import { pass } from '../base/cache';
-import { shorten, tally, tidy, words } from '../base/strings';
-import { ancestor, childrenOf, contains, isElement, isPassword, isText, parentOf, unclobbered } from '../dom/tree';
+import { callCache } from '../base/cache';
+import { countEach, normalizeWhiteSpace, truncate, wordSet } from '../base/strings';
+import type { DomElement, RoleAndName } from '../base/types';
+import { ancestor, childrenOf, contains, isElement, isPassword, isText, parentOf, safeNode } from '../dom/tree';
 import { isRendered } from '../dom/visibility';
 import { editorSurface } from '../semantics/custom-controls';
 import { describe } from '../semantics/describe';
 import { FIELD_TAGS, roleOf } from '../semantics/roles';
-import { valueOf } from '../semantics/text';
+import { valueText } from '../semantics/text';
 
-export const ROW_ROLES = words('row listitem article option treeitem dialog alertdialog');
-export const ROW_PIECES = 60;
-const DIALOG_PIECES = 4;
-const TICKING = new RegExp(
+// One text of a row, and the node that it comes from.
+export interface TextPart {
+  text: string;
+  volatile: boolean;
+  from: Node;
+}
+
+// A text that must stay in the row. An `ordinal` may be renumbered, and a `quantity` is dropped once the ref is used.
+export interface RequiredText {
+  text: string;
+  ordinal?: boolean;
+  quantity?: boolean;
+}
+
+interface RowContext {
+  row: DomElement | null;
+  flat: boolean;
+  requiredTexts: RequiredText[];
+}
+
+const textPartsByRow = callCache<DomElement, TextPart[]>();
+const ordinals = callCache<DomElement, number>();
+
+export const ROW_ROLES = wordSet('row listitem article option treeitem dialog alertdialog');
+export const MAX_ROW_TEXTS = 60;
+const MAX_DIALOG_TEXTS = 4;
+const CLOCK_TEXT = new RegExp(
   '\\b\\d{1,2}:\\d\\d:\\d\\d(\\.\\d+)?(\\s?[ap]m)?|\\b(just now|moments? ago)\\b|' +
-  '\\b(\\d+|an?|a few)\\s?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)\\s(ago|left|remaining)\\b|^\\d+\\s?[smh]$', 'gi');
+    '\\b(\\d+|an?|a few)\\s?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)\\s(ago|left|remaining)\\b|^\\d+\\s?[smh]$',
+  'gi',
+);
 const QUANTITY = /^(\d{1,3}|\p{Sc}\s?[\d.,]+|[\d.,]+\s?[\p{Sc}%])$/u;
 
-export const withoutClocks = (text) => text.replace(TICKING, '⏱');
-export const isRow = (element) => ROW_ROLES.has(roleOf(element)) || /\bcard\b/.test(element.getAttribute('class') ?? '');
+export const maskClocks = (text: string) => text.replace(CLOCK_TEXT, '⏱');
+export const isRow = (element: DomElement) =>
+  ROW_ROLES.has(roleOf(element)) || /\bcard\b/.test(element.getAttribute('class') ?? '');
 
-// A row's text, in order. `weak` pieces change in ordinary use, and count only where nothing else tells rows apart.
-export function piecesOf(nodes) {
-  const pieces = [];
-  const add = (text, weak, from) => text && pieces.push({ text: shorten(text, 200), weak, from });
-  const collect = (node, weak) => {
-    if (pieces.length >= ROW_PIECES) return;
+// A row's text, in order. `volatile` parts change in ordinary use, and count only where nothing else tells rows apart.
+export function textPartsOf(nodes: Node[]): TextPart[] {
+  const textParts: TextPart[] = [];
+  const add = (text: string | null, volatile: boolean, from: Node) => {
+    if (text) textParts.push({ text: truncate(text, 200), volatile, from });
+  };
+  const collect = (node: Node, volatile: boolean): void => {
+    if (textParts.length >= MAX_ROW_TEXTS) return;
     if (isText(node)) {
-      const text = tidy(node.data);
-      return add(text, weak || !/[\p{L}\p{N}]/u.test(withoutClocks(text)), node);
+      const text = normalizeWhiteSpace(node.data);
+      return add(text, volatile || !/[\p{L}\p{N}]/u.test(maskClocks(text)), node);
     }
     if (!isElement(node) || !isRendered(node)) return;
     const role = roleOf(node);
-    if (role === 'img') add(tidy(node.getAttribute('alt') ?? ''), weak, node);
+    if (role === 'img') add(normalizeWhiteSpace(node.getAttribute('alt') ?? ''), volatile, node);
     if (role === 'img' || role === 'link') add(node.getAttribute('href') ?? node.getAttribute('src'), true, node);
     if (FIELD_TAGS.has(node.localName) || node.isContentEditable) {
-      return add(isPassword(node) || editorSurface(node) ? '' : tidy(valueOf(node)), true, node);
+      return add(isPassword(node) || editorSurface(node) ? '' : normalizeWhiteSpace(valueText(node)), true, node);
     }
     const passing = /^(button|alert|status|timer)$/.test(role) || node.hasAttribute('aria-live');
-    for (const child of childrenOf(node)) collect(child, weak || (passing && !nodes.includes(node)));
+    for (const child of childrenOf(node)) collect(child, volatile || (passing && !nodes.includes(node)));
   };
   for (const node of nodes) collect(node, false);
-  return pieces;
+  return textParts;
 }
 
-// `flat` rows have no element of their own: they are the siblings since the previous twin.
-export function rowPieces(row, flat) {
-  if (!flat) return pass.pieces.get(row) ?? pass.pieces.set(row, piecesOf([row])).get(row);
-  const nodes = [];
-  for (let at = unclobbered(row.previousSibling); at && nodes.length < ROW_PIECES; at = unclobbered(at.previousSibling)) {
+// `flat` rows have no element of their own: they are the siblings since the previous duplicate.
+export function rowTextParts(row: DomElement, flat?: boolean): TextPart[] {
+  if (!flat) return textPartsByRow.get(row) ?? textPartsByRow.set(row, textPartsOf([row])).get(row)!;
+  const nodes: Node[] = [];
+  for (let at = safeNode(row.previousSibling); at && nodes.length < MAX_ROW_TEXTS; at = safeNode(at.previousSibling)) {
     if (isElement(at) && at.localName === row.localName && sameLabel(describe(at), describe(row))) break;
     nodes.unshift(at);
   }
-  return piecesOf(nodes);
+  return textPartsOf(nodes);
 }
 
-const sameLabel = (one, other) => one.role === other.role && one.name === other.name;
+const sameLabel = (one: RoleAndName, other: RoleAndName) => one.role === other.role && one.name === other.name;
 
-export function ordinalOf(row) {
-  const siblings = unclobbered(row.parentNode)?.children ?? [];
-  pass.ordinals ??= new Map();
-  if (!pass.ordinals.has(row)) {
+export function ordinalOf(row: DomElement): number | undefined {
+  const siblings = safeNode(row.parentNode)?.children ?? [];
+  if (!ordinals.has(row)) {
     let count = 0;
-    for (const sibling of Array.from(siblings, (each) => unclobbered(each))) pass.ordinals.set(sibling, sibling.querySelector(':scope > th + th') ? 0 : ++count);
+    for (const sibling of Array.from(siblings, (each) => safeNode(each)))
+      ordinals.set(sibling, sibling.querySelector(':scope > th + th') ? 0 : ++count);
   }
-  return pass.ordinals.get(row);
+  return ordinals.get(row);
 }
 
-// For each twin, the largest part of the page that holds it and no other, up to a row with something to say.
-export function rowsOf(twins) {
-  const held = new Map();
-  for (const twin of twins) {
-    for (let at = twin; at; at = parentOf(at)) {
+// For each duplicate, the largest ancestor that holds no other, stopping at a row that has text of its own.
+export function rowsOf(duplicates: DomElement[]): { row: DomElement; flat: boolean }[] {
+  const held = new Map<DomElement | null, number>();
+  for (const duplicate of duplicates) {
+    for (let at: DomElement | null = duplicate; at; at = parentOf(at)) {
       held.set(at, (held.get(at) ?? 0) + 1);
-      if (held.get(at) > 2) break;
+      if (held.get(at)! > 2) break;
     }
   }
-  return twins.map((twin) => {
-    let row = twin;
-    const says = () => rowPieces(row).some((piece) => !piece.weak && !contains(twin, piece.from));
-    while (held.get(parentOf(row)) === 1 && !(row !== twin && isRow(row) && says())) row = parentOf(row);
-    return { row, flat: row === twin || !rowPieces(row).some((piece) => !contains(twin, piece.from)) };
+  return duplicates.map((duplicate) => {
+    let row = duplicate;
+    const says = () => rowTextParts(row).some((textPart) => !textPart.volatile && !contains(duplicate, textPart.from));
+    while (held.get(parentOf(row)) === 1 && !(row !== duplicate && isRow(row) && says())) row = parentOf(row)!;
+    return {
+      row,
+      flat: row === duplicate || !rowTextParts(row).some((textPart) => !contains(duplicate, textPart.from)),
+    };
   });
 }
 
-export const keyOf = (piece) => (piece.weak ? piece.text : withoutClocks(piece.text));
+export const partKey = (textPart: TextPart) => (textPart.volatile ? textPart.text : maskClocks(textPart.text));
 
-// The pieces that must stay, for each of a set of twins.
-export function contextsOf(twins) {
-  const rows = rowsOf(twins);
-  const kinds = tally(rows.map(({ row }) => row.localName));
-  const all = rows.map(({ row, flat }, index) => rowPieces(row, flat).filter((p) => !contains(twins[index], p.from) || p.from === twins[index] && roleOf(p.from) === 'link'));
-  const firm = all.map((pieces) => pieces.filter((piece) => !piece.weak));
-  const signature = (pieces) => pieces.map(keyOf).join('\n');
-  const wordy = (pieces) => pieces.filter((piece, at) => !at || !QUANTITY.test(piece.text));
-  const signatures = tally(firm.map(signature));
-  const wordySignatures = tally(firm.map((pieces) => signature(wordy(pieces))));
-  const shared = tally(firm.flatMap((pieces) => pieces.map((piece, at) => `${at} ${keyOf(piece)}`)));
+// The texts that must stay, for each of a set of duplicates.
+export function contextsOf(duplicates: DomElement[]): RowContext[] {
+  const rows = rowsOf(duplicates);
+  const kinds = countEach(rows.map(({ row }) => row.localName));
+  const all = rows.map(({ row, flat }, index) =>
+    rowTextParts(row, flat).filter(
+      (p) =>
+        !contains(duplicates[index], p.from) || (p.from === duplicates[index] && roleOf(duplicates[index]) === 'link'),
+    ),
+  );
+  const stable = all.map((textParts) => textParts.filter((textPart) => !textPart.volatile));
+  const signature = (textParts: TextPart[]) => textParts.map(partKey).join('\n');
+  const wordy = (textParts: TextPart[]) => textParts.filter((textPart, at) => !at || !QUANTITY.test(textPart.text));
+  const signatures = countEach(stable.map(signature));
+  const wordySignatures = countEach(stable.map((textParts) => signature(wordy(textParts))));
+  const shared = countEach(
+    stable.flatMap((textParts) => textParts.map((textPart, at) => `${at} ${partKey(textPart)}`)),
+  );
   return rows.map(({ row, flat }, index) => {
-    // Twins that are not repeats of one structure, such as a link in both header and footer, have no rows.
-    if (kinds.get(row.localName) === 1 || (!isRow(row) && firm[index].length > ROW_PIECES / 2)) return loneContext(twins[index]);
-    const unique = signatures.get(signature(firm[index])) === 1;
-    const telling = firm[index].filter((piece, at) => !at || shared.get(`${at} ${keyOf(piece)}`) < twins.length);
-    const needs = (unique ? telling : all[index]).map((piece, at) => ({
-      text: unique ? keyOf(piece) : piece.text,
-      ordinal: unique && !at && telling.length > 1 && parseInt(piece.text.replace('#', '')) === ordinalOf(row) && /^#?\d+\.?$/.test(piece.text),
-      quantity: unique && at > 0 && QUANTITY.test(piece.text) && wordySignatures.get(signature(wordy(firm[index]))) === 1,
+    // Duplicates that are not repeats of one structure, such as a link in both header and footer, have no rows.
+    if (kinds.get(row.localName) === 1 || (!isRow(row) && stable[index].length > MAX_ROW_TEXTS / 2))
+      return uniqueContext(duplicates[index]);
+    const unique = signatures.get(signature(stable[index])) === 1;
+    const distinctive = stable[index].filter(
+      (textPart, at) => !at || shared.get(`${at} ${partKey(textPart)}`)! < duplicates.length,
+    );
+    const requiredTexts = (unique ? distinctive : all[index]).map((textPart, at) => ({
+      text: unique ? partKey(textPart) : textPart.text,
+      ordinal:
+        unique &&
+        !at &&
+        distinctive.length > 1 &&
+        parseInt(textPart.text.replace('#', '')) === ordinalOf(row) &&
+        /^#?\d+\.?$/.test(textPart.text),
+      quantity:
+        unique && at > 0 && QUANTITY.test(textPart.text) && wordySignatures.get(signature(wordy(stable[index]))) === 1,
     }));
-    return { row, flat, needs };
+    return { row, flat, requiredTexts };
   });
 }
 
-// With no twin, only the title of an evident row or card has to stay, or what a dialog asks.
-export function loneContext(element) {
+// With no duplicate, only the title of an evident row or card has to stay, or what a dialog asks.
+export function uniqueContext(element: DomElement): RowContext {
   const row = ancestor(parentOf(element), isRow);
-  const telling = row ? rowPieces(row).filter((piece) => !piece.weak && /\p{L}|\d{3}/u.test(piece.text) && !contains(element, piece.from)) : [];
-  const kept = telling.slice(0, row && /dialog/.test(roleOf(row)) ? DIALOG_PIECES : 1);
-  return { row, flat: false, needs: kept.map((piece) => ({ text: keyOf(piece) })) };
+  const distinctive = row
+    ? rowTextParts(row).filter(
+        (textPart) => !textPart.volatile && /\p{L}|\d{3}/u.test(textPart.text) && !contains(element, textPart.from),
+      )
+    : [];
+  const kept = distinctive.slice(0, row && /dialog/.test(roleOf(row)) ? MAX_DIALOG_TEXTS : 1);
+  return { row, flat: false, requiredTexts: kept.map((textPart) => ({ text: partKey(textPart) })) };
 }
 
-export const rowText = (pieces, element) =>
-  shorten(pieces.filter((piece) => !piece.weak && !contains(element, piece.from)).map((piece) => piece.text).join(' | '), 200);
+export const rowText = (textParts: TextPart[], element: DomElement) =>
+  truncate(
+    textParts
+      .filter((textPart) => !textPart.volatile && !contains(element, textPart.from))
+      .map((textPart) => textPart.text)
+      .join(' | '),
+    200,
+  );

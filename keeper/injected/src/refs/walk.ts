@@ -1,148 +1,252 @@
-// One pass over the page, giving a tree of nodes ({element, role, name, acts, children}) and runs of text.
+// One pass over the page, giving a tree of nodes and runs of text.
 
-import { pass } from '../base/cache';
-import { tidy, words } from '../base/strings';
+import { normalizeWhiteSpace, wordSet } from '../base/strings';
+import type { DomElement, Root, Style } from '../base/types';
 import { isListening, isScroller, listensTo, scrollsItself } from '../dom/listeners';
-import { NOT_RENDERED, ancestor, childrenOf, contains, isElement, isText, parentOf, styleOf, unclobbered } from '../dom/tree';
-import { escapedFrom, gapBetween, isConcealed, isRendered, isRoomy, isVisible, showsOwnText, usesMap } from '../dom/visibility';
-import { HIDDEN_INPUTS, editorSurface, hasFallback, isBackingField, isOverlaid, isTerminal, standInFor } from '../semantics/custom-controls';
+import {
+  ancestor,
+  childrenOf,
+  contains,
+  isElement,
+  isText,
+  NOT_RENDERED,
+  parentOf,
+  queryAll,
+  safeNode,
+  styleOf,
+} from '../dom/tree';
+import {
+  gapBetween,
+  hasUsableSize,
+  isRendered,
+  isVisible,
+  isVisuallyHidden,
+  showsOwnText,
+  usesMap,
+  visibleDescendantsOf,
+} from '../dom/visibility';
+import {
+  customControlOf,
+  customControls,
+  editorSurface,
+  HIDDEN_INPUTS,
+  hasFallback,
+  isBackingField,
+  isTerminal,
+  isTransparentOverlay,
+} from '../semantics/custom-controls';
 import { containers, textsOver } from '../semantics/describe';
 import { segmentsOf } from '../semantics/field-kinds';
 import { NAME_CHARS, nameOf } from '../semantics/names';
-import { CONTROL_ROLES, FIELD_TAGS, OPAQUE_TAGS, isEcho, roleOf } from '../semantics/roles';
-import { drawnText, isGutter } from '../semantics/text';
+import { CONTROL_ROLES, FIELD_TAGS, mirrorsCombobox, OPAQUE_TAGS, roleOf } from '../semantics/roles';
+import { editorText, isGutter } from '../semantics/text';
 
-const UNLISTED_ROLES = words('generic paragraph rowgroup separator none document application');
+export interface WalkNode {
+  element: DomElement;
+  role: string;
+  interactive: boolean | 'scrolls';
+  children: WalkItem[];
+  block: boolean;
+}
+
+export type WalkItem = WalkNode | string;
+
+// Why an element may be interactive.
+type Reason = 'control' | 'cursor' | 'delegated' | 'listens' | 'scrolls' | 'focuses';
+
+// What an element takes from its ancestors.
+interface Inherited {
+  cursor: string;
+  inInteractive: boolean;
+  hidesText: boolean;
+  control?: DomElement;
+}
+
+const UNLISTED_ROLES = wordSet('generic paragraph rowgroup separator none document application');
 const GRAB_CURSOR = /^(pointer|grab|grabbing|move|[a-z]+-resize)$/;
 export const BREAK = '\n';
 
 // The like children for which a container listens, or null if it listens for itself.
-function delegatedItems(container) {
+function delegatedItems(container: DomElement): DomElement[] | null {
   let items = [container];
   while (items.length === 1 || items.at(-1)?.localName === 'tbody') {
-    const children = childrenOf(items.at(-1));
+    const children = childrenOf(items.at(-1)!);
     if (children.some((child) => isText(child) && child.data.trim())) return null;
-    items = children.filter((child) => isElement(child) && isRendered(child));
+    items = children.filter(isElement).filter(isRendered);
   }
-  const kind = (item) => `${item.localName} ${item.classList[0] ?? Object.keys(item.dataset ?? {})[0] ?? ''}`;
-  const telling = items.length && (/^(li|tr)$/.test(items[0].localName) || !kind(items[0]).endsWith(' '));
-  return telling && items.every((item) => kind(item) === kind(items[0])) ? items : null;
+  const kind = (item: DomElement) =>
+    `${item.localName} ${item.classList[0] ?? Object.keys(item.dataset ?? {})[0] ?? ''}`;
+  const distinctive = items.length && (/^(li|tr)$/.test(items[0].localName) || !kind(items[0]).endsWith(' '));
+  return distinctive && items.every((item) => kind(item) === kind(items[0])) ? items : null;
 }
 
-export class Walk {
-  acting = []; // Every element that gets a ref.
-  delegated = new Set();
-  maps = new Set();
-  editors = new Map(); // The input of each surface.
-  labels = new Set(); // Text that names a shape.
+export class DomWalk {
+  interactiveElements: DomElement[] = []; // Every element that gets a ref.
+  delegated = new Set<DomElement>();
+  maps = new Set<DomElement>();
+  editors = new Map<DomElement, DomElement>(); // The input of each surface.
+  labels = new Set<DomElement>(); // Text that names a shape.
+  left: number;
+  also: Set<DomElement>;
 
   // It stops after `left` elements.
-  constructor(also = [], left = Infinity) {
+  constructor(also: DomElement[] = [], left = Infinity) {
     this.left = left;
     this.also = new Set(also);
   }
 
-  run(root) {
-    const out = [];
-    this.visit(root, out, { cursor: 'auto', inActing: false, muted: false });
+  run(root: DomElement) {
+    const out: WalkItem[] = [];
+    this.visit(root, out, { cursor: 'auto', inInteractive: false, hidesText: false });
     return out;
   }
 
-  visit(element, out, outer) {
+  visit(element: DomElement, out: WalkItem[], outer: Inherited): void {
     const tag = element.localName;
     this.left--;
     if (NOT_RENDERED.has(tag) || tag === 'area' || this.labels.has(element)) return;
     const style = styleOf(element);
     const display = style.display;
     const isInput = FIELD_TAGS.has(tag) || element.getAttribute('role') === 'textbox';
-    const stoodIn = isInput && !!standInFor(element);
-    if (!stoodIn && (display === 'none' || isConcealed(element, style)) && !(isInput && isOverlaid(element))) {
-      return this.visitConcealed(element, display, out, outer);
+    const hasCustomControl = isInput && !!customControlOf(element);
+    if (
+      !hasCustomControl &&
+      (display === 'none' || isVisuallyHidden(element, style)) &&
+      !(isInput && isTransparentOverlay(element))
+    ) {
+      return this.visitVisuallyHidden(element, display, out, outer);
     }
     if (tag === 'br') return void out.push(BREAK);
     if ((isInput && isBackingField(element) && parseInt(style.zIndex) < 0) || isGutter(element)) return;
-    if (stoodIn && editorSurface(element)) this.editors.set(editorSurface(element), element);
-    const shown = style.visibility === 'visible' || stoodIn;
-    const role = shown && !(isInput && isEcho(element, outer)) ? roleOf(element) : 'generic';
+    if (hasCustomControl && editorSurface(element)) this.editors.set(editorSurface(element)!, element);
+    const shown = style.visibility === 'visible' || hasCustomControl;
+    const role = shown && !(isInput && mirrorsCombobox(element, outer)) ? roleOf(element) : 'generic';
     const cursor = style.cursor;
-    const reason = shown && this.acts(element, role, style, cursor !== outer.cursor && GRAB_CURSOR.test(cursor), outer);
+    const reason =
+      shown && this.reasonToList(element, role, style, cursor !== outer.cursor && GRAB_CURSOR.test(cursor), outer);
     const listed = reason || !UNLISTED_ROLES.has(role);
     const block = !display.startsWith('inline') && display !== 'contents';
     const edge = display === 'inline' || display === 'contents' ? '' : block ? BREAK : ' ';
-    const children = listed ? [] : out;
-    const [firstRef, firstItem] = [this.acting.length, children.length];
-    if (reason || this.also.has(element)) this.acting.push(element);
-    if (reason && element.ownerSVGElement && !nameOf(element, role)) textsOver(element).forEach((text) => this.labels.add(text));
+    const children: WalkItem[] = listed ? [] : out;
+    const [firstRef, firstItem] = [this.interactiveElements.length, children.length];
+    if (reason || this.also.has(element)) this.interactiveElements.push(element);
+    if (reason && element.ownerSVGElement && !nameOf(element, role))
+      for (const text of textsOver(element)) this.labels.add(text);
     if (!listed && edge) out.push(edge);
-    if ((!OPAQUE_TAGS.has(tag) || hasFallback(element)) && !(role === 'textbox' && element.isContentEditable) && style.contentVisibility !== 'hidden') {
-      const muted = outer.muted || (tag === 'label' && namesListedControl(element)) || (role === 'group' && reason === 'control');
-      const inActing = outer.inActing || reason === 'control' || reason === 'cursor';
-      this.visitChildren(element, style, children, { cursor, inActing, muted, control: reason === 'control' ? element : outer.control });
+    if (
+      (!OPAQUE_TAGS.has(tag) || hasFallback(element)) &&
+      !(role === 'textbox' && element.isContentEditable) &&
+      style.contentVisibility !== 'hidden'
+    ) {
+      const hidesText =
+        outer.hidesText ||
+        (tag === 'label' && namesListedControl(element)) ||
+        (role === 'group' && reason === 'control');
+      const inInteractive = outer.inInteractive || reason === 'control' || reason === 'cursor';
+      this.visitChildren(element, style, children, {
+        cursor,
+        inInteractive,
+        hidesText,
+        control: reason === 'control' ? element : outer.control,
+      });
     }
-    if (this.editors.has(element)) this.redraw(element, children, firstItem, firstRef + !!reason);
-    if (listed) this.list({ element, role, acts: !!reason, children, block }, reason, firstRef, out, edge, outer);
+    if (this.editors.has(element)) this.collapseEditor(element, children, firstItem, firstRef + (reason ? 1 : 0));
+    if (listed)
+      this.list({ element, role, interactive: !!reason, children, block }, reason, firstRef, out, edge, outer);
     else if (edge) out.push(edge);
     if (tag === 'img' && element.useMap && shown) this.visitAreas(element, out);
   }
 
-  visitConcealed(element, display, out, outer) {
+  visitVisuallyHidden(element: DomElement, display: string, out: WalkItem[], outer: Inherited): void {
     if (display === 'none' || !element.firstElementChild) return;
-    const escaped = escapedFrom(element);
-    const inputs = element.querySelectorAll(HIDDEN_INPUTS);
-    const stoodIn = inputs.length === 1 && standInFor(inputs[0]) && !escaped.some((part) => contains(part, inputs[0]));
-    for (const part of stoodIn ? [...escaped, inputs[0]] : escaped) this.visit(part, out, outer);
+    const escaped = visibleDescendantsOf(element);
+    const inputs = element.querySelectorAll<DomElement>(HIDDEN_INPUTS);
+    const hasCustomControl =
+      inputs.length === 1 && customControlOf(inputs[0]) && !escaped.some((part) => contains(part, inputs[0]));
+    for (const part of hasCustomControl ? [...escaped, inputs[0]] : escaped) this.visit(part, out, outer);
   }
 
   // Whether something that listens is a control, or only holds some, is known once its contents are.
-  list(node, reason, firstRef, out, edge, outer) {
+  list(
+    node: WalkNode,
+    reason: Reason | false,
+    firstRef: number,
+    out: WalkItem[],
+    edge: string,
+    outer: Inherited,
+  ): void {
     const { element, role } = node;
     if (reason && reason !== 'control') {
-      const inner = actingIn(node.children);
-      const use = this.editors.has(element) || inner.some((each) => this.isEditorAsLarge(each, element)) ? null
-        : reason === 'scrolls' ? 'scrolls' : useOf(node, reason, inner, outer.control);
+      const inner = interactiveIn(node.children);
+      const use =
+        this.editors.has(element) || inner.some((each) => this.isEditorAsLarge(each, element))
+          ? null
+          : reason === 'scrolls'
+            ? 'scrolls'
+            : interactionOf(node, reason, inner, outer.control);
       if (use === 'container') containers.add(element);
-      node.acts = use === 'scrolls' || (!use && !this.editors.has(element) && isScroller(element, styleOf(element))) ? 'scrolls' : !!use;
-      if (!node.acts && !this.also.has(element)) this.acting.splice(firstRef, 1);
+      node.interactive =
+        use === 'scrolls' || (!use && !this.editors.has(element) && isScroller(element, styleOf(element)))
+          ? 'scrolls'
+          : !!use;
+      if (!node.interactive && !this.also.has(element)) this.interactiveElements.splice(firstRef, 1);
     }
-    if (node.acts || !UNLISTED_ROLES.has(role)) return void out.push(node);
+    if (node.interactive || !UNLISTED_ROLES.has(role)) return void out.push(node);
     if (edge) out.push(edge);
     for (const child of node.children) out.push(child);
     if (edge) out.push(edge);
   }
 
-  isEditorAsLarge({ element: input }, wrapper) {
-    const surface = input.localName !== 'input' && pass.standIns.get(input);
+  isEditorAsLarge({ element: input }: WalkNode, wrapper: DomElement) {
+    const surface = input.localName !== 'input' && customControls.get(input);
     return !!surface && surface.offsetHeight * 1.2 > wrapper.offsetHeight;
   }
 
   // An editor's layers, gutter and scroll bars are one control. A terminal's rows are its text.
-  redraw(surface, items, firstItem, firstRef) {
+  collapseEditor(surface: DomElement, items: WalkItem[], firstItem: number, firstRef: number) {
     const input = this.editors.get(surface);
-    const own = (nodes) => nodes.flatMap((node) => (typeof node === 'string' ? []
-      : node.element === input || node.role === 'alert' || (CONTROL_ROLES.has(node.role) && node.role !== 'canvas' && isInside(node.element, surface)) ? [node] : own(node.children)));
+    const own = (nodes: WalkItem[]): WalkNode[] =>
+      nodes.flatMap((node) =>
+        typeof node === 'string'
+          ? []
+          : node.element === input ||
+              node.role === 'alert' ||
+              (CONTROL_ROLES.has(node.role) && node.role !== 'canvas' && isInside(node.element, surface))
+            ? [node]
+            : own(node.children),
+      );
     const kept = own(items.splice(firstItem));
-    const refs = new Set(kept.flatMap((node) => [node, ...actingIn(node.children, true)]).map((node) => node.element));
-    this.acting.push(...this.acting.splice(firstRef).filter((element) => refs.has(element) || this.also.has(element)));
+    const refs = new Set(
+      kept.flatMap((node) => [node, ...interactiveIn(node.children, true)]).map((node) => node.element),
+    );
+    this.interactiveElements.push(
+      ...this.interactiveElements.splice(firstRef).filter((element) => refs.has(element) || this.also.has(element)),
+    );
     items.push(...kept);
-    if (isTerminal(input)) items.push(...drawnText(surface).split('\n').flatMap((line) => [line, BREAK]));
+    if (isTerminal(input!))
+      items.push(
+        ...editorText(surface)
+          .split('\n')
+          .flatMap((line) => [line, BREAK]),
+      );
   }
 
-  visitAreas(image, out) {
-    const map = [...image.getRootNode().querySelectorAll('map')].find((each) => usesMap(image, each));
+  visitAreas(image: DomElement, out: WalkItem[]) {
+    const map = queryAll(image.getRootNode() as Root, 'map').find((each) => usesMap(image, each));
     if (!map || this.maps.has(map)) return;
     this.maps.add(map);
-    for (const area of map.querySelectorAll('area[href]')) {
-      out.push({ element: area, role: 'link', acts: true, children: [], block: false });
-      this.acting.push(area);
+    for (const area of queryAll(map, 'area[href]')) {
+      out.push({ element: area, role: 'link', interactive: true, children: [], block: false });
+      this.interactiveElements.push(area);
     }
   }
 
-  visitChildren(element, style, out, inner) {
-    let showsText;
+  visitChildren(element: DomElement, style: Style, out: WalkItem[], inner: Inherited) {
+    let showsText: boolean | undefined;
     for (const child of childrenOf(element)) {
       if (this.left < 0) return;
       if (isElement(child)) this.visit(child, out, inner);
-      else if (isText(child) && !inner.muted) {
+      else if (isText(child) && !inner.hidesText) {
         const text = child.data;
         if (!/\S/.test(text)) out.push(' ');
         else if ((showsText ??= showsOwnText(style))) out.push(text.replaceAll(BREAK, ' '));
@@ -150,8 +254,8 @@ export class Walk {
     }
   }
 
-  // Why it may be something to act on, or false.
-  acts(element, role, style, newCursor, outer) {
+  // Why it may be interactive, or false.
+  reasonToList(element: DomElement, role: string, style: Style, newCursor: boolean, outer: Inherited): Reason | false {
     if (CONTROL_ROLES.has(role) || (role === 'group' && segmentsOf(element).length)) return 'control';
     if (element === document.body || element === document.documentElement) return false;
     if (element.localName === 'label' && element.control) return false;
@@ -160,62 +264,101 @@ export class Walk {
     if (isListening(element) && !ancestor(parentOf(element), (at) => /^(a|button)$/.test(at.localName))) {
       const items = !newCursor && delegatedItems(element);
       if (!items) return GRAB_CURSOR.test(style.cursor) ? 'cursor' : 'listens';
-      for (const item of items) if (!holdsOnlyAControl(item)) this.delegated.add(item);
+      for (const item of items) if (!wrapsOnlyAControl(item)) this.delegated.add(item);
       if (listensTo(element, /drop/) || element.localName === 'svg') return 'listens';
     }
-    if (newCursor && !outer.inActing && !outer.muted) return 'cursor';
+    if (newCursor && !outer.inInteractive && !outer.hidesText) return 'cursor';
     if (scrollsItself(element, style)) return 'scrolls';
-    return !outer.inActing && element.getAttribute('tabindex') !== null && element.tabIndex >= 0 && 'focuses';
+    return !outer.inInteractive && element.getAttribute('tabindex') !== null && element.tabIndex >= 0 && 'focuses';
   }
 }
 
-const isInside = (element, surface) => !gapBetween(element, surface);
+const isInside = (element: DomElement, surface: DomElement) => !gapBetween(element, surface);
 
 // The outermost nodes that have refs or, if `deep`, all of them.
-function actingIn(items, deep = false, found = []) {
+function interactiveIn(items: WalkItem[], deep = false, found: WalkNode[] = []): WalkNode[] {
   for (const item of items) {
     if (typeof item === 'string') continue;
-    if (item.acts) found.push(item);
-    if (deep || !item.acts) actingIn(item.children, deep, found);
+    if (item.interactive) found.push(item);
+    if (deep || !item.interactive) interactiveIn(item.children, deep, found);
   }
   return found;
 }
 
-const hasTextOutside = (items) => items.some((item) => (typeof item === 'string' ? /\S/.test(item) : !item.acts && hasTextOutside(item.children)));
+const hasTextOutside = (items: WalkItem[]): boolean =>
+  items.some((item) =>
+    typeof item === 'string' ? /\S/.test(item) : !item.interactive && hasTextOutside(item.children),
+  );
 
 const ONE_LINE_PIXELS = 72;
-const LAYOUT_ROLES = words('toolbar menubar tablist tabpanel main banner navigation complementary contentinfo search form');
-const CLICKED_ROLES = words('row listitem article cell gridcell columnheader rowheader heading');
+const LAYOUT_ROLES = wordSet(
+  'toolbar menubar tablist tabpanel main banner navigation complementary contentinfo search form',
+);
+const CLICKED_ROLES = wordSet('row listitem article cell gridcell columnheader rowheader heading');
 
 // What something without a control's role is good for: 'control', 'container' or null.
-function useOf({ element, role, children }, reason, inner, outerControl) {
+function interactionOf(
+  { element, role, children }: WalkNode,
+  reason: Reason | false,
+  inner: WalkNode[],
+  outerControl: DomElement | undefined,
+): 'control' | 'container' | null {
   if (element.getAttribute('draggable') === 'true') return 'control';
   const ownText = hasTextOutside(children);
   const id = element.getAttribute('id');
-  if (!inner.length && id && parentOf(element).querySelector(`[aria-labelledby~="${CSS.escape(id)}"]`) && reason === 'listens') return null; // A label.
+  if (
+    !inner.length &&
+    id &&
+    parentOf(element)!.querySelector(`[aria-labelledby~="${CSS.escape(id)}"]`) &&
+    reason === 'listens'
+  )
+    return null; // A label.
   if (LAYOUT_ROLES.has(role) && reason !== 'cursor' && !listensTo(element, /drop/)) return null;
-  if (!inner.length) return outerControl && ownText && tidy(element.textContent) === tidy(outerControl.textContent) ? null : 'control';
-  if (element.localName === 'svg' && isRoomy(element)) return 'container';
-  const coversOne = inner.length === 1 && !ownText && inner[0].acts === true;
-  if (reason === 'cursor') return coversOne || (!ownText && !isListening(element) && styleOf(element).cursor === 'pointer') || inner.some((each) => roleOf(each.element) === 'combobox') ? null : 'control';
+  if (!inner.length)
+    return outerControl &&
+      ownText &&
+      normalizeWhiteSpace(element.textContent) === normalizeWhiteSpace(outerControl.textContent)
+      ? null
+      : 'control';
+  if (element.localName === 'svg' && hasUsableSize(element)) return 'container';
+  const coversOne = inner.length === 1 && !ownText && inner[0].interactive === true;
+  if (reason === 'cursor')
+    return coversOne ||
+      (!ownText && !isListening(element) && styleOf(element).cursor === 'pointer') ||
+      inner.some((each) => roleOf(each.element) === 'combobox')
+      ? null
+      : 'control';
   if (listensTo(element, /drop/) && !coversOne) return 'container';
   if (reason === 'focuses' || !ownText) return null;
   if (CLICKED_ROLES.has(role)) return 'control';
   const clicks = reason === 'delegated' || listensTo(element, /click/) || element.hasAttribute('onclick');
-  const alike = (other) => other?.localName === element.localName && other.getAttribute('class') === element.getAttribute('class') && isRendered(other);
-  const repeated = element.hasAttribute('class') && [element.previousElementSibling, element.nextElementSibling].map(unclobbered).some(alike);
-  const isField = ({ element: field }) => /^(textbox|combobox|searchbox|spinbutton|slider)$/.test(roleOf(field));
-  return clicks && !inner.some(isField) && (repeated || element.getBoundingClientRect().height <= ONE_LINE_PIXELS) ? 'control' : null;
+  const alike = (other: DomElement | null) =>
+    other?.localName === element.localName &&
+    other.getAttribute('class') === element.getAttribute('class') &&
+    isRendered(other);
+  const repeated =
+    element.hasAttribute('class') &&
+    [element.previousElementSibling, element.nextElementSibling].map(safeNode).some(alike);
+  const isField = ({ element: field }: WalkNode) =>
+    /^(textbox|combobox|searchbox|spinbutton|slider)$/.test(roleOf(field));
+  return clicks && !inner.some(isField) && (repeated || element.getBoundingClientRect().height <= ONE_LINE_PIXELS)
+    ? 'control'
+    : null;
 }
 
-function holdsOnlyAControl(item) {
+function wrapsOnlyAControl(item: DomElement): boolean {
   const control = item.querySelector('a[href], button, input, select');
-  return !!control && tidy(control.textContent) === tidy(item.textContent);
+  return !!control && normalizeWhiteSpace(control.textContent) === normalizeWhiteSpace(item.textContent);
 }
 
 // Such a label's text is already on its control's line.
-function namesListedControl(label) {
+function namesListedControl(label: DomElement): boolean {
   const control = label.control;
-  return !!control && !control.hasAttribute('aria-label') && !control.hasAttribute('aria-labelledby') &&
-    label.textContent.length < NAME_CHARS && (isVisible(control) || !!standInFor(control));
+  return (
+    !!control &&
+    !control.hasAttribute('aria-label') &&
+    !control.hasAttribute('aria-labelledby') &&
+    label.textContent.length < NAME_CHARS &&
+    (isVisible(control) || !!customControlOf(control))
+  );
 }
