@@ -4,11 +4,28 @@ with cloakctl.open("work", create=True) as profile:
     profile.navigate("https://example.com")
 """
 
-import registry.compat  # noqa: F401
+import sys
+
 from cloakctl.version import __version__ as __version__
+
+
+class _MovedModules:
+    """Loads `registry.compat` only for an import that would otherwise fail, so that no command pays for it."""
+
+    def find_spec(self, name: str, *_: object) -> "ModuleSpec | None":
+        if not name.startswith("cloakctl."):
+            return None
+        from registry.compat import FINDER
+
+        return FINDER.find_spec(name)
+
+
+sys.meta_path.append(_MovedModules())
 
 TYPE_CHECKING = False  # Every CLI call runs this file, and importing `typing` would double its time.
 if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+
     from cloakctl.sdk.public import *  # noqa: F403
 else:
 

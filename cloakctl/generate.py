@@ -97,7 +97,7 @@ def _literal(words: Iterable[str]) -> str:
 
 
 def hot_index() -> str:
-    """The hot path cannot afford to import the declarations."""
+    """The hot path cannot afford the declarations, nor one more module, so this is its package's own file."""
     verbs = catalog.public_verbs()
     in_caller = [verb for verb in verbs if verb.scope is Scope.CALLER and " " not in verb.name]
     piped = {
@@ -110,7 +110,8 @@ def hot_index() -> str:
         "STARTS_KEEPER": _literal(verb.name for verb in verbs if verb.starts_keeper),
         "READS_STDIN": json.dumps(piped),
     }
-    return "\n".join((f'"""{_NOTICE}"""\n', *(f"{name} = {text}" for name, text in tables.items()), ""))
+    about = f'"""The command line, and what its hot path knows of the verbs.\n\n{_NOTICE}\n"""\n'
+    return "\n".join((about, *(f"{name} = {text}" for name, text in tables.items()), ""))
 
 
 def _cell(text: str) -> str:
@@ -201,7 +202,7 @@ Over HTTP, post `args` to the verb's route.
 
 GENERATED: dict[str, Callable[[], str]] = {
     "cloakctl/contract/index.py": index,
-    "cloakctl/cli/hot_index.py": hot_index,
+    "cloakctl/cli/__init__.py": hot_index,
     "cloakctl/sdk/generated.py": sdk,
     "docs/verbs.md": reference,
     "docs/errors.md": errors,

@@ -1,4 +1,4 @@
-"""Keeps the import paths of earlier releases working. Every command loads this, so it imports nothing until asked."""
+"""Keeps the import paths of earlier releases working. It loads its table only when one is used."""
 
 import sys
 
@@ -59,4 +59,5 @@ def keep_released_names(module: str) -> None:
     namespace["__getattr__"] = released
 
 
-sys.meta_path.append(_MovedModules())
+FINDER = _MovedModules()
+sys.meta_path.append(FINDER)

@@ -7,7 +7,7 @@ import os
 import sys
 
 from cloakctl import wire
-from cloakctl.cli.hot_index import IN_CALLER, READS_STDIN, STARTS_KEEPER
+from cloakctl.cli import IN_CALLER, READS_STDIN, STARTS_KEEPER
 from registry.compat import keep_released_names
 
 INTERRUPTED = 130
