@@ -1,7 +1,8 @@
-"""HTTP and WebSockets on the door's port."""
+"""HTTP and WebSockets on the bridge's port."""
 
 import logging
 from http import HTTPStatus
+from socket import socket as Socket
 
 import orjson
 from websockets.asyncio.server import ServerConnection, serve
@@ -12,22 +13,23 @@ from websockets.http11 import Request, Response
 from bridge import live_view
 from bridge.access import Allowed, Denied, Endpoint, Handshake, authorize
 from bridge.channel import WebSocketChannel
-from bridge.listener import BridgeListener
+from bridge.interfaces import SharedBrowser
+from bridge.tokens import Tokens
 from registry.errors import CloakError
 
 MAX_MESSAGE_BYTES = 64 << 20
 _HINT = "`cloakctl attach PROFILE` and `cloakctl handoff PROFILE` print URLs that work."
 
-_quiet = logging.getLogger("websockets.door")
+_quiet = logging.getLogger("websockets.bridge")
 _quiet.disabled = True  # It would log request paths, which hold tokens, and a traceback for each port scan.
 
 
-async def serve_bridge(door: BridgeListener) -> None:
-    server = _Server(door)
+async def serve_bridge(sock: Socket, browser: SharedBrowser, tokens: Tokens) -> None:
+    server = _Server(browser, tokens)
     options = {"max_size": MAX_MESSAGE_BYTES, "max_queue": 4, "ping_interval": None, "close_timeout": 1}
     async with serve(
         server.connected,
-        sock=door.listener,
+        sock=sock,
         process_request=server.requested,
         compression=None,
         server_header=None,
@@ -47,16 +49,17 @@ def _json(status: int, document: object) -> Response:
 
 
 class _Server:
-    def __init__(self, door: BridgeListener) -> None:
-        self._door = door
+    def __init__(self, browser: SharedBrowser, tokens: Tokens) -> None:
+        self._browser = browser
+        self._tokens = tokens
 
     def _authorize(self, request: Request) -> Allowed | Denied:
-        door, named = self._door, request.headers.get_all
+        tokens, named = self._tokens, request.headers.get_all
         handshake = Handshake(request.path, named("Host"), named("Origin"), named("Authorization"))
-        return authorize(handshake, [door.token, *door.watchers], door.live_views)
+        return authorize(handshake, [tokens.guest, *tokens.observers], tokens.live_views)
 
     async def requested(self, _socket: ServerConnection, request: Request) -> Response | None:
-        access, host = self._authorize(request), self._door.host
+        access, browser = self._authorize(request), self._browser
         if isinstance(access, Denied):
             return _json(access.status, {"error": access.reason, "code": "not_allowed", "hint": _HINT})
         devtools = f"ws://{request.headers['Host']}/devtools"
@@ -64,14 +67,14 @@ class _Server:
             match access.endpoint:
                 case Endpoint.VERSION:
                     endpoint = f"{devtools}/browser/{access.token}"
-                    return _json(200, {**await host.version(), "webSocketDebuggerUrl": endpoint})
+                    return _json(200, {**await browser.version(), "webSocketDebuggerUrl": endpoint})
                 case Endpoint.LIST:
                     link = f"{devtools}/page/{{id}}?token={access.token}"
-                    pages = [{**p, "type": "page", "webSocketDebuggerUrl": link.format(**p)} for p in host.pages()]
+                    pages = [{**p, "type": "page", "webSocketDebuggerUrl": link.format(**p)} for p in browser.pages()]
                     return _json(200, pages)
                 case Endpoint.VIEW:
                     return _response(200, *live_view.page())
-                case Endpoint.PAGE if not any(page["id"] == access.page for page in host.pages()):
+                case Endpoint.PAGE if not any(page["id"] == access.page for page in browser.pages()):
                     return _json(
                         404, {"error": "There is no such page.", "code": "not_found", "hint": "See /json/list."}
                     )
@@ -81,17 +84,17 @@ class _Server:
 
     async def connected(self, socket: ServerConnection) -> None:
         assert socket.request
-        door, access = self._door, self._authorize(socket.request)  # Again: the token may have been rotated since.
+        tokens, access = self._tokens, self._authorize(socket.request)  # Again: the token may have been rotated since.
         if isinstance(access, Denied):
             return
         if access.endpoint is Endpoint.VIEW_SOCKET:
-            await live_view.show(socket, door.live_views[access.token])
+            await live_view.show(socket, tokens.live_views[access.token])
             return
         channel = WebSocketChannel(socket)
-        door.channels[channel] = access.token
+        tokens.channels[channel] = access.token
         try:
-            await channel.run(await door.host.accept(channel, access.page, door.watchers.get(access.token)))
+            await channel.run(await self._browser.accept(channel, access.page, tokens.observers.get(access.token)))
         except CloakError as error:
             await socket.close(CloseCode.TRY_AGAIN_LATER, error.code)
         finally:
-            del door.channels[channel]
+            del tokens.channels[channel]

@@ -16,7 +16,8 @@ import orjson
 from cloakctl.contract.options import OpenOptions
 from keeper.base import logs
 from keeper.base.sockets import listen_on_loopback
-from keeper.engines.launch import LaunchSpec, launch
+from keeper.base.spec import LaunchSpec
+from keeper.engines.launch import launch
 from keeper.engines.remote import RemoteSpec
 from registry.errors import explain, is_bug
 from registry.home import Home

@@ -4,12 +4,11 @@ import asyncio
 import contextlib
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import orjson
 
 from cloakctl import version, wire
-from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Scope
 from cloakctl.contract.request import Caller, Request
@@ -18,6 +17,7 @@ from cloakctl.syntax.parser import parse
 from cloakctl.syntax.render import show_error, show_result
 from keeper.base.signals import Signal, background
 from registry.errors import CloakError, Usage, explain, from_document
+from registry.profiles import Profile
 
 
 def _install_stamp() -> tuple[int, int] | None:
@@ -32,12 +32,19 @@ def _release(text: str) -> list[int]:
 
 
 class CallServer:
-    def __init__(self, keeper: Keeper, secrets: Secrets, on_outdated: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        secrets: Secrets,
+        dispatch: Callable[[Call], Awaitable[Result]],
+        on_outdated: Callable[[], object],
+    ) -> None:
         self.calls: dict[asyncio.Task[None], Call] = {}
         self.changed = Signal()
         self.last_call_ended = asyncio.get_running_loop().time()
         self.accepting = True  # While false, only the hidden verbs are served, and other callers try again.
-        self._keeper = keeper
+        self._profile = profile
+        self._dispatch = dispatch
         self._secrets = secrets
         self._on_outdated = on_outdated
         self._stamp = _install_stamp()
@@ -102,8 +109,8 @@ class CallServer:
             await self._answer(connection, call, wire.REPLY, orjson.dumps)
 
     def _call(self, request: Request) -> Call:
-        call = Call(request, self._keeper.profile.home, self._secrets)
-        if call.verb.scope is Scope.CALLER or call.args["profile"] != self._keeper.profile.name:
+        call = Call(request, self._profile.home, self._secrets)
+        if call.verb.scope is Scope.CALLER or call.args["profile"] != self._profile.name:
             raise Usage(f"`{request.verb}` is not for this keeper.", "Call it through the CLI or the SDK.")
         return call
 
@@ -140,7 +147,7 @@ class CallServer:
         loop.add_reader(descriptor, hung_up)
         self.calls[task] = call
         try:
-            reply = await self._keeper.dispatch(call)
+            reply = await self._dispatch(call)
             loop.remove_reader(descriptor)
             timer.cancel()
             try:

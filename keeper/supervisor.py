@@ -7,8 +7,10 @@ import time
 from collections.abc import Awaitable
 
 from keeper.base.signals import Signal, background
+from keeper.base.spec import LaunchSpec
 from keeper.drivers.base import Driver
-from keeper.engines.launch import Launch, LaunchSpec, launch
+from keeper.engines.base import Launch
+from keeper.engines.launch import launch
 from keeper.logins.capture import LoginManager
 from keeper.tabs.manager import TabManager
 from registry.errors import CloakError, Crashed, LaunchFailed, explain, is_bug

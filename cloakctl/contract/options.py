@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Annotated, Any, Literal
 
 from cloakctl.contract.gates import Gate
-from cloakctl.contract.network_rules import ALLOW_FILE_ACCESS, NetworkRules, endpoint_of
+from cloakctl.contract.network_rules import ALLOW_FILE_ACCESS, NetworkRules, endpoint_of, navigable_url
 from cloakctl.contract.params import Arg
 from cloakctl.contract.proxy_url import Proxy
 from registry.errors import Usage
@@ -114,6 +114,13 @@ class OpenOptions:
         private = bool(self.allow_private_network) or ALLOW_PRIVATE_NETWORK in (self.browser_arg or ())
         hosts, origins = self.allowed_hosts or [], self.allowed_origins or []
         return NetworkRules(bool(self.allow_localhost), private, hosts, origins, self.allow_files)
+
+    def checked_url(self, profile: str, text: str) -> str:
+        """Refuse what the policy rules out by name, before the tab leaves the page that it is on."""
+        url = navigable_url(text, self.allow_files, profile)
+        if url.lower().startswith("http"):
+            self.network.check_name(profile, *endpoint_of(url))
+        return url
 
     @property
     def allow_files(self) -> bool:

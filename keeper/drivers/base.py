@@ -16,16 +16,18 @@ from cloakctl.contract.browser.page import AnyFeature, Box, Button, Dialog, Feat
 from cloakctl.contract.secrets import without_login
 from cloakctl.engines.catalog import unsupported
 from keeper.base.signals import Signal, background
+from keeper.base.spec import LaunchSpec
 from keeper.drivers.request_tracker import RequestTracker
-from keeper.engines.launch import LaunchSpec
 from keeper.injected.scripts import literal, script
-from registry.errors import CloakError, DialogOpen, NotFound
-from registry.journal import Cookie
+from registry.errors import CloakError, Crashed, DialogOpen, NotFound
+from registry.journal import Cookie, Storage
 
 # Orders events across pages: whatever carries a later tick than an input may be its effect.
 next_seq = itertools.count(1).__next__
 
+KEPT_DOWNLOADS = 50
 _UNREPORTED = 20
+_DIALOG_CHARS = 2000
 _UNDO_SECONDS = 1
 _ORIGIN = re.compile(r"https?://[^/?#]+")
 
@@ -46,6 +48,29 @@ class DocumentGone(NotFound):
 
     def __init__(self) -> None:
         super().__init__("The page navigated during the call.", "Look at the new page, and call again if need be.")
+
+
+def browser_gone() -> Crashed:
+    return Crashed("The browser died during the call.", "It is being restarted with the login kept: call again.")
+
+
+def tab_crashed() -> Crashed:
+    return Crashed("The tab crashed.", "The next call loads its page again.")
+
+
+def script_failed(reason: str) -> CloakError:
+    return CloakError(f"A script of cloakctl's failed in the page: {reason[:500]}", "Reload the page and try again.")
+
+
+def end_of_history(step: int) -> NotFound:
+    return NotFound(f"There is no page to go {'back' if step < 0 else 'forward'} to.", "Navigate to a URL.")
+
+
+def make_dialog(kind: str, message: str, default: str) -> Dialog:
+    dialog: Dialog = {"type": kind, "message": message[:_DIALOG_CHARS]}
+    if kind == "prompt":
+        dialog["defaultValue"] = default[:_DIALOG_CHARS]
+    return dialog
 
 
 class World(ABC):
@@ -139,6 +164,12 @@ class Frame(ABC):
             state == "networkidle" and "load" in self.reached and self.page.requests.are_idle()
         )
 
+    def navigation_started(self) -> None:
+        self.requested_at, self.loading_since = 0, next_seq()
+
+    def navigation_ended(self) -> None:
+        self.requested_at = self.loading_since = 0
+
     def leave_document(self) -> None:
         self.page.requests.document_left(self.id if self.parent else None)
         if self.current_world:
@@ -149,7 +180,7 @@ class Frame(ABC):
 
     def remove(self) -> None:
         self.leave_document()
-        self.loading_since = self.requested_at = 0
+        self.navigation_ended()
         self.page.frames.pop(self.id, None)
 
 
@@ -160,6 +191,12 @@ class Download:
     began_at: int = field(default_factory=next_seq)
     state: Literal["inProgress", "completed", "canceled"] = "inProgress"
     cancel: Callable[[], None] = lambda: None
+
+
+def prune_downloads(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_DOWNLOADS]:
+            old.unlink()
 
 
 @dataclass(frozen=True)
@@ -190,9 +227,12 @@ class Input(ABC):
     async def insert_text(self, text: str) -> None: ...
 
 
+FeatureFactories = Mapping[type[Feature], Callable[[Any], Feature]]  # Each is given the page, or the driver.
+
+
 class HasFeatures:
     spec: LaunchSpec
-    feature_factories: Mapping[type[Feature], Callable[[Any], Feature]] = {}
+    feature_factories: FeatureFactories
     _features: dict[type[Feature], Feature]
 
     def feature(self, kind: type[AnyFeature]) -> AnyFeature:
@@ -209,13 +249,14 @@ class HasFeatures:
 
 
 class Page(HasFeatures, ABC):
-    browser: "Driver"
     main: Frame
     input: Input
     world_class: type[World] | None = None  # For an engine on which its driver's usual one will not do.
 
-    def __init__(self, spec: LaunchSpec, target_id: str) -> None:
-        self.spec = spec
+    def __init__(self, browser: "Driver", target_id: str, features: FeatureFactories) -> None:
+        self.browser = browser
+        self.spec = browser.spec
+        self.feature_factories = features
         self._features = {}
         self.target_id = target_id
         self.title = ""
@@ -226,6 +267,8 @@ class Page(HasFeatures, ABC):
         self.opener: Page | None = None
         self.expects_download = False  # It then gets those of its popups too.
         self.popup_requested_at = 0
+        self.popup_url = ""  # What it has asked to open in a tab that has not appeared yet.
+        self.is_internal = False  # The keeper is using it, and what it shows is not the user's.
         self.pending_url = ""  # What its opener asked it to load, until that has arrived or been given up.
         self.dialog: Dialog | None = None
         self.dialog_capture: asyncio.Task[None] | None = None  # The journal's look behind that dialog.
@@ -233,7 +276,7 @@ class Page(HasFeatures, ABC):
         # What no result has mentioned yet.
         self.popups: deque[Page] = deque(maxlen=_UNREPORTED)
         self.downloads: deque[Download] = deque(maxlen=_UNREPORTED)
-        self.answered: deque[Dialog] = deque(maxlen=1)
+        self.handled_dialogs: deque[Dialog] = deque(maxlen=1)
 
     def input_was_dropped(self) -> None:
         """The browser seems to be showing a prompt of its own. A driver may keep the next one away."""
@@ -264,9 +307,12 @@ class Page(HasFeatures, ABC):
             self.dialog, self.dialog_capture = dialog, None
             self.interrupt(self.dialog_error())
         else:
-            self.answered.append({**dialog, "handled": policy})
+            self.handled_dialogs.append({**dialog, "handled": policy})
             background(self.answer_dialog(policy == "accept", dialog.get("defaultValue") if text is None else text))
         self.changed.fire()
+
+    def beforeunload_answered(self, accepted: bool) -> None:
+        self.main.requested_at = next_seq() if accepted else 0
 
     def dialog_error(self) -> DialogOpen:
         name = self.spec.profile.name
@@ -341,6 +387,12 @@ class Page(HasFeatures, ABC):
         for child in [other for other in self.frames.values() if other.parent is frame]:
             yield from self.walk_frames(child)
 
+    def frame_urls(self) -> list[str]:
+        return [frame.url for frame in self.frames.values() if frame.origin]
+
+
+StorageRequest = Mapping[str, dict[str, str] | None]  # The new items of each storage key, or None only to read it.
+
 
 class StorageListener(Protocol):
     def __call__(self, key: str, changes: Mapping[str, str | None], *, whole: bool = False) -> None: ...
@@ -369,6 +421,17 @@ class Driver(HasFeatures, Browser):
     @abstractmethod
     def internal_page(self) -> contextlib.AbstractAsyncContextManager[Page]:
         """A blank page of the keeper's own, which is no tab of the profile's."""
+
+    @abstractmethod
+    async def exchange_storage(self, wanted: StorageRequest) -> Storage:
+        """Returns the localStorage that each key then holds. A key that the engine cannot have is left out."""
+
+    async def read_storage(self, keys: list[str]) -> Storage:
+        return await self.exchange_storage(dict.fromkeys(keys))
+
+    async def write_storage(self, storage: Storage) -> None:
+        for key, items in (await self.exchange_storage(storage)).items():
+            self.on_storage(key, items, whole=True)  # No event may report it.
 
     def take_left_origins(self) -> set[str]:
         """Those whose storage may have changed unseen since the last call, because no tab shows them any more."""

@@ -5,12 +5,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Protocol
 
 from keeper.drivers.base import Driver, Page
+from keeper.drivers.storage import StorageEdit
 from registry.journal import Changes, Cookie, Storage
 
-STORAGE_PATH = "/.cloakctl-storage"  # A page at this path is made up by the keeper, and never asked of the site.
-
-# From a storage key and the items that it holds, to those that it should hold.
-StorageEdit = Callable[[str, dict[str, str]], dict[str, str]]
 # Given an origin, and the hosts of the top pages that it may be framed in.
 BeforeLoad = Callable[[str, set[str]], Awaitable[None]]
 
@@ -62,3 +59,10 @@ class LoginHooks(ABC):
     async def unload(self, page: Page) -> None:
         """Let the page run its unload handlers, and leave an empty document of the same origin."""
         return
+
+    async def _stop_dialogs(self, page: Page) -> None:
+        """Before an unload: dismiss the open dialog, and accept any `beforeunload`."""
+        page.dialog_policy = "accept", None
+        if page.dialog:
+            await page.answer_dialog(False, None)
+            await page.changed.until(lambda: not page.dialog)

@@ -8,10 +8,10 @@ from typing import Any
 
 from cloakctl.contract.network_rules import Address, classify, host_matches, literal_address
 from cloakctl.contract.proxy_url import Proxy
+from keeper.base.spec import LaunchSpec
 from keeper.egress.http import MAX_HEAD_BYTES
 from keeper.egress.streams import Stream, cause_of
 from keeper.egress.upstream import HttpForwarder, UpstreamProxy
-from keeper.engines.launch import LaunchSpec
 from registry.errors import Network, NetworkPolicy
 
 _NEXT_ADDRESS_SECONDS = 3

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 
 from cloakctl.contract.network_rules import endpoint_of, plain_host
 from keeper.base.sockets import is_own_user
+from keeper.base.spec import LaunchSpec
 from keeper.egress import socks
 from keeper.egress.dial import Dialer
 from keeper.egress.http import MAX_HEAD_BYTES, HttpHead, exchange
 from keeper.egress.streams import STREAM_ERRORS, Stream, relay
 from keeper.egress.upstream import HttpForwarder
-from keeper.engines.launch import LaunchSpec
 from registry.errors import CloakError, NetworkPolicy, Usage
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from keeper.base.guard import GuardedProcess
-from keeper.engines.launch import Launch, LaunchSpec
+from keeper.base.spec import LaunchSpec
+from keeper.engines.base import Launch
 from registry.errors import Crashed, LaunchFailed, Usage
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from cloakctl.engines.discovery import is_headless_shell, require_display
 from keeper.base.guard import GuardedProcess
+from keeper.base.spec import LaunchSpec
+from keeper.engines.base import Launch
 from keeper.engines.chromium_stealth import Stealth
-from keeper.engines.launch import Launch, LaunchSpec
 from keeper.engines.store_files import StoreFiles
 from registry.files import write_json
 from registry.locks import clear_singleton_files
@@ -123,13 +124,14 @@ class ChromiumLaunch(Launch):
     async def connect(self) -> "Driver":
         from keeper.base.signals import background
         from keeper.drivers.cdp.browser import CdpBrowser
+        from keeper.drivers.cdp.features import FEATURES
         from keeper.drivers.cdp.login_hooks import ChromiumLoginHooks
         from keeper.drivers.cdp.pipe import open_pipe
         from keeper.engines.chromium_storage_service import end_with_storage_service
 
         self.process.listen()
-        browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec)
-        browser.session_hooks.append(self._stealth.prepare)
+        browser = CdpBrowser(await open_pipe(self._from_browser, self._to_browser), self.spec, FEATURES)
+        browser.context.session_hooks.append(self._stealth.prepare)
         self.login_hooks = hooks = ChromiumLoginHooks(browser)
         await browser.start()
         await hooks.workers.start()

@@ -13,7 +13,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from cloakctl.engines.discovery import is_headless_shell
-from keeper.engines.launch import LaunchSpec
+from keeper.base.spec import LaunchSpec
 
 if TYPE_CHECKING:
     from keeper.drivers.cdp.link import CdpSession, Message

@@ -4,8 +4,9 @@ import os
 import shutil
 from typing import TYPE_CHECKING
 
+from keeper.base.spec import LaunchSpec
+from keeper.engines.base import Launch
 from keeper.engines.cdp_server import CdpServerLaunch
-from keeper.engines.launch import Launch, LaunchSpec
 from registry.locks import SOCKET_FOLDER_PREFIX
 
 if TYPE_CHECKING:
@@ -48,8 +49,7 @@ class LightpandaLaunch(CdpServerLaunch):
         )
 
     async def connect(self) -> "Driver":
-        from keeper.drivers.light.lightpanda import Lightpanda
-        from keeper.drivers.light.login_hooks import LightpandaLoginHooks
+        from keeper.drivers.light.lightpanda import Lightpanda, LightpandaLoginHooks
 
         link = await self.open_link()
         shutil.rmtree(self._folder)

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import psutil
 
 from keeper.base.sockets import listen_on_loopback
+from keeper.base.spec import LaunchSpec
+from keeper.engines.base import Launch
 from keeper.engines.cdp_server import CdpServerLaunch
-from keeper.engines.launch import Launch, LaunchSpec
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -53,7 +54,7 @@ class ObscuraLaunch(CdpServerLaunch):
         return await connect(url, max_size=None, ping_interval=None, compression=None, proxy=None)
 
     async def connect(self) -> "Driver":
-        from keeper.drivers.light.login_hooks import LightLoginHooks
+        from keeper.drivers.light.browser import LightLoginHooks
         from keeper.drivers.light.obscura import Obscura
 
         browser = Obscura(await self.open_link(), self.spec, self.process.terminate)

@@ -9,7 +9,8 @@ import orjson
 
 from cloakctl.engines.catalog import Engine
 from cloakctl.engines.remote import remote_engine, shown_endpoint
-from keeper.engines.launch import Launch, LaunchSpec
+from keeper.base.spec import LaunchSpec
+from keeper.engines.base import Launch
 from registry.errors import LaunchFailed
 
 if TYPE_CHECKING:

@@ -5,19 +5,20 @@ import contextlib
 import getpass
 import socket
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bridge.listener import new_token
+from bridge.listener import BridgeListener
+from bridge.tokens import new_token
 from cloakctl.contract.browser.instruments import url_matches
 from cloakctl.contract.browser.sharing import HandoffRequest, Handoffs
 from cloakctl.contract.call import Call
 from keeper.base.signals import Signal, background
 from keeper.guests.live_view import LiveView
+from keeper.logins.capture import LoginManager
+from keeper.supervisor import Supervisor
+from keeper.tabs.manager import TabManager
 from registry.errors import CloakError, Paused
 from registry.profiles import timestamp
-
-if TYPE_CHECKING:
-    from keeper.daemon import Daemon
 
 DEFAULT_TTL = 900
 _CHECK_SECONDS = 0.2
@@ -27,10 +28,14 @@ _NOTE_CHARS = 300
 
 
 class HandoffManager(Handoffs):
-    def __init__(self, keeper: "Daemon") -> None:
+    def __init__(
+        self, supervisor: Supervisor, tabs: TabManager, logins: LoginManager, listener: BridgeListener
+    ) -> None:
         self.view: LiveView | None = None
-        self._keeper = keeper
-        self._door = keeper.bridge.door
+        self._supervisor = supervisor
+        self._tabs = tabs
+        self._logins = logins
+        self._listener = listener
         self._changed = Signal()
         self._token = ""
         self._owner: str | None = None
@@ -42,21 +47,21 @@ class HandoffManager(Handoffs):
 
     def require_unpaused(self, call: Call) -> None:
         if self.view and call.mutates and (self._owner is None or call.caller.owner != self._owner):
-            name = self._keeper.profile.name
+            name = self._tabs.profile.name
             raise Paused(
                 "A person has the browser, so nothing was done.",
                 f"Wait for them with `cloakctl handoff {name} --wait`, or end it with --done.",
             )
 
     async def begin(self, call: Call, request: HandoffRequest, *, or_collect: bool) -> dict[str, Any]:
-        await self._keeper.ready()
+        await self._supervisor.ready()
         if not self.view and or_collect and request == HandoffRequest(None, None, None, None) and self._is_unreported:
             return self._state()
         if not (view := self.view):
-            self.view = view = LiveView(self._keeper, self._keeper.tabs.current(call)["id"], self._end)
+            self.view = view = LiveView(self._supervisor, self._tabs, self._tabs.current(call)["id"], self._end)
             self._token, self._owner = new_token(), call.caller.owner
             self._until_text = self._until_url = None
-            self._door.live_views[self._token] = view
+            self._listener.tokens.live_views[self._token] = view
             view.expires = time.time() + DEFAULT_TTL
             background(self._supervise(view))
         view.note = request.note[:_NOTE_CHARS] if request.note else view.note
@@ -82,7 +87,7 @@ class HandoffManager(Handoffs):
         if not self.view:
             self._unreported_until = 0
             return self._outcome
-        port = self._door.port
+        port = self._listener.port
         return {
             "active": True,
             "url": f"http://127.0.0.1:{port}/handoff/{self._token}",
@@ -114,12 +119,12 @@ class HandoffManager(Handoffs):
                 return
             page = view.entry.page if view.entry else None
             with contextlib.suppress(CloakError, OSError, TimeoutError):  # The next verb reports a full disk.
-                await asyncio.wait_for(self._keeper.capture_login(page), _PAGE_SECONDS)
+                await asyncio.wait_for(self._logins.capture(page), _PAGE_SECONDS)
             self._outcome = {"active": False, "ended": reason, "ok": reason != "expired"}
             self._outcome |= {"pageUrl": page.main.url} if page else {}
             self._unreported_until = time.monotonic() + _UNREPORTED_SECONDS
             self.view = None
-            del self._door.live_views[self._token]
+            del self._listener.tokens.live_views[self._token]
             view.close(reason)
             self._changed.fire()
 

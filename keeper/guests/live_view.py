@@ -5,34 +5,34 @@ import contextlib
 import math
 import time
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+
+from cloakctl.contract.images import image_size
 
 from bridge.interfaces import Message
 from cloakctl.contract.browser.instruments import Camera, Picture
 from cloakctl.contract.browser.page import Button
-from cloakctl.verbs.pages.captures import image_size
-from cloakctl.verbs.pages.navigation import checked_url
 from keeper.base.signals import background
 from keeper.drivers.base import Page
 from keeper.drivers.keys import MODIFIERS, key_name
+from keeper.supervisor import Supervisor
 from keeper.tabs.entry import TabEntry
+from keeper.tabs.manager import TabManager
 from registry.errors import CloakError, NotFound, Unsupported
-
-if TYPE_CHECKING:
-    from keeper.daemon import Daemon
 
 _BUTTONS: dict[int, Button] = {0: "left", 1: "middle", 2: "right"}
 _POLL_SECONDS = 0.25
 
 
 class LiveView:
-    def __init__(self, keeper: "Daemon", first_tab: str, on_finish: Callable[[str], Awaitable[None]]) -> None:
+    def __init__(
+        self, supervisor: Supervisor, tabs: TabManager, first_tab: str, on_finish: Callable[[str], Awaitable[None]]
+    ) -> None:
         self.ended: str | None = None
         self.note: str | None = None
         self.expires = 0.0
         self.finish_with = on_finish
-        self._keeper = keeper
-        self._tabs = keeper.tabs
+        self._supervisor = supervisor
+        self._tabs = tabs
         self._tab_stack = [first_tab]  # When a popup closes, the view goes back to the tab before.
         self._viewers: list[Callable[[bytes], None]] = []
         self._streamed_page: Page | None = None
@@ -52,8 +52,8 @@ class LiveView:
 
     async def refresh(self) -> None:
         """Point the camera at the shown tab, which may have changed, closed or crashed."""
-        await self._keeper.ready()
-        await self._keeper.browser.refresh_titles()
+        await self._supervisor.ready()
+        await self._supervisor.driver.refresh_titles()
         page = await self._tabs.ensure_loaded(self.entry)
         if self._viewers and page is not self._streamed_page:
             self._stop_stream()
@@ -113,7 +113,7 @@ class LiveView:
         entry = self.entry
         page = entry.page if entry else None
         return {
-            "profile": self._keeper.profile.name,
+            "profile": self._tabs.profile.name,
             "note": self.note,
             "minutesLeft": math.ceil((self.expires - time.time()) / 60),
             "tabs": [{"id": s.id, "title": s.sync().title, "url": s.saved.url} for s in self._tabs.entries.values()],
@@ -126,7 +126,7 @@ class LiveView:
     def _page(self) -> Page:
         if self.ended or not (entry := self.entry) or not entry.page:
             raise NotFound("The tab is not ready.", "Try again.")
-        self._keeper.bridge.claim_page(entry.page)
+        self._tabs.before_input(entry.page)
         return entry.page
 
     async def _move(self, x: float, y: float) -> Page:
@@ -160,7 +160,9 @@ class LiveView:
         await self._page().input.insert_text(text)
 
     async def go(self, to: str | int) -> None:
-        await self._page().goto(checked_url(self._keeper, to) if isinstance(to, str) else max(-1, min(to, 1)))
+        page = self._page()
+        profile, options = page.spec.profile.name, page.spec.options
+        await page.goto(options.checked_url(profile, to) if isinstance(to, str) else max(-1, min(to, 1)))
 
     async def tab(self, action: str, which: str) -> None:
         await self._release_keys()

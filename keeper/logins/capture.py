@@ -223,8 +223,9 @@ class LoginManager:
                 await self._left_origins.wait_for_clears()
         self.journal.commit()
 
-    async def capture(self, frames: list[Frame]) -> None:
+    async def capture(self, page: Page | None) -> None:
         """All that a person or a guest may have changed."""
+        frames = [frame for frame in page.walk_frames() if frame.origin] if page else []
         await asyncio.gather(*map(self._read_frame, frames))
         await self.sweep()
 

@@ -7,17 +7,15 @@ could notice and use, and works whatever page the caller's tab is on.
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Driver, Page
 from keeper.drivers.keys import parse_chord
 from keeper.injected.scripts import script
+from keeper.page.context import TabContext
 from keeper.page.input_ack import acknowledged
 from registry.errors import CloakError, NoEffect, NotFound, TooLarge
-
-if TYPE_CHECKING:
-    from keeper.page.tab import PageTab
 
 MAX_TEXT_BYTES = 5 << 20
 _TEXT = "text/plain"
@@ -42,7 +40,8 @@ async def write(browser: Driver, text: str) -> None:
         await _write_text(page, text)
 
 
-async def paste(tab: "PageTab", text: str | None) -> str:
+async def paste(tab: TabContext, text: str | None) -> str:
+    tab.page.require("clipboard")
     _require_small(text or "")
     async with contextlib.AsyncExitStack() as cleanup:
         page = await cleanup.enter_async_context(_blank_tab(tab.page.browser))
@@ -62,8 +61,8 @@ async def paste(tab: "PageTab", text: str | None) -> str:
             await asyncio.shield(background(cleanup.pop_all().aclose()))
 
 
-async def _press_paste(tab: "PageTab", wanted: str) -> None:
-    await tab.focused()
+async def _press_paste(tab: TabContext, wanted: str) -> None:
+    await tab.find_focus()
     world = await tab.acted_in.world()
     for chord in _PASTE_KEYS:
         await world.call("expectPaste", wanted)

@@ -4,13 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from keeper.drivers.base import Download, Frame, Page, next_seq
+from keeper.page.context import TabContext
 from registry.errors import CloakError, Network, NotFound
-
-if TYPE_CHECKING:
-    from keeper.page.tab import PageTab
 
 _POLL_SECONDS = 0.05
 _REPORT_SECONDS = 0.5
@@ -18,7 +15,7 @@ _SAVE_SECONDS = 5
 _PDF_HEADER_BYTES = 1024
 
 
-async def next_download(tab: "PageTab", action: Callable[[], Awaitable[object]]) -> tuple[str, Path]:
+async def next_download(tab: TabContext, action: Callable[[], Awaitable[object]]) -> tuple[str, Path]:
     page, since = tab.page, next_seq()
     page.require("downloads")
 

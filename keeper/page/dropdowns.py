@@ -2,16 +2,15 @@
 
 import contextlib
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keeper.drivers.base import DocumentGone
 from keeper.drivers.keys import key_name
+from keeper.page.element import ElementHandle
 from keeper.page.errors import RETRYABLE
+from keeper.page.input_ack import press
 from keeper.page.readback import CATCH_UP_SECONDS, RECHECK_SECONDS, input_reverted, note_detached, wait_until_editable
 from registry.errors import CloakError, DialogOpen, NoEffect, NotFound, StaleRef, Usage
-
-if TYPE_CHECKING:
-    from keeper.page.element import PageElement
 
 ListState = dict[str, Any]
 
@@ -22,7 +21,7 @@ _CLOSE_SECONDS = 2.0  # Kept back from the call's time, to put things as they we
 _RETRIES = 3
 
 
-def suggestion(field: "PageElement", options: list[dict[str, str]], values: list[str]) -> str:
+def suggestion(field: ElementHandle, options: list[dict[str, str]], values: list[str]) -> str:
     """The value of one of a <datalist>'s options."""
     if len(values) > 1:
         raise Usage(f"{field} takes one option.", "Pass one --value.", field="value")
@@ -32,7 +31,7 @@ def suggestion(field: "PageElement", options: list[dict[str, str]], values: list
     raise field.error_for({"problem": "noOption", "wanted": values[0], "options": options[:30]})
 
 
-async def select(control: "PageElement", values: list[str]) -> list[str]:
+async def select(control: ElementHandle, values: list[str]) -> list[str]:
     await wait_until_editable(control, writable=False)
     choice = _Dropdown(control, await control.query("beginChoice"))
     try:
@@ -56,7 +55,7 @@ async def select(control: "PageElement", values: list[str]) -> list[str]:
 
 
 class _Dropdown:
-    def __init__(self, control: "PageElement", start: ListState) -> None:
+    def __init__(self, control: ElementHandle, start: ListState) -> None:
         self._control = control
         self._tab = control.tab
         self._is_list: bool = start["isList"]
@@ -114,7 +113,7 @@ class _Dropdown:
         if await self._call("notePopupClosed"):  # It was open already, in a way that did not show whose it was.
             await self._control.click()
         elif self._control.role == "combobox" and await self._control.query("hasFocus"):
-            await self._tab.press("Alt+ArrowDown")
+            await press(self._tab, "Alt+ArrowDown")
         return await self._until(max(self._tab.time_left(), _OPEN_SECONDS), "open", wanted)
 
     async def _search(self, text: str) -> None:
@@ -176,7 +175,7 @@ class _Dropdown:
         if self._tab.call.began_acting and (state := await self._still_open()):
             if not state["inDialog"]:
                 await self._call("refocusDropdown")
-                await self._tab.press("Escape")
+                await press(self._tab, "Escape")
                 await self._control.world.call("waitForPaint")
             if await self._still_open() and await self._call("blurDropdown") and await self._still_open():
                 with contextlib.suppress(*RETRYABLE):

@@ -1,23 +1,21 @@
 """Replacing all the text of a code or rich-text editor, which keeps a model and a selection of its own."""
 
-from typing import TYPE_CHECKING
-
+from keeper.page import clipboard
+from keeper.page.element import ElementHandle
 from keeper.page.formatting import same_code, same_prose
+from keeper.page.input_ack import press
 from keeper.page.readback import FieldState, focus, input_ignored, note_detached, read_until, text_moved
 
-if TYPE_CHECKING:
-    from keeper.page.element import PageElement
 
-
-async def insert(element: "PageElement", text: str) -> None:
+async def insert(element: ElementHandle, text: str) -> None:
     """In place of the selection."""
     if text:
         await element.page.input.insert_text(text)
     else:
-        await element.tab.press("Delete")
+        await press(element.tab, "Delete")
 
 
-async def fill(element: "PageElement", before: FieldState, text: str) -> str | None:
+async def fill(element: ElementHandle, before: FieldState, text: str) -> str | None:
     tab = element.tab
     if before["editor"] == "terminal":  # It has nothing to replace, and Control+a would go to its shell.
         await focus(element, "kept")
@@ -34,7 +32,7 @@ async def fill(element: "PageElement", before: FieldState, text: str) -> str | N
     ways = [False] if not text or not tab.can("clipboard") else [True, False] if is_code else [False, True]
     for pastes in ways:
         await _select_all(element, before)
-        await (tab.paste(text) if pastes else insert(element, text))
+        await (clipboard.paste(tab, text) if pastes else insert(element, text))
         if not is_code and "\n" in text and await element.query("isEditingHost"):  # Its caret may have fallen behind.
             await element.world.call("waitForPaint")
             await go_to_end(element, before)
@@ -54,12 +52,12 @@ async def fill(element: "PageElement", before: FieldState, text: str) -> str | N
     raise input_ignored(element, after)
 
 
-async def go_to_end(element: "PageElement", state: FieldState) -> None:
+async def go_to_end(element: ElementHandle, state: FieldState) -> None:
     if element.tab.can("layout"):
-        await element.tab.press("Meta+ArrowDown" if state["command"] == "Meta" else "Control+End")
+        await press(element.tab, "Meta+ArrowDown" if state["command"] == "Meta" else "Control+End")
 
 
-async def _select_all(element: "PageElement", before: FieldState) -> None:
+async def _select_all(element: ElementHandle, before: FieldState) -> None:
     if before["editor"] == "rich" or not element.tab.can("layout"):
         await focus(element, "all")
         if not await element.query("isEditingHost"):  # One paragraph of it was named.
@@ -67,7 +65,7 @@ async def _select_all(element: "PageElement", before: FieldState) -> None:
     else:
         await focus(element, "kept")
     if element.tab.can("layout"):
-        await element.tab.press(f"{before['command']}+a")
+        await press(element.tab, f"{before['command']}+a")
         await element.world.call("waitForPaint")  # Some learn of the selection from an event that comes later.
 
 

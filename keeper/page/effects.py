@@ -3,18 +3,15 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
-from cloakctl.contract.browser.page import ActionOutcome, DownloadInfo
+from cloakctl.contract.browser.page import ActionOutcome
 from cloakctl.contract.snapshot_diff import line_changes, without_echoes
 from cloakctl.contract.untrusted import clip
-from keeper.drivers.base import Download, Page, next_seq
+from keeper.drivers.base import Page, next_seq
 from keeper.page import loading
-from keeper.page.snapshot import TooManyElements
+from keeper.page.context import TabContext
+from keeper.page.snapshot import SnapshotBuilder, TooManyElements
 from registry.errors import CloakError, Crashed, DialogOpen, NotFound
-
-if TYPE_CHECKING:
-    from keeper.page.tab import PageTab
 
 _COMPARED_ELEMENTS = 20_000
 _CHANGES_BYTES = 1500
@@ -25,7 +22,7 @@ _REPORT_SECONDS = 0.05
 
 
 async def perform(
-    tab: "PageTab", action: Callable[[], Awaitable[object]], compare: bool = True, typed: dict[str, str] | None = None
+    tab: TabContext, action: Callable[[], Awaitable[object]], compare: bool = True, typed: dict[str, str] | None = None
 ) -> ActionOutcome:
     page = tab.page
     url_before = page.main.url
@@ -45,7 +42,7 @@ async def perform(
         for found_state in tab.final_checks:
             await found_state()
         if page.main.committed_at > since:
-            if failure := loading.load_failure(page.main, tab.entry.network_error_for):
+            if failure := loading.load_failure(page.main, tab.state.network_error_for):
                 raise failure
             outcome["title"] = await tab.title()
             if page.main.status:
@@ -75,7 +72,7 @@ async def perform(
     return summary()
 
 
-async def _changes_so_far(tab: "PageTab", before: list[str]) -> ActionOutcome:
+async def _changes_so_far(tab: TabContext, before: list[str]) -> ActionOutcome:
     """For a failure, whose own error must not be lost to a second one or to the deadline."""
     with contextlib.suppress(CloakError, TimeoutError):
         async with asyncio.timeout(tab.call.remaining() - _REPORT_SECONDS):
@@ -85,9 +82,9 @@ async def _changes_so_far(tab: "PageTab", before: list[str]) -> ActionOutcome:
     return {}
 
 
-async def _lines(tab: "PageTab") -> list[str] | None:
+async def _lines(tab: TabContext) -> list[str] | None:
     with contextlib.suppress(TooManyElements):
-        return [line.text for line in await tab.snapshots.lines(tab.page.main, None, True, _COMPARED_ELEMENTS)]
+        return [line.text for line in await SnapshotBuilder(tab).lines(tab.page.main, None, True, _COMPARED_ELEMENTS)]
     return None
 
 
@@ -104,7 +101,7 @@ def _changes(before: list[str], after: list[str]) -> ActionOutcome:
     return {"changes": text}
 
 
-async def _wait_for_popups_and_downloads(tab: "PageTab") -> None:
+async def _wait_for_popups_and_downloads(tab: TabContext) -> None:
     """Give a new tab the time to get its URL, and a small download the time to finish."""
     page = tab.page
     for popup in tuple(page.popups):
@@ -121,13 +118,3 @@ async def _first_document(popup: Page, opener: Page) -> None:
     else:  # It may be meant to stay blank.
         await popup.until(lambda: main.committed_at or main.loading_since, _BLANK_SECONDS)
     await loading.wait_for_navigation(main, "domcontentloaded")
-
-
-def describe_download(download: Download) -> DownloadInfo:
-    info: DownloadInfo = {"name": download.name, "state": download.state}
-    if download.state != "canceled":
-        info["path"] = str(download.path)
-    if download.state == "completed":
-        with contextlib.suppress(OSError):
-            info["bytes"] = download.path.stat().st_size
-    return info

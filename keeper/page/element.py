@@ -1,19 +1,16 @@
-"""An element that input can be sent to: the pointer, the focus, and what can be read of it."""
+"""An element in a page: its actionability checks, pointer input, focus, and what can be read of it."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from cloakctl.contract.browser.page import Box, Button, Element
 from keeper.drivers.base import DocumentGone, World
-from keeper.page import errors, fields, frames, scrolling, text_input, uploads
+from keeper.page import errors, frames, scrolling
+from keeper.page.context import TabContext
 from keeper.page.input_ack import acknowledged
 from registry.errors import CloakError, DialogOpen, NoEffect
-
-if TYPE_CHECKING:
-    from keeper.page.tab import PageTab
 
 Value = TypeVar("Value")
 Point = tuple[float, float]
@@ -25,26 +22,26 @@ _DWELL_SECONDS = 0.06
 _OVERSHOOT = 3
 
 
-class PageElement(Element):
-    def __init__(self, tab: "PageTab", world: World, described: dict[str, Any]) -> None:
+class ElementHandle:
+    def __init__(self, tab: TabContext, world: World, described: dict[str, Any]) -> None:
         self.tab = tab
         self.page = tab.page
         self.world = world
         self.local_id: int = described["id"]
         self.ref = tab.refs.ref_for(world, self.local_id)
-        self.role = described["role"]
-        self.name = described["name"]
-        self.row = described.get("row", "")
+        self.role: str = described["role"]
+        self.name: str = described["name"]
+        self.row: str = described.get("row", "")
 
     def __str__(self) -> str:
         return f"{errors.label({'role': self.role, 'name': self.name})} ({self.ref})"
 
-    def element_for(self, described: dict[str, Any]) -> "PageElement":
+    def element_for(self, described: dict[str, Any]) -> "ElementHandle":
         """Another element of the same document."""
-        return PageElement(self.tab, self.world, described)
+        return ElementHandle(self.tab, self.world, described)
 
-    def error_for(self, error_for: dict[str, Any]) -> CloakError:
-        return errors.from_problem(error_for, self.ref, str(self), self.tab.profile, self.tab.call.began_acting)
+    def error_for(self, failure: dict[str, Any]) -> CloakError:
+        return errors.from_problem(failure, self.ref, str(self), self.tab.profile, self.tab.call.began_acting)
 
     async def query(self, method: str, *args: Any) -> Any:
         """Call the helper about this element."""
@@ -78,8 +75,8 @@ class PageElement(Element):
                 value = await attempt()
                 self.tab.call.obstacle = None
                 return value
-            except errors.RETRYABLE as error_for:
-                self.tab.call.obstacle = error_for
+            except errors.RETRYABLE as failure:
+                self.tab.call.obstacle = failure
                 if self.tab.time_left() <= 0:
                     raise
             await self.tab.changed(_RETRY_SECONDS, self.world.frame)
@@ -104,11 +101,11 @@ class PageElement(Element):
 
     async def _check_hit_target(self, had_acted: bool = True) -> None:
         with contextlib.suppress(DocumentGone):  # The click navigated, so it landed.
-            if error_for := await self.world.call("stopHitTargetCheck", True):
-                if error_for["problem"] == "inputDropped":
+            if failure := await self.world.call("stopHitTargetCheck", True):
+                if failure["problem"] == "inputDropped":
                     self.page.input_was_dropped()
-                self.tab.call.began_acting = had_acted or error_for.get("pressed", False)
-                raise self.error_for(error_for)
+                self.tab.call.began_acting = had_acted or failure.get("pressed", False)
+                raise self.error_for(failure)
 
     async def click(self, button: Button = "left", count: int = 1, at: Point | None = None) -> None:
         async def attempt() -> None:
@@ -119,7 +116,7 @@ class PageElement(Element):
                     await self.tab.press_button(button, count)
                     await self._check_hit_target(had_acted)
             except DialogOpen:
-                self.tab.entry.after_dialog = self._check_hit_target
+                self.tab.state.after_dialog = self._check_hit_target
                 raise
 
         await self.retry_until_ready(attempt)
@@ -161,16 +158,18 @@ class PageElement(Element):
             finally:
                 await mouse.button("left", False)
 
-    async def drag(self, to: Element | Point | None, at: Point | None = None, to_at: Point | None = None) -> None:
+    async def drag(
+        self, to: "ElementHandle | Element | Point | None", at: Point | None = None, to_at: Point | None = None
+    ) -> None:
         self.page.require("layout")
-        if isinstance(to, PageElement):  # Refuse a bad destination before anything is picked up.
+        if isinstance(to, ElementHandle):  # Refuse a bad destination before anything is picked up.
             await to.retry_until_ready(lambda: to.clickable_point(to_at, enabled=False))
         elif to_at:
             await self.tab.require_on_screen(*to_at)
         mouse = self.page.input
         async with self.mouse_down(at) as (x, y):
             await self.world.call("observeText")
-            if isinstance(to, PageElement):
+            if isinstance(to, ElementHandle):
                 end = await to._drop_point((x, y), to_at, lambda: mouse.move(x + 6, y + 6))
             else:
                 end = (x + to[0], y + to[1]) if isinstance(to, tuple) else to_at or (x, y)
@@ -196,25 +195,6 @@ class PageElement(Element):
 
     async def focus(self) -> None:
         await self.retry_until_ready(lambda: self.mutate("focusField", None))
-
-    async def fill(self, text: str) -> str | None:
-        return await fields.fill(self, text)
-
-    async def type(self, text: str) -> str | None:
-        return await text_input.type_into(self, text)
-
-    async def paste(self, text: str | None) -> tuple[str | None, str | None]:
-        self.page.require("clipboard")
-        return await text_input.paste_into(self, text)
-
-    async def select(self, values: list[str]) -> list[str]:
-        return await fields.select(self, values)
-
-    async def set_checked(self, checked: bool) -> None:
-        await fields.set_checked(self, checked)
-
-    async def upload(self, files: list[Path]) -> None:
-        await uploads.upload(self, files)
 
     async def scroll_into_view(self) -> None:
         if not await self.inspect("visible"):

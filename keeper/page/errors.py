@@ -36,12 +36,12 @@ def input_dropped(what: str, profile: str) -> NoEffect:
     )
 
 
-def from_problem(refusal: dict[str, Any], ref: str, subject: str, profile: str, acted: bool = False) -> CloakError:
+def from_problem(failure: dict[str, Any], ref: str, subject: str, profile: str, acted: bool = False) -> CloakError:
     found_state = f"`cloakctl snapshot {profile}`"
-    match refusal["problem"]:
+    match failure["problem"]:
         case "stale":
-            was = f"was {label(refusal['was'])}, and " if refusal.get("was") else ""
-            now = refusal["now"]
+            was = f"was {label(failure['was'])}, and " if failure.get("was") else ""
+            now = failure["now"]
             if now.get("gone"):
                 return stale(ref, profile, f"{was}has left the page", acted)
             return stale(ref, profile, f"{was}is now {label(now)}", acted, now=now)
@@ -55,7 +55,7 @@ def from_problem(refusal: dict[str, Any], ref: str, subject: str, profile: str, 
             return Disabled(f"{subject} is disabled.", f"Do first what the page asks for; {found_state} shows it.")
         case "covered":
             hint = f"Close or dismiss what covers it; {found_state} shows its controls."
-            return Covered(f"{subject} is covered by {refusal['by']}.", hint, coveredBy=refusal["by"])
+            return Covered(f"{subject} is covered by {failure['by']}.", hint, coveredBy=failure["by"])
         case "inputDropped":
             return input_dropped(f"The press on {subject}", profile)
         case "nativeOption":
@@ -66,19 +66,19 @@ def from_problem(refusal: dict[str, Any], ref: str, subject: str, profile: str, 
         case "unfocusable":
             return NoEffect(f"{subject} does not take the focus.", "Click it instead, or name the field inside it.")
         case "noOption":
-            message = f"{subject} has no option {refusal['wanted']!r}."
-            return NotFound(message, "Pass one of its values or labels.", options=refusal["options"])
+            message = f"{subject} has no option {failure['wanted']!r}."
+            return NotFound(message, "Pass one of its values or labels.", options=failure["options"])
         case "disabledOption":
             return Disabled(
-                f"The option {refusal['wanted']!r} of {subject} is disabled.",
+                f"The option {failure['wanted']!r} of {subject} is disabled.",
                 f"Pick another; {found_state} lists them.",
             )
         case "ambiguousOption":
-            message = f"{subject} has several options {refusal['wanted']!r}."
-            return Ambiguous(message, "Pass the value of the one that you mean.", options=refusal["options"])
+            message = f"{subject} has several options {failure['wanted']!r}."
+            return Ambiguous(message, "Pass the value of the one that you mean.", options=failure["options"])
         case "badValue":
-            span = f"a number from {refusal['min'] or 0} to {refusal['max'] or 100}, in steps of {refusal['step'] or 1}"
-            form = f"like {_VALUE_FORMS[refusal['type']]}" if refusal["type"] in _VALUE_FORMS else f"as {span}"
-            return Usage(f"{subject} is a {refusal['type']} field, and cannot hold that.", f"Write it {form}.")
+            span = f"a number from {failure['min'] or 0} to {failure['max'] or 100}, in steps of {failure['step'] or 1}"
+            form = f"like {_VALUE_FORMS[failure['type']]}" if failure["type"] in _VALUE_FORMS else f"as {span}"
+            return Usage(f"{subject} is a {failure['type']} field, and cannot hold that.", f"Write it {form}.")
         case _:
             return Usage(f"{subject} is not a valid CSS selector.", "For text, use --has-text or --role with --name.")

@@ -2,31 +2,20 @@
 
 import base64
 import contextlib
-from abc import abstractmethod
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cloakctl.contract.browser.http import HttpRequest, HttpResponse
-from cloakctl.contract.browser.page import TabFeature
 from cloakctl.contract.network_rules import endpoint_of
 from keeper.drivers.base import Frame, World
+from keeper.drivers.features import BlankPages
+from keeper.page.context import TabContext
 from registry.errors import CloakError, Network, Unsupported, Usage
-
-if TYPE_CHECKING:
-    from keeper.page.tab import PageTab
 
 _PART_BYTES = 3 << 20
 
 
-class BlankPages(TabFeature):
-    ability = "tabs"
-
-    @abstractmethod
-    def blank_page(self, origin: str) -> contextlib.AbstractAsyncContextManager[Frame]:
-        """A main frame of that origin, for which the site was not asked."""
-
-
-def _sending_frame(tab: "PageTab", url: str, from_page: bool) -> contextlib.AbstractAsyncContextManager[Frame]:
+def _sending_frame(tab: TabContext, url: str, from_page: bool) -> contextlib.AbstractAsyncContextManager[Frame]:
     """A page of another origin would get no cookies and no answer, so one of the URL's own stands in."""
     frame, (scheme, _, rest) = tab.frame, url.partition("://")
     same_origin = (
@@ -34,12 +23,14 @@ def _sending_frame(tab: "PageTab", url: str, from_page: bool) -> contextlib.Abst
     )
     if not from_page and not same_origin:
         with contextlib.suppress(Unsupported):
-            return tab.feature(BlankPages).blank_page(f"{scheme}://{rest.partition('/')[0].partition('?')[0]}/")
+            return tab.page.browser.feature(BlankPages).blank_page(
+                f"{scheme}://{rest.partition('/')[0].partition('?')[0]}/"
+            )
     return contextlib.nullcontext(frame)
 
 
 @contextlib.asynccontextmanager
-async def fetch(tab: "PageTab", request: HttpRequest, from_page: bool) -> AsyncIterator[HttpResponse]:
+async def fetch(tab: TabContext, request: HttpRequest, from_page: bool) -> AsyncIterator[HttpResponse]:
     async with _sending_frame(tab, request.url, from_page) as frame:
         world = await frame.world()
         await world.call("fetchEnd")
@@ -66,8 +57,8 @@ async def _body(world: World, url: str) -> AsyncIterator[bytes]:
         yield base64.b64decode(part["data"])
 
 
-def _failure(tab: "PageTab", url: str, head: dict[str, Any]) -> CloakError:
-    return tab.entry.network_error_for(url) or Network(
+def _failure(tab: TabContext, url: str, head: dict[str, Any]) -> CloakError:
+    return tab.state.network_error_for(url) or Network(
         f"The request failed: {head['failed']}.",
         "Check the URL. An answer from another origin, as after a redirect, must allow CORS; else use `navigate`.",
         url=url,

@@ -1,9 +1,9 @@
 """Giving a field a whole new value: text, an option or a tick."""
 
 import re
-from typing import TYPE_CHECKING
 
 from keeper.page import dropdowns, editors, steppers
+from keeper.page.element import ElementHandle
 from keeper.page.formatting import holds
 from keeper.page.readback import (
     FieldState,
@@ -20,14 +20,11 @@ from keeper.page.readback import (
 )
 from registry.errors import NoEffect, Usage
 
-if TYPE_CHECKING:
-    from keeper.page.element import PageElement
-
 _YES, _NO = ("true", "on", "yes", "1", "checked"), ("false", "off", "no", "0", "unchecked", "")
 _NUMBER = re.compile(r"-?(\d+(\.\d+)?|\.\d+)([eE][-+]?\d+)?|")
 
 
-async def fill(element: "PageElement", text: str) -> str | None:
+async def fill(element: ElementHandle, text: str) -> str | None:
     before = await wait_until_editable(element)
     if before["password"]:
         element.tab.call.secrets.add(text)
@@ -81,7 +78,7 @@ def _took(before: FieldState, after: FieldState, text: str) -> bool:
     return before["kind"] != "direct" and not before["password"] and holds(value, text, before["value"])
 
 
-async def select(element: "PageElement", values: list[str]) -> list[str]:
+async def select(element: ElementHandle, values: list[str]) -> list[str]:
     if dropdown := await element.query("describeDropdown"):
         control = element.element_for(dropdown)
         if dropdown["suggestions"] is not None:
@@ -100,7 +97,7 @@ async def select(element: "PageElement", values: list[str]) -> list[str]:
     return chosen
 
 
-async def set_checked(element: "PageElement", checked: bool) -> None:
+async def set_checked(element: ElementHandle, checked: bool) -> None:
     await element.query("describeRef")
     before = await element.query("fieldState")
     if before["checked"] is None:

@@ -1,12 +1,37 @@
-"""Naming a page's frames, and where they lie."""
+"""A page's frames: choosing one, reading from one, and where it is on the screen."""
 
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from cloakctl.contract.browser.page import Box, FrameInfo
-from keeper.drivers.base import Frame, Page, World
+from keeper.drivers.base import DocumentGone, Frame, Page, World
 from registry.errors import Ambiguous, NotFound, NotVisible
 
+Value = TypeVar("Value")
 _SHORT_ID = 8
+_CHILD_FRAME_SECONDS = 5.0  # One stuck advert must not cost the whole snapshot.
+
+
+async def in_frame(frame: Frame, read: Callable[[World], Awaitable[Value]]) -> Value:
+    """Reading changes nothing, so if the frame navigates meanwhile, the next document is read."""
+    while True:
+        try:
+            return await read(await frame.world())
+        except DocumentGone:
+            if frame.id not in frame.page.frames:
+                raise
+            await frame.page.until(lambda: False, 0.01)
+
+
+async def in_child(page: Page, frame_id: str, read: Callable[[Frame], Awaitable[Value]]) -> Value | None:
+    """None if the frame has gone or does not answer."""
+    with contextlib.suppress(DocumentGone, TimeoutError):
+        if frame := page.frames.get(frame_id):
+            return await asyncio.wait_for(read(frame), _CHILD_FRAME_SECONDS)
+    return None
 
 
 def choose(page: Page, which: str | None) -> Frame:

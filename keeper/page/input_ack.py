@@ -1,15 +1,15 @@
-"""Proof that input arrived, for the kinds that have no result to read back."""
+"""Proof that input reached the page, for the kinds that leave no value to read back."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from keeper.drivers.base import DocumentGone, Frame, World
+from keeper.drivers.keys import parse_chord
 from keeper.page import errors
-
-if TYPE_CHECKING:
-    from keeper.page.tab import PageTab
+from keeper.page.context import TabContext
+from keeper.page.frames import in_child
 
 InputKind = Literal["keys", "pointer", "release"]
 
@@ -18,7 +18,7 @@ _SENT: dict[InputKind, str] = {"keys": "The key", "pointer": "The pointer", "rel
 
 @contextlib.asynccontextmanager
 async def acknowledged(
-    tab: "PageTab", frame: Frame, kind: InputKind, at: tuple[float, float] | int | None = None, times: int = 1
+    tab: TabContext, frame: Frame, kind: InputKind, at: tuple[float, float] | int | None = None, times: int = 1
 ) -> AsyncIterator[None]:
     """`NoEffect` if the browser dropped what the block sent, `times` over. `at` is a point, or an element aimed at."""
     listening, had_acted = None, tab.call.began_acting
@@ -41,7 +41,15 @@ async def acknowledged(
         raise errors.input_dropped("The last part of the input" if count else _SENT[kind], tab.profile)
 
 
-async def _drops_all_input(tab: "PageTab") -> bool:
+async def press(tab: TabContext, chord: str, phase: Literal["press", "down", "up"] = "press") -> None:
+    names = parse_chord(chord)
+    if len(tab.page.frames) > 1:
+        await tab.find_focus()
+    async with acknowledged(tab, tab.acted_in, "keys", times=len(names) if phase != "up" else 0):
+        await tab.press_keys(names, phase)
+
+
+async def _drops_all_input(tab: TabContext) -> bool:
     """Whether no frame at all hears the pointer."""
 
     async def listen(frame: Frame) -> World:
@@ -50,7 +58,7 @@ async def _drops_all_input(tab: "PageTab") -> bool:
         return world
 
     for point in (tab.page.input.position, (0, 0)):  # A drag may have left it outside the viewport.
-        asked = await asyncio.gather(*(tab.snapshots.in_child(frame_id, listen) for frame_id in tab.page.frames))
+        asked = await asyncio.gather(*(in_child(tab.page, frame_id, listen) for frame_id in tab.page.frames))
         await tab.page.input.move(*point)
         counts = await asyncio.gather(*(world.call("stopCountingInput") for world in asked if world))
         if not counts or any(counts):

@@ -1,31 +1,123 @@
-"""Finding a recorded target again, in the frame that it was recorded in."""
+"""Finding the elements that a target matches, through all of a page's frames."""
 
 import asyncio
 import contextlib
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from cloakctl.contract.browser.page import Element
-from keeper.drivers.base import DocumentGone, World
-from keeper.page import frames
-from keeper.page.element import PageElement
+from cloakctl.contract.browser.target import Target, as_ref
+from keeper.drivers.base import DocumentGone, Frame, World
+from keeper.page import errors, fields, frames, text_input, uploads
+from keeper.page.context import TabContext
+from keeper.page.element import ElementHandle
 from keeper.page.errors import label
-from registry.errors import Ambiguous, NotFound
-
-if TYPE_CHECKING:
-    from keeper.page.tab import PageTab
+from keeper.page.frames import in_child, in_frame
+from registry.errors import Ambiguous, NotFound, StaleRef
 
 Answers = list[tuple[World, dict[str, Any]]]
 
 _RETRY_SECONDS = 0.2
+_LISTED_MATCHES = 10
 
 
-async def _answers(tab: "PageTab", meaning: dict[str, Any]) -> Answers:
+class PageElement(ElementHandle, Element):
+    """The `Element` that verbs are given: a handle, with the actions that are built on one."""
+
+    async def fill(self, text: str) -> str | None:
+        return await fields.fill(self, text)
+
+    async def type(self, text: str) -> str | None:
+        return await text_input.type_into(self, text)
+
+    async def paste(self, text: str | None) -> tuple[str | None, str | None]:
+        self.page.require("clipboard")
+        return await text_input.paste_into(self, text)
+
+    async def select(self, values: list[str]) -> list[str]:
+        return await fields.select(self, values)
+
+    async def set_checked(self, checked: bool) -> None:
+        await fields.set_checked(self, checked)
+
+    async def upload(self, files: list[Path]) -> None:
+        await uploads.upload(self, files)
+
+
+# By a ref, selector, role or text.
+
+
+async def _matches(tab: TabContext, frame: Frame, target: Target) -> list[tuple[World, dict[str, Any]]]:
+    async def read(world: World) -> tuple[World, Any, list[str]]:
+        await world.sync_dom_info(listeners=True)
+        has_children = any(other.parent is frame for other in frame.page.frames.values())
+        found = await world.call("locate", target.parts())
+        return world, found, await world.call("visibleFrames") if has_children else []
+
+    world, found, children = await in_frame(frame, read)
+    if isinstance(found, dict):
+        raise errors.from_problem(found["failure"], "", repr(target.selector), tab.profile)
+    matches = [(world, match) for match in found]
+    for frame_id in children:
+        matches += await in_child(tab.page, frame_id, lambda child: _matches(tab, child, target)) or []
+    return matches
+
+
+async def find(tab: TabContext, target: Target, hidden: bool) -> list[PageElement]:
+    target.check()
+    if target.ref:
+        return [await _by_ref(tab, as_ref(target.ref) or target.ref)]
+    matches = await _matches(tab, tab.frame, target)
+    matches = [match for match in matches if match[1]["visible"]] or (matches if hidden else [])
+    matches = [match for match in matches if match[1]["exact"]] or matches
+    if target.nth is not None:
+        matches = [matches[target.nth]] if -len(matches) <= target.nth < len(matches) else []
+    return [PageElement(tab, world, match) for world, match in matches]
+
+
+async def _by_ref(tab: TabContext, ref: str) -> PageElement:
+    if not (place := tab.refs.lookup(ref)):
+        raise tab.state.unknown_ref(ref)
+    world, local_id = place
+    element = PageElement(tab, world, {"id": local_id, "role": "element", "name": ""})
+    try:
+        return PageElement(tab, world, {"id": local_id, **await element.query("describeRef")})
+    except StaleRef as error:
+        if "now" in error.details:
+            with contextlib.suppress(DocumentGone):
+                error.details["now"]["ref"] = PageElement(tab, world, await world.call("reissueRef", local_id)).ref
+        raise
+
+
+async def resolve(tab: TabContext, target: Target) -> PageElement:
+    while not (found := await find(tab, target, hidden=True)):
+        which = "" if target.nth is None else f" --nth {target.nth}"
+        hint = f"Run `cloakctl snapshot {tab.profile}` to see what is there."
+        tab.call.obstacle = missing = NotFound(f"Nothing matches {target}{which}.", hint)
+        if tab.time_left() <= 0:
+            raise missing
+        await tab.changed(_RETRY_SECONDS)
+    tab.call.obstacle = None
+    if len(found) > 1:
+        listed = [{"ref": e.ref, "role": e.role, "name": e.name, "row": e.row or None} for e in found]
+        raise Ambiguous(
+            f"{len(found)} elements match {target}.",
+            "Use --ref with one of these, or add --nth.",
+            matches=listed[:_LISTED_MATCHES],
+        )
+    return found[0]
+
+
+# By what a skill recorded, in the frame that it was recorded in.
+
+
+async def _answers(tab: TabContext, meaning: dict[str, Any]) -> Answers:
     async def query(world: World) -> tuple[World, dict[str, Any]]:
         await world.sync_dom_info(listeners=True)
         return world, await world.call("findRecorded", meaning)
 
     try:
-        return [await tab.snapshots.in_frame(frame, query) for frame in frames.matching(tab.page, meaning.get("frame"))]
+        return [await in_frame(frame, query) for frame in frames.matching(tab.page, meaning.get("frame"))]
     except DocumentGone:
         return []
 
@@ -34,7 +126,7 @@ def _plausible(answers: Answers) -> Answers:
     return [(world, answer) for world, answer in answers if answer.get("problem") != "missing"]
 
 
-async def find_recorded(tab: "PageTab", meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
+async def find_recorded(tab: TabContext, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
     answers = await _answers(tab, meaning)
     with contextlib.suppress(TimeoutError):  # Even on a slow page, time is left to list the candidates.
         async with asyncio.timeout(tab.time_left()):

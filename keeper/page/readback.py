@@ -4,14 +4,12 @@ import asyncio
 import contextlib
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keeper.drivers.base import DocumentGone
+from keeper.page.element import ElementHandle
 from keeper.page.formatting import letters
 from registry.errors import Disabled, NoEffect, Usage
-
-if TYPE_CHECKING:
-    from keeper.page.element import PageElement
 
 FieldState = dict[str, Any]
 
@@ -21,7 +19,7 @@ _SHOWN_CHARS = 200
 _SNAPSHOT_HINT = "Take a snapshot to see what the page expects; a read-only field may have a picker to click."
 
 
-async def wait_until_editable(element: "PageElement", *, writable: bool = True) -> FieldState:
+async def wait_until_editable(element: ElementHandle, *, writable: bool = True) -> FieldState:
     async def attempt() -> FieldState:
         await element.clickable_point()
         state: FieldState = await element.query("fieldState")
@@ -33,7 +31,7 @@ async def wait_until_editable(element: "PageElement", *, writable: bool = True) 
     return await element.retry_until_ready(attempt)
 
 
-async def read_back(element: "PageElement") -> FieldState | None:
+async def read_back(element: ElementHandle) -> FieldState | None:
     """None if the input made the page navigate, as a code field that submits itself does."""
     try:
         await element.world.call("waitForPaint")
@@ -44,7 +42,7 @@ async def read_back(element: "PageElement") -> FieldState | None:
     return None if "failure" in state else state
 
 
-async def read_until(element: "PageElement", done: Callable[[FieldState], bool]) -> FieldState | None:
+async def read_until(element: ElementHandle, done: Callable[[FieldState], bool]) -> FieldState | None:
     deadline = asyncio.get_running_loop().time() + min(CATCH_UP_SECONDS, element.tab.time_left())
     while (state := await read_back(element)) and not done(state) and state["connected"]:
         if asyncio.get_running_loop().time() >= deadline:
@@ -53,16 +51,16 @@ async def read_until(element: "PageElement", done: Callable[[FieldState], bool])
     return state
 
 
-def note_detached(element: "PageElement") -> None:
+def note_detached(element: ElementHandle) -> None:
     element.tab.unverified(f"{element} left the page before it could be read back")
 
 
-def note_if_invalid(element: "PageElement", state: FieldState) -> None:
+def note_if_invalid(element: ElementHandle, state: FieldState) -> None:
     if state["invalid"]:
         element.tab.notices.append(f"{element} holds it, but is marked as invalid.")
 
 
-async def text_moved(element: "PageElement", after: FieldState, text: str, old: str = "") -> bool:
+async def text_moved(element: ElementHandle, after: FieldState, text: str, old: str = "") -> bool:
     """Whether a field gave its text away, as one for tags or a terminal's does. The action is then only sent."""
     words = [word for word in map(letters, re.split(r"\W+", text)) if word]
     if not words or after["password"] or not (after["value"] == old or text.endswith(after["value"].strip())):
@@ -76,7 +74,7 @@ async def text_moved(element: "PageElement", after: FieldState, text: str, old: 
     return found
 
 
-def input_ignored(element: "PageElement", state: FieldState) -> NoEffect:
+def input_ignored(element: ElementHandle, state: FieldState) -> NoEffect:
     if state["password"]:
         return NoEffect(f"{element} did not keep the input.", "Check the field's rules, such as its length limit.")
     value = state["value"][:_SHOWN_CHARS]
@@ -84,15 +82,15 @@ def input_ignored(element: "PageElement", state: FieldState) -> NoEffect:
     return NoEffect(f"{element} did not keep the input: it holds {value!r}.", hint, value=value)
 
 
-def wrong_control(element: "PageElement", what: str, instead: str) -> Usage:
+def wrong_control(element: ElementHandle, what: str, instead: str) -> Usage:
     return Usage(f"{element} is not {what}.", instead)
 
 
-def input_reverted(element: "PageElement") -> NoEffect:
+def input_reverted(element: ElementHandle) -> NoEffect:
     return NoEffect(f"{element} took the input, and then the page undid it.", "Take a snapshot to see why.")
 
 
-def verify_later(element: "PageElement", key: str, wanted: Any) -> None:
+def verify_later(element: ElementHandle, key: str, wanted: Any) -> None:
     """A page may take a change back when its server refuses it, so look again once its requests have ended."""
 
     async def recheck() -> None:
@@ -108,7 +106,7 @@ def verify_later(element: "PageElement", key: str, wanted: Any) -> None:
     element.tab.final_checks.append(recheck)
 
 
-async def focus(element: "PageElement", caret: str) -> bool:
+async def focus(element: ElementHandle, caret: str) -> bool:
     """Whether a caret was in it already."""
     had_caret = await element.mutate("focusField", caret)
     if not await element.query("hasFocus"):

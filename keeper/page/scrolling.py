@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cloakctl.contract.browser.page import Box
 from keeper.drivers.base import World
 from keeper.page import frames
-
-if TYPE_CHECKING:
-    from keeper.page.tab import PageTab
+from keeper.page.context import TabContext
 
 Position = dict[str, float]
 
@@ -19,7 +17,12 @@ _AXES = ("x", "y")
 
 
 async def scroll(
-    tab: "PageTab", world: World, query: Callable[..., Awaitable[Any]], x: float | None, y: float | None, relative: bool
+    tab: TabContext,
+    world: World,
+    query: Callable[..., Awaitable[Any]],
+    x: float | None,
+    y: float | None,
+    relative: bool,
 ) -> Position:
     """`query` calls the helper about the element, or about the page."""
     answer = await query("scrollPage", x, y, relative)

@@ -3,9 +3,9 @@
 import contextlib
 import math
 import re
-from typing import TYPE_CHECKING
 
 from keeper.drivers.keys import key_name
+from keeper.page.element import ElementHandle
 from keeper.page.formatting import holds
 from keeper.page.readback import (
     FieldState,
@@ -18,9 +18,6 @@ from keeper.page.readback import (
 )
 from registry.errors import NoEffect, Usage
 
-if TYPE_CHECKING:
-    from keeper.page.element import PageElement
-
 _MOMENT = re.compile(r"(?:(\d{4})-(\d\d)-(\d\d))?[T ]?(?:(\d\d?):(\d\d)(?::(\d\d))?)?")
 _MANY_STEPS = 20
 _MOST_KEYS = 400
@@ -32,7 +29,7 @@ def _shows_another_number(state: FieldState, number: float) -> bool:
     return bool(re.fullmatch(r"-?[\d.,]+", label)) and not holds(label, f"{number:f}".rstrip("0").rstrip("."))
 
 
-async def set_value(element: "PageElement", before: FieldState, text: str) -> str | None:
+async def set_value(element: ElementHandle, before: FieldState, text: str) -> str | None:
     """A slider may count its stops, and show a label for each. A person means the label."""
     is_number = bool(re.fullmatch(r"-?[\d.]+", text.strip()))
     if element.role != "slider" or not before["range"]["label"]:
@@ -59,7 +56,7 @@ async def set_value(element: "PageElement", before: FieldState, text: str) -> st
     raise NoEffect(f"{element} has no stop {text!r}, and was put back.", "Pass a value as the slider shows it.")
 
 
-async def _set_number(element: "PageElement", before: FieldState, text: str) -> str | None:
+async def _set_number(element: ElementHandle, before: FieldState, text: str) -> str | None:
     low, high = before["range"]["min"], before["range"]["max"]
     try:
         wanted = float(text)
@@ -123,7 +120,7 @@ async def _set_number(element: "PageElement", before: FieldState, text: str) -> 
     return str(after["value"])
 
 
-async def _slide(element: "PageElement", wanted: float) -> None:
+async def _slide(element: ElementHandle, wanted: float) -> None:
     """Hold the thumb, and halve the track until the value is right."""
     track = await element.query("sliderTrack")
     low, high = track["ends"]
@@ -137,7 +134,7 @@ async def _slide(element: "PageElement", wanted: float) -> None:
             low, high = (along, high) if value < wanted else (low, along)
 
 
-async def set_segments(element: "PageElement", text: str) -> str | None:
+async def set_segments(element: ElementHandle, text: str) -> str | None:
     """The parts come in the locale's order, and are told apart by their largest values."""
     segments = await element.query("dateSegments")
     has_date = any((part["max"] or 0) > 100 for part in segments)

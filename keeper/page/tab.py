@@ -1,11 +1,10 @@
-"""A tab for the length of one call: the call's deadline and frame, over the tab's page and refs."""
+"""The `Tab` that verbs are given. Each method hands its work to a module of this package."""
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from cloakctl.contract.browser.http import HttpRequest, HttpResponse
 from cloakctl.contract.browser.page import (
@@ -24,58 +23,33 @@ from cloakctl.contract.browser.page import (
     Tab,
 )
 from cloakctl.contract.browser.target import Target
-from cloakctl.contract.call import Call
 from cloakctl.contract.secrets import password_in, without_login
-from keeper.drivers.base import DocumentGone, Frame, Page, next_seq
-from keeper.drivers.keys import parse_chord
-from keeper.page import alerts, clipboard, downloads, effects, evaluation, fetching, frames, loading, locator, scrolling
-from keeper.page.element import PageElement
+from keeper.drivers.base import DocumentGone, next_seq
+from keeper.page import (
+    clipboard,
+    downloads,
+    effects,
+    evaluation,
+    fetching,
+    frames,
+    input_ack,
+    loading,
+    locator,
+    scrolling,
+    snapshot,
+)
+from keeper.page.context import TabContext
+from keeper.page.frames import in_frame
 from keeper.page.input_ack import acknowledged
+from keeper.page.locator import PageElement
 from keeper.page.snapshot import SnapshotBuilder, SnapshotLine
-from registry.errors import CloakError, DialogOpen, Network, NotFound, TooLarge, Usage
-
-if TYPE_CHECKING:
-    from keeper.tabs.entry import TabEntry
+from registry.errors import CloakError, Network, NotFound, TooLarge
 
 _ALWAYS_SHOWN = ("- alert", "- status", "- dialog")
 _MAX_SCREENSHOT_PIXELS = 60_000_000
 
 
-class PageTab(Tab):
-    def __init__(self, entry: "TabEntry", page: Page, call: Call) -> None:
-        self.id = entry.id
-        self.entry = entry
-        self.page = page
-        self.call = call
-        self.refs = entry.refs
-        self.profile = page.spec.profile.name
-        self.snapshots = SnapshotBuilder(self)
-        self.acted_in = page.main
-        self.final_checks: list[Callable[[], Awaitable[None]]] = []  # Checks for when an input's effects have ended.
-        self.notices: list[str] = []
-        self.verified = True
-        self._auto_wait_until = time.monotonic() + call.time_left()
-
-    def time_left(self) -> float:
-        return self._auto_wait_until - time.monotonic()
-
-    def restart_auto_wait(self) -> None:
-        """For an action with several targets, each of which may have to be waited for."""
-        self._auto_wait_until = time.monotonic() + self.call.time_left()
-
-    def begin_input(self) -> None:
-        """From here on, a call that is cut off may have acted."""
-        self.call.began_acting = True
-        self.page.requests.input_sent()
-
-    def unverified(self, why: str) -> None:
-        self.verified = False
-        self.notices.append(f"Sent, but not verified: {why}.")
-
-    @property
-    def frame(self) -> Frame:
-        return frames.choose(self.page, self.call.args.get("frame") or self.entry.chosen_frame(self.call))
-
+class PageTab(TabContext, Tab):
     @property
     def url(self) -> str:
         return self.page.main.url
@@ -85,46 +59,14 @@ class PageTab(Tab):
         return self.page.main.status
 
     def swap_outline(self, lines: list[str]) -> list[str] | None:
-        before, self.entry.last_outline = self.entry.last_outline, lines
+        before, self.state.last_outline = self.state.last_outline, lines
         return before
-
-    async def title(self) -> str:
-        with contextlib.suppress(DialogOpen):
-            self.page.title = await self.snapshots.in_frame(self.page.main, lambda world: world.call("title"))
-        return self.page.title[:500]
 
     def feature(self, kind: type[AnyFeature]) -> AnyFeature:
         return self.page.feature(kind)
 
-    def can(self, ability: str) -> bool:
-        return ability in self.page.spec.engine.abilities
-
     def take_restart_notice(self) -> dict[str, Any]:
-        return self.entry.take_restart_notice()
-
-    def take_news(self) -> ActionOutcome:
-        events: ActionOutcome = {}
-        page = self.page
-        while page.popups and "newTab" not in events:
-            if (popup := page.popups.popleft()) and (tab_id := self.entry.id_of(popup)):
-                events["newTab"] = {
-                    "id": tab_id,
-                    "targetId": popup.target_id,
-                    "url": popup.pending_url or popup.main.url,
-                }
-                if popup.pending_url:
-                    events["pending"] = (
-                        f"The new tab's page has not arrived yet; use `wait --load load --tab {tab_id}`."
-                    )
-        if page.downloads:
-            events["download"] = effects.describe_download(page.downloads[0])
-            if page.downloads[0].state != "inProgress":
-                page.downloads.popleft()
-            else:  # It is mentioned again once it has ended.
-                page.downloads.rotate(-1)
-        if page.answered:
-            events["dialog"] = page.answered.pop()
-        return events
+        return self.state.take_restart_notice()
 
     async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> Arrival:
         main, since = self.page.main, next_seq()
@@ -136,7 +78,7 @@ class PageTab(Tab):
         except asyncio.CancelledError:
             await self.page.recover(stop_loading=True)  # A load that never commits would block every later call.
             raise
-        if main.committed_at > since and (failure := loading.load_failure(main, self.entry.network_error_for)):
+        if main.committed_at > since and (failure := loading.load_failure(main, self.state.network_error_for)):
             raise failure
         wanted_url = without_login(to).partition("#")[0] if isinstance(to, str) else None
         if wanted_url and main.committed_at < since and main.url.partition("#")[0] != wanted_url:
@@ -148,12 +90,6 @@ class PageTab(Tab):
     def reached(self, state: LoadState) -> bool:
         frame = self.frame
         return not frame.loading_since and (state == "commit" or frame.has_reached(state) or not frame.committed_at)
-
-    async def changed(self, seconds: float, frame: Frame | None = None) -> None:
-        try:
-            await (await (frame or self.frame).world()).call("waitForMutation", seconds * 1000)
-        except DocumentGone:
-            await self.page.until(lambda: False, 0.01)
 
     async def evaluate(self, code: str, arg: Any = None, *, body: bool = False, isolated: bool = False) -> Any:
         return await evaluation.evaluate(self.frame, code, arg, body=body, isolated=isolated)
@@ -168,7 +104,7 @@ class PageTab(Tab):
         return int(await (await self.frame.world()).call("addStyle", css))
 
     async def timings(self) -> dict[str, Any]:
-        return dict(await self.snapshots.in_frame(self.frame, lambda world: world.call("timings")))
+        return dict(await in_frame(self.frame, lambda world: world.call("timings")))
 
     def fetch(self, request: HttpRequest, *, from_page: bool) -> contextlib.AbstractAsyncContextManager[HttpResponse]:
         return fetching.fetch(self, request, from_page)
@@ -196,25 +132,25 @@ class PageTab(Tab):
             return len(self.call.secrets.redact("\n".join(shown(lines))).encode()) > enough_bytes
 
         if enough_bytes and not scope:
-            lines, cut = await self.snapshots.first_lines(self.frame, values, boxes, enough)
+            lines, cut = await SnapshotBuilder(self).first_lines(self.frame, values, boxes, enough)
         else:
             element = await self.resolve(scope) if scope else None
-            lines, cut = await self.snapshots.lines(self.frame, element, values, boxes=boxes), False
+            lines, cut = await SnapshotBuilder(self).lines(self.frame, element, values, boxes=boxes), False
         texts = shown(lines)
         return Outline(texts, len(lines) - len(texts), cut)
 
     async def content(self, form: ContentForm, scope: Target | None = None) -> Any:
         if not scope:
-            return await self.snapshots.content(self.frame, form, None)
-        elements = await self.snapshots.find(scope, hidden=False) or [await self.resolve(scope)]
-        parts = [await self.snapshots.content(self.frame, form, element) for element in elements]
+            return await SnapshotBuilder(self).content(self.frame, form, None)
+        elements = await locator.find(self, scope, hidden=False) or [await self.resolve(scope)]
+        parts = [await SnapshotBuilder(self).content(self.frame, form, element) for element in elements]
         return [link for part in parts for link in part] if form == "links" else "\n".join(parts)
 
     async def find(self, target: Target, *, hidden: bool = False) -> list[Element]:
-        return list(await self.snapshots.find(target, hidden))
+        return list(await locator.find(self, target, hidden))
 
     async def resolve(self, target: Target) -> PageElement:
-        element = await self.snapshots.resolve(target)
+        element = await locator.resolve(self, target)
         self.acted_in = element.world.frame
         return element
 
@@ -222,7 +158,7 @@ class PageTab(Tab):
         return await locator.find_recorded(self, meaning)
 
     async def alerts(self, colours: bool) -> PageAlerts:
-        return await alerts.alerts(self, colours)
+        return await snapshot.alerts(self, colours)
 
     async def marks(self, show: bool) -> None:
         lines = "\n".join((await self.outline(interactive=True)).lines) if show else ""
@@ -235,32 +171,7 @@ class PageTab(Tab):
     ) -> ActionOutcome:
         return await effects.perform(self, action, typed=typed)
 
-    async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None:
-        names = parse_chord(chord)
-        if len(self.page.frames) > 1:
-            await self.focused()
-        async with acknowledged(self, self.acted_in, "keys", times=len(names) if phase != "up" else 0):
-            await self.press_keys(names, phase)
-
-    async def press_keys(self, names: list[str], phase: str = "press") -> None:
-        self.begin_input()
-        try:
-            for name in names if phase != "up" else ():
-                await self.page.input.key(name, True)
-        finally:  # Even behind a dialog the driver must learn that the modifiers are up again.
-            for name in reversed(names) if phase != "down" else ():
-                with contextlib.suppress(DialogOpen, NotFound):
-                    await self.page.input.key(name, False)
-        self.page.require_usable()
-
-    async def press_button(self, button: Button, count: int) -> None:
-        self.begin_input()
-        for nth in range(1, count + 1):
-            await self.page.input.button(button, True, nth)
-            await self.page.input.button(button, False, nth)
-
     async def paste(self, text: str | None) -> str:
-        self.page.require("clipboard")
         return await clipboard.paste(self, text)
 
     async def read_clipboard(self) -> str:
@@ -272,20 +183,11 @@ class PageTab(Tab):
         await clipboard.write(self.page.browser, text)
 
     async def focused(self) -> PageElement | None:
-        frame: Frame | None = self.page.main
-        while frame:
-            world = await frame.world()
-            await world.sync_dom_info(listeners=False)
-            found = await world.call("focusedRef")
-            if found and "id" in found:
-                self.acted_in = frame
-                return PageElement(self, world, found)
-            frame = self.page.frames.get(found.get("frame")) if found else None
-        return None
+        found = await self.find_focus()
+        return PageElement(self, *found) if found else None
 
-    async def require_on_screen(self, x: float, y: float) -> None:
-        if not await (await self.page.main.world()).call("isOnScreen", x, y):
-            raise Usage(f"The point {x:g},{y:g} is outside the viewport.", "Scroll first, or pass a target.")
+    async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None:
+        await input_ack.press(self, chord, phase)
 
     async def click_at(self, x: float, y: float, button: Button, count: int) -> None:
         await self.require_on_screen(x, y)
@@ -312,7 +214,7 @@ class PageTab(Tab):
         self.page.require("screenshot")
         clip: Box | None = None
         if area:
-            whole = await self.snapshots.in_frame(self.page.main, lambda world: world.call("viewport"))
+            whole = await in_frame(self.page.main, lambda world: world.call("viewport"))
             if area == "page":
                 clip = {"x": 0, "y": 0, "width": whole["width"], "height": whole["height"]}
             else:
@@ -340,7 +242,7 @@ class PageTab(Tab):
         async def answer() -> None:
             await page.answer_dialog(accept, dialog.get("defaultValue") if text is None else text)
             await page.changed.until(lambda: page.dialog is not dialog or page.ended)
-            finish, self.entry.after_dialog = self.entry.after_dialog, None
+            finish, self.state.after_dialog = self.state.after_dialog, None
             with contextlib.suppress(CloakError):
                 await finish() if finish else None
 
@@ -349,12 +251,12 @@ class PageTab(Tab):
     def dialog_policy(self, policy: str | None = None, text: str | None = None) -> str:
         if policy:
             self.page.require("dialogs")
-            self.page.dialog_policy = self.entry.dialog_policy = policy, text
+            self.page.dialog_policy = self.state.dialog_policy = policy, text
         return self.page.dialog_policy[0]
 
     def frames(self) -> list[FrameInfo]:
-        return frames.listing(self.page, self.call.args.get("frame") or self.entry.chosen_frame(self.call))
+        return frames.listing(self.page, self.call.args.get("frame") or self.state.chosen_frame(self.call))
 
     def select_frame(self, which: str) -> None:
         frame = frames.choose(self.page, which)
-        self.entry.choose_frame(self.call, frame.id if frame.parent else None)
+        self.state.choose_frame(self.call, frame.id if frame.parent else None)

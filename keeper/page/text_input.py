@@ -1,10 +1,10 @@
 """Adding text at the caret, key by key or by a paste, and finding out where it went."""
 
 import re
-from typing import TYPE_CHECKING
 
 from keeper.drivers.keys import key_name
-from keeper.page import editors, fields
+from keeper.page import clipboard, editors, fields
+from keeper.page.element import ElementHandle
 from keeper.page.formatting import letters, same_prose, took_typing
 from keeper.page.input_ack import acknowledged
 from keeper.page.readback import (
@@ -19,9 +19,6 @@ from keeper.page.readback import (
 )
 from registry.errors import NoEffect, Usage
 
-if TYPE_CHECKING:
-    from keeper.page.element import PageElement
-
 _PARTS_OF_A_DATE = ("date", "time", "datetime-local", "month", "week")
 
 
@@ -29,7 +26,7 @@ def _has_key(char: str) -> bool:
     return char.isascii() and (char.isprintable() or char in "\n\t")
 
 
-async def press_each(element: "PageElement", text: str, more: bool = False) -> None:
+async def press_each(element: ElementHandle, text: str, more: bool = False) -> None:
     async with acknowledged(
         element.tab, element.world.frame, "keys", times=len(text) if any(map(_has_key, text)) else 0
     ):
@@ -43,7 +40,7 @@ async def press_each(element: "PageElement", text: str, more: bool = False) -> N
                 raise NoEffect("The page navigated before all of the text was typed.", "Take a snapshot of it.")
 
 
-async def _place_caret(element: "PageElement", state: FieldState) -> FieldState:
+async def _place_caret(element: ElementHandle, state: FieldState) -> FieldState:
     if not await focus(element, "kept" if state["editor"] == "code" else "end"):
         if state["editor"] == "code":
             await editors.go_to_end(element, state)
@@ -52,7 +49,7 @@ async def _place_caret(element: "PageElement", state: FieldState) -> FieldState:
     return whole
 
 
-async def type_into(element: "PageElement", text: str) -> str | None:
+async def type_into(element: ElementHandle, text: str) -> str | None:
     before = await wait_until_editable(element)
     if before["password"]:
         element.tab.call.secrets.add(text)
@@ -74,18 +71,19 @@ async def type_into(element: "PageElement", text: str) -> str | None:
             await _arrived(field, before, part)
         elif more:
             await field.world.call("waitForPaint")
-            field = await element.tab.focused() or field
+            if found := await element.tab.find_focus():
+                field = ElementHandle(element.tab, *found)
             before = await field.query("fieldState", True)
             if before["password"]:
                 element.tab.call.secrets.add(parts[index + 1])
     return await _value(element)
 
 
-async def paste_into(element: "PageElement", text: str | None) -> tuple[str | None, str | None]:
+async def paste_into(element: ElementHandle, text: str | None) -> tuple[str | None, str | None]:
     """What was pasted and what the field then holds, unless it is a password."""
     before = await _place_caret(element, await wait_until_editable(element))
     await element.world.call("observeText")
-    pasted = await element.tab.paste(text)
+    pasted = await clipboard.paste(element.tab, text)
     if before["password"]:
         element.tab.call.secrets.add(pasted)
     if pasted.strip():
@@ -95,13 +93,13 @@ async def paste_into(element: "PageElement", text: str | None) -> tuple[str | No
     return None if before["password"] else pasted, await _value(element)
 
 
-async def _value(element: "PageElement") -> str | None:
+async def _value(element: ElementHandle) -> str | None:
     state = await read_back(element)
     readable = state and element.tab.verified and not state["password"] and state["kind"] != "other"
     return str(state["value"]) if state and readable else None
 
 
-async def _set(element: "PageElement", before: FieldState, text: str) -> str | None:
+async def _set(element: ElementHandle, before: FieldState, text: str) -> str | None:
     """Which keys make a date depends on the locale, so the forms that `fill` takes are set as it sets them."""
     try:
         return await fields.fill(element, text)
@@ -132,7 +130,7 @@ def _took(before: FieldState, after: FieldState, text: str) -> bool:
     return took_typing(value, text, old) or letters(text) == letters("".join(after["splitValues"] or ["?"])) != ""
 
 
-async def _arrived(element: "PageElement", before: FieldState, text: str) -> None:
+async def _arrived(element: ElementHandle, before: FieldState, text: str) -> None:
     tab = element.tab
     if before["editor"] == "terminal":
         return tab.unverified("a terminal cannot be read back")

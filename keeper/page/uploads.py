@@ -9,16 +9,13 @@ from collections.abc import AsyncIterator, Iterable
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cloakctl.contract.files import files_in
 from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, FileChooser, Frame
 from keeper.injected.scripts import script
+from keeper.page.element import ElementHandle
 from registry.errors import CloakError, NoEffect, NotFound, Usage
-
-if TYPE_CHECKING:
-    from keeper.page.element import PageElement
 
 _RECHECK_SECONDS = 0.05
 _ARRIVAL_MS = 5000
@@ -26,7 +23,7 @@ _UNCHANGED_MS = 200  # The files that a field already holds bring no event.
 _UNDO_SECONDS = 1
 
 
-async def upload(element: "PageElement", files: list[Path]) -> None:
+async def upload(element: ElementHandle, files: list[Path]) -> None:
     page = element.page
     page.require("uploads")
     await element.query("describeRef")
@@ -63,7 +60,7 @@ async def _pickers_as_fields(frame: Frame) -> AsyncIterator[None]:
         await asyncio.wait([background(undo)], timeout=_UNDO_SECONDS)
 
 
-async def _set_files(element: "PageElement", chooser: FileChooser, field_id: int | None, files: list[Path]) -> None:
+async def _set_files(element: ElementHandle, chooser: FileChooser, field_id: int | None, files: list[Path]) -> None:
     tab, world = element.tab, chooser.world
     field = await world.call("watchFileField", field_id)
     _check_file_count(element, files, field["folder"], field["multiple"])
@@ -99,7 +96,7 @@ def _is_accepted(path: Path, accept: str) -> bool:
     return not kinds or any(path.name.lower().endswith(kind) or fnmatch(media_type, kind) for kind in kinds)
 
 
-def _check_file_count(element: "PageElement", files: list[Path], folder: bool, multiple: bool) -> None:
+def _check_file_count(element: ElementHandle, files: list[Path], folder: bool, multiple: bool) -> None:
     if folder and (len(files) > 1 or not files[0].is_dir()):
         raise Usage(f"{element} takes one folder.", "Pass the folder itself as --file.", field="file")
     if not folder and any(path.is_dir() for path in files):

@@ -4,7 +4,7 @@ import asyncio
 import shutil
 import tempfile
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
@@ -14,22 +14,21 @@ from cloakctl.version import __version__
 from keeper.base.signals import background
 from keeper.drivers.base import Page
 from keeper.page.tab import PageTab
-from keeper.recording import manager
+from keeper.recording.base import Recording, RecordingContext
 from keeper.recording.har_entries import entry_for
 from keeper.tabs.entry import TabEntry
 from registry.files import atomic_file
-
-if TYPE_CHECKING:
-    from keeper.daemon import Daemon
 
 MAX_ENTRIES = 20_000
 MAX_BYTES = 200 << 20
 _BODY_SECONDS = 2
 
 
-class Recording(manager.Recording):
-    def __init__(self, keeper: "Daemon", tab: PageTab, *, full: bool, url_filter: str | None, all_tabs: bool) -> None:
-        super().__init__(keeper, tab)
+class HarRecording(Recording):
+    def __init__(
+        self, context: RecordingContext, tab: PageTab, *, full: bool, url_filter: str | None, all_tabs: bool
+    ) -> None:
+        super().__init__(context, tab)
         self._full = self.holds_logins = full
         self._filter = url_filter
         self._all_tabs = all_tabs
@@ -37,13 +36,13 @@ class Recording(manager.Recording):
         self._began = time.time()
         self._tab_ids = {tab.id}
         self._followed: dict[Page, Traffic] = {}
-        self._spool = self.cleanup.enter_context(tempfile.TemporaryFile(dir=keeper.profile.path))  # noqa: SIM115
+        self._spool = self.cleanup.enter_context(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
         self._fetching: set[asyncio.Task[None]] = set()
         self._count = self._dropped = 0
-        for entry in keeper.tabs.entries.values():
+        for entry in context.tabs.entries.values():
             self._follow(entry, None)
-        keeper.tabs.on_page_attached.append(self._follow)
-        self.cleanup.callback(keeper.tabs.on_page_attached.remove, self._follow)
+        context.tabs.on_page_attached.append(self._follow)
+        self.cleanup.callback(context.tabs.on_page_attached.remove, self._follow)
         self.cleanup.callback(self._leave)
 
     def _follow(self, entry: TabEntry, opener: TabEntry | None) -> None:
@@ -80,7 +79,7 @@ class Recording(manager.Recording):
             self._count += 1
 
     def _encoded(self, exchange: Exchange, body: bytes | None) -> bytes:
-        return orjson.dumps(self.keeper.secrets.redact(entry_for(exchange, body, self._full)))
+        return orjson.dumps(self.context.secrets.redact(entry_for(exchange, body, self._full)))
 
     async def save(self, to: Destination) -> dict[str, Any]:
         if self._fetching:

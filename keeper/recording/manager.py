@@ -1,47 +1,21 @@
-"""What every kind of recording shares: one for each owner, and saving what the browser's end cuts short."""
+"""The running recordings of one kind: one for each owner, and each saved if the keeper stops first."""
 
 import asyncio
-import contextlib
-import importlib
 import logging
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cloakctl.contract.browser.page import Tab
-from cloakctl.contract.browser.recorders import Destination, Recorder
+from cloakctl.contract.browser.recorders import Destination, HarRecorder, Recorder, ScreenRecorder
 from cloakctl.contract.call import Call
 from cloakctl.contract.gates import Gate
-from keeper.page.tab import PageTab
+from keeper.recording.base import Recording, RecordingContext
 from registry.errors import CloakError, Exists, NotFound
-
-if TYPE_CHECKING:
-    from keeper.daemon import Daemon
 
 log = logging.getLogger(__name__)
 
 _LAST_SAVE_SECONDS = 10
-
-
-class Recording(ABC):
-    """Each kind is the class `Recording` in the module that is named after its verb."""
-
-    holds_logins = False
-
-    def __init__(self, keeper: "Daemon", tab: PageTab) -> None:
-        self.keeper = keeper
-        self.tab_id = tab.id
-        self.lost = False  # No later `stop` could save it either.
-        self.cleanup = contextlib.ExitStack()
-
-    async def begin(self) -> None:  # noqa: B027
-        """Return once it is really recording."""
-
-    async def after_call(self, call: Call) -> None:  # noqa: B027
-        """A verb has used the recorded tab."""
-
-    @abstractmethod
-    async def save(self, to: Destination) -> dict[str, Any]: ...
 
 
 @dataclass
@@ -51,8 +25,9 @@ class _Running:
 
 
 class Recordings(Recorder):
-    def __init__(self, keeper: "Daemon", verb: str) -> None:
-        self._keeper = keeper
+    def __init__(self, context: RecordingContext, verb: str) -> None:
+        self._context = context
+        self._tabs = context.tabs
         self._verb = verb
         self._running: dict[str | None, _Running] = {}
 
@@ -61,10 +36,10 @@ class Recordings(Recorder):
         return bool(self._running)
 
     async def start(self, call: Call, tab: Tab, to: Destination | None, **settings: Any) -> None:
-        owner, name = call.caller.owner, self._keeper.profile.name
+        owner, name = call.caller.owner, self._tabs.profile.name
         if owner in self._running:
             raise Exists(f"A {self._verb} is already being recorded.", f"Run `cloakctl {self._verb} {name} stop`.")
-        made = importlib.import_module(f"keeper.recording.{self._verb}").Recording(self._keeper, tab, **settings)
+        made = _recording_class(self._verb)(self._context, tab, **settings)
         self._running[owner] = _Running(made, to)
         try:
             await made.begin()
@@ -74,7 +49,7 @@ class Recordings(Recorder):
 
     def planned(self, call: Call) -> Destination | None:
         if call.caller.owner not in self._running:
-            hint = f"Begin with `cloakctl {self._verb} {self._keeper.profile.name} start`. A restart ends a recording."
+            hint = f"Begin with `cloakctl {self._verb} {self._tabs.profile.name} start`. A restart ends a recording."
             raise NotFound(f"No {self._verb} is being recorded.", hint)
         return self._running[call.caller.owner].planned
 
@@ -93,8 +68,8 @@ class Recordings(Recorder):
 
     async def after_call(self, call: Call) -> None:
         for running in tuple(self._running.values()):
-            entry = self._keeper.tabs.entries.get(running.recording.tab_id)
-            if entry and entry.page in self._keeper.tabs.pages_used_by(call) and call.verb.name != self._verb:
+            entry = self._tabs.entries.get(running.recording.tab_id)
+            if entry and entry.page in self._tabs.pages_used_by(call) and call.verb.name != self._verb:
                 await running.recording.after_call(call)
 
     async def close(self) -> None:
@@ -107,3 +82,18 @@ class Recordings(Recorder):
                         await asyncio.wait_for(running.recording.save(running.planned), _LAST_SAVE_SECONDS)
                 except (CloakError, OSError) as error:
                     log.warning("the %s could not be saved: %s", self._verb, error)
+
+
+def _recording_class(verb: str) -> Callable[..., Recording]:
+    """Each is loaded on first use, since most keepers never record."""
+    if verb == HarRecorder.verb:
+        from keeper.recording.har import HarRecording
+
+        return HarRecording
+    if verb == ScreenRecorder.verb:
+        from keeper.recording.screencast import ScreencastRecording
+
+        return ScreencastRecording
+    from keeper.recording.trace import TraceRecording
+
+    return TraceRecording

@@ -5,19 +5,16 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cloakctl.contract.browser.instruments import Camera, Picture
 from cloakctl.contract.browser.recorders import Destination
 from keeper.base.guard import GuardedProcess
 from keeper.page.tab import PageTab
-from keeper.recording import manager
 from keeper.recording.avi import FRAMES_PER_SECOND, AviWriter
+from keeper.recording.base import Recording, RecordingContext
 from registry.errors import FileError
 from registry.files import atomic_file
-
-if TYPE_CHECKING:
-    from keeper.daemon import Daemon
 
 MAX_BYTES = 500 << 20
 MAX_SECONDS = 3600
@@ -25,11 +22,11 @@ _ENCODERS = {".mp4": ("-preset", "veryfast", "-movflags", "+faststart"), ".webm"
 _EVEN_SIZE = ("-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-pix_fmt", "yuv420p", "-r", str(FRAMES_PER_SECOND))
 
 
-class Recording(manager.Recording):
-    def __init__(self, keeper: "Daemon", tab: PageTab) -> None:
-        super().__init__(keeper, tab)
+class ScreencastRecording(Recording):
+    def __init__(self, context: RecordingContext, tab: PageTab) -> None:
+        super().__init__(context, tab)
         self._page = tab.page
-        self._video = AviWriter(self.cleanup.enter_context(tempfile.TemporaryFile(dir=keeper.profile.path)))  # noqa: SIM115
+        self._video = AviWriter(self.cleanup.enter_context(tempfile.TemporaryFile(dir=self.folder)))  # noqa: SIM115
         self._began = time.monotonic()
         self._latest = self._written = b""
         self._truncated = False
@@ -60,7 +57,7 @@ class Recording(manager.Recording):
             if suffix not in _ENCODERS:
                 self._video.copy_to(file)
             else:
-                with tempfile.TemporaryDirectory(dir=self.keeper.profile.path) as folder:
+                with tempfile.TemporaryDirectory(dir=self.folder) as folder:
                     with Path(folder, "frames.avi").open("wb") as frames:
                         self._video.copy_to(frames)
                     await _encode(Path(frames.name), encoded := Path(folder, f"video{suffix}"))

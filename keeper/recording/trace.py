@@ -8,7 +8,7 @@ import socket
 import sys
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
@@ -17,29 +17,26 @@ from cloakctl.contract.call import Call
 from cloakctl.location import PACKAGES
 from keeper.base.guard import GuardedProcess
 from keeper.page.tab import PageTab
-from keeper.recording import manager
+from keeper.recording.base import Recording, RecordingContext
 from registry.errors import CloakError
 from registry.files import atomic_file
-
-if TYPE_CHECKING:
-    from keeper.daemon import Daemon
 
 _STEP_SECONDS = 3
 MAX_STEPS = 5000
 
 
-class Recording(manager.Recording):
-    def __init__(self, keeper: "Daemon", tab: PageTab) -> None:
-        super().__init__(keeper, tab)
+class TraceRecording(Recording):
+    def __init__(self, context: RecordingContext, tab: PageTab) -> None:
+        super().__init__(context, tab)
         self._page = tab.page
         self._lock = asyncio.Lock()
         self._steps = self._sent = 0
         self._saved = False
 
     async def begin(self) -> None:
-        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(dir=self.keeper.profile.path))
+        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(dir=self.folder))
         self._file = Path(folder, "trace.zip")
-        endpoint = self.cleanup.enter_context(self.keeper.bridge.door.watching(self._page.target_id))
+        endpoint = self.cleanup.enter_context(self.context.observer_endpoint(self._page.target_id))
         ours, theirs = socket.socketpair()
         with theirs:
             argv = [sys.executable, "-P", "-m", "keeper.recording.tracer"]

@@ -1,36 +1,57 @@
-"""One tab: its stored identity, and whatever page shows it at the moment."""
+"""The list of a profile's tabs. An entry has a stored identity, and whatever page shows it at the moment."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 from cloakctl.contract.browser.keeper import TabInfo
 from cloakctl.contract.call import Call
 from keeper.drivers.base import Page
 from keeper.page import errors
-from keeper.page.refs import RefTable
+from keeper.page.context import TabState
+from keeper.page.loading import NetworkErrorLookup
+from keeper.page.refs import RefCounter, RefTable
 from registry.errors import CloakError, NotFound, TabBusy
-from registry.profiles import SavedTab
-
-if TYPE_CHECKING:
-    from keeper.tabs.manager import TabManager
+from registry.profiles import Profile, SavedTab, SessionState
 
 
-class TabEntry:
-    def __init__(self, manager: "TabManager", saved: SavedTab) -> None:
-        self.id = saved.id
+class TabList:
+    def __init__(self, profile: Profile, state: SessionState, network_error_for: NetworkErrorLookup) -> None:
+        self.profile = profile
+        self.network_error_for = network_error_for
+        self.counter = RefCounter(state.next_ref)
+        self.entries = {saved.id: TabEntry(self, replace(saved)) for saved in state.tabs}
+        self._restart_reason = (state.stopped_for or "crash") if state.open else None
+        for entry in self.entries.values():
+            entry.restart_reason = self._restart_reason
+
+    def entry_of(self, page: Page) -> "TabEntry | None":
+        return next((entry for entry in self.entries.values() if entry.page is page), None)
+
+    def take_restart_notice(self) -> dict[str, Any]:
+        reason, self._restart_reason = self._restart_reason, None
+        return {"restarted": True, "restartReason": reason} if reason else {}
+
+    def is_tab(self, page: Page) -> bool:
+        return self.entry_of(page) is not None
+
+    def is_owned(self, page: Page) -> bool:
+        entry = self.entry_of(page)
+        return bool(entry and entry.owner)
+
+    def any_owned(self) -> bool:
+        return any(entry.owner for entry in self.entries.values())
+
+
+class TabEntry(TabState):
+    def __init__(self, tabs: TabList, saved: SavedTab) -> None:
+        super().__init__(saved.id, RefTable(tabs.counter.take), tabs.network_error_for)
         self.saved = saved
         self.page: Page | None = None
         self.queue = asyncio.Lock()
-        self.refs = RefTable(manager.counter.take)
-        self.network_error_for = manager.network_error_for
         self.restart_reason: str | None = None  # Until a caller has been told.
-        self.last_outline: list[str] | None = None
-        self.dialog_policy: tuple[str, str | None] = ("ask", None)
-        self.after_dialog: Callable[[], Awaitable[None]] | None = None  # The rest of an input that a dialog cut short.
-        self._manager = manager
-        self._frames: dict[str | None, str] = {}
+        self._tabs = tabs
 
     def attach(self, page: Page) -> None:
         self.page, self.saved.target = page, page.target_id
@@ -64,7 +85,7 @@ class TabEntry:
 
     def require_access(self, call: Call) -> None:
         if self.owner not in (None, call.caller.owner):
-            name = self._manager.profile.name
+            name = self._tabs.profile.name
             raise TabBusy(
                 f"Tab {self.id} belongs to {self.owner!r}.",
                 f"Open your own with `cloakctl tabs {name} new --own`, or take this one with"
@@ -74,26 +95,18 @@ class TabEntry:
 
     def take_restart_notice(self) -> dict[str, Any]:
         reason, self.restart_reason = self.restart_reason, None
-        self._manager.take_restart_notice()
+        self._tabs.take_restart_notice()
         return {"restarted": True, "restartReason": reason} if reason else {}
 
-    def chosen_frame(self, call: Call) -> str | None:
-        return self._frames.get(call.caller.owner)
-
-    def choose_frame(self, call: Call, frame_id: str | None) -> None:
-        self._frames.pop(call.caller.owner, None)
-        if frame_id:
-            self._frames[call.caller.owner] = frame_id
-
     def id_of(self, page: Page) -> str | None:
-        entry = self._manager.entry_of(page)
+        entry = self._tabs.entry_of(page)
         return entry.id if entry else None
 
     def unknown_ref(self, ref: str) -> CloakError:
-        name = self._manager.profile.name
-        if int(ref[1:]) >= self._manager.counter.next:
+        name = self._tabs.profile.name
+        if int(ref[1:]) >= self._tabs.counter.next:
             return NotFound(f"{ref} has never been issued.", f"Run `cloakctl snapshot {name}`, and use a ref from it.")
-        elsewhere = any(entry.refs.lookup(ref) for entry in self._manager.entries.values())
+        elsewhere = any(entry.refs.lookup(ref) for entry in self._tabs.entries.values())
         return errors.stale(ref, name, "belongs to another tab" if elsewhere else "belongs to an earlier page")
 
     def info(self, active: bool) -> TabInfo:

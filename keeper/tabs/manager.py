@@ -8,49 +8,43 @@ import weakref
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
-from typing import Any
 
 from cloakctl.contract.browser.keeper import MAX_TABS, TabInfo, Tabs
 from cloakctl.contract.call import Call
 from cloakctl.contract.network_rules import navigable_url
 from cloakctl.contract.secrets import Secrets
 from keeper.base.signals import background
+from keeper.base.spec import LaunchSpec
 from keeper.drivers.base import Driver, Frame, Page
-from keeper.engines.launch import LaunchSpec
 from keeper.page.loading import NetworkErrorLookup
-from keeper.page.refs import RefCounter
 from keeper.page.tab import PageTab
-from keeper.tabs.entry import TabEntry
+from keeper.tabs.entry import TabEntry, TabList
 from keeper.tabs.selection import TabSelector
+from registry import history
 from registry.errors import CloakError, Crashed, DialogOpen, TooLarge, Usage
 from registry.profiles import SavedTab, SessionState
 
 _EXIT_GRACE_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; those were not closed on purpose.
 
 
-class TabManager(Tabs):
+class TabManager(TabList, Tabs):
     _driver: Driver
 
     def __init__(self, spec: LaunchSpec, network_error_for: NetworkErrorLookup, secrets: Secrets) -> None:
-        self.profile = spec.profile
-        self.network_error_for = network_error_for
+        state = self._stored = spec.profile.state()
+        super().__init__(spec.profile, state, network_error_for)
         self._spec = spec
         self._secrets = secrets
         self._remote = bool(spec.options.endpoint)
-        state = self._stored = self.profile.state()
-        self.counter = RefCounter(state.next_ref)
-        self.entries = {saved.id: TabEntry(self, replace(saved)) for saved in state.tabs}
         self._selector = TabSelector(self.profile.name, self.entries, state, self._add)
-        self._restart_reason = (state.stopped_for or "crash") if state.open else None
-        for entry in self.entries.values():
-            entry.restart_reason = self._restart_reason
         self._just_closed: deque[tuple[float, TabEntry]] = deque(maxlen=MAX_TABS)
         self.on_page_attached: list[
             Callable[[TabEntry, TabEntry | None], None]
         ] = []  # A tab has a new page; and its opener.
         self.prepare_page: Callable[[str, Page], Awaitable[None]]  # Gives a tab's new page what its last one held.
         self.notice = ""  # Until a caller has been told.
-        self.on_mutating_call: Callable[[Page], None] = lambda page: None
+        self.before_input: Callable[[Page], None] = lambda page: None
+        self._in_history: weakref.WeakKeyDictionary[Page, tuple[tuple[int, str], str]] = weakref.WeakKeyDictionary()
         self._used: weakref.WeakKeyDictionary[Call, list[Page]] = weakref.WeakKeyDictionary()
 
     # The browser's comings and goings.
@@ -120,9 +114,6 @@ class TabManager(Tabs):
             await self._page_for(entry)
         await crashed.close()
 
-    def entry_of(self, page: Page) -> TabEntry | None:
-        return next((entry for entry in self.entries.values() if entry.page is page), None)
-
     # What outlives the keeper.
 
     def _state(self) -> SessionState:
@@ -145,9 +136,13 @@ class TabManager(Tabs):
     def save_final(self, stopped_for: str | None) -> None:
         self.profile.save_state(replace(self._state(), stopped_for=stopped_for, next_ref=self.counter.next))
 
-    def take_restart_notice(self) -> dict[str, Any]:
-        reason, self._restart_reason = self._restart_reason, None
-        return {"restarted": True, "restartReason": reason} if reason else {}
+    def record_history(self) -> None:
+        for page in (entry.page for entry in self.entries.values() if entry.page):
+            place, before = (page.main.committed_at, page.main.url), self._in_history.get(page)
+            if before != (place, page.title) and page.main.origin:
+                self._in_history[page] = place, page.title
+                url, title = self._secrets.redact([page.main.url, page.title[:200]])
+                history.record(self.profile, url, title, visit=not before or before[0] != place)
 
     def pages_used_by(self, call: Call) -> list[Page]:
         return [page for page in self._used.get(call, ()) if not page.ended]
@@ -176,10 +171,10 @@ class TabManager(Tabs):
             tab = PageTab(entry, await self._page_for(entry), call)
             self._used.setdefault(call, []).append(tab.page)
             if call.mutates:
-                self.on_mutating_call(tab.page)
+                self.before_input(tab.page)
             try:
                 if entry.needs_load and call.verb.queued and not _leaves_page(call):
-                    await self._reload(tab)
+                    await self._reload(entry, tab)
                 yield tab
             except asyncio.CancelledError:
                 if call.remaining() <= 0 or call.mutates:
@@ -201,9 +196,9 @@ class TabManager(Tabs):
         assert entry.page
         return entry.page
 
-    async def _reload(self, tab: PageTab) -> None:
+    async def _reload(self, entry: TabEntry, tab: PageTab) -> None:
         """By GET, so that a form is never sent again. If it fails, the tab shows why."""
-        saved = tab.entry.saved
+        saved = entry.saved
         url, saved.url = saved.url, "about:blank"
         try:
             await tab.navigate(navigable_url(url, self._spec.options.allow_files))

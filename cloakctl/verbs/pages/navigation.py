@@ -10,7 +10,6 @@ from cloakctl.contract.browser.target import Target
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.gates import Gate
-from cloakctl.contract.network_rules import endpoint_of, navigable_url
 from cloakctl.contract.params import Arg
 from cloakctl.contract.traits import CORE_TOOL, Loads, McpTool
 from cloakctl.contract.untrusted import PageResult
@@ -37,11 +36,7 @@ class Waited(PageResult):
 
 
 def checked_url(keeper: Keeper, text: str) -> str:
-    """Refuse what the policy rules out by name, before the tab leaves the page that it is on."""
-    url = navigable_url(text, keeper.options.allow_files, keeper.profile.name)
-    if url.lower().startswith("http"):
-        keeper.options.network.check_name(keeper.profile.name, *endpoint_of(url))
-    return url
+    return keeper.options.checked_url(keeper.profile.name, text)
 
 
 async def go(tab: Tab, to: str | int, wait_until: LoadState | None = None) -> Navigated:

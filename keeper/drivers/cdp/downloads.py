@@ -1,16 +1,12 @@
 """Downloads land in the profile's folder under the browser's own ids, whatever the server called them."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Callable, Mapping
 
-from keeper.drivers.base import DocumentGone, Download, Page
-from keeper.drivers.cdp.link import Message
+from keeper.base.spec import LaunchSpec
+from keeper.drivers.base import DocumentGone, Download, Page, prune_downloads
+from keeper.drivers.cdp.link import CdpLink, Message
 
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.browser import CdpBrowser
-
-KEPT_FILES = 50
 _SHOWN_FILES = ("image/", "audio/", "video/", "text/plain", "text/xml", "application/xml", "application/json")
 
 
@@ -28,28 +24,29 @@ def _is_file(response: Message, fills_tab: bool) -> bool:
 
 
 class CdpDownloads:
-    def __init__(self, browser: "CdpBrowser") -> None:
-        profile = browser.spec.profile
+    def __init__(self, link: CdpLink, spec: LaunchSpec, pages: Mapping[str, Page]) -> None:
+        profile = spec.profile
         self.folder = profile.home.folder("profiles", profile.name, "downloads")
-        self._browser = browser
+        self._link = link
+        self._pages = pages
         self._running: dict[str, tuple[Download, Page | None]] = {}
-        browser.root.on("Browser.downloadWillBegin", self._began)
-        browser.root.on("Browser.downloadProgress", self._progressed)
+        link.root.on("Browser.downloadWillBegin", self._began)
+        link.root.on("Browser.downloadProgress", self._progressed)
 
     def enable(self) -> None:
         for partial in self.folder.glob("*.crdownload"):
             partial.unlink()
-        self._browser.root.post(
+        self._link.root.post(
             "Browser.setDownloadBehavior", behavior="allowAndName", downloadPath=str(self.folder), eventsEnabled=True
         )
 
     def _began(self, event: Message) -> None:
-        guid, browser = event["guid"], self._browser
+        guid = event["guid"]
         download = Download(event["suggestedFilename"], self.folder / guid, cancel=self._canceller(guid))
-        page = next((page for page in browser.pages.values() if event["frameId"] in page.frames), None)
+        page = next((page for page in self._pages.values() if event["frameId"] in page.frames), None)
         if page:
             frame = page.frames[event["frameId"]]
-            frame.requested_at = frame.loading_since = 0
+            frame.navigation_ended()
             page.changed.fire()
         self._running[guid] = download, page and page.download_began(download)
 
@@ -59,11 +56,10 @@ class CdpDownloads:
 
         On a session of the whole browser's, since a new tab asks for its document before its own can listen.
         """
-        browser = self._browser
-        session = browser.link.session((await browser.root.send("Target.attachToBrowserTarget"))["sessionId"])
+        session = self._link.session((await self._link.root.send("Target.attachToBrowserTarget"))["sessionId"])
 
         def paused(event: Message) -> None:
-            shown_in = next((other for other in browser.pages.values() if event["frameId"] in other.frames), None)
+            shown_in = next((other for other in self._pages.values() if event["frameId"] in other.frames), None)
             headers = event.get("responseHeaders", [])
             if not (
                 shown_in and page in shown_in.opener_chain() and _is_file(event, event["frameId"] == shown_in.main.id)
@@ -84,11 +80,11 @@ class CdpDownloads:
             await session.send("Fetch.enable", patterns=[{"resourceType": "Document", "requestStage": "Response"}])
             yield
         finally:
-            browser.detach(session, DocumentGone())
+            self._link.detach(session, DocumentGone())
 
     def _canceller(self, guid: str) -> Callable[[], None]:
         def cancel() -> None:
-            self._browser.root.post("Browser.cancelDownload", guid=guid)
+            self._link.root.post("Browser.cancelDownload", guid=guid)
 
         return cancel
 
@@ -100,8 +96,6 @@ class CdpDownloads:
         if download.state == "canceled":
             for leftover in self.folder.glob(f"{event['guid']}*"):
                 leftover.unlink(missing_ok=True)
-        with contextlib.suppress(OSError):
-            for old in sorted(self.folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_FILES]:
-                old.unlink()
+        prune_downloads(self.folder)
         if page:
             page.changed.fire()

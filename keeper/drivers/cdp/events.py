@@ -4,22 +4,18 @@ import asyncio
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-from cloakctl.contract.browser.page import Dialog
 from cloakctl.contract.secrets import without_login
 from keeper.base.signals import background
-from keeper.drivers.base import Frame, next_seq, origin_of
+from keeper.drivers.base import Frame, Page, make_dialog, next_seq, origin_of
+from keeper.drivers.cdp.context import CdpContext
 from keeper.drivers.cdp.frame import CdpFrame
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.request_tracker import RequestInfo
 
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
-
 _LIFECYCLE = {"DOMContentLoaded": "domcontentloaded", "load": "load", "networkIdle": "networkidle"}
 _TRACKED_REQUESTS = 500
-_DIALOG_CHARS = 2000
 _ORIGIN_CHARS = 300
 
 
@@ -33,8 +29,10 @@ class _DocumentRequest:
 
 
 class CdpPageEvents:
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: Page, context: CdpContext, context_id: str | None) -> None:
         self._page = page
+        self._context = context
+        self._context_id = context_id
         self._documents: dict[str, _DocumentRequest] = {}  # By frame, until it commits.
         self._hops: dict[str, list[str]] = {}  # The URLs of recent requests.
 
@@ -110,7 +108,7 @@ class CdpPageEvents:
         failed = "unreachableUrl" in described and (request.status or 0) < 400
         frame.failure = (frame.url, request.error) if failed else None
         frame.reached = set()
-        frame.requested_at = frame.loading_since = 0
+        frame.navigation_ended()
         if frame is self._page.main:
             self._touch(frame.url)
 
@@ -127,7 +125,7 @@ class CdpPageEvents:
     def _requested(self, event: Message) -> None:
         frame = self._page.frames.get(event["frameId"])
         if event.get("disposition", "currentTab") != "currentTab":
-            self._page.browser.note_link_for_new_tab(self._page)
+            self._context.note_link_for_new_tab(self._page)
             self._popup_requested(event)
         elif frame and not frame.loading_since:
             frame.requested_at = next_seq()
@@ -140,11 +138,11 @@ class CdpPageEvents:
 
     def _document_requested(self, frame: Frame, request_id: str, url: str) -> None:
         self._documents[frame.id] = _DocumentRequest(request_id, url)
-        frame.requested_at, frame.loading_since = 0, next_seq()
+        frame.navigation_started()
 
     def _stopped(self, event: Message) -> None:
         if frame := self._page.frames.get(event["frameId"]):
-            frame.requested_at = frame.loading_since = 0
+            frame.navigation_ended()
             frame.reached.update(("domcontentloaded", "load"))
 
     def _lifecycle(self, event: Message) -> None:
@@ -156,15 +154,12 @@ class CdpPageEvents:
         self._page.popup_url = without_login(event["url"]) if origin_of(event["url"]) else ""
 
     def _dialog_opened(self, event: Message) -> None:
-        dialog: Dialog = {"type": event["type"], "message": event["message"][:_DIALOG_CHARS]}
-        if event["type"] == "prompt":
-            dialog["defaultValue"] = event.get("defaultPrompt", "")[:_DIALOG_CHARS]
-        self._page.dialog_opened(dialog)
+        self._page.dialog_opened(make_dialog(event["type"], event["message"], event.get("defaultPrompt", "")))
 
     def _dialog_closed(self, event: Message) -> None:
         dialog, self._page.dialog = self._page.dialog, None
         if dialog and dialog["type"] == "beforeunload":
-            self._page.main.requested_at = next_seq() if event["result"] else 0
+            self._page.beforeunload_answered(event["result"])
 
     def _request_began(self, event: Message) -> None:
         self._hops.setdefault(event["requestId"], []).append(event["request"]["url"][:_ORIGIN_CHARS])
@@ -193,8 +188,8 @@ class CdpPageEvents:
                 self._touch(url)
 
     def _touch(self, url: str) -> None:
-        if (origin := origin_of(url)) and self._page.in_profile and not self._page.is_internal:
-            self._page.browser.touched_origins.add(origin)
+        if (origin := origin_of(url)) and self._context.is_default(self._context_id) and not self._page.is_internal:
+            self._context.touched_origins.add(origin)
 
     def _request_ended(self, event: Message) -> None:
         self._page.requests.ended(event["requestId"])

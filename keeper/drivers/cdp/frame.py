@@ -5,17 +5,13 @@ import contextlib
 import itertools
 import re
 from collections.abc import AsyncIterator, Iterator
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import orjson
 
-from keeper.drivers.base import DocumentGone, Frame, World, next_seq, through_eval
+from keeper.drivers.base import DocumentGone, Frame, Page, World, next_seq, script_failed, through_eval
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
 from keeper.injected.scripts import injected_script, literal
-from registry.errors import CloakError
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
 
 _KEY = re.compile(r"(https?://[^/^]+)/?(\^0https?://[^/^]+)?")
 _CALL = "function (method, args) { return this.call(method, args) }"
@@ -39,9 +35,7 @@ def storage_key(serialized: str) -> str | None:
 
 
 class CdpFrame(Frame):
-    page: "CdpPage"
-
-    def __init__(self, page: "CdpPage", frame_id: str, parent: Frame | None, session: CdpSession) -> None:
+    def __init__(self, page: Page, frame_id: str, parent: Frame | None, session: CdpSession) -> None:
         super().__init__(page, frame_id, parent)
         self.session = session
         self._making_world = asyncio.Lock()
@@ -312,6 +306,6 @@ def _closed_roots(document: Message) -> Iterator[int]:
 def script_result(answer: Message) -> Message:
     if details := answer.get("exceptionDetails"):
         reason = details.get("exception", {}).get("description") or details["text"]
-        raise CloakError(f"A script of cloakctl's failed in the page: {reason[:500]}", "Reload the page and try again.")
+        raise script_failed(reason)
     result: Message = answer["result"]
     return result

@@ -3,22 +3,18 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
 
-from keeper.drivers.base import DocumentGone
-from keeper.drivers.cdp.link import CdpError, CdpSession
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.base import DocumentGone, Page
+from keeper.drivers.cdp.link import CdpError, CdpLink, CdpSession
 
 
 @contextlib.asynccontextmanager
-async def keeping_hover(page: "CdpPage") -> AsyncIterator[None]:
+async def keeping_hover(page: Page, link: CdpLink) -> AsyncIterator[None]:
     async with contextlib.AsyncExitStack() as undo:
         if page.input.position != (0, 0) and not page.world_class:
             # A session of its own, whose end takes back what it forced.
-            session = await page.browser.attach(page.target_id)
-            undo.callback(page.browser.detach, session, DocumentGone())
+            session = await link.attach(page.target_id)
+            undo.callback(link.detach, session, DocumentGone())
             with contextlib.suppress(CdpError):  # The page is navigating.
                 await _force_hover(session)
         for frame in [frame for frame in page.frames.values() if frame.current_world and not page.world_class]:

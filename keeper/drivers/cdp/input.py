@@ -1,15 +1,11 @@
 """Mouse and keyboard over CDP."""
 
 import sys
-from typing import TYPE_CHECKING
 
 from cloakctl.contract.browser.page import Button
-from keeper.drivers.base import Input
-from keeper.drivers.cdp.link import Message
+from keeper.drivers.base import Input, Page
+from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.keys import describe_key
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
 
 _MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 _BUTTONS = {"left": 1, "right": 2, "middle": 4}
@@ -27,29 +23,34 @@ _MAC_COMMANDS = {
 class CdpInput(Input):
     may_be_dropped = True
 
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: Page, session: CdpSession) -> None:
         self._page = page
+        self._session = session
         self._modifiers = 0
         self._held: Button | None = None
         self._dragged: Message | None = None  # The data of a native drag, which takes the place of mouse events.
         self._entered = False
-        page.session.on("Input.dragIntercepted", self._drag_began)
+        session.on("Input.dragIntercepted", self._drag_began)
 
     def _drag_began(self, event: Message) -> None:
         self._dragged, self._entered = event["data"], False
+
+    async def _send(self, method: str, /, **params: object) -> None:
+        self._page.require_usable()
+        await self._session.send(method, **params)
 
     async def _mouse(self, kind: str, **fields: object) -> None:
         buttons = _BUTTONS[self._held] if self._held else 0
         x, y = self.position
         where = {"x": x, "y": y, "modifiers": self._modifiers}
-        await self._page.send(
+        await self._send(
             "Input.dispatchMouseEvent", type=kind, buttons=buttons, force=0.5 * bool(buttons), **where, **fields
         )
 
     async def _drag(self, kind: str) -> None:
         x, y = self.position
         for step in (kind,) if self._entered else ("dragEnter", "dragOver", kind):
-            await self._page.send("Input.dispatchDragEvent", type=step, x=x, y=y, data=self._dragged)
+            await self._send("Input.dispatchDragEvent", type=step, x=x, y=y, data=self._dragged)
         self._entered = True
 
     async def move(self, x: float, y: float) -> None:
@@ -58,7 +59,7 @@ class CdpInput(Input):
             await self._drag("dragOver")
             return
         if self._held:
-            self._page.session.post("Input.setInterceptDrags", enabled=True)
+            self._session.post("Input.setInterceptDrags", enabled=True)
         await self._mouse("mouseMoved", button=self._held or "none")
 
     async def button(self, button: Button, down: bool, count: int = 1) -> None:
@@ -74,7 +75,7 @@ class CdpInput(Input):
         finally:
             if not self._held:
                 self._dragged = None
-                self._page.session.post("Input.setInterceptDrags", enabled=False)
+                self._session.post("Input.setInterceptDrags", enabled=False)
 
     async def wheel(self, dx: float, dy: float) -> None:
         await self._mouse("mouseWheel", deltaX=dx, deltaY=dy)
@@ -86,7 +87,7 @@ class CdpInput(Input):
         text = key.text if down and not self._modifiers & ~_MODIFIERS["Shift"] else ""
         held = "+".join(modifier for modifier, flag in _MODIFIERS.items() if self._modifiers & flag)
         command = sys.platform == "darwin" and down and _MAC_COMMANDS.get((held, name))
-        await self._page.send(
+        await self._send(
             "Input.dispatchKeyEvent",
             type="keyDown" if text else "rawKeyDown" if down else "keyUp",
             modifiers=self._modifiers | _MODIFIERS["Shift"] * key.needs_shift,
@@ -99,4 +100,4 @@ class CdpInput(Input):
         )
 
     async def insert_text(self, text: str) -> None:
-        await self._page.send("Input.insertText", text=text)
+        await self._send("Input.insertText", text=text)

@@ -10,7 +10,8 @@ from typing import Any
 
 import orjson
 
-from registry.errors import CloakError, Crashed
+from keeper.drivers.base import browser_gone
+from registry.errors import CloakError
 from registry.journal import storable
 
 log = logging.getLogger(__name__)
@@ -27,10 +28,6 @@ class CdpError(CloakError):
         self.reason = reason
 
 
-def browser_gone() -> Crashed:
-    return Crashed("The browser died during the call.", "It is being restarted with the login kept: call again.")
-
-
 class CdpLink:
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self.closed = asyncio.Event()
@@ -43,6 +40,15 @@ class CdpLink:
     def session(self, session_id: str | None) -> "CdpSession":
         self.sessions[session_id] = made = CdpSession(self, session_id)
         return made
+
+    async def attach(self, target_id: str) -> "CdpSession":
+        """One more session on a target, with settings of its own."""
+        attached = await self.root.send("Target.attachToTarget", targetId=target_id, flatten=True)
+        return self.session(attached["sessionId"])
+
+    def detach(self, session: "CdpSession", reason: CloakError) -> None:
+        self.root.post("Target.detachFromTarget", sessionId=session.id)
+        session.end(reason)
 
     def receive(self, data: bytes) -> None:
         try:

@@ -5,24 +5,22 @@ import functools
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from cloakctl.contract.browser.instruments import Traffic
 from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Page, next_seq, origin_of
 from keeper.drivers.cdp import cookies
+from keeper.drivers.cdp.browser import CdpBrowser
 from keeper.drivers.cdp.frame import storage_key
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
-from keeper.drivers.cdp.stubs import replace_items, stubs_in
+from keeper.drivers.cdp.stubs import stubs_in
 from keeper.drivers.cdp.workers import SharedWorkers
-from keeper.drivers.login_hooks import STORAGE_PATH, BeforeLoad, LoginHooks, StorageEdit
+from keeper.drivers.login_hooks import BeforeLoad, LoginHooks
+from keeper.drivers.storage import STORAGE_PATH, StorageEdit
 from registry.errors import CloakError
 from registry.journal import Cookie, Storage
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.browser import CdpBrowser
 
 _WORLD, _BINDING = "cloakctl-cookies", "cookiesChanged"
 _TRACKED_REQUESTS = 1000
@@ -41,11 +39,11 @@ class CdpLoginHooks(LoginHooks):
 
     reports_changes = True
 
-    def __init__(self, browser: "CdpBrowser") -> None:
+    def __init__(self, browser: CdpBrowser) -> None:
         super().__init__(browser)
         self.browser = browser
         self._urls: dict[str, str] = {}  # Of recent requests.
-        browser.session_hooks.append(self.follow_page)
+        browser.context.session_hooks.append(self.follow_page)
 
     def running_origins(self) -> set[str]:
         pages = (page for page in self.browser.own_pages if not page.is_internal)
@@ -77,14 +75,14 @@ class CdpLoginHooks(LoginHooks):
     def _raw_request(self, event: Message) -> None:
         if not (line := _header(event, "cookie")).isascii():
             for pair in line.split(";"):
-                self.browser.raw_cookies.note_header(pair)
+                self.browser.context.raw_cookies.note_header(pair)
 
     def _raw_response(self, event: Message) -> None:
         lines = _header(event, "set-cookie").split("\n")
         if not any(lines) and not _header(event, "clear-site-data"):
             return
         for line in lines:
-            self.browser.raw_cookies.note_header(line.partition(";")[0])
+            self.browser.context.raw_cookies.note_header(line.partition(";")[0])
         url = self._urls.get(event["requestId"], "")
         origin = origin_of(url)
         paths = [found[1] for line in lines if (found := _PATH.search(line))]
@@ -97,23 +95,17 @@ class CdpLoginHooks(LoginHooks):
     def expect_cookies(self, jar: list[Cookie]) -> None:
         for cookie in jar:
             if "encoding" in cookie:
-                self.browser.raw_cookies.remember(cookie["name"], cookie["value"])
+                self.browser.context.raw_cookies.remember(cookie["name"], cookie["value"])
 
     async def edit_storage(self, keys: Iterable[str], edit: StorageEdit) -> Storage:
-        found: Storage = {}
         async with self.browser.internal_page() as page, stubs_in(page) as stubs:
-            for key in keys:
-                if frame := await stubs.show(key):
-                    found[key] = await replace_items(frame, None)
-                    if (wanted := edit(key, found[key])) != found[key]:
-                        await replace_items(frame, wanted)
-        return found
+            return await stubs.edit(keys, edit)
 
     async def cookies_for(self, urls: list[str]) -> list[Cookie]:
         for page in self.browser.own_pages:
             with contextlib.suppress(CloakError):  # That page has just gone.
                 return cookies.for_journal(
-                    await page.session.send("Network.getCookies", urls=urls), self.browser.raw_cookies
+                    await page.session.send("Network.getCookies", urls=urls), self.browser.context.raw_cookies
                 )
         return []
 
@@ -125,7 +117,7 @@ def _header(event: Message, name: str) -> str:
 class ChromiumLoginHooks(CdpLoginHooks):
     holds_every_load = True
 
-    def __init__(self, browser: "CdpBrowser") -> None:
+    def __init__(self, browser: CdpBrowser) -> None:
         super().__init__(browser)
         self.workers = SharedWorkers(browser, self._follow_worker, self._before_script)
         browser.root.on("Fetch.requestPaused", lambda event: background(self._release(event)))
@@ -211,9 +203,7 @@ class ChromiumLoginHooks(CdpLoginHooks):
         page.is_internal = True
         try:
             async with stubs_in(page) as stubs:
-                for key, items in storage.items():
-                    if frame := await stubs.show(key):
-                        await replace_items(frame, items, "sessionStorage")
+                await stubs.exchange(storage, "sessionStorage")
             began = next_seq()
             await page.goto("about:blank")
             await page.until(lambda: page.main.committed_at > began and "load" in page.main.reached, _BLANK_SECONDS)
@@ -225,10 +215,7 @@ class ChromiumLoginHooks(CdpLoginHooks):
     async def unload(self, page: Page) -> None:
         """A browser that quits runs no handlers. Staying on the origin keeps the process, and so its events."""
         assert isinstance(page, CdpPage)
-        page.dialog_policy = "accept", None
-        if page.dialog:
-            await page.answer_dialog(False, None)
-            await page.changed.until(lambda: not page.dialog)
+        await self._stop_dialogs(page)
         if origin := page.main.origin:
             async with stubs_in(page) as stubs:
-                await stubs.show(origin)
+                await stubs.load(origin)

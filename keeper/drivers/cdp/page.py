@@ -5,23 +5,20 @@ import base64
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from cloakctl.contract.browser.page import Box
 from keeper.base.signals import background
-from keeper.drivers.base import DocumentGone, FileChooser, Page, World, next_seq
+from keeper.drivers.base import DocumentGone, Driver, FileChooser, Page, World, end_of_history, next_seq
 from keeper.drivers.cdp import cookies
+from keeper.drivers.cdp.context import CdpContext
 from keeper.drivers.cdp.events import CdpPageEvents
-from keeper.drivers.cdp.features import EAGER_PAGE_FEATURES, PAGE_FEATURES
 from keeper.drivers.cdp.frame import CdpFrame, CdpWorld
 from keeper.drivers.cdp.hover import keeping_hover
 from keeper.drivers.cdp.input import CdpInput
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
-from registry.errors import CloakError, NotFound, Unsupported, Usage
+from registry.errors import CloakError, Unsupported, Usage
 from registry.journal import Cookie
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.browser import CdpBrowser
 
 _RESPONSIVE_SECONDS = 0.5
 _STARTING_SECONDS = 10
@@ -30,27 +27,23 @@ _BODY_BUFFER = {"maxTotalBufferSize": 20 << 20, "maxResourceBufferSize": 5 << 20
 
 
 class CdpPage(Page):
-    browser: "CdpBrowser"
-    opener: "CdpPage | None"
     main: CdpFrame
-    feature_factories = PAGE_FEATURES
     made_by_keeper = False
-    is_internal = False
-    popup_url = ""  # What it has asked to open in a tab that has not appeared yet.
 
-    def __init__(self, browser: "CdpBrowser", session: CdpSession, info: Message) -> None:
-        super().__init__(browser.spec, info["targetId"])
-        self.browser = browser
+    def __init__(self, browser: Driver, context: CdpContext, session: CdpSession, info: Message) -> None:
+        super().__init__(browser, info["targetId"], context.features.page)
+        self.context = context
+        self.link = session.link
         self.session = session
         self.sessions: list[CdpSession] = []
-        self.opener = browser.pages.get(info.get("openerId", ""))
+        self.opener = context.pages.get(info.get("openerId", ""))
         self.title = info.get("title", "")
         self.context_id = info.get("browserContextId")
         self.frames[self.target_id] = self.main = CdpFrame(self, self.target_id, None, session)
-        self.input = CdpInput(self)
+        self.input = CdpInput(self, session)
         self._session_hooks: list[Callable[[CdpSession], None]] = []
-        self._events = CdpPageEvents(self)
-        for kind in EAGER_PAGE_FEATURES:
+        self._events = CdpPageEvents(self, context, self.context_id)
+        for kind in context.features.eager:
             if kind.ability in self.spec.engine.abilities:
                 self.feature(kind)
         self._set_up(session)
@@ -64,8 +57,7 @@ class CdpPage(Page):
 
     @property
     def in_profile(self) -> bool:
-        """False in a private context, whose storage is no part of the profile's login."""
-        return self.browser.default_context in (None, self.context_id)
+        return self.context.is_default(self.context_id)
 
     def for_each_session(self, hook: Callable[[CdpSession], None]) -> Callable[[], None]:
         """Call the hook with each session, and with later ones while they are paused. Returns how to stop."""
@@ -87,13 +79,13 @@ class CdpPage(Page):
         # Chromium pauses a page's workers even if the filter leaves them out, so they are attached to be resumed.
         frames = [{"type": "iframe"}, {"type": "worker"}, {"type": "worklet"}]
         session.post("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=frames)
-        self.browser.prepare(session)
+        self.context.prepare(session)
         for hook in self._session_hooks:
             hook(session)
         session.post("Runtime.runIfWaitingForDebugger")
 
     def _frame_attached(self, event: Message) -> None:
-        session = self.session.link.session(event["sessionId"])
+        session = self.link.session(event["sessionId"])
         info = event["targetInfo"]
         if info["type"] != "iframe":
             session.post("Runtime.runIfWaitingForDebugger")
@@ -103,7 +95,7 @@ class CdpPage(Page):
         self._set_up(session)
 
     def _frame_detached(self, event: Message) -> None:
-        if session := self.session.link.sessions.get(event["sessionId"]):
+        if session := self.link.sessions.get(event["sessionId"]):
             if session in self.sessions:  # Workers are not.
                 self.sessions.remove(session)
             session.end(DocumentGone())
@@ -135,7 +127,7 @@ class CdpPage(Page):
             history = await self._when_attached("Page.getNavigationHistory")
             index = history["currentIndex"] + to
             if not 0 <= index < len(history["entries"]):
-                raise NotFound(f"There is no page to go {'back' if to < 0 else 'forward'} to.", "Navigate to a URL.")
+                raise end_of_history(to)
             self.main.requested_at = next_seq()
             await self.send("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
             return
@@ -172,12 +164,13 @@ class CdpPage(Page):
             await self.session.send("Page.handleJavaScriptDialog", accept=accept, promptText=text)
 
     async def cookies(self) -> list[Cookie]:
-        urls = [frame.url for frame in self.frames.values() if frame.origin]
-        return cookies.for_journal(await self.send("Network.getCookies", urls=urls), self.browser.raw_cookies)
+        return cookies.for_journal(
+            await self.send("Network.getCookies", urls=self.frame_urls()), self.context.raw_cookies
+        )
 
     async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
         beyond = clip is not None and not await self._shows_all_of(clip)
-        async with keeping_hover(self) if beyond else contextlib.nullcontext():
+        async with keeping_hover(self, self.link) if beyond else contextlib.nullcontext():
             shot = await self._when_attached(
                 "Page.captureScreenshot",
                 format=form,
@@ -230,14 +223,17 @@ class CdpPage(Page):
             yield chooser
 
     def downloading_files(self) -> contextlib.AbstractAsyncContextManager[None]:
-        return self.browser.downloads.force_downloads(self)
+        return self.context.downloads.force_downloads(self)
 
     async def activate(self) -> None:
-        await self.browser.root.send("Target.activateTarget", targetId=self.target_id)
+        await self.link.root.send("Target.activateTarget", targetId=self.target_id)
 
     async def close(self) -> None:
         with contextlib.suppress(CdpError):  # It closed first.
-            await self.browser.close_page(self)
+            await self.link.root.send("Target.closeTarget", targetId=self.target_id)
+            await self.context.changed.until(
+                lambda: self.target_id not in self.context.pages or self.link.closed.is_set()
+            )
 
 
 async def _stop_if_spinning(session: CdpSession) -> None:

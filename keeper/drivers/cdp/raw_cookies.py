@@ -6,12 +6,8 @@ by a Set-Cookie header in a response of our own.
 
 import contextlib
 import email.utils
-from typing import TYPE_CHECKING
 
 from registry.journal import Cookie, is_session_cookie
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.browser import CdpBrowser
 
 _KEPT_PAIRS = 5000
 # CDP shows a header that is not UTF-8 as Windows-1252, whose five unassigned bytes stand for themselves.
@@ -36,6 +32,16 @@ class RawCookies:
         if len(self._pairs) > _KEPT_PAIRS:
             del self._pairs[next(iter(self._pairs))]
 
+    def headers_for(self, jar: list[Cookie]) -> dict[str, list[bytes]]:
+        """The Set-Cookie headers that would set these, by the storage key of a frame that may receive them."""
+        by_key: dict[str, list[bytes]] = {}
+        for cookie in jar:
+            with contextlib.suppress(ValueError):  # The caller finds it missing from the jar.
+                header = _header(cookie)
+                self.remember(cookie["name"], cookie["value"])
+                by_key.setdefault(_storage_key(cookie), []).append(header)
+        return by_key
+
     def repair(self, cookie: Cookie) -> None:
         """A cookie as CDP lists it, with its `size`."""
         size = cookie.get("size")
@@ -57,22 +63,7 @@ def _is_remainder_of(shown: str, whole: str) -> bool:
     return shown == whole if whole.isascii() else all(letter in rest for letter in shown if letter.isascii())
 
 
-async def write(browser: "CdpBrowser", jar: list[Cookie]) -> None:
-    from keeper.drivers.cdp.stubs import stubs_in
-
-    places: dict[str, list[bytes]] = {}
-    for cookie in jar:
-        with contextlib.suppress(ValueError):  # The caller finds it missing from the jar.
-            header = _header(cookie)
-            browser.raw_cookies.remember(cookie["name"], cookie["value"])
-            places.setdefault(_place(cookie), []).append(header)
-    if places:
-        async with browser.internal_page() as page, stubs_in(page) as stubs:
-            for key, headers in places.items():
-                await stubs.show(key, *headers)
-
-
-def _place(cookie: Cookie) -> str:
+def _storage_key(cookie: Cookie) -> str:
     """The storage key of a frame that may set it."""
     secure = cookie.get("secure") or cookie.get("sourceScheme") == "Secure"
     scheme, port = ("https", 443) if secure else ("http", 80)

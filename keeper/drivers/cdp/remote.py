@@ -3,17 +3,18 @@
 import asyncio
 from collections.abc import Callable
 
+from keeper.base.spec import LaunchSpec
 from keeper.drivers.base import Page
 from keeper.drivers.cdp.browser import CdpBrowser
+from keeper.drivers.cdp.features import FEATURES
 from keeper.drivers.cdp.link import CdpLink
-from keeper.engines.launch import LaunchSpec
 
 _CATCH_UP_SECONDS = 2  # A page behind a dialog never answers.
 
 
 class RemoteBrowser(CdpBrowser):
     def __init__(self, link: CdpLink, spec: LaunchSpec, disconnect: Callable[[], None]) -> None:
-        super().__init__(link, spec)
+        super().__init__(link, spec, FEATURES)
         self._disconnect = disconnect
 
     async def first_pages(self) -> list[Page]:

@@ -1,27 +1,21 @@
-"""Reach any origin's storage and cookies, through empty documents whose requests never leave the browser."""
+"""Stub documents over CDP, whose requests never leave the browser."""
 
 import base64
 import contextlib
 import html
-from collections.abc import AsyncIterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator
 
 from keeper.drivers.base import DocumentGone, Frame, next_seq
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
-from keeper.drivers.login_hooks import STORAGE_PATH
-from keeper.injected.scripts import script
+from keeper.drivers.storage import STORAGE_PATH, STUB_HTML, Stubs
 from registry.errors import Timeout
-from registry.journal import Storage
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.browser import CdpBrowser
 
 _FRAME_SECONDS = 10
 
 
-class CdpStubs:
-    """Shows empty documents in a page. It has a session of its own, so the page's routes stay as they are."""
+class CdpStubs(Stubs):
+    """It has a session of its own, so the page's routes stay as they are."""
 
     def __init__(self, page: CdpPage, session: CdpSession) -> None:
         self._page = page
@@ -39,10 +33,10 @@ class CdpStubs:
             requestId=event["requestId"],
             responseCode=200,
             binaryResponseHeaders=base64.b64encode(b"\0".join(headers)).decode(),
-            body=base64.b64encode(f'<link rel="icon" href="data:,">{markup}'.encode()).decode(),
+            body=base64.b64encode((STUB_HTML + markup).encode()).decode(),
         )
 
-    async def show(self, key: str, *headers: bytes) -> Frame | None:
+    async def load(self, key: str, *headers: bytes) -> Frame | None:
         """A frame with that storage key, whose response had these headers too. None if the browser would not."""
         origin, _, top_site = key.partition("^0")
         self._framed, self._headers = origin + STORAGE_PATH if top_site else "", list(headers)
@@ -61,7 +55,7 @@ class CdpStubs:
 
 @contextlib.asynccontextmanager
 async def stubs_in(page: CdpPage) -> AsyncIterator[CdpStubs]:
-    session = await page.browser.attach(page.target_id)
+    session = await page.link.attach(page.target_id)
     try:
         stubs = CdpStubs(page, session)
         session.post("Network.enable", maxTotalBufferSize=0)
@@ -69,20 +63,4 @@ async def stubs_in(page: CdpPage) -> AsyncIterator[CdpStubs]:
         await session.send("Fetch.enable", patterns=[{"urlPattern": f"*{STORAGE_PATH}"}])
         yield stubs
     finally:
-        page.browser.detach(session, DocumentGone())
-
-
-async def replace_items(frame: Frame, items: dict[str, str] | None, area: str = "localStorage") -> dict[str, str]:
-    """Returns what the area then holds. With None it only reads."""
-    return dict(await frame.evaluate(script("replace-storage.js"), None if items is None else [*items.items()], area))
-
-
-async def visit(browser: "CdpBrowser", wanted: Mapping[str, dict[str, str] | None]) -> Storage:
-    """Replace the items of each key that has some given, and return what each key then holds."""
-    found: Storage = {}
-    if wanted:
-        async with browser.internal_page() as page, stubs_in(page) as stubs:
-            for key, items in wanted.items():
-                if frame := await stubs.show(key):
-                    found[key] = await replace_items(frame, items)
-    return found
+        page.link.detach(session, DocumentGone())

@@ -3,14 +3,11 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, origin_of
+from keeper.drivers.cdp.browser import CdpBrowser
 from keeper.drivers.cdp.link import CdpSession, Message
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.browser import CdpBrowser
 
 _KINDS = ("service_worker", "shared_worker")
 _IDLE_SECONDS = 30  # After which Chromium itself stops a service worker.
@@ -26,7 +23,7 @@ class _Worker:
 
 class SharedWorkers:
     def __init__(
-        self, browser: "CdpBrowser", follow: Callable[[CdpSession], None], before_run: Callable[[str], Awaitable[None]]
+        self, browser: CdpBrowser, follow: Callable[[CdpSession], None], before_run: Callable[[str], Awaitable[None]]
     ) -> None:
         self._browser = browser
         self._follow = follow
@@ -83,7 +80,7 @@ class SharedWorkers:
 
     def _release(self, worker: _Worker) -> None:
         if worker.session:
-            self._browser.detach(worker.session, DocumentGone())
+            self._browser.link.detach(worker.session, DocumentGone())
             worker.session = None
 
     def rejoin(self, origin: str) -> None:

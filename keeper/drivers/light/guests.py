@@ -5,7 +5,6 @@ They share the keeper's session on the page. Everything about targets is answere
 
 import itertools
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import orjson
 
@@ -14,12 +13,10 @@ from bridge.interfaces import GuestChannel, GuestConnection, Message
 from bridge.routing import MAX_PENDING, parse_command
 from keeper.base.signals import background
 from keeper.drivers.cdp.features.guests import browser_version
-from keeper.drivers.login_hooks import STORAGE_PATH
-from keeper.guests.host import GuestServer
+from keeper.drivers.features import GuestServer
+from keeper.drivers.light.page import LightPage
+from keeper.drivers.storage import STORAGE_PATH
 from registry.errors import TabBusy
-
-if TYPE_CHECKING:
-    from keeper.drivers.light.browser import LightBrowser
 
 _REFUSED, _NO_SESSION = -32000, -32001
 _ONE_PAGE = "This engine has one page: use the one that is open, or a profile opened with `--engine chromium`."
@@ -63,19 +60,18 @@ class _Guest:
 
 
 class LightGuestServer(GuestServer):
-    def __init__(self, browser: "LightBrowser") -> None:
-        self._browser = browser
-        self._page = browser.page
+    def __init__(self, page: LightPage) -> None:
+        self._page = page
         self._guests: list[_Guest] = []
         self._pending: dict[int, tuple[_Guest, Message]] = {}
         self._contexts: dict[int, Message] = {}  # The engine announces them only to the first who enables Runtime.
         self._runtime_enabled = False
         self._session_numbers = itertools.count(1)
-        browser.link.intercept = self._from_browser
+        page.link.intercept = self._from_browser
         background(self._end_with_link())
 
     async def _end_with_link(self) -> None:
-        await self._browser.gone.wait()
+        await self._page.link.closed.wait()
         self._disconnect_all("The browser has ended; connect again.")
 
     def _disconnect_all(self, reason: str) -> None:
@@ -83,21 +79,17 @@ class LightGuestServer(GuestServer):
             guest.channel.disconnect(reason)
             self.remove_guest(guest)
 
-    def _is_owned(self) -> bool:
-        entry = self.tabs.entry_of(self._page)
-        return bool(entry and entry.owner)
-
     async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
-        if self._is_owned():
+        if self.tabs.is_owned(self._page):
             raise TabBusy("The only tab belongs to a caller.", "Wait until its owner lets go of it.")
         self._guests.append(guest := _Guest(self, channel, {None: bool(page)}))
         return guest
 
     async def version(self) -> Message:
-        return await browser_version(self._browser.root)
+        return await browser_version(self._page.link.root)
 
     def refresh_visibility(self) -> None:
-        if self._guests and self._is_owned():
+        if self._guests and self.tabs.is_owned(self._page):
             self._disconnect_all("Its page now belongs to another caller.")
 
     def remove_guest(self, guest: _Guest) -> None:
@@ -116,7 +108,7 @@ class LightGuestServer(GuestServer):
             return
         session, method = command.get("sessionId") or None, command["method"]
         params = {name: value for name, value in (command.get("params") or {}).items() if name != "browserContextId"}
-        denial = rules.denial_reason(method, params, self._browser.spec.options.allow_files)
+        denial = rules.denial_reason(method, params, self._page.spec.options.allow_files)
         if session not in guest.sessions:
             outcome: Message = {"error": {"code": _NO_SESSION, "message": "Session with given id not found."}}
         elif denial or method in _NEED_MORE_PAGES:
@@ -131,7 +123,7 @@ class LightGuestServer(GuestServer):
             guest.channel.disconnect("The client closed its browser; the profile's stays up.")
 
     def _forward(self, guest: _Guest, command: Message) -> None:
-        method, params, link = command["method"], command["params"], self._browser.link
+        method, params, link = command["method"], command["params"], self._page.link
         if method in _UNDONE_BY and _UNDONE_BY[method] not in guest.undo:
             guest.undo.append(_UNDONE_BY[method])
         self._page.note_interception(method, params)

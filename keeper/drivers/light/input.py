@@ -1,20 +1,19 @@
 """Input on a light engine: the engine's own where that is sure to reach the element, and else the helper's."""
 
-from typing import TYPE_CHECKING
-
 from cloakctl.contract.browser.page import Button
-from keeper.drivers.base import World
+from keeper.drivers.base import Page, World
 from keeper.drivers.cdp.input import CdpInput
+from keeper.drivers.cdp.link import CdpSession
 from keeper.drivers.keys import describe_key
-
-if TYPE_CHECKING:
-    from keeper.drivers.light.page import LightPage
 
 
 class LightInput(CdpInput):
-    _page: "LightPage"
     pointer_world: World | None = None  # Where the element under the pointer is, if the engine would miss it.
     focus_world: World | None = None
+
+    def __init__(self, page: Page, session: CdpSession, inserts_text: bool) -> None:
+        super().__init__(page, session)
+        self._inserts_text = inserts_text
 
     async def move(self, x: float, y: float) -> None:
         await (self.pointer_world.call("dispatchHover") if self.pointer_world else super().move(x, y))
@@ -41,7 +40,7 @@ class LightInput(CdpInput):
             await super().key(name, down)
 
     async def insert_text(self, text: str) -> None:
-        if self._page.inserts_text and not self._focused_frame:
+        if self._inserts_text and not self._focused_frame:
             await super().insert_text(text)
         else:
             await (self._focused_frame or await self._page.main.world()).call("insertText", text)

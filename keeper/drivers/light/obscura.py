@@ -10,12 +10,15 @@ from typing import Any, cast
 
 import orjson
 
-from keeper.drivers.base import next_seq
+from keeper.base.spec import LaunchSpec
+from keeper.drivers.base import StorageRequest, next_seq
+from keeper.drivers.cdp.context import CdpContext
 from keeper.drivers.cdp.link import CdpLink, CdpSession, Message
 from keeper.drivers.light.browser import LightBrowser
 from keeper.drivers.light.page import LightPage
 from keeper.drivers.light.world import LightWorld, script
-from keeper.engines.launch import LaunchSpec
+from keeper.drivers.polled import PolledDriver
+from keeper.drivers.storage import unpartitioned
 from keeper.injected import scripts
 from registry.errors import Usage
 from registry.journal import Storage
@@ -38,8 +41,8 @@ class ObscuraPage(LightPage):
     world_class = ObscuraWorld
     inserts_text = False
 
-    def __init__(self, browser: LightBrowser, session: CdpSession, info: Message) -> None:
-        super().__init__(browser, session, info)
+    def __init__(self, browser: PolledDriver, context: CdpContext, session: CdpSession, info: Message) -> None:
+        super().__init__(browser, context, session, info)
         session.on("Network.responseReceived", self._late_response)
 
     def _late_response(self, event: Message) -> None:
@@ -88,11 +91,8 @@ class Obscura(LightBrowser):
         if before:
             await self.page.session.send("Page.removeScriptToEvaluateOnNewDocument", identifier=before)
 
-    async def read_storage(self, keys: list[str]) -> Storage:
-        return {key: dict(self._storage[key]) for key in keys if key in self._storage}
-
-    async def write_storage(self, storage: Storage) -> None:
-        origins = {key: dict(items) for key, items in storage.items() if "^" not in key}  # It has no partitions.
+    async def exchange_storage(self, wanted: StorageRequest) -> Storage:
+        origins = {key: dict(items) for key, items in unpartitioned(wanted).items() if items is not None}
         self._storage |= origins
         self._to_replace |= origins.keys()
         for frame in list(self.page.frames.values()):
@@ -100,5 +100,4 @@ class Obscura(LightBrowser):
                 await frame.evaluate(scripts.script("replace-storage.js"), list(origins[frame.origin].items()))
         if origins:
             await self._install_seed()
-        for key, items in origins.items():
-            self.on_storage(key, items, whole=True)
+        return {key: dict(self._storage[key]) for key in wanted if key in self._storage} | origins

@@ -1,39 +1,37 @@
 """The one page of a light engine."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from cloakctl.contract.browser.page import Dialog
 from keeper.base.signals import background
+from keeper.drivers.base import end_of_history
+from keeper.drivers.cdp.context import CdpContext
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
 from keeper.drivers.light.input import LightInput
 from keeper.drivers.light.world import LightWorld
-from registry.errors import NotFound
-
-if TYPE_CHECKING:
-    from keeper.drivers.light.browser import LightBrowser
+from keeper.drivers.polled import PolledDriver
 
 _HISTORY = 100
 _SPINNING_SECONDS = 3
 
 
 class LightPage(CdpPage):
-    browser: "LightBrowser"
+    browser: PolledDriver
     input: LightInput
     world_class: type[LightWorld] = LightWorld
     inserts_text = True  # Whether the engine has `Input.insertText`.
     guest_interception: Message | None = None
 
-    def __init__(self, browser: "LightBrowser", session: CdpSession, info: Message) -> None:
+    def __init__(self, browser: PolledDriver, context: CdpContext, session: CdpSession, info: Message) -> None:
         # The engines' own history is empty or holds the frames' pages too, so the keeper has its own.
         self._history: list[str] = []
         self._position = -1
         self._stepping_to: int | None = None
         session.on("Page.frameNavigated", self._before_commit)
         session.on("Page.navigatedWithinDocument", self._navigated_within_document)
-        super().__init__(browser, session, info)
-        self.input = LightInput(self)
+        super().__init__(browser, context, session, info)
+        self.input = LightInput(self, session, self.inserts_text)
 
     def _before_commit(self, event: Message) -> None:
         if event["frame"]["id"] == self.main.id:
@@ -64,7 +62,7 @@ class LightPage(CdpPage):
         self._stepping_to = None
         if isinstance(to, int) and to:
             if not 0 <= self._position + to < len(self._history):
-                raise NotFound(f"There is no page to go {'back' if to < 0 else 'forward'} to.", "Navigate to a URL.")
+                raise end_of_history(to)
             self._stepping_to = self._position + to
             to = self._history[self._stepping_to]
         await super().goto(to)
@@ -80,7 +78,7 @@ class LightPage(CdpPage):
         try:
             await asyncio.wait_for(self.session.send("Page.getFrameTree"), _SPINNING_SECONDS)
         except TimeoutError:
-            self.browser.link.close()
+            self.link.close()
 
     def note_interception(self, method: str, params: Message) -> None:
         """Of each command sent for a guest: the session has one `Fetch` setting, which the keeper borrows at times."""
@@ -89,4 +87,4 @@ class LightPage(CdpPage):
 
     def dialog_opened(self, dialog: Dialog) -> None:
         """The engine has already dismissed it."""
-        self.answered.append({**dialog, "handled": "dismiss"})
+        self.handled_dialogs.append({**dialog, "handled": "dismiss"})

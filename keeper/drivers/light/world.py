@@ -2,19 +2,15 @@
 
 import functools
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 from cloakctl.engines.catalog import unsupported
 from keeper.drivers.base import DocumentGone
 from keeper.drivers.cdp.frame import CdpFrame, CdpWorld, script_result
+from keeper.drivers.light.input import LightInput
 from keeper.injected.scripts import injected_script
 
-if TYPE_CHECKING:
-    from keeper.drivers.light.page import LightPage
-
-_NEED_LAYOUT = frozenset(
-    {"boundingBox", "frameTransform", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"}
-)
+_NEED_LAYOUT = frozenset({"boundingBox", "frameTransform", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"})
 
 
 @functools.cache
@@ -38,12 +34,13 @@ class LightWorld(CdpWorld):
         return cls(frame, None, script_result(helper)["objectId"])
 
     async def call(self, method: str, *args: Any) -> Any:
-        page = cast("LightPage", self.frame.page)
+        page = self.frame.page
+        page_input = cast(LightInput, page.input)
         if method in _NEED_LAYOUT or (method == "findClickPoint" and args[1]["offset"]):
             page.require("layout")
         answer = await super().call(method, *args)
         if method == "findClickPoint" and "failure" not in answer:
-            page.input.pointer_world = self if answer["direct"] else None
+            page_input.pointer_world = self if answer["direct"] else None
         elif method == "startHitTargetCheck" and answer and "opens" in answer:
             error = unsupported(page.spec.engine.name, "tabs")
             error.message = f"That opens a new tab. {error.message}"
@@ -51,7 +48,7 @@ class LightWorld(CdpWorld):
             error.details["url"] = answer["opens"]
             raise error
         elif method == "focusField":
-            page.input.focus_world = self
+            page_input.focus_world = self
         return answer
 
     async def storage_key(self) -> str | None:

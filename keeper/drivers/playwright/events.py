@@ -5,24 +5,20 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from playwright.async_api import Dialog as NativeDialog
 from playwright.async_api import Download as NativeDownload
 from playwright.async_api import Error, Request, Response
 from playwright.async_api import Frame as NativeFrame
+from playwright.async_api import Page as NativePage
 
-from cloakctl.contract.browser.page import Dialog
 from keeper.base.signals import background
-from keeper.drivers.base import Download, Frame, next_seq
-from keeper.drivers.cdp.downloads import KEPT_FILES
+from keeper.drivers.base import Download, Frame, Page, make_dialog, next_seq, prune_downloads
 from keeper.drivers.playwright.frame import PlaywrightFrame
+from keeper.drivers.playwright.session import PlaywrightSession
 from keeper.drivers.request_tracker import RequestInfo
 
-if TYPE_CHECKING:
-    from keeper.drivers.playwright.page import PlaywrightPage
-
-_DIALOG_CHARS = 2000
 # The page stayed where it was: the load was stopped or overtaken, had no content, or became a download.
 _NO_PAGE = re.compile(r"ABORT|CANCELLED|NO_CONTENT|Download is starting|interrupted by another|[Nn]avigation cancel")
 _REASON = re.compile(r"\b[A-Z]+(?:_[A-Z]+){2,}\b")
@@ -38,12 +34,17 @@ class _DocumentRequest:
 
 
 class PlaywrightPageEvents:
-    def __init__(self, page: "PlaywrightPage") -> None:
+    def __init__(
+        self, page: Page, native: NativePage, session: PlaywrightSession, on_origin_left: Callable[[str | None], None]
+    ) -> None:
         self.storage_is_known = False  # It was read just before this navigation.
+        self.native_dialog: NativeDialog | None = None
         self._page = page
+        self._session = session
+        self._on_origin_left = on_origin_left
         self._frames: dict[NativeFrame, PlaywrightFrame] = {}
         self._documents: dict[Frame, _DocumentRequest] = {}  # Until they commit.
-        page.main = self._attached(page.native.main_frame)
+        page.main = self._attached(native.main_frame)
         handlers: dict[Any, Callable[[Any], object]] = {
             "frameattached": self._attached,
             "framedetached": self._detached,
@@ -55,7 +56,7 @@ class PlaywrightPageEvents:
             "download": self._download_began,
         }
         for name, handler in handlers.items():
-            page.native.on(name, self._firing(handler))
+            native.on(name, self._firing(handler))
 
     def _firing(self, handler: Callable[[Any], object]) -> Callable[[Any], None]:
         def handle(event: Any) -> None:
@@ -68,7 +69,9 @@ class PlaywrightPageEvents:
         page = self._page
         parent = self._frames.get(native.parent_frame) if native.parent_frame else None
         frame_id = os.urandom(16).hex().upper() if parent else page.target_id
-        page.frames[frame_id] = self._frames[native] = frame = PlaywrightFrame(page, frame_id, parent, native)
+        page.frames[frame_id] = self._frames[native] = frame = PlaywrightFrame(
+            page, frame_id, parent, native, self._session
+        )
         # Playwright's public events neither tell a new document from a change of URL, nor follow a frame's loading.
         inner = native._impl_obj
         inner._event_emitter.on("navigated", self._firing(lambda event: self._navigated(frame, event)))
@@ -101,17 +104,17 @@ class PlaywrightPageEvents:
     def _commit(self, frame: Frame, url: str) -> None:
         page = self._page
         if frame is page.main and not page.is_internal and not self.storage_is_known:
-            page.browser.note_left(frame.origin)
+            self._on_origin_left(frame.origin)
         frame.leave_document()
         document = self._documents.pop(frame, None)
         frame.status, frame.retry_after = (document.status, document.retry_after) if document else (None, None)
         frame.from_post = bool(document and document.request.method == "POST")
         frame.media_type = document.media_type if document else None
         frame.url, frame.failure, frame.reached, frame.committed_at = url, None, set(), next_seq()
-        frame.requested_at = frame.loading_since = 0
+        frame.navigation_ended()
 
     def load_failed(self, frame: Frame, url: str, reason: str) -> None:
-        frame.requested_at = frame.loading_since = 0
+        frame.navigation_ended()
         if _NO_PAGE.search(reason):
             return
         self._commit(frame, url)
@@ -128,7 +131,7 @@ class PlaywrightPageEvents:
     def _request_began(self, request: Request) -> None:
         if frame := self._navigating(request):
             self._documents[frame] = _DocumentRequest(request)
-            frame.requested_at, frame.loading_since = 0, next_seq()
+            frame.navigation_started()
             return
         with contextlib.suppress(Error):  # A worker's request has no frame.
             if frame := self._frames.get(request.frame):
@@ -154,11 +157,8 @@ class PlaywrightPageEvents:
             self.load_failed(frame, request.url, request.failure)
 
     def _dialog_opened(self, native: NativeDialog) -> None:
-        dialog: Dialog = {"type": native.type, "message": native.message[:_DIALOG_CHARS]}
-        if native.type == "prompt":
-            dialog["defaultValue"] = native.default_value[:_DIALOG_CHARS]
-        self._page.native_dialog = native
-        self._page.dialog_opened(dialog)
+        self.native_dialog = native
+        self._page.dialog_opened(make_dialog(native.type, native.message, native.default_value))
 
     def _download_began(self, native: NativeDownload) -> None:
         page, profile = self._page, self._page.spec.profile
@@ -169,7 +169,7 @@ class PlaywrightPageEvents:
         path = profile.home.folder("profiles", profile.name, "downloads") / os.urandom(16).hex()
 
         def cancel() -> None:
-            background(page.browser.ask(native.cancel()))
+            background(self._session.connection.run(native.cancel()))
 
         download = Download(native.suggested_filename, path, cancel=cancel)
         reporter = page.download_began(download)
@@ -182,6 +182,4 @@ async def _save(native: NativeDownload, download: Download) -> None:
         download.state = "completed"
     except (Error, OSError):
         download.state = "canceled"
-    with contextlib.suppress(OSError):
-        for old in sorted(download.path.parent.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT_FILES]:
-            old.unlink()
+    prune_downloads(download.path.parent)

@@ -6,7 +6,6 @@ import functools
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from typing import TYPE_CHECKING, Any
 
 from playwright.async_api import ConsoleMessage, Error, Request, Response
 from playwright.async_api import Route as NativeRoute
@@ -23,23 +22,18 @@ from cloakctl.contract.browser.instruments import (
     Traffic,
     url_matches,
 )
-from cloakctl.contract.browser.page import Feature
 from keeper.base.signals import background
-from keeper.drivers.base import Frame, next_seq
-from keeper.page.fetching import BlankPages
+from keeper.drivers.base import Driver, FeatureFactories, Frame, next_seq
+from keeper.drivers.features import CONSOLE_LEVELS, EXCHANGE_URL_CHARS, BlankPages
+from keeper.drivers.playwright.page import PlaywrightPage, PlaywrightStubs
 from registry.errors import CloakError
 
-if TYPE_CHECKING:
-    from keeper.drivers.playwright.page import PlaywrightPage
-
 _KEPT_ENTRIES = 1000
-_LEVELS = {"warning": "warning", "error": "error", "assert": "error", "info": "info", "debug": "debug"}
-_URL_CHARS = 4000
 _PICTURE_SECONDS = 0.15
 
 
 class PlaywrightConsole(Console):
-    def __init__(self, page: "PlaywrightPage") -> None:
+    def __init__(self, page: PlaywrightPage) -> None:
         self._page = page
         self._logged: deque[tuple[int, ConsoleEntry]] = deque(maxlen=_KEPT_ENTRIES)
         page.native.on("console", self._called)
@@ -48,7 +42,7 @@ class PlaywrightConsole(Console):
     def _called(self, message: ConsoleMessage) -> None:
         where = message.location
         source = f"{where['url']}:{where['lineNumber'] + 1}" if where.get("url") else None
-        self._note(_LEVELS.get(message.type, "log"), message.text, source)
+        self._note(CONSOLE_LEVELS.get(message.type, "log"), message.text, source)
 
     def _note(self, level: str, text: str, source: str | None = None) -> None:
         entry: ConsoleEntry = {"level": level, "text": text, "ts": round(time.time(), 3)}
@@ -66,7 +60,7 @@ class PlaywrightConsole(Console):
 
 
 class PlaywrightTraffic(Traffic):
-    def __init__(self, page: "PlaywrightPage") -> None:
+    def __init__(self, page: PlaywrightPage) -> None:
         super().__init__()
         self._page = page
         self._by_request: dict[Request, Exchange] = {}
@@ -83,7 +77,7 @@ class PlaywrightTraffic(Traffic):
         self._by_request[request] = exchange = Exchange(
             self.seen,
             request.method,
-            request.url[:_URL_CHARS],
+            request.url[:EXCHANGE_URL_CHARS],
             request.resource_type,
             time.time(),
             request.headers,
@@ -109,20 +103,22 @@ class PlaywrightTraffic(Traffic):
     async def body(self, exchange: Exchange) -> bytes | None:
         request = next((request for request, known in self._by_request.items() if known is exchange), None)
         with contextlib.suppress(CloakError):
-            if request and exchange.ms is not None and (response := await self._page.run(request.response())):
-                return await self._page.run(response.body())
+            if request and exchange.ms is not None and (response := await self._page.session.run(request.response())):
+                return await self._page.session.run(response.body())
         return None
 
 
 class PlaywrightRoutes(Routes):
-    def __init__(self, page: "PlaywrightPage") -> None:
+    def __init__(self, page: PlaywrightPage) -> None:
         self.routes = []
         self._page = page
 
     async def replace(self, routes: list[Route]) -> None:
         had, self.routes, native = self.routes, routes, self._page.native
         if bool(routes) != bool(had):
-            await self._page.run(native.route("**/*", self._answer) if routes else native.unroute("**/*", self._answer))
+            await self._page.session.run(
+                native.route("**/*", self._answer) if routes else native.unroute("**/*", self._answer)
+            )
 
     async def _answer(self, paused: NativeRoute) -> None:
         route = next((route for route in self.routes if url_matches(paused.request.url, route.pattern)), None)
@@ -138,7 +134,7 @@ class PlaywrightRoutes(Routes):
 class PlaywrightCamera(Camera):
     """It takes screenshots in turn, and passes on those that differ."""
 
-    def __init__(self, page: "PlaywrightPage") -> None:
+    def __init__(self, page: PlaywrightPage) -> None:
         self._page = page
 
     def watch(self, on_picture: Callable[[Picture], None]) -> Callable[[], None]:
@@ -150,7 +146,7 @@ class PlaywrightCamera(Camera):
             with contextlib.suppress(CloakError):  # A dialog or a navigation costs a frame.
                 jpeg = await page.screenshot("jpeg", 80, None)
                 if jpeg != last:
-                    width, height = await page.in_document(page.native.evaluate("[innerWidth, innerHeight]"))
+                    width, height = await page.session.in_document(page.native.evaluate("[innerWidth, innerHeight]"))
                     on_picture(Picture(last := jpeg, width, height))
             await asyncio.sleep(_PICTURE_SECONDS)
 
@@ -159,21 +155,20 @@ def _stop(task: asyncio.Task[None]) -> None:
     task.cancel()
 
 
-class PlaywrightOrigins(BlankPages):
-    def __init__(self, page: "PlaywrightPage") -> None:
-        self._browser = page.browser
+class PlaywrightBlankPages(BlankPages):
+    def __init__(self, browser: Driver) -> None:
+        self._browser = browser
 
     @contextlib.asynccontextmanager
     async def blank_page(self, origin: str) -> AsyncIterator[Frame]:
         async with self._browser.internal_page() as page:
-            await page.show_blank(origin)
-            yield page.main
+            assert isinstance(page, PlaywrightPage)
+            yield await PlaywrightStubs(page).load(origin)
 
 
-PAGE_FEATURES: dict[type[Feature], Callable[[Any], Feature]] = {
+PAGE_FEATURES: FeatureFactories = {
     Console: PlaywrightConsole,
     Traffic: PlaywrightTraffic,
     Routes: PlaywrightRoutes,
     Camera: PlaywrightCamera,
-    BlankPages: PlaywrightOrigins,
 }

@@ -3,30 +3,24 @@
 import asyncio
 import contextlib
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 from playwright.async_api import ElementHandle, JSHandle
 from playwright.async_api import Frame as NativeFrame
 
-from keeper.drivers.base import DocumentGone, Frame, World, next_seq
+from keeper.drivers.base import DocumentGone, Frame, Page, World, next_seq, script_failed
+from keeper.drivers.playwright.session import PlaywrightSession
 from keeper.injected.scripts import injected_script, script
-from registry.errors import CloakError
-
-if TYPE_CHECKING:
-    from keeper.drivers.playwright.page import PlaywrightPage
-
-
-def _script_failed(reason: str) -> CloakError:
-    return CloakError(f"A script of cloakctl's failed in the page: {reason[:500]}", "Reload the page and try again.")
 
 
 class PlaywrightFrame(Frame):
-    page: "PlaywrightPage"
-
-    def __init__(self, page: "PlaywrightPage", frame_id: str, parent: Frame | None, native: NativeFrame) -> None:
+    def __init__(
+        self, page: Page, frame_id: str, parent: Frame | None, native: NativeFrame, session: PlaywrightSession
+    ) -> None:
         super().__init__(page, frame_id, parent)
         self.native = native
+        self.session = session
         self._making_world = asyncio.Lock()
 
     async def world(self) -> "PlaywrightWorld":
@@ -34,7 +28,7 @@ class PlaywrightFrame(Frame):
             if not isinstance(self.current_world, PlaywrightWorld) or self.current_world.gone:
                 committed_at = self.committed_at
                 source = f"({script('playwright/messenger.js')})({injected_script()})"
-                messenger = await self.page.in_document(self.native.evaluate_handle(source))
+                messenger = await self.session.in_document(self.native.evaluate_handle(source))
                 if committed_at != self.committed_at:
                     raise DocumentGone
                 self.current_world = PlaywrightWorld(self, messenger)
@@ -43,14 +37,14 @@ class PlaywrightFrame(Frame):
     async def evaluate_expression(self, source: str, isolated: bool) -> Any:
         """Camoufox's way into the page's world takes no handles and awaits nothing, so the answer comes as an event."""
         world, name = await self.world(), f"e{os.urandom(12).hex()}"
-        prefix = "" if isolated else self.page.browser.main_world_prefix
+        prefix = "" if isolated else self.session.connection.main_world_prefix
         source = f"{prefix}({script('playwright/reply.js')})(() => {source}, '{name}', {script('as-json.js')})"
         await world.call("expect", name)
         answer, _ = await asyncio.gather(
-            world.call("answer", name), self.page.in_document(self.native.evaluate(source))
+            world.call("answer", name), self.session.in_document(self.native.evaluate(source))
         )
         if "error" in answer:
-            raise _script_failed(answer["error"])
+            raise script_failed(answer["error"])
         return answer.get("value")
 
 
@@ -69,12 +63,14 @@ class PlaywrightWorld(World):
             raise DocumentGone
         given = [method, orjson.dumps(args).decode()]
         try:
-            answer = await page.in_document(self._messenger.evaluate("(it, given) => it.call(...given)", given))
+            answer = await self.frame.session.in_document(
+                self._messenger.evaluate("(it, given) => it.call(...given)", given)
+            )
         except DocumentGone:
             self.gone = True
             raise
         if "error" in answer:
-            raise _script_failed(answer["error"])
+            raise script_failed(answer["error"])
         if answer["leaving"] and not self.gone and not frame.loading_since:
             frame.requested_at = next_seq()
         if answer["opening"]:
@@ -82,14 +78,16 @@ class PlaywrightWorld(World):
         return orjson.loads(answer["json"])
 
     async def element(self, local_id: int) -> ElementHandle:
-        found = await self.frame.page.in_document(self._messenger.evaluate_handle("(it, id) => it.node(id)", local_id))
+        found = await self.frame.session.in_document(
+            self._messenger.evaluate_handle("(it, id) => it.node(id)", local_id)
+        )
         if not (element := found.as_element()):
             raise DocumentGone
         return element
 
     async def pass_nodes(self, kind: str, fact: str | None, element: ElementHandle) -> None:
         learn = "(it, [kind, fact, element]) => it.registerNodes(kind, [fact], element)"
-        await self.frame.page.in_document(self._messenger.evaluate(learn, [kind, fact, element]))
+        await self.frame.session.in_document(self._messenger.evaluate(learn, [kind, fact, element]))
 
     async def storage_key(self) -> str | None:
         """Firefox partitions the storage of a frame from another site in a way that the journal cannot name."""
@@ -104,6 +102,6 @@ class PlaywrightWorld(World):
         for child in [frame for frame in page.frames.values() if frame.parent is self.frame]:
             if child.id not in self._known_frames and isinstance(child, PlaywrightFrame):
                 with contextlib.suppress(DocumentGone):
-                    owner = await page.in_document(child.native.frame_element())
+                    owner = await self.frame.session.in_document(child.native.frame_element())
                     await self.pass_nodes("frame", child.id, owner)
                     self._known_frames.add(child.id)

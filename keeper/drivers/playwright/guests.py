@@ -2,18 +2,16 @@
 
 import asyncio
 import contextlib
-from typing import TYPE_CHECKING
 
 import orjson
 
 from bridge import rules
 from bridge.interfaces import GuestChannel, GuestConnection, Message
 from keeper.base.signals import background
-from keeper.guests.host import GuestServer
+from keeper.base.spec import LaunchSpec
+from keeper.drivers.features import GuestServer
+from keeper.drivers.playwright.session import PlaywrightConnection
 from registry.errors import TabBusy, Unsupported
-
-if TYPE_CHECKING:
-    from keeper.drivers.playwright.browser import PlaywrightBrowser
 
 _MAX_MESSAGE_BYTES = 256 << 20
 
@@ -21,33 +19,31 @@ _MAX_MESSAGE_BYTES = 256 << 20
 class PlaywrightGuestServer(GuestServer):
     protocol = "playwright"
 
-    def __init__(self, browser: "PlaywrightBrowser") -> None:
-        self._browser = browser
+    def __init__(self, connection: PlaywrightConnection, spec: LaunchSpec) -> None:
+        self._connection = connection
+        self._spec = spec
         self._binding = asyncio.Lock()
         self._socket_path: str | None = None
         self._channels: set[GuestChannel] = set()
 
     async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
-        browser = self._browser
+        context = self._connection.context
         if page:
             raise self._no_cdp()
-        if self._has_owned_tabs():
+        if self.tabs.any_owned():
             raise TabBusy("A caller owns a tab, and Playwright cannot hide it.", "Wait until its owner lets go of it.")
-        assert browser.context.browser
+        assert context.browser
         async with self._binding:
             if not self._socket_path:
-                self._socket_path = (await browser.ask(browser.context.browser.bind("cloakctl")))["endpoint"]
+                self._socket_path = (await self._connection.run(context.browser.bind("cloakctl")))["endpoint"]
         reader, writer = await asyncio.open_unix_connection(self._socket_path, limit=_MAX_MESSAGE_BYTES)
         self._channels.add(channel)
         background(_relay(reader, channel)).add_done_callback(lambda _: self._channels.discard(channel))
-        ours = {browser.context._impl_obj._guid, browser.context.browser._impl_obj._guid}
-        return _Connection(channel, writer, ours, browser.spec.options.allow_files)
-
-    def _has_owned_tabs(self) -> bool:
-        return any(entry.owner for entry in self.tabs.entries.values())
+        ours = {context._impl_obj._guid, context.browser._impl_obj._guid}
+        return _Connection(channel, writer, ours, self._spec.options.allow_files)
 
     def refresh_visibility(self) -> None:
-        for channel in self._channels if self._has_owned_tabs() else ():
+        for channel in self._channels if self.tabs.any_owned() else ():
             channel.disconnect("A tab now belongs to another caller.")
 
     async def version(self) -> Message:
@@ -55,7 +51,7 @@ class PlaywrightGuestServer(GuestServer):
 
     def _no_cdp(self) -> Unsupported:
         return Unsupported(
-            f"The {self._browser.spec.engine.name} engine has no CDP.",
+            f"The {self._spec.engine.name} engine has no CDP.",
             "Use Playwright's `firefox.connect(wsEndpoint)`, or a profile opened with `--engine chromium`.",
         )
 

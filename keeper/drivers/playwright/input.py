@@ -1,31 +1,30 @@
 """Mouse and keyboard on Playwright."""
 
-from typing import TYPE_CHECKING
+from playwright.async_api import Page as NativePage
 
 from cloakctl.contract.browser.page import Button
 from keeper.base.signals import background
-from keeper.drivers.base import Input
+from keeper.drivers.base import Input, Page
 from keeper.drivers.keys import describe_key
-
-if TYPE_CHECKING:
-    from keeper.drivers.playwright.page import PlaywrightPage
+from keeper.drivers.playwright.session import PlaywrightSession
 
 
 class PlaywrightInput(Input):
-    def __init__(self, page: "PlaywrightPage") -> None:
+    def __init__(self, page: Page, native: NativePage, session: PlaywrightSession) -> None:
         self._page = page
-        self._mouse = page.native.mouse
-        self._keyboard = page.native.keyboard
+        self._session = session
+        self._mouse = native.mouse
+        self._keyboard = native.keyboard
         self._shifted = False
 
     async def move(self, x: float, y: float) -> None:
-        await self._page.run(self._mouse.move(x, y))
+        await self._session.run(self._mouse.move(x, y))
 
     async def button(self, button: Button, down: bool, count: int = 1) -> None:
-        await self._page.run((self._mouse.down if down else self._mouse.up)(button=button, click_count=count))
+        await self._session.run((self._mouse.down if down else self._mouse.up)(button=button, click_count=count))
 
     async def wheel(self, dx: float, dy: float) -> None:
-        await self._page.run(self._mouse.wheel(dx, dy))
+        await self._session.run(self._mouse.wheel(dx, dy))
 
     async def key(self, name: str, down: bool) -> None:
         if name == "Shift":
@@ -35,9 +34,9 @@ class PlaywrightInput(Input):
             if down:
                 await self.insert_text(key.text)
         elif not down and self._page.dialog:  # Or Playwright would hold it down for good.
-            background(self._page.browser.ask(self._keyboard.up(key.key)))
+            background(self._session.connection.run(self._keyboard.up(key.key)))
         else:
-            await self._page.run((self._keyboard.down if down else self._keyboard.up)(key.key))
+            await self._session.run((self._keyboard.down if down else self._keyboard.up)(key.key))
 
     async def insert_text(self, text: str) -> None:
-        await self._page.run(self._keyboard.insert_text(text))
+        await self._session.run(self._keyboard.insert_text(text))

@@ -3,11 +3,10 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Awaitable, Coroutine
+from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, cast
 
-from playwright.async_api import Dialog as NativeDialog
 from playwright.async_api import Error, Route
 from playwright.async_api import FileChooser as NativeChooser
 from playwright.async_api import Page as NativePage
@@ -15,84 +14,45 @@ from playwright.async_api import Page as NativePage
 from cloakctl.contract.browser.instruments import Console, Traffic
 from cloakctl.contract.browser.page import Box
 from keeper.base.signals import background
-from keeper.drivers.base import DocumentGone, FileChooser, Page, World, next_seq
-from keeper.drivers.login_hooks import STORAGE_PATH
+from keeper.drivers.base import (
+    FeatureFactories,
+    FileChooser,
+    Frame,
+    Page,
+    World,
+    end_of_history,
+    next_seq,
+)
 from keeper.drivers.playwright import cookies
 from keeper.drivers.playwright.events import PlaywrightPageEvents
-from keeper.drivers.playwright.features import PAGE_FEATURES
 from keeper.drivers.playwright.frame import PlaywrightFrame, PlaywrightWorld
 from keeper.drivers.playwright.input import PlaywrightInput
-from registry.errors import CloakError, NotFound
+from keeper.drivers.playwright.session import PlaywrightConnection, PlaywrightSession
+from keeper.drivers.polled import PolledDriver
+from keeper.drivers.storage import STORAGE_PATH, STUB_HTML, Stubs
+from registry.errors import CloakError
 from registry.journal import Cookie
-
-if TYPE_CHECKING:
-    from keeper.drivers.playwright.browser import PlaywrightBrowser
-
-Value = TypeVar("Value")
 
 _STOP_SECONDS = 1.0
 
 
-def command_error(error: Error) -> CloakError:
-    reason = error.message.partition("\n")[0]
-    return CloakError(f"The browser refused: {reason}", "Check the arguments, and try again.")
-
-
 class PlaywrightPage(Page):
-    browser: "PlaywrightBrowser"
+    browser: PolledDriver
     main: PlaywrightFrame
-    feature_factories = PAGE_FEATURES
 
-    def __init__(self, browser: "PlaywrightBrowser", native: NativePage) -> None:
-        super().__init__(browser.spec, os.urandom(16).hex().upper())
-        self.browser = browser
+    def __init__(
+        self, browser: PolledDriver, connection: PlaywrightConnection, native: NativePage, features: FeatureFactories
+    ) -> None:
+        super().__init__(browser, os.urandom(16).hex().upper(), features)
         self.native = native
-        self.is_internal = False  # It is the keeper's own, and no tab of the profile's.
-        self.native_dialog: NativeDialog | None = None
-        self.input = PlaywrightInput(self)
-        self._waiting: set[asyncio.Future[Any]] = set()
-        self._events = PlaywrightPageEvents(self)
+        self.session = PlaywrightSession(connection, self)
+        self.input = PlaywrightInput(self, native, self.session)
+        self._events = PlaywrightPageEvents(self, native, self.session, browser.note_left)
         self.feature(Console)
         self.feature(Traffic)
 
-    async def attempt(self, command: Coroutine[Any, Any, Value]) -> Value:
-        """A dialog or the page's end cuts the wait short, but not the command. Playwright's own errors pass through."""
-        if self.ended or self.dialog:
-            command.close()
-            self.require_usable()
-        cut: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        work = asyncio.ensure_future(command)
-        work.add_done_callback(lambda _: work.cancelled() or work.exception())  # Nobody may be left to hear of it.
-        self._waiting.add(cut)
-        try:
-            await asyncio.wait((work, cut), return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            self._waiting.discard(cut)
-        if cut.done() and (not work.done() or work.exception()):
-            raise cut.result().copy()
-        if work.exception():
-            await self.browser.ping()
-        return work.result()
-
-    async def run(self, command: Coroutine[Any, Any, Value]) -> Value:
-        try:
-            return await self.attempt(command)
-        except Error as error:
-            self.require_usable()
-            raise command_error(error) from None
-
-    async def in_document(self, command: Coroutine[Any, Any, Value]) -> Value:
-        """For commands about a document, which fail only if that has gone."""
-        try:
-            return await self.attempt(command)
-        except Error:
-            self.require_usable()
-            raise DocumentGone from None
-
     def interrupt(self, error: CloakError) -> None:
-        for cut in self._waiting:
-            if not cut.done():
-                cut.set_result(error)
+        self.session.interrupt(error)
 
     async def goto(self, to: str | int) -> None:
         await self.browser.before_load(to)
@@ -104,7 +64,7 @@ class PlaywrightPage(Page):
         self._events.storage_is_known = True
         main.requested_at = began
         try:
-            await self.attempt(
+            await self.session.attempt(
                 native.goto(to, wait_until="commit") if isinstance(to, str) else steps[to](wait_until="commit")
             )
         except Error as error:
@@ -117,41 +77,34 @@ class PlaywrightPage(Page):
             if main.requested_at == began:
                 main.requested_at = 0
         if to in (-1, 1) and main.committed_at < began and main.url == before:
-            raise NotFound(f"There is no page to go {'back' if to == -1 else 'forward'} to.", "Navigate to a URL.")
-
-    async def show_blank(self, origin: str) -> None:
-        """An empty page of that origin, which the site is not asked for."""
-
-        async def stub(route: Route) -> None:
-            with contextlib.suppress(Error):
-                await route.fulfill(content_type="text/html", body='<link rel="icon" href="data:,">')
-
-        await self.run(self.native.route(f"**{STORAGE_PATH}", stub, times=1))
-        await self.run(self.native.goto(origin + STORAGE_PATH))
+            raise end_of_history(int(to))
 
     async def recover(self, stop_loading: bool) -> None:
         """Playwright cannot stop a script."""
         if stop_loading and self.main.loading_since:
             self.main.loading_since = 0
             with contextlib.suppress(CloakError, TimeoutError):
-                await asyncio.wait_for(self.in_document(self.native.evaluate("window.stop()")), _STOP_SECONDS)
+                await asyncio.wait_for(self.session.in_document(self.native.evaluate("window.stop()")), _STOP_SECONDS)
 
     async def answer_dialog(self, accept: bool, text: str | None) -> None:
-        native, self.native_dialog = self.native_dialog, None
+        native, self._events.native_dialog = self._events.native_dialog, None
         dialog, self.dialog = self.dialog, None
         if dialog and dialog["type"] == "beforeunload":
-            self.main.requested_at = next_seq() if accept else 0
+            self.beforeunload_answered(accept)
         if native:
             with contextlib.suppress(Error):  # Someone else answered first.
                 await (native.accept(text) if accept else native.dismiss())
         self.changed.fire()
 
     async def cookies(self) -> list[Cookie]:
-        urls = [frame.url for frame in self.frames.values() if frame.origin]
-        return [cookies.for_journal(cookie) for cookie in await self.run(self.browser.context.cookies(urls))]
+        urls = self.frame_urls()
+        return [
+            cookies.for_journal(cookie)
+            for cookie in await self.session.run(self.session.connection.context.cookies(urls))
+        ]
 
     async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
-        return await self.run(
+        return await self.session.run(
             self.native.screenshot(
                 type="png" if form == "png" else "jpeg",
                 quality=quality,
@@ -163,7 +116,7 @@ class PlaywrightPage(Page):
 
     async def set_files(self, world: World, element: int, files: list[Path]) -> None:
         assert isinstance(world, PlaywrightWorld)
-        await self.run((await world.element(element)).set_input_files(files))
+        await self.session.run((await world.element(element)).set_input_files(files))
 
     @contextlib.asynccontextmanager
     async def expect_file_chooser(self) -> AsyncIterator[asyncio.Future[FileChooser]]:
@@ -171,11 +124,11 @@ class PlaywrightPage(Page):
 
         async def choose(coming: Awaitable[NativeChooser]) -> FileChooser:
             chooser = await coming
-            owner = await self.in_document(chooser.element.owner_frame())
+            owner = await self.session.in_document(chooser.element.owner_frame())
             frames = cast(list[PlaywrightFrame], list(self.frames.values()))
             world = await next((frame for frame in frames if frame.native is owner), self.main).world()
             await world.pass_nodes("chooser", None, chooser.element)
-            return FileChooser(world, lambda files: self.run(chooser.set_files(files)))
+            return FileChooser(world, lambda files: self.session.run(chooser.set_files(files)))
 
         def note(chooser: NativeChooser) -> None:
             if not opened.done():
@@ -190,7 +143,28 @@ class PlaywrightPage(Page):
             self.native.remove_listener("filechooser", note)
 
     async def activate(self) -> None:
-        await self.browser.ask(self.native.bring_to_front())
+        await self.session.connection.run(self.native.bring_to_front())
 
     async def close(self) -> None:
-        await self.browser.ask(self.native.close())
+        await self.session.connection.run(self.native.close())
+
+
+class PlaywrightStubs(Stubs):
+    def __init__(self, page: PlaywrightPage) -> None:
+        self._page = page
+
+    async def load(self, key: str) -> Frame:
+        """`key` is a plain origin."""
+
+        async def fulfill(route: Route) -> None:
+            with contextlib.suppress(Error):
+                await route.fulfill(content_type="text/html", body=STUB_HTML)
+
+        page = self._page
+        await page.session.run(page.native.route(f"**{STORAGE_PATH}", fulfill, times=1))
+        await page.session.run(page.native.goto(key + STORAGE_PATH))
+        return page.main
+
+    async def _evaluate(self, frame: Frame, function: str, *args: Any) -> Any:
+        """A stub needs no injected script: Playwright's own world sees the same storage."""
+        return await self._page.session.run(self._page.native.evaluate(f"(args) => ({function})(...args)", list(args)))

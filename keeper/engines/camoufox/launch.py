@@ -12,8 +12,9 @@ import orjson
 
 from cloakctl.engines.discovery import require_display
 from cloakctl.location import PACKAGES
+from keeper.base.spec import LaunchSpec
+from keeper.engines.base import Launch
 from keeper.engines.camoufox.identity import read_identity
-from keeper.engines.launch import Launch, LaunchSpec
 from keeper.engines.store_files import StoreFiles
 from registry.errors import BadFormat, EngineMissing, LaunchFailed, Usage, from_document
 from registry.files import NewerFormat

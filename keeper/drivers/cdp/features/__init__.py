@@ -1,36 +1,29 @@
-"""What the CDP driver can do beyond the common primitives. A module here registers its class by being here."""
+"""What the CDP driver can do beyond the common primitives. Add a new feature to `FEATURES`."""
 
-import functools
-import importlib
-import pkgutil
-from collections.abc import Callable
-from typing import Any, TypeVar
+from cloakctl.contract.browser.instruments import Camera, Console, Emulator, InitScripts, Printer, Routes, Traffic
+from cloakctl.contract.browser.keeper import Windows
+from keeper.drivers.cdp.context import CdpFeatures
+from keeper.drivers.cdp.features.camera import CdpCamera
+from keeper.drivers.cdp.features.console import CdpConsole
+from keeper.drivers.cdp.features.emulator import CdpEmulator
+from keeper.drivers.cdp.features.guests import CdpGuestServer
+from keeper.drivers.cdp.features.init_scripts import CdpInitScripts
+from keeper.drivers.cdp.features.printer import CdpPrinter
+from keeper.drivers.cdp.features.routes import CdpRoutes
+from keeper.drivers.cdp.features.targets import CdpBlankPages, CdpWindows
+from keeper.drivers.cdp.features.traffic import CdpTraffic
+from keeper.drivers.features import BlankPages, GuestServer
 
-from cloakctl.contract.browser.page import Feature, TabFeature
-
-Made = TypeVar("Made", bound=Callable[[Any], Feature])
-
-BROWSER_FEATURES: dict[type[Feature], Callable[[Any], Feature]] = {}
-PAGE_FEATURES: dict[type[Feature], Callable[[Any], Feature]] = {}
-EAGER_PAGE_FEATURES: list[type[Feature]] = []
-
-
-def provides(kind: type[Feature], *, eager: bool = False) -> Callable[[Made], Made]:
-    """The class is made from the `CdpPage` if `kind` is a `TabFeature`, and else from the `CdpBrowser`.
-
-    That happens when a verb first asks for it or, with `eager`, before the page's first moment.
-    """
-
-    def register(made: Made) -> Made:
-        (PAGE_FEATURES if issubclass(kind, TabFeature) else BROWSER_FEATURES)[kind] = made
-        if eager:
-            EAGER_PAGE_FEATURES.append(kind)
-        return made
-
-    return register
-
-
-@functools.cache
-def load_features() -> None:
-    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
-        importlib.import_module(module.name)
+FEATURES = CdpFeatures(
+    browser={BlankPages: CdpBlankPages, GuestServer: CdpGuestServer, Windows: CdpWindows},
+    page={
+        Camera: CdpCamera,
+        Console: CdpConsole,
+        Emulator: CdpEmulator,
+        InitScripts: CdpInitScripts,
+        Printer: CdpPrinter,
+        Routes: CdpRoutes,
+        Traffic: CdpTraffic,
+    },
+    eager=(Traffic,),
+)

@@ -3,19 +3,14 @@
 import base64
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from cloakctl.contract.browser.instruments import Camera, Picture
-from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import Message
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.cdp.page import CdpPage
 
 
-@provides(Camera)
 class CdpCamera(Camera):
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: CdpPage) -> None:
         self._session = page.session
         self._watchers: list[Callable[[Picture], None]] = []
         self._last: Picture | None = None

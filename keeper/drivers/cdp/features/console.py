@@ -3,20 +3,17 @@
 import asyncio
 import contextlib
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from cloakctl.contract.browser.instruments import Console, ConsoleEntry
 from keeper.drivers.base import DocumentGone
-from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
+from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.features import CONSOLE_LEVELS
 from keeper.injected.scripts import script
 
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
-
-_LEVELS = {"warning": "warning", "error": "error", "assert": "error", "info": "info", "debug": "debug"}
 _PLACEHOLDER = re.compile(r"%[sdifoOc]")
 _SHOWN_ARGUMENTS = 20
 _OBJECT_CHARS = 100_000
@@ -30,9 +27,8 @@ class _Logged(NamedTuple):
     session: CdpSession
 
 
-@provides(Console)
 class CdpConsole(Console):
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: CdpPage) -> None:
         self._page = page
         self._cleared_at = self._errors_cleared_at = 0.0
 
@@ -42,8 +38,8 @@ class CdpConsole(Console):
             for target_id in self._page.target_ids():
                 with contextlib.suppress(CdpError):  # The frame has gone.
                     # A session of its own, since disabling Runtime in ours would void every ref.
-                    session = await self._page.browser.attach(target_id)
-                    attached.callback(self._page.browser.detach, session, DocumentGone())
+                    session = await self._page.link.attach(target_id)
+                    attached.callback(self._page.link.detach, session, DocumentGone())
                     await _replay(session, logged)
             wanted = sorted((item for item in logged if self._is_wanted(item, errors_only)), key=lambda item: item.ts)
             entries = await asyncio.gather(*map(_entry, wanted[-limit:]))
@@ -61,7 +57,9 @@ class CdpConsole(Console):
 async def _replay(session: CdpSession, logged: list[_Logged]) -> None:
     def called(event: Message) -> None:
         where: Message = next(iter(event.get("stackTrace", {}).get("callFrames", ())), {})
-        logged.append(_Logged(event["timestamp"], _LEVELS.get(event["type"], "log"), event["args"], where, session))
+        logged.append(
+            _Logged(event["timestamp"], CONSOLE_LEVELS.get(event["type"], "log"), event["args"], where, session)
+        )
 
     def thrown(event: Message) -> None:
         details = event["exceptionDetails"]
@@ -72,7 +70,9 @@ async def _replay(session: CdpSession, logged: list[_Logged]) -> None:
         entry = event["entry"]
         text = [{"type": "string", "value": entry["text"]}]
         if not entry.get("url", "").endswith("/favicon.ico"):
-            logged.append(_Logged(entry["timestamp"], _LEVELS.get(entry["level"], "debug"), text, entry, session))
+            logged.append(
+                _Logged(entry["timestamp"], CONSOLE_LEVELS.get(entry["level"], "debug"), text, entry, session)
+            )
 
     session.on("Runtime.consoleAPICalled", called)
     session.on("Runtime.exceptionThrown", thrown)

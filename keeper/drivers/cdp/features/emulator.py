@@ -1,20 +1,15 @@
 """A tab that passes for another size, device, place or colour scheme."""
 
 import re
-from typing import TYPE_CHECKING
 
 from cloakctl.contract.browser.devices import DEVICES
 from cloakctl.contract.browser.instruments import Device, Emulated, Emulator
-from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.cdp.page import CdpPage
 
 
-@provides(Emulator)
 class CdpEmulator(Emulator):
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: CdpPage) -> None:
         self.current = Emulated()
         self._page = page
         self._major = ""
@@ -22,7 +17,7 @@ class CdpEmulator(Emulator):
 
     async def apply(self, wanted: Emulated) -> None:
         page, before = self._page, self.current
-        root = page.browser.root
+        root = page.link.root
         if wanted.device:
             self._major = re.findall(r"\d+", (await root.send("Browser.getVersion"))["product"])[0]
         if bool(wanted.geo) != bool(before.geo):
@@ -41,7 +36,7 @@ class CdpEmulator(Emulator):
                 session.post("Emulation.setUserAgentOverride", userAgent="")
             if not device and not now.viewport and session is self._page.session:
                 session.post("Emulation.clearDeviceMetricsOverride")
-            self._page.browser.prepare(session)  # The profile's own identity, which what follows may replace.
+            self._page.context.prepare(session)  # The profile's own identity, which what follows may replace.
             self._set_device(session, now.viewport, device)
         if now.geo != before.geo:
             place = {"latitude": now.geo[0], "longitude": now.geo[1], "accuracy": 20} if now.geo else {}

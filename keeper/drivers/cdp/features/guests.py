@@ -9,24 +9,22 @@ from bridge.guest import Visibility
 from bridge.interfaces import GuestChannel, GuestConnection
 from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Page
-from keeper.drivers.cdp.features import provides
+from keeper.drivers.cdp.browser import CdpBrowser
 from keeper.drivers.cdp.link import CdpSession, Message
-from keeper.guests.host import GuestServer
+from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.features import GuestServer
 from registry.errors import CloakError
 
 if TYPE_CHECKING:
     from bridge.multiplexer import Multiplexer
-    from keeper.drivers.cdp.browser import CdpBrowser
-    from keeper.drivers.cdp.page import CdpPage
 
 _LOOKUP_SECONDS = 5
 _REMEMBERED_TABS = 2000
 
 
-@provides(GuestServer)
 class CdpGuestServer(GuestServer):
-    def __init__(self, browser: "CdpBrowser") -> None:
-        self.downloads = browser.downloads.folder
+    def __init__(self, browser: CdpBrowser) -> None:
+        self.downloads = browser.context.downloads.folder
         self.allow_files = browser.spec.options.allow_files
         self._browser = browser
         self._page_of_tab: dict[str, str | None] = {}  # Puppeteer attaches to `tab` targets, which wrap the pages.
@@ -99,19 +97,19 @@ class CdpGuestServer(GuestServer):
             with contextlib.suppress(CloakError, TimeoutError):
                 await asyncio.wait_for(self._find_page_in(tab), _LOOKUP_SECONDS)
         if targets:
-            await self._browser.changed.until(lambda: not self._browser.making_page, _LOOKUP_SECONDS)
+            await self._browser.context.changed.until(lambda: not self._browser.making_page, _LOOKUP_SECONDS)
 
     async def _find_page_in(self, tab: str) -> None:
-        session = await self._browser.attach(tab)
+        session = await self._browser.link.attach(tab)
         try:
             session.on(
                 "Target.attachedToTarget", lambda e: self._page_of_tab.update({tab: e["targetInfo"]["targetId"]})
             )
             await session.send("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=False, flatten=True)
         finally:
-            self._browser.detach(session, DocumentGone())
+            self._browser.link.detach(session, DocumentGone())
 
-    def _page_holding(self, target: Message) -> "CdpPage | None":
+    def _page_holding(self, target: Message) -> CdpPage | None:
         pages, own = self._browser.pages, target["targetId"]
         if page := pages.get(self._page_of_tab.get(own) or own):
             return page
@@ -125,8 +123,8 @@ class CdpGuestServer(GuestServer):
             return Visibility.VISIBLE if page and page.target_id == only_page else Visibility.HIDDEN
         if not page:
             return Visibility.VISIBLE
-        entry = self.tabs.entry_of(page)
-        if entry.owner if entry else page.made_by_keeper:  # With no slot, it is one of the keeper's scratch pages.
+        # A page of the keeper's that is no tab is an internal one.
+        if self.tabs.is_owned(page) if self.tabs.is_tab(page) else page.made_by_keeper:
             return Visibility.HIDDEN
         return Visibility.BLOCKED if page.dialog else Visibility.VISIBLE
 

@@ -2,23 +2,18 @@
 
 import asyncio
 import contextlib
-from typing import TYPE_CHECKING
 
 from cloakctl.contract.browser.instruments import InitScripts
 from keeper.base.signals import background
-from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
+from keeper.drivers.cdp.page import CdpPage
 from registry.errors import CloakError, TooLarge
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
 
 _MAX_SCRIPTS = 100
 
 
-@provides(InitScripts)
 class CdpInitScripts(InitScripts):
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: CdpPage) -> None:
         self._page = page
         self._sources: list[str] = []
         self._installed: dict[CdpSession, list[str]] = {}

@@ -1,20 +1,16 @@
 """A page as PDF."""
 
 import base64
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from cloakctl.contract.browser.instruments import Printer
-from keeper.drivers.cdp.features import provides
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.cdp.page import CdpPage
 
 _INCHES = {"letter": (8.5, 11), "a4": (8.27, 11.69)}
 
 
-@provides(Printer)
 class CdpPrinter(Printer):
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: CdpPage) -> None:
         self._page = page
 
     async def pdf(self, *, landscape: bool, background: bool, paper: Literal["letter", "a4"]) -> bytes:

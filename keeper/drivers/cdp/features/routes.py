@@ -1,19 +1,14 @@
 """Abort or answer a tab's requests."""
 
 import base64
-from typing import TYPE_CHECKING
 
 from cloakctl.contract.browser.instruments import Route, Routes, url_matches
-from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.cdp.page import CdpPage
 
 
-@provides(Routes)
 class CdpRoutes(Routes):
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: CdpPage) -> None:
         self.routes = []
         self._page = page
         page.for_each_session(self._follow)

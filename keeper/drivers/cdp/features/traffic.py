@@ -3,17 +3,12 @@
 import base64
 import contextlib
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from cloakctl.contract.browser.instruments import KEPT_EXCHANGES, Exchange, Traffic
-from keeper.drivers.cdp.features import provides
 from keeper.drivers.cdp.link import CdpSession, Message
+from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.features import EXCHANGE_URL_CHARS
 from registry.errors import CloakError
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
-
-_URL_CHARS = 4000
 
 
 @dataclass
@@ -33,9 +28,8 @@ class _Chain:
             hop.response_headers = headers
 
 
-@provides(Traffic, eager=True)
 class CdpTraffic(Traffic):
-    def __init__(self, page: "CdpPage") -> None:
+    def __init__(self, page: CdpPage) -> None:
         super().__init__()
         self._chains: dict[str, _Chain] = {}
         page.for_each_session(self._follow)
@@ -66,7 +60,7 @@ class CdpTraffic(Traffic):
             _note_response(chain.hops[-1], event["redirectResponse"])
             self._finish(chain, event)
         self.seen += 1
-        url, kind = request["url"][:_URL_CHARS], event.get("type", "Other").lower()
+        url, kind = request["url"][:EXCHANGE_URL_CHARS], event.get("type", "Other").lower()
         hop = Exchange(
             self.seen, request["method"], url, kind, event["wallTime"], request["headers"], request.get("postData")
         )

@@ -1,23 +1,20 @@
-"""A blank page of any origin, in a tab of its own."""
+"""Features that work on the browser's targets: a blank page of any origin, and the window of a tab."""
 
 import base64
 import contextlib
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
 
+from cloakctl.contract.browser.keeper import Windows
 from keeper.drivers.base import Frame
-from keeper.drivers.cdp.features import provides
+from keeper.drivers.cdp.browser import CdpBrowser
 from keeper.drivers.cdp.link import Message
-from keeper.page.fetching import BlankPages
-
-if TYPE_CHECKING:
-    from keeper.drivers.cdp.page import CdpPage
+from keeper.drivers.features import BlankPages
+from keeper.drivers.storage import STUB_HTML
 
 
-@provides(BlankPages)
-class CdpOrigins(BlankPages):
-    def __init__(self, page: "CdpPage") -> None:
-        self._browser = page.browser
+class CdpBlankPages(BlankPages):
+    def __init__(self, browser: CdpBrowser) -> None:
+        self._browser = browser
 
     @contextlib.asynccontextmanager
     async def blank_page(self, origin: str) -> AsyncIterator[Frame]:
@@ -29,7 +26,7 @@ class CdpOrigins(BlankPages):
                 requestId=event["requestId"],
                 responseCode=200,
                 responseHeaders=[{"name": "Content-Type", "value": "text/html"}],
-                body=base64.b64encode(b'<link rel="icon" href="data:,">').decode(),
+                body=base64.b64encode(STUB_HTML.encode()).decode(),
             )
 
         try:
@@ -41,3 +38,11 @@ class CdpOrigins(BlankPages):
             yield page.main
         finally:
             self._browser.root.post("Target.closeTarget", targetId=page.target_id)
+
+
+class CdpWindows(Windows):
+    def __init__(self, browser: CdpBrowser) -> None:
+        self._root = browser.root
+
+    async def window_of(self, target_id: str) -> int:
+        return int((await self._root.send("Browser.getWindowForTarget", targetId=target_id))["windowId"])
