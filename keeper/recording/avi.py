@@ -4,7 +4,7 @@ import shutil
 import struct
 from typing import IO
 
-from cloakctl.verbs.pages.captures import image_size
+from cloakctl.contract.images import image_size
 
 FRAMES_PER_SECOND = 10
 _KEY_FRAME = _HAS_INDEX = 0x10

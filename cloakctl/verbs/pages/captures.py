@@ -1,6 +1,5 @@
 """Pictures of the page."""
 
-import struct
 import time
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,6 +9,7 @@ from cloakctl.contract.browser.page import Box, Tab
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
+from cloakctl.contract.images import image_size
 from cloakctl.contract.params import Arg, FileUse
 from cloakctl.contract.traits import CORE_TOOL, McpTool
 from cloakctl.contract.untrusted import PageResult
@@ -111,18 +111,3 @@ async def highlight(
     element = await tab.resolve(target)
     await element.highlight(element.ref, seconds)
     return {"highlighted": element.ref}
-
-
-_JPEG_FRAME_MARKERS = (0xC0, 0xC1, 0xC2)
-
-
-def image_size(image: bytes) -> tuple[int, int]:
-    """Width and height of a PNG or JPEG."""
-    if image.startswith(b"\x89PNG"):
-        width, height = struct.unpack_from(">II", image, 16)
-    else:
-        at = 2
-        while image[at + 1] not in _JPEG_FRAME_MARKERS:
-            at += 2 + int.from_bytes(image[at + 2 : at + 4])
-        height, width = struct.unpack_from(">HH", image, at + 5)
-    return width, height

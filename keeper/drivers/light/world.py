@@ -10,7 +10,9 @@ from keeper.drivers.cdp.frame import CdpFrame, CdpWorld, script_result
 from keeper.drivers.light.input import LightInput
 from keeper.injected.scripts import injected_script
 
-_NEED_LAYOUT = frozenset({"boundingBox", "frameTransform", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"})
+_NEED_LAYOUT = frozenset(
+    {"boundingBox", "frameTransform", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"}
+)
 
 
 @functools.cache
