@@ -61,6 +61,14 @@ def pytest_runtest_setup(item):
         os.environ["CLOAKCTL_BROWSER"] = "chromium-headless-shell"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def vault_key(tmp_path_factory):
+    """Where the vault's key is made, instead of in the developer's own folder. Shared keepers outlive a test."""
+    path = tmp_path_factory.mktemp("key") / "key"
+    os.environ["CLOAKCTL_KEY_FILE"] = str(path)
+    return path
+
+
 @contextlib.contextmanager
 def checked_home(path):
     try:
