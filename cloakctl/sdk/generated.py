@@ -473,8 +473,8 @@ class ProfileVerbs(SdkBase):
 
     def validate(
         self, *, url: str | None = None, expect_text: str | None = None, expect_selector: str | None = None,
-        expect_cookie: str | None = None, save: bool | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        expect_cookie: str | None = None, save: bool | None = None, all: bool | None = None, forget: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.logins.validate.Validated:
         """Load a page in a tab of its own, and say whether the profile is still signed in."""
         return cast("cloakctl.verbs.logins.validate.Validated", self._call("validate", locals()))

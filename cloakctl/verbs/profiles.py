@@ -19,7 +19,7 @@ from registry.errors import BadFormat, ProfileBusy
 from registry.hints import Hint, command
 from registry.locks import KeeperLock
 from registry.profiles import Profile
-from registry.validation import last_verdict
+from registry.validation import last_verdict, site_verdicts
 
 _STATUS_SECONDS = 2.0
 
@@ -45,6 +45,7 @@ class Status(TypedDict, total=False):
     memoryMB: int
     proxy: str
     lastValidation: dict[str, str]
+    sites: list[dict[str, str]]  # The last verdict of each saved check.
     profiles: list["Status"]
 
 
@@ -86,19 +87,24 @@ def summary(profile: Profile) -> Status:
     return {**found, "pid": holder.keeper.pid} if holder else found
 
 
+def _with_sites(profile: Profile) -> Status:
+    sites = site_verdicts(profile)
+    return {**summary(profile), "sites": sites} if sites else summary(profile)
+
+
 @verb("status", Effect.READS, in_workflows=True, everyday=11, mcp=CORE_TOOL)
 def status(call: Call, profile: Annotated[str | None, Arg("The profile; without it, all.")] = None) -> Status:
     """Say whether a profile is running. It never wakes one."""
     if profile is None:
         return {"profiles": [summary(each) for each in visible_profiles(call)]}
     client = KeeperClient(call.profile)
-    found = summary(client.profile)
+    found = _with_sites(client.profile)
     try:
         found |= cast(Status, client.control(call, "keeper status", _STATUS_SECONDS))
     except wire.Unanswered:
         found["state"] = "unresponsive"
     except wire.NotDelivered:
-        return summary(client.profile)
+        return _with_sites(client.profile)
     if holder := client.lock.holder():
         found["memoryMB"] = holder.keeper.tree_memory_mb()
     return found

@@ -1,9 +1,10 @@
+import contextlib
 import json
 
 import pytest
 
 import cloakctl
-from tests.support.site import Response, redirect
+from tests.support.site import Response, Site, redirect
 
 FORM = "<form><input name=user><input type=password><div class=h-captcha>I am not a robot</div></form>"
 DELETE = ("Set-Cookie", "sid=; Max-Age=0; Path=/")
@@ -80,3 +81,50 @@ def test_a_broken_site_gets_no_verdict_and_leaves_no_tab(page, site):
     with pytest.raises(cloakctl.Timeout):
         page.validate(url=site.route("/slow", lambda _: site.release.wait() and ""), timeout=1)
     assert len(page.tabs("list")["tabs"]) == tabs
+
+
+def verdicts(cli, *flags):
+    done = cli.run("--json", "validate", "work", "--all", *flags)
+    return done.returncode, [(site["url"], site["verdict"]) for site in json.loads(done.stdout)["sites"]]
+
+
+def test_each_site_keeps_its_own_check_and_a_dead_one_hides_no_other(cli, work, site):
+    assert "--save" in cli.fails("usage", "validate", "work", "--all")["hint"]
+    with contextlib.closing(Site()) as other:
+        first, second = site.route("/me", "<p>Hello Ann"), other.route("/me", "<p>Hello Bob")
+        work.validate(url=site.route("/old", "<p>Old"), expect_text="Old", save=True)
+        work.validate(url=first, expect_text="Ann", save=True)
+        work.validate(url=second, expect_text="Bob", save=True)
+        assert work.validate()["probe"] == second
+        assert work.validate(url=site.route("/inbox", "<p>Ann's inbox"))["verdict"] == "logged_in"
+        assert verdicts(cli) == (0, [(first, "logged_in"), (second, "logged_in")])
+
+        site.route("/me", lambda _: site.release.wait() and "")
+        assert verdicts(cli, "--timeout", "3") == (1, [(first, "unreachable"), (second, "logged_in")])
+        site.route("/me", FORM)
+        other.route("/me", Response("<p>Oops", 500))
+        assert verdicts(cli) == (2, [(first, "anonymous"), (second, "unreachable")])
+    status = work.status()
+    assert [each["verdict"] for each in status["sites"]] == ["anonymous", "unreachable"]
+    assert (status["lastValidation"]["verdict"], len(work.tabs("list")["tabs"])) == ("anonymous", 1)
+
+    assert cli.ok("validate", "work", "--forget", "--url", other.origin)["forgotten"] == second
+    assert cli.fails("not_found", "validate", "work", "--forget", "--url", other.origin)["saved"] == [first]
+    cli.fails("usage", "validate", "work", "--all", "--url", first)
+    assert work.validate()["probe"] == first
+
+
+def test_a_format_1_file_keeps_its_check_and_a_damaged_one_is_left_alone(cli, work, home, site):
+    account, stored = site.route("/me", "<p id=me>Hello Ann"), home / "profiles/work/validation.json"
+    probe = {"url": account, "text": "Ann", "selector": "#me", "cookie": None}
+    last = {"verdict": "anonymous", "url": account, "at": "2026-01-02T03:04:05Z"}
+    stored.write_text(json.dumps({"format": 1, "probe": probe, "last": last}))
+    assert (work.status()["lastValidation"], work.status()["sites"]) == (last, [last])
+    assert work.validate()["verdict"] == "logged_in"
+    migrated = json.loads(stored.read_text())
+    assert (migrated["format"], [each["probe"] for each in migrated["sites"]]) == (2, [probe])
+
+    for text in ("{", '{"format": 2, "sites": [{"probe": {"url": 1}}]}', '{"format": 1, "probe": 7}', '{"format": 3}'):
+        stored.write_text(text)
+        cli.fails("bad_format", "validate", "work", "--url", account, "--save")
+        assert (stored.read_text(), work.status()["state"]) == (text, "live")

@@ -1,60 +1,72 @@
 """`validate`: is the profile still signed in?"""
 
-import contextlib
+import math
 import os
 import time
-from collections.abc import AsyncIterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, NotRequired, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 from cloakctl.contract.browser.keeper import Keeper
-from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
-from cloakctl.contract.network_rules import endpoint_of
+from cloakctl.contract.network_rules import endpoint_of, navigable_url
 from cloakctl.contract.params import Arg
-from cloakctl.contract.secrets import scrub_url
-from cloakctl.contract.traits import CORE_TOOL
+from cloakctl.contract.traits import McpTool
 from cloakctl.verbs.pages.navigation import checked_url
-from registry.errors import CloakError, Network, Unsupported, Usage
+from registry.errors import CloakError, Crashed, NotFound, Timeout, Unsupported, Usage
 from registry.hints import Hint, command
-from registry.validation import Probe, record_verdict, save_probe, saved_probe
+from registry.validation import Probe, forget_probe, save_probe, saved_checks, saved_probe
 
-if TYPE_CHECKING:
-    from cloakctl.logins.verdict import ProbeResult
-
-_RECHECK_SECONDS = 0.25
-_SETTLE_SECONDS = 1.5  # What a page's scripts get to find out that the session is over.
+UNREACHABLE = "unreachable"
+_TABS_AT_ONCE = 4
+_REPORT_SECONDS = 0.5
 
 
-class Validated(TypedDict):
-    profile: NotRequired[str]
+class SiteVerdict(TypedDict):
+    url: str
+    verdict: str
+    healthy: bool
+    reason: str
+    code: NotRequired[str]  # Of the error that made the site unreachable.
+
+
+class Validated(TypedDict, total=False):
+    profile: str
     probe: str
     url: str
     status: int | None
     verdict: str
     healthy: bool
     reason: str
-    hint: NotRequired[str]
-    saved: NotRequired[bool]
+    hint: str
+    saved: bool
+    forgotten: str
+    sites: list[SiteVerdict]
     provenance: dict[str, str]
 
 
 def _default_url(call: Call) -> None:
     """The variable is the caller's, not the keeper's."""
-    if "url" not in call.args and (url := os.environ.get("CLOAKCTL_PROBE_URL")):
+    if not any(call.args.get(name) for name in ("all", "forget")) and "url" not in call.args:
         call.gates.require_profile(call.args["profile"])
-        if not saved_probe(call.profile):
+        if (url := os.environ.get("CLOAKCTL_PROBE_URL")) and not saved_probe(call.profile):
             call.args["url"] = url
+
+
+def _exit_code(result: Validated) -> int:
+    if result.get("healthy", True):
+        return 0
+    failed = {site["verdict"] for site in result.get("sites", ()) if not site["healthy"]}
+    return 1 if failed == {UNREACHABLE} else 2
 
 
 @verb(
     "validate",
     Effect.WRITES,
     in_caller=_default_url,
-    exit_code=lambda result: 0 if result["healthy"] else 2,
+    exit_code=_exit_code,
     in_workflows=True,
-    mcp=CORE_TOOL,
+    mcp=McpTool(listed="profile url expect_text expect_selector expect_cookie save"),
 )
 async def validate(
     call: Call,
@@ -64,106 +76,128 @@ async def validate(
     expect_text: Annotated[str | None, Arg("Text that the page shows only to someone signed in.")] = None,
     expect_selector: Annotated[str | None, Arg("A CSS selector that matches only for someone signed in.")] = None,
     expect_cookie: Annotated[str | None, Arg("The name of the login cookie.")] = None,
-    save: Annotated[bool, Arg("Keep this URL and these expectations for later calls.")] = False,
+    save: Annotated[bool, Arg("Keep this URL and these expectations as its site's check.")] = False,
+    all: Annotated[bool, Arg("Run every site's saved check.")] = False,
+    forget: Annotated[bool, Arg("Delete the saved check of --url's site, and load nothing.")] = False,
 ) -> Validated:
     """Load a page in a tab of its own, and say whether the profile is still signed in.
 
     `logged_in` and `alive` are healthy. `anonymous`, `challenged` and `burn_signature` exit with 2.
     """
-    from cloakctl.logins.verdict import HEALTHY
+    from cloakctl.logins.probing import record, run_probe
 
     call.began_acting = False  # It only loads a page, so it is always safe to repeat.
-    profile = keeper.profile
-    probe = _probe(keeper, url, (expect_text, expect_selector, expect_cookie))
-    async with _own_tab(call, keeper) as tab:
-        seen, verdict, reason = await _watch(call, keeper, tab, probe)
-    if verdict == "broken":
-        raise Network(f"{reason}, which says nothing about the login.", "Check the URL, or try later.", url=seen.url)
+    expected = (expect_text, expect_selector, expect_cookie)
+    describes_check = save or any(each is not None for each in expected)
+    if all:
+        if describes_check or forget or url is not None:
+            raise Usage("--all runs the saved checks as they are.", "Leave out --all, or the other flags.", field="all")
+        return await _validate_all(call, keeper)
+    if forget:
+        if describes_check or url is None:
+            raise Usage("--forget takes --url, and no other flag.", "Name any page of the site.", field="forget")
+        return _forget(keeper, url)
+    probe = probe_for(keeper, url, expected)
+    found = await run_probe(call, keeper, probe)
     if save:
-        save_probe(profile, probe)
-    record_verdict(profile, verdict, scrub_url(call.secrets.redact(probe.url)))
+        save_probe(keeper.profile, probe)
+    record(call, keeper, probe, found.verdict)
     result: Validated = {
         "probe": probe.url,
-        "url": seen.url,
-        "status": seen.status,
-        "verdict": verdict,
-        "healthy": verdict in HEALTHY,
-        "reason": reason,
+        "url": found.url,
+        "status": found.status,
+        "verdict": found.verdict,
+        "healthy": found.healthy,
+        "reason": found.reason,
         "provenance": {"trust": "untrusted"},
     }
-    if verdict not in HEALTHY:
-        task = "pass the check" if verdict == "challenged" else "sign in"
-        commands = command("navigate", profile=profile.name, url=probe.url), command("handoff", profile=profile.name)
-        result["hint"] = Hint(f"Let a person {task}: ", *commands, ".")
+    if not found.healthy:
+        result["hint"] = _remedy(keeper, probe.url, found.verdict)
     return {**result, "saved": True} if save else result
 
 
-def _probe(keeper: Keeper, url: str | None, expected: tuple[str | None, ...]) -> Probe:
+def probe_for(keeper: Keeper, url: str | None, expected: tuple[str | None, ...]) -> Probe:
+    """`expected` is the text, the selector and the cookie. What is not given comes from the saved check."""
     if any(each is not None and not each.strip() for each in expected):
         raise Usage("An expectation is empty, so it would always hold.", "Check the variable that you passed for it.")
-    saved = saved_probe(keeper.profile)
-    if url is None and not saved:
-        hint = Hint(
-            "Run ",
-            command("validate", profile=keeper.profile.name).with_flags(url="URL", expect_text="TEXT", save=True),
-            " once.",
-        )
-        raise Usage("There is no page to probe.", hint, field="url")
-    page = checked_url(keeper, saved.url if saved and url is None else str(url))
-    site = endpoint_of(page)
-    if saved and not any(expected) and site == endpoint_of(saved.url):
-        return replace(saved, url=page)
-    return Probe(page, *expected)
+    if url is None:
+        if not (latest := saved_probe(keeper.profile)):
+            raise _nothing_saved(keeper)
+        url = latest.url
+    page = checked_url(keeper, url)
+    endpoint_of(page)  # Only a web page has a login.
+    saved = saved_probe(keeper.profile, page)
+    return replace(saved, url=page) if saved and not any(expected) else Probe(page, *expected)
 
 
-@contextlib.asynccontextmanager
-async def _own_tab(call: Call, keeper: Keeper) -> AsyncIterator[Tab]:
-    """An engine with one tab lends it, if nothing is in it."""
+def _nothing_saved(keeper: Keeper) -> Usage:
+    save = command("validate", profile=keeper.profile.name).with_flags(url="URL", expect_text="TEXT", save=True)
+    return Usage("There is no page to probe.", Hint("Run ", save, " once."), field="url")
+
+
+def _remedy(keeper: Keeper, url: str, verdict: str) -> Hint:
+    name = keeper.profile.name
+    if verdict == UNREACHABLE:
+        return Hint("For the whole error, run ", command("validate", profile=name).with_flags(url=url), ".")
+    task = "pass the check" if verdict == "challenged" else "sign in"
+    commands = command("navigate", profile=name, url=url), command("handoff", profile=name)
+    return Hint(f"Let a person {task}: ", *commands, ".")
+
+
+def _forget(keeper: Keeper, url: str) -> Validated:
+    if not (probe := saved_probe(keeper.profile, navigable_url(url, False, keeper.profile.name))):
+        sites = [check.probe.url for check in saved_checks(keeper.profile)]
+        raise NotFound("That site has no saved check.", "Use the host and port of one that is listed.", saved=sites)
+    forget_probe(keeper.profile, probe)
+    return {"forgotten": probe.url}
+
+
+async def _validate_all(call: Call, keeper: Keeper) -> Validated:
+    import asyncio
+
+    from cloakctl.engines.catalog import engine_named
+    from cloakctl.logins.probing import record
+
+    probes = [check.probe for check in saved_checks(keeper.profile)]
+    if not probes:
+        raise _nothing_saved(keeper)
+    at_once = _TABS_AT_ONCE if "tabs" in engine_named(keeper.options.engine or "chromium").abilities else 1
+    sites: list[SiteVerdict] = []
+    for start in range(0, len(probes), at_once):
+        share = (call.remaining() - _REPORT_SECONDS) / math.ceil((len(probes) - start) / at_once)
+        checks = (_check_site(call, keeper, probe, share) for probe in probes[start : start + at_once])
+        for outcome in await asyncio.gather(*checks, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            sites.append(outcome)
+    # The worst goes last, since that is the one which `status` shows.
+    ranked = sorted(zip(probes, sites, strict=True), key=lambda pair: _severity(pair[1]))
+    for probe, site in ranked:
+        record(call, keeper, probe, site["verdict"])
+    worst = ranked[-1][1]
+    result: Validated = {"healthy": worst["healthy"], "sites": sites, "provenance": {"trust": "untrusted"}}
+    return result if worst["healthy"] else {**result, "hint": _remedy(keeper, worst["url"], worst["verdict"])}
+
+
+def _severity(site: SiteVerdict) -> int:
+    return 0 if site["healthy"] else 1 if site["verdict"] == UNREACHABLE else 2
+
+
+async def _check_site(call: Call, keeper: Keeper, probe: Probe, seconds: float) -> SiteVerdict:
+    import asyncio
+
+    from cloakctl.logins.probing import run_probe
+
     try:
-        made = await keeper.tabs.new(call, background=True)
-    except Unsupported:
-        async with keeper.tabs.hold(call) as tab:
-            if tab.url != "about:blank":
-                raise Unsupported(
-                    "This engine has one tab, and the probe would replace its page.",
-                    Hint(
-                        "Run ",
-                        command("navigate", profile=keeper.profile.name, url="about:blank"),
-                        " first, or use `--engine chromium`.",
-                    ),
-                ) from None
-            try:
-                yield tab
-            finally:
-                with contextlib.suppress(CloakError):
-                    await tab.navigate("about:blank")
-        return
-    try:
-        async with keeper.tabs.hold(call, made) as tab:
-            yield tab
-    finally:
-        with contextlib.suppress(CloakError):
-            await keeper.tabs.close(call, made)
-
-
-async def _watch(call: Call, keeper: Keeper, tab: Tab, probe: Probe) -> "tuple[ProbeResult, str, str]":
-    """Look until the page has made up its mind: scripts draw the signed-in view late, and redirect late."""
-    from cloakctl.logins.verdict import judge, observe
-
-    if tab.can("dialogs"):
-        tab.dialog_policy("dismiss")
-    before = await keeper.browser.cookies()
-    await tab.navigate(probe.url)
-    arrived_at, patience = time.monotonic(), call.time_left()
-    while True:
-        seen = await observe(tab, probe, before, await keeper.browser.cookies())
-        verdict, reason = judge(probe, seen)
-        waited = time.monotonic() - arrived_at
-        looks_at_page = bool(probe.text or probe.selector)
-        settled = tab.reached("networkidle") or waited >= _SETTLE_SECONDS
-        may_change = verdict == "challenged" or (
-            verdict == "anonymous" and looks_at_page and seen.status < 400 and not seen.password_fields
-        )
-        if (verdict == "logged_in" and looks_at_page) or (settled and not may_change) or waited >= patience:
-            return seen, verdict, reason
-        await tab.changed(min(_RECHECK_SECONDS, patience - waited))
+        checked_url(keeper, probe.url)
+        async with asyncio.timeout(seconds):
+            found = await run_probe(call, keeper, probe, time.monotonic() + seconds - min(1, seconds / 4))
+    except TimeoutError:
+        code, reason = Timeout.code, f"The page did not load within {max(seconds, 0):.1f} s."
+    except (Crashed, Unsupported):  # These are the browser's doing, and not the site's.
+        raise
+    except CloakError as error:
+        code, reason = error.code, error.message
+    else:
+        return {"url": probe.url, "verdict": found.verdict, "healthy": found.healthy, "reason": found.reason}
+    return {"url": probe.url, "verdict": UNREACHABLE, "healthy": False, "reason": reason, "code": code}
