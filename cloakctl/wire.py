@@ -9,7 +9,6 @@ import _socket
 import os
 
 from cloakctl.version import __version__
-from registry.compat import keep_released_names
 
 REQUEST = b"R"  # A JSON request, answered by REPLY: {"result": …} or {"failure": …}.
 REPLY = b"J"
@@ -100,4 +99,4 @@ def write_all(descriptor: int, data: bytes) -> None:
         return
 
 
-keep_released_names(__name__)
+patience = silence_limit  # Its released name.

@@ -8,7 +8,6 @@ import sys
 
 from cloakctl import wire
 from cloakctl.cli import IN_CALLER, READS_STDIN, STARTS_KEEPER
-from registry.compat import keep_released_names
 
 INTERRUPTED = 130
 _SMALL_BATCH_BYTES = 1 << 20
@@ -87,4 +86,4 @@ def _commands_from_stdin() -> list[str]:
     return []
 
 
-keep_released_names(__name__)
+write_all = wire.write_all  # Its released name.

@@ -6,11 +6,10 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 
-from cloakctl.contract.images import image_size
-
 from bridge.interfaces import Message
 from cloakctl.contract.browser.instruments import Camera, Picture
 from cloakctl.contract.browser.page import Button
+from cloakctl.contract.images import image_size
 from keeper.base.signals import background
 from keeper.drivers.base import Page
 from keeper.drivers.keys import MODIFIERS, key_name
