@@ -26,6 +26,7 @@ TYPE_CHECKING = False  # Every CLI call runs this file, and importing `typing` w
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
 
+    from cloakctl import aio as aio
     from cloakctl.sdk.public import *  # noqa: F403
 else:
 
@@ -36,6 +37,10 @@ else:
 
             if hasattr(public, name):
                 return getattr(public, name)
+        if name == "aio":
+            import cloakctl.aio
+
+            return cloakctl.aio
         raise AttributeError(f"module 'cloakctl' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -1,5 +1,6 @@
 """Writes the files that derive from the declarations. Run `python -m cloakctl.generate` in a checkout."""
 
+import functools
 import inspect
 import json
 import sys
@@ -40,7 +41,7 @@ def _result(verb: Verb) -> str:
     return f"{kind.__module__}.{kind.__name__}" if is_typeddict(kind) else "builtins.dict[str, Any]"
 
 
-def _method(verb: Verb, bound: bool) -> str:
+def _method(verb: Verb, bound: bool, is_async: bool) -> str:
     params = [param for param in verb.params.values() if not (bound and param.name == "profile")]
     parts = ["self", *(_parameter(p) for p in params if p.positional), "*"]
     parts += (_parameter(p) for p in params if not p.positional)
@@ -49,34 +50,37 @@ def _method(verb: Verb, bound: bool) -> str:
     signature = "\n".join(" " * 8 + line.replace("\0", " ") for line in lines)
     name = python_name(verb.name)
     aliases = [f"\n    {alias} = {name}\n" for alias in verb.aliases if " " not in verb.name]
+    define, wait = ("async def", "await ") if is_async else ("def", "")
     return (
-        f"    def {name}(\n{signature},\n    ) -> {_result(verb)}:\n"
+        f"    {define} {name}(\n{signature},\n    ) -> {_result(verb)}:\n"
         f'        """{verb.summary}"""\n'
-        f'        return cast("{_result(verb)}", self._call("{verb.name}", locals()))\n{"".join(aliases)}'
+        f'        return cast("{_result(verb)}", {wait}self._call("{verb.name}", locals()))\n{"".join(aliases)}'
     )
 
 
-def sdk() -> str:
+def sdk(is_async: bool = False) -> str:
     verbs = catalog.public_verbs()
     takes_profile = [verb for verb in verbs if verb.is_profile_method]
     others = [verb for verb in verbs if verb not in takes_profile or not verb.params["profile"].required]
     modules = sorted({verb.result_type.__module__ for verb in verbs if is_typeddict(verb.result_type)})
     opening = [param for param in DECLARED["open"].params.values() if param.name != "profile"]
+    arguments = ["\n\nclass OpenArguments(TypedDict, total=False):"]
+    arguments += (f"    {param.name}: {_annotation(param)}" for param in opening)
+    prefix, base = ("Async", "async_base") if is_async else ("", "base")
     return "\n".join(
         [
             f'"""{_NOTICE}"""\n',
             "from __future__ import annotations\n",
             "import builtins\nfrom pathlib import Path",
-            "from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast\n",
-            "from cloakctl.sdk.base import SdkBase\n",
+            f"from typing import TYPE_CHECKING, Any, Literal, {'' if is_async else 'TypedDict, '}cast\n",
+            f"from cloakctl.sdk.{base} import {prefix}SdkBase\n",
             "if TYPE_CHECKING:",
             *(f"    import {module}" for module in modules),
-            "\n\nclass OpenArguments(TypedDict, total=False):",
-            *(f"    {param.name}: {_annotation(param)}" for param in opening),
-            "\n\nclass ProfileVerbs(SdkBase):",
-            *(_method(verb, bound=True) for verb in takes_profile),
-            "\nclass ClientVerbs(SdkBase):",
-            *(_method(verb, bound=False) for verb in others),
+            *(() if is_async else arguments),
+            f"\n\nclass {prefix}ProfileVerbs({prefix}SdkBase):",
+            *(_method(verb, bound=True, is_async=is_async) for verb in takes_profile),
+            f"\nclass {prefix}ClientVerbs({prefix}SdkBase):",
+            *(_method(verb, bound=False, is_async=is_async) for verb in others),
         ]
     )
 
@@ -204,6 +208,7 @@ GENERATED: dict[str, Callable[[], str]] = {
     "cloakctl/contract/index.py": index,
     "cloakctl/cli/__init__.py": hot_index,
     "cloakctl/sdk/generated.py": sdk,
+    "cloakctl/sdk/generated_async.py": functools.partial(sdk, is_async=True),
     "docs/verbs.md": reference,
     "docs/errors.md": errors,
 }

@@ -40,6 +40,7 @@ ON_THE_HEADLESS_SHELL = (
     "server",
     "skills",
     "workflows",
+    "test_aio.py",
     "test_batch.py",
     "test_cli.py",
     "test_docs.py",

@@ -37,7 +37,7 @@ class Cancellation:
     def running(self, stop: Callable[[], object]) -> Iterator[None]:
         with self._lock:
             if self.cancelled:
-                raise Interrupted("The call was cancelled.", "Run it again if it is still wanted.")
+                raise _interrupted()
             self._stoppers.append(stop)
         try:
             yield
@@ -46,9 +46,24 @@ class Cancellation:
                 self._stoppers.remove(stop)
 
 
+def _interrupted() -> Interrupted:
+    return Interrupted("The call was cancelled.", "Run it again if it is still wanted.")
+
+
 def was_cancelled() -> bool:
     cancellation = _current.get()
     return bool(cancellation and cancellation.cancelled)
+
+
+def raise_if_cancelled() -> None:
+    """For a loop that waits in the caller, where no hanging up would end it."""
+    if was_cancelled():
+        raise _interrupted()
+
+
+def shielded() -> Cancellation:
+    """Enter it around cleanup, which a cancelled call must still do."""
+    return Cancellation()
 
 
 def on_cancel(stop: Callable[[], object]) -> contextlib.AbstractContextManager[None]:

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from cloakctl import wire
-from cloakctl.client.cancel import cancellable
+from cloakctl.client.cancel import cancellable, raise_if_cancelled
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.contract.options import OpenOptions
@@ -76,6 +76,7 @@ class KeeperClient:
         from cloakctl.client.slots import reserve_slot
         from cloakctl.client.spawn import spawn_keeper
 
+        raise_if_cancelled()
         holder = self.lock.holder()
         if call.remaining() <= 0:
             name = self.profile.name

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from cloakctl.client.cancel import was_cancelled
+from cloakctl.client.cancel import raise_if_cancelled, was_cancelled
 from cloakctl.client.connection import KeeperClient
 from cloakctl.client.one_shot import run_once
 from cloakctl.contract import catalog
@@ -70,6 +70,7 @@ def _run_here(call: Call) -> Result:
             while (first := repeatable.first_reply()) is None:
                 if call.remaining() <= 0:
                     raise call.cut_off("The first call with this request id is still running.", "Ask again later.")
+                raise_if_cancelled()
                 time.sleep(0.02)
             return call.replay(first)
         record = repeatable

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from cloakctl.client.cancel import shielded
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Verb, group_params
 from cloakctl.contract.one_shot import OneShotOptions
@@ -43,7 +44,7 @@ def run_once(call: Call, inner: Verb, dispatch: Callable[[Request, Home], Result
         )
 
     def tidy_up(verb: str, **args: Any) -> None:
-        with contextlib.suppress(CloakError):
+        with shielded(), contextlib.suppress(CloakError):
             run(verb, timeout=None, **args)
 
     with contextlib.ExitStack() as afterwards:

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import replace
 
+from cloakctl.client.cancel import shielded
 from cloakctl.client.closing import close_profile
 from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.call import Call
@@ -65,7 +66,8 @@ def play(call: Call, say: Callable[[str], None], open_flags: list[str]) -> list[
             shell.run("close", "demo")
         finally:
             if profile.exists:
-                close_profile(call, profile)
+                with shielded():
+                    close_profile(call, profile)
     return shell.commands
 
 

@@ -22,11 +22,13 @@ class Connection(TypedDict, total=False):
     token: str | None
 
 
-class SdkBase:
+class Dispatcher:
     """Holds who is calling. It keeps no connection, so one may be shared between threads.
 
     With `server`, the URL of a `cloakctl serve`, the verbs run there.
     """
+
+    _call_prefix = "cloakctl"
 
     def __init__(
         self,
@@ -50,6 +52,20 @@ class SdkBase:
 
             self._server = Server(url, token)
 
+    def _request(self, verb: str, args: dict[str, Any]) -> Request:
+        given = {name.removesuffix("_"): value for name, value in args.items() if name != "self"}
+        return Request(verb, {**self._bound, **given}, Caller(owner=self._owner, tab=self._tab))
+
+    def _dispatch(self, request: Request) -> Any:
+        try:
+            return self._server.dispatch(request) if self._server else dispatch(request, self._home)
+        except CloakError as error:
+            for each in error.remedy:
+                error.add_note(f"Try: {python_call(each, self._call_prefix)}")
+            raise
+
+
+class SdkBase(Dispatcher):
     def __enter__(self) -> Self:
         return self
 
@@ -57,23 +73,16 @@ class SdkBase:
         """The browser stays up; only `close` ends it."""
 
     def _call(self, verb: str, args: dict[str, Any]) -> Any:
-        given = {name.removesuffix("_"): value for name, value in args.items() if name != "self"}
-        request = Request(verb, {**self._bound, **given}, Caller(owner=self._owner, tab=self._tab))
-        try:
-            return self._server.dispatch(request) if self._server else dispatch(request, self._home)
-        except CloakError as error:
-            for each in error.remedy:
-                error.add_note(f"Try: {python_call(each)}")
-            raise
+        return self._dispatch(self._request(verb, args))
 
 
-def python_call(remedy: Command) -> str:
+def python_call(remedy: Command, prefix: str = "cloakctl") -> str:
     """A command as a call of the SDK."""
     args, verb = dict(remedy.args), catalog.lookup(remedy.verb)
     on_profile = verb and verb.is_profile_method and "profile" in args
     owner = f"Profile({args.pop('profile')!r})" if on_profile else "Client()"
     listed = ", ".join(f"{python_name(name)}={value!r}" for name, value in args.items())
-    return f"cloakctl.{owner}.{python_name(remedy.verb)}({listed})"
+    return f"{prefix}.{owner}.{python_name(remedy.verb)}({listed})"
 
 
 keep_released_names(__name__)

@@ -16,6 +16,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cloakctl.client.cancel import on_cancel
 from cloakctl.client.remote.protocol import TOKEN_VARIABLE
 from cloakctl.contract.declare import Result
 from cloakctl.server.address import Address
@@ -118,7 +119,8 @@ def listen(
         if not (address.tls_cert or ipaddress.ip_address(host).is_loopback):
             listening["notice"] = "The token and every page travel in the clear. Use --tls-cert, a tunnel or a proxy."
         announce(listening)
-        server.run([listener])
+        with on_cancel(lambda: setattr(server, "should_exit", True)):
+            server.run([listener])
 
 
 def _bound(host: str, port: int) -> socket.socket:

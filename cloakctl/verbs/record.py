@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypedDict
 
 import orjson
 
+from cloakctl.client.cancel import shielded, was_cancelled
 from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, Result, verb
@@ -71,12 +72,13 @@ def record(
         if call.emit:
             call.emit({"progress": "Recording. Close the window, or press Ctrl-C, to save."})
         with contextlib.suppress(KeyboardInterrupt):
-            while call.remaining() > 0 and lock.holder():
+            while call.remaining() > 0 and lock.holder() and not was_cancelled():
                 time.sleep(_POLL_SECONDS)
         if lock.holder():
-            run("har", action="stop", timeout=_SAVING_SECONDS)
+            with shielded():
+                run("har", action="stop", timeout=_SAVING_SECONDS)
     finally:
-        with contextlib.suppress(CloakError):
+        with shielded(), contextlib.suppress(CloakError):
             run("close")
             if profile:
                 with lock:

@@ -12,12 +12,13 @@ from dataclasses import dataclass
 
 import click
 
+from cloakctl.client.cancel import raise_if_cancelled
 from cloakctl.contract.declare import Result
 from cloakctl.workflows.bulk import FATAL_CODES, Plan
 from cloakctl.workflows.fleet.broker import UNREACHABLE, Broker, WorkerHost
 from cloakctl.workflows.results import Results, must_wait, unknown_outcome
 from cloakctl.workflows.rows import Row
-from registry.errors import Ambiguous, NotFound
+from registry.errors import Ambiguous, Interrupted, NotFound
 from registry.hints import Hint, command
 
 _LOOK_SECONDS = 0.5
@@ -78,7 +79,7 @@ class FleetMap:
         try:
             with self._broker.reached():
                 self._until_done()
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Interrupted):
             with contextlib.suppress(*UNREACHABLE):
                 self._withdraw()
             raise
@@ -101,6 +102,7 @@ class FleetMap:
     def _until_done(self) -> None:
         reached = time.monotonic()
         while True:
+            raise_if_cancelled()
             try:
                 if time.monotonic() - self._looked >= _LOOK_SECONDS:
                     self._look()

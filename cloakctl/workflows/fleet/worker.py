@@ -8,6 +8,7 @@ import warnings
 
 import filelock
 
+from cloakctl.client.cancel import on_cancel
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.workflows.fleet.broker import PRESENCE_SECONDS, TASK, UNREACHABLE, Broker, WorkerHost, queue_of
@@ -50,6 +51,7 @@ def _require_unserved(broker: Broker, host: WorkerHost) -> None:
 def _consume(call: Call, broker: Broker, host: WorkerHost, ready: Result) -> None:
     from celery.exceptions import CPendingDeprecationWarning, SecurityWarning  # type: ignore[import-untyped]
     from celery.signals import worker_process_init, worker_ready  # type: ignore[import-untyped]
+    from celery.worker import state  # type: ignore[import-untyped]
     from kombu.transport import TRANSPORT_ALIASES
 
     stopping = threading.Event()
@@ -101,8 +103,10 @@ def _consume(call: Call, broker: Broker, host: WorkerHost, ready: Result) -> Non
     stdout = os.dup(1)
     os.dup2(2, 1)  # Celery writes its farewell there, and only the result belongs there.
     try:
-        worker.start()
+        with on_cancel(lambda: setattr(state, "should_stop", 0)):  # As Celery's own handler of SIGTERM does.
+            worker.start()
     finally:
+        state.should_stop = None
         os.dup2(stdout, 1)
         os.close(stdout)
         stopping.set()
