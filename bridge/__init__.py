@@ -1,3 +1,3 @@
-"""Token-guarded loopback doors to a live browser."""
+"""Lets outside clients (guests) and the live view use a running browser, through a loopback port with tokens."""
 
 import registry.compat  # noqa: F401

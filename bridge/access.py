@@ -1,4 +1,4 @@
-"""Who may come in, and what they ask for. Pure: it sees a request's path and headers, and nothing else."""
+"""Authorizes and routes a request to the bridge, from its path and headers alone. It does no I/O."""
 
 import enum
 import hmac
@@ -46,7 +46,7 @@ def authorize(handshake: Handshake, guest_tokens: Iterable[str], view_tokens: It
     path, _, query = handshake.target.partition("?")
     endpoint, parts = _route(path.removesuffix("/"))
     for_view = endpoint in (Endpoint.VIEW, Endpoint.VIEW_SOCKET)
-    # A page may speak only to the live view, and only if it is the live view.
+    # The only web page that may connect is the live view, to its own paths.
     if handshake.origins and not (for_view and handshake.origins == [f"http://{handshake.hosts[0]}"]):
         return Denied(403, "Web pages may not connect.")
     offered = [parts.get("token") or "", *parse_qs(query).get("token", ())]

@@ -39,7 +39,7 @@ class WebSocketChannel:
         if not self._disconnected.done():
             log.info("dropping a guest: %s", reason)
             self._disconnected.set_result(reason)
-            self._queue.put_nowait(reason)  # After what it is still owed, such as the answer to Browser.close.
+            self._queue.put_nowait(reason)  # After the queued messages, such as the answer to Browser.close.
 
     def check_alive(self) -> None:
         if not self._checking or self._checking.done():
@@ -58,7 +58,7 @@ class WebSocketChannel:
             self.disconnect("The client holds the browser up and does not answer.")
 
     async def run(self, connection: GuestConnection) -> None:
-        """Until the guest leaves or is dropped."""
+        """Until the guest leaves or is disconnected."""
         reading, writing = asyncio.create_task(self._read(connection)), asyncio.create_task(self._write())
         try:
             ends: list[asyncio.Future[Any]] = [reading, writing, self._disconnected]

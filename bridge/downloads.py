@@ -1,7 +1,7 @@
 """Downloads for guests.
 
-The browser has one download folder, and the last client to name one wins. So the keeper's stays, guests hear of
-downloads through the keeper's session, and each finished file is linked into the folder that a guest asked for.
+The browser has one download folder, and the last client to name one wins. So the keeper's stays, guests get
+download events from the keeper's session, and each finished file is linked into the folder that a guest asked for.
 """
 
 import os

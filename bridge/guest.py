@@ -1,4 +1,4 @@
-"""What the router knows about one guest, and what it can ask to have done."""
+"""The router's state for one guest (an outside CDP client), and the router's outputs."""
 
 import enum
 from collections.abc import Callable
@@ -35,11 +35,11 @@ class Guest:
     visibility: Callable[[Message], Visibility]  # Of a target, from its info.
     is_observer: bool = False
     sessions: dict[str, GuestSession] = field(default_factory=dict)
-    attaching: set[str] = field(default_factory=set)  # Targets that it is attaching to by name.
+    attaching: set[str] = field(default_factory=set)  # Targets that it is attaching to by id.
     auto_attaches: bool = False
     discovers: bool = False
-    deferred_attach: dict[str, Message] = field(default_factory=dict)  # Targets that it would have been attached to.
-    deferred_discovery: dict[str, Message] = field(default_factory=dict)  # Targets that it would have been told of.
+    deferred_attach: dict[str, Message] = field(default_factory=dict)  # Auto-attached once they are visible.
+    deferred_discovery: dict[str, Message] = field(default_factory=dict)  # Reported once they are visible.
     contexts: set[str] = field(default_factory=set)
     download_behavior: DownloadBehavior | None = None
     download_events: bool = False

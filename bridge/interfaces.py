@@ -1,4 +1,4 @@
-"""What the bridge is handed, and what it hands on."""
+"""The interfaces between the bridge and the keeper."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
@@ -7,13 +7,13 @@ Message = dict[str, Any]
 
 
 class GuestChannel(Protocol):
-    """The way back to one guest."""
+    """Sends messages to one guest."""
 
     def send(self, data: bytes, first: Callable[[], Awaitable[object]] | None = None) -> None:
-        """Never blocks. `first` is awaited when the message's turn has come."""
+        """Never blocks. `first` is awaited just before the message goes out."""
 
     def check_alive(self) -> None:
-        """The browser is waiting for this guest, which is dropped if it has stopped listening."""
+        """The browser is waiting for this guest, which is disconnected if it does not answer a ping."""
 
     def disconnect(self, reason: str) -> None: ...
 
@@ -28,7 +28,7 @@ class SharedBrowser(Protocol):
     """A live browser that takes guests. Its methods may raise `CloakError`."""
 
     async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
-        """With `page`, the guest speaks to that page alone. With `only_page`, it only watches that one."""
+        """With `page`, the guest connects to that page's target. With `only_page`, it observes that page."""
 
     async def version(self) -> Message: ...
 
@@ -37,7 +37,7 @@ class SharedBrowser(Protocol):
 
 
 class LiveViewSource(Protocol):
-    """The browser as a person sees and works it. Points are fractions of the picture."""
+    """What the live view shows and controls. Coordinates are fractions of the image's size."""
 
     ended: str | None
 

@@ -1,4 +1,4 @@
-"""The live view: one page, and a socket that carries pictures out and a person's input in."""
+"""The live view: one page, and a socket that carries JPEG frames out and the user's input in."""
 
 import asyncio
 import base64
@@ -46,7 +46,7 @@ class _Viewer:
     def __init__(self, socket: ServerConnection, view: LiveViewSource) -> None:
         self._socket = socket
         self._view = view
-        self._jpeg: bytes | None = None  # Only the newest waits, so a slow link skips pictures and never lags.
+        self._jpeg: bytes | None = None  # Only the newest waits, so a slow link skips frames and never lags.
         self._wake = asyncio.Event()
         self._inputs: asyncio.Queue[Message] = asyncio.Queue(_QUEUED_INPUTS)
         self._tasks: set[asyncio.Task[None]] = set()

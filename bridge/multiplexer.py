@@ -1,4 +1,4 @@
-"""The thin shell around the router: it carries out the steps, in order."""
+"""The I/O around the router: it carries out the router's outputs, in order."""
 
 import asyncio
 import contextlib
@@ -47,7 +47,7 @@ class BrowserLink(Protocol):
         """Whether `visibility` can be trusted for these yet."""
 
     async def load_targets(self, targets: list[Message]) -> None:
-        """Return once it can."""
+        """Return once `knows_targets` is true of these."""
 
     def visibility(self, only_page: str | None, target: Message) -> Visibility: ...
 
@@ -70,7 +70,7 @@ class Multiplexer:
         guest = Guest(root, functools.partial(self._link.visibility, only_page), is_observer=bool(only_page))
         self._channels[guest] = channel
         self.router.join(guest)
-        return _Connection(self, guest)
+        return _RoutedConnection(self, guest)
 
     def receive(self, message: Message) -> None:
         """A message for a guest's session, or one of the keeper's download events."""
@@ -132,7 +132,7 @@ class Multiplexer:
         task.add_done_callback(self._tasks.discard)
 
 
-class _Connection:
+class _RoutedConnection:
     def __init__(self, multiplexer: Multiplexer, guest: Guest) -> None:
         self._multiplexer = multiplexer
         self._guest = guest

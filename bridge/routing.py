@@ -1,4 +1,4 @@
-"""Many CDP clients over one connection. Messages go in and steps come out; nothing here does I/O.
+"""Many CDP clients over one connection. Messages go in and a `RouterOutput` comes out; nothing here does I/O.
 
 Each guest has a browser session of its own, so its settings end with it. Command ids are rewritten on the way.
 """
@@ -60,7 +60,7 @@ class Router:
         self._add(guest, guest.root)
 
     def leave(self, guest: Guest) -> Iterator[RouterOutput]:
-        """Detaching its root ends all that it set up, which might else hold every new tab up."""
+        """Detaching its root session undoes its settings. Left alone, its auto-attach would pause every new tab."""
         if guest in self.guests:
             self.guests.remove(guest)
             self._forget(guest, guest.root)
@@ -83,7 +83,7 @@ class Router:
             del self.controllers[session.page or ""]
 
     def _internal_command(self, session: str | None, method: str, /, **params: object) -> ToBrowser:
-        """A command whose answer nobody gets."""
+        """A command of the router's own, whose response is dropped."""
         message = {"id": self._next_id(), "method": method, "params": params}
         return ToBrowser({**message, "sessionId": session} if session else message)
 
@@ -155,7 +155,7 @@ class Router:
     def _answer(self, pending_command: _PendingCommand, message: Message) -> Message:
         guest, result = pending_command.guest, message.get("result")
         if result is None:
-            # Someone else answered the dialog first, which Playwright would die of.
+            # Someone else answered the dialog first, and Playwright would crash on the error.
             return (
                 {"result": {}}
                 if pending_command.method == "Page.handleJavaScriptDialog"
@@ -221,7 +221,7 @@ class Router:
             yield self._internal_command(session_id, "Runtime.runIfWaitingForDebugger")
 
     def refresh_visibility(self, exists: Callable[[Message], bool]) -> Iterator[RouterOutput]:
-        """Take away the targets that have become hidden, and offer those that no longer are."""
+        """Detach the targets that have become hidden, and report those that have become visible."""
         for guest in self.guests:
             if guest.root.target and guest.visibility(guest.root.target) is Visibility.HIDDEN:
                 yield Disconnect(guest, "Its page now belongs to another caller.")
@@ -254,7 +254,7 @@ class Router:
                     yield _event_for(guest, parent, "Target.targetDestroyed", gone)
 
     def _detachments(self, guest: Guest, session: GuestSession) -> Iterator[RouterOutput]:
-        """What the browser would say if the target had closed: the innermost first."""
+        """The events that the browser would send if the target had closed: the innermost first."""
         for child in [other for other in guest.sessions.values() if other.parent is session]:
             yield from self._detachments(guest, child)
         if session.parent:

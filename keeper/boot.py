@@ -1,6 +1,6 @@
 """A keeper's first moments: take the lock and start the browser, before anything slow is imported.
 
-The starter writes its order to standard input and reads one report from standard output.
+The starter writes its config to standard input and reads one report from standard output.
 """
 
 import contextlib
@@ -77,7 +77,7 @@ def _keep(lock: KeeperLock, config: dict[str, Any]) -> None:
 
 
 def report(outcome: dict[str, Any]) -> None:
-    """Answer the starter, and let go of its pipes. Only the first report is heard."""
+    """Answer the starter, and close its pipes. Later reports go nowhere."""
     with contextlib.suppress(BrokenPipeError):
         os.write(1, orjson.dumps(outcome))
     nowhere = os.open(os.devnull, os.O_RDWR)

@@ -1,4 +1,4 @@
-"""Waiting on conditions, and work that nobody awaits."""
+"""Waiting on conditions, and background tasks."""
 
 import asyncio
 import logging
@@ -29,7 +29,7 @@ def _finished(task: asyncio.Task[Any]) -> None:
 
 
 class Throttled:
-    """Runs work soon after it is asked for, one run at a time. It rests in proportion to the CPU that it took."""
+    """Runs work soon after it is asked for, one run at a time. The pause after a run grows with its CPU time."""
 
     _REST_FACTOR, _LONGEST_REST = 3, 1.0
 

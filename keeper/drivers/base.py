@@ -22,7 +22,7 @@ from keeper.injected.scripts import literal, script
 from registry.errors import CloakError, Crashed, DialogOpen, NotFound
 from registry.journal import Cookie, Storage
 
-# Orders events across pages: whatever carries a later tick than an input may be its effect.
+# Orders events across pages: an event with a higher sequence number than an input may be its effect.
 next_seq = itertools.count(1).__next__
 
 KEPT_DOWNLOADS = 50
@@ -74,7 +74,7 @@ def make_dialog(kind: str, message: str, default: str) -> Dialog:
 
 
 class World(ABC):
-    """The in-page helper of one document, in an isolated world where the page can neither see nor break it."""
+    """The injected script of one document, in an isolated world where the page can neither see nor break it."""
 
     def __init__(self, frame: "Frame") -> None:
         self.frame = frame
@@ -82,11 +82,11 @@ class World(ABC):
 
     @abstractmethod
     async def call(self, method: str, *args: Any) -> Any:
-        """Call one of the helper's methods with JSON. Raises `DocumentGone`."""
+        """Call one of the injected script's methods with JSON. Raises `DocumentGone`."""
 
     @abstractmethod
     async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
-        """Show the helper what script cannot find: child frames' ids, closed shadow roots and click listeners.
+        """Give the injected script what it cannot find: child frames' ids, closed shadow roots and click listeners.
 
         With `first`, only the listeners of that many elements from the top are needed.
         """
@@ -102,10 +102,10 @@ class Frame(ABC):
         self.parent = parent
         self.name = ""
         self.url = "about:blank"
-        self.committed_at = 0  # The tick at which its document arrived.
+        self.committed_at = 0  # The sequence number of its document's commit.
         self.reached: set[str] = set()  # `domcontentloaded`, `load`, `networkidle`.
-        self.requested_at = 0  # The tick at which a navigation was asked for; 0 once it has begun or come to nothing.
-        self.loading_since = 0  # The tick at which a document was requested; 0 once it has arrived or failed.
+        self.requested_at = 0  # That of a navigation's scheduling; 0 once it has begun or been dropped.
+        self.loading_since = 0  # That of a document's request; 0 once it has committed or failed.
         self.status: int | None = None
         self.retry_after: str | None = None
         self.media_type: str | None = None
@@ -131,7 +131,7 @@ class Frame(ABC):
 
     @abstractmethod
     async def evaluate_expression(self, source: str, isolated: bool) -> Any:
-        """Await one of our own expressions, in the page's own world or the helper's."""
+        """Await one of our own expressions, in the main world or the isolated one."""
 
     async def evaluate(self, function: str, *args: Any) -> Any:
         """Call a function, given as source, in the page's own world."""
@@ -139,7 +139,7 @@ class Frame(ABC):
 
     @contextlib.asynccontextmanager
     async def script_enabled(self, name: str) -> AsyncIterator[None]:
-        """Call a script with true, and afterwards with false, in the helper's world. The document may go meanwhile."""
+        """Call a script with true, and afterwards with false, in the isolated world. The document may go meanwhile."""
         try:
             with contextlib.suppress(DocumentGone):
                 await self.evaluate_expression(f"({script(name)})(true)", isolated=True)
@@ -201,7 +201,7 @@ def prune_downloads(folder: Path) -> None:
 
 @dataclass(frozen=True)
 class FileChooser:
-    world: World  # Whose helper has been shown the chooser's field.
+    world: World  # The world that has been given the chooser's input element.
     set_files: Callable[[list[Path]], Awaitable[object]]
 
 
@@ -271,7 +271,7 @@ class Page(HasFeatures, ABC):
         self.is_internal = False  # The keeper is using it, and what it shows is not the user's.
         self.pending_url = ""  # What its opener asked it to load, until that has arrived or been given up.
         self.dialog: Dialog | None = None
-        self.dialog_capture: asyncio.Task[None] | None = None  # The journal's look behind that dialog.
+        self.dialog_capture: asyncio.Task[None] | None = None  # Reads the page's storage while that dialog blocks it.
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
         # What no result has mentioned yet.
         self.popups: deque[Page] = deque(maxlen=_UNREPORTED)
@@ -358,7 +358,7 @@ class Page(HasFeatures, ABC):
 
     @abstractmethod
     async def cookies(self) -> list[Cookie]:
-        """Those of its frames' URLs."""
+        """The cookies of its frames' URLs."""
 
     @abstractmethod
     async def screenshot(self, form: str, quality: int | None, clip: Box | None) -> bytes:
@@ -434,11 +434,11 @@ class Driver(HasFeatures, Browser):
             self.on_storage(key, items, whole=True)  # No event may report it.
 
     def take_left_origins(self) -> set[str]:
-        """Those whose storage may have changed unseen since the last call, because no tab shows them any more."""
+        """The origins that the tabs have left since the last call. Their storage may have changed with no event."""
         return set()
 
     async def report_storage(self) -> None:
-        """Tell `on_storage` of changes that no event has. It is called before each read of the whole jar."""
+        """Pass `on_storage` the changes that have had no event. It is called before each read of the whole jar."""
 
     @abstractmethod
     async def ping(self) -> None: ...

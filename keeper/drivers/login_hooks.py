@@ -14,7 +14,7 @@ BeforeLoad = Callable[[str, set[str]], Awaitable[None]]
 
 class ChangeListener(Protocol):
     def cookies_changed(self, urls: list[str]) -> None:
-        """Those that are sent to these URLs, and perhaps others."""
+        """The cookies that are sent to these URLs, and perhaps others."""
 
     def storage_changed(self, key: str, changes: Changes | None, page: Page | None) -> None:
         """With a page it is that tab's sessionStorage. None for `changes` means that it was cleared."""
@@ -42,7 +42,7 @@ class LoginHooks(ABC):
 
     @abstractmethod
     def running_origins(self) -> set[str]:
-        """Those that can run script without another load."""
+        """The origins that can run script without another load."""
 
     def release_idle(self) -> None:
         """Called at each sweep."""

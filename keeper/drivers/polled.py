@@ -16,7 +16,7 @@ _READ_SECONDS = 3.0
 
 
 class PolledDriver(Driver):
-    """It asks each open page what it has stored, and looks once more at an origin that a page has left."""
+    """It polls each open page's storage, and reads an origin once more after a page has left it."""
 
     login_hooks: LoginHooks
     _polls: dict[Frame, asyncio.Task[None]]
@@ -57,12 +57,12 @@ class PolledDriver(Driver):
             await self.login_hooks.before_load(origin, set())
 
     def note_left(self, origin: str | None) -> None:
-        """A page may store a token and move on in one breath, as sign-in pages do."""
+        """A page may store a token and navigate at once, as sign-in pages do."""
         if origin:
             self._left.add(origin)
 
     def poll_frames(self, page: Page) -> list[asyncio.Task[None]]:
-        """The tasks are never cancelled: the helper tells each change only once."""
+        """The tasks are never cancelled: the injected script reports each change only once."""
         frames = [frame for frame in page.frames.values() if frame.origin and not frame.loading_since]
         if page.dialog or page.ended:
             return []

@@ -1,6 +1,6 @@
 """A page's unfinished requests, and which of them are worth waiting for.
 
-Nothing marks a long poll as one, so it is told by how it behaves: it is asked again as soon as it is answered, or it is
+Nothing marks a long poll as one, so it is known by its behaviour: it is sent again as soon as it is answered, or it is
 not answered at all. A request that repeats another with no input in between is dated from the first of its run.
 """
 
@@ -133,7 +133,7 @@ class RequestTracker:
         return [r for r in self._open.values() if r.first_seq > seq and r.kind in _AWAITED and now < r.unread_from]
 
     def has_pending(self, since: int) -> bool:
-        """Whether a script's request that began after that tick is unfinished."""
+        """Whether a script's request that began after that sequence number is unfinished."""
         return bool(self._started_since(since))
 
     def should_wait(self, since: int) -> bool:

@@ -1,1 +1,1 @@
-"""The one way out to the network."""
+"""The proxy that all of the browser's traffic passes, which enforces the network policy."""

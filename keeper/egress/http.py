@@ -45,7 +45,7 @@ class HttpHead:
         return "\r\n".join((f"{self.first} {self.second} {self.third}", *self.headers, "", "")).encode("latin-1")
 
     def with_origin(self, origin: str) -> "HttpHead":
-        """The request with its path under that origin: a proxy wants one, and a site wants none."""
+        """A proxy needs the target as an absolute URL. A site needs only the path, for which `origin` is empty."""
         path = _ABSOLUTE.sub("/", self.second)
         return replace(self, second=origin + path)
 

@@ -32,7 +32,7 @@ _HOST = re.compile(r"[a-z0-9_.:~*+-]{1,255}")  # Nothing that could end a line o
 
 @dataclass(frozen=True)
 class _ProxyRequest:
-    """What the browser wants, and the bytes that answer it."""
+    """The browser's destination, and the reply for each outcome."""
 
     destination: tuple[str, int]
     granted: bytes = b""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from keeper.drivers.base import Driver
 
 _CONNECT_SECONDS = 15
-_PING_SECONDS = 5  # A link that drops without a word is noticed within twice this, and more if it is busy.
+_PING_SECONDS = 5  # A link that drops silently is noticed within twice this, and more if it is busy.
 _VERSION_BYTES = 1 << 16
 
 _quiet = logging.getLogger("websockets.remote")
@@ -58,7 +58,7 @@ class RemoteLaunch(Launch):
                 logger=_quiet,
             )
         except (OSError, ValueError, KeyError, TypeError, HTTPException, WebSocketException) as error:
-            # Not the error's own words, which may quote the URL.
+            # Not the error's own message, which may quote the URL.
             status = error.response.status_code if isinstance(error, InvalidStatus) else getattr(error, "status", None)
             cause = getattr(getattr(error, "reason", error), "strerror", None) or "it does not answer as CDP does"
             cause = f"it answered {status}" if status else cause

@@ -1,1 +1,1 @@
-"""Outside clients and people in the browser: the keeper's side of the bridge."""
+"""The keeper's side of the bridge: outside clients (guests), and handing the browser to a person."""

@@ -50,7 +50,7 @@ class LiveView:
             self._tab_stack.append(entry.id)
 
     async def refresh(self) -> None:
-        """Point the camera at the shown tab, which may have changed, closed or crashed."""
+        """Stream the shown tab, which may have changed, closed or crashed."""
         await self._supervisor.ready()
         await self._supervisor.driver.refresh_titles()
         page = await self._tabs.ensure_loaded(self.entry)

@@ -1,1 +1,1 @@
-"""Keeps the journal level with the browser, and a new browser level with the journal."""
+"""Captures the browser's cookies and storage in the journal, and restores them to a new browser."""

@@ -145,7 +145,7 @@ class LoginManager:
             background(self._read_inherited(page))
 
     async def _read_inherited(self, popup: Page) -> None:
-        """It starts with a copy of its opener's sessionStorage, of which no event tells."""
+        """It starts with a copy of its opener's sessionStorage, which no event reports."""
         if await popup.until(lambda: popup.main.origin, _OTHER_TAB_SECONDS):
             await self._read_frame(popup.main)
             self._commit_soon()
@@ -177,7 +177,7 @@ class LoginManager:
         if self._read_applied <= begun:
             self.journal.note_cookies(cookies)
             await self._commit()
-        self._read_jar_soon()  # For those that went.
+        self._read_jar_soon()  # Only the whole jar shows deletions.
 
     async def _read_changed_jar(self) -> None:
         await self._read_cookies()
@@ -187,7 +187,7 @@ class LoginManager:
         with contextlib.suppress(OSError):  # A full disk is the next call's error.
             self.journal.commit()
 
-    # What it is asked for.
+    # Polling the browser.
 
     async def sweep(self, *, thorough: bool = True) -> None:
         """A large jar is read less often while nothing happens. The browser must still answer."""
@@ -224,7 +224,7 @@ class LoginManager:
         self.journal.commit()
 
     async def capture(self, page: Page | None) -> None:
-        """All that a person or a guest may have changed."""
+        """Journal all that a person or a guest may have changed in this page."""
         frames = [frame for frame in page.walk_frames() if frame.origin] if page else []
         await asyncio.gather(*map(self._read_frame, frames))
         await self.sweep()
@@ -263,7 +263,7 @@ class LoginManager:
             return True
         except (DocumentGone, TimeoutError):
             return True
-        if key in self.journal.due and self._restorer:  # Its document came by a way that cannot be held.
+        if key in self.journal.due and self._restorer:  # Its document loaded without a request that we could pause.
             await self._restorer.try_restore([key])
         return cookies_changed
 

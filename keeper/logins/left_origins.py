@@ -1,4 +1,4 @@
-"""One more look at an origin that the tabs have left. What a page stores as it goes, no event reports."""
+"""Reads an origin's storage once more after the tabs have left it: no event reports a write during unload."""
 
 import asyncio
 import contextlib
@@ -21,17 +21,17 @@ class LeftOrigins:
         self._reading: asyncio.Task[None] | None = None
 
     def collect(self) -> None:
-        """A visit costs a tab. An origin that the journal has never held is spared: no restore would overwrite it."""
+        """A read costs a tab, so an origin that the journal never held is skipped: no restore would overwrite it."""
         self._left |= self._driver.take_left_origins() & self._journal.storage.keys()
         self._left -= self._journal.due.keys()
         if self._left and (not self._reading or self._reading.done()):
             self._reading = background(self._read())
 
     async def wait_for_clears(self) -> None:
-        """Clear-Site-Data is how a server signs out, so that visit is waited for."""
+        """Clear-Site-Data is how a server signs out, so that read is waited for."""
         if (site_data_clears := self._driver.site_data_clears) != self._clears_seen:
             self.collect()
-            for _ in range(2):  # The visit under way may have begun too early.
+            for _ in range(2):  # The read under way may have begun too early.
                 if self._reading:
                     await asyncio.wait([self._reading])
                 self.collect()

@@ -76,7 +76,7 @@ class Restorer:
             self._draining.cancel()
 
     async def _restore_on_demand(self) -> None:
-        """Where only our own navigations can be held, the keys that are due are worked through in the meantime."""
+        """Each key is restored before its first load. If not every load can be paused, also in the background."""
         if self._journal.due:
             await self._hooks.hold_loads(self._before_load)
             if not self._hooks.holds_every_load and (not self._draining or self._draining.done()):
@@ -118,7 +118,7 @@ class Restorer:
         return True
 
     async def _restore_keys(self, keys: Iterable[str], in_background: bool = False) -> None:
-        """Work in the background stops short as soon as a page is waiting for its turn."""
+        """Work in the background stops short as soon as a page is waiting for the lock."""
         journal = self._journal
         if not (keys := [key for key in keys if key in journal.due and key not in self._unreachable]):
             return

@@ -30,10 +30,10 @@ class StorageTracker:
         self._journal = journal
         self._has_events = has_events
         self._awaited: dict[Item, _AwaitedEvent] = {}
-        self._reads: dict[object, set[tuple[Item, str | None]]] = {}  # What events have replaced during each.
+        self._reads: dict[object, set[tuple[Item, str | None]]] = {}  # Replaced by events during each read.
 
     def report(self, key: str, changes: Changes, *, whole: bool = False, tab: str | None = None) -> None:
-        """What the browser holds of a key that is yet to be restored says nothing of the login."""
+        """A key that has not been restored yet is ignored: the browser's copy of it may be stale."""
         if tab or key not in self._journal.due:
             self._journal.note_items(key, changes, whole=whole, tab=tab)
 
@@ -90,5 +90,5 @@ class StorageTracker:
 
 
 def _digest(items: Mapping[str, str]) -> int:
-    """As the helper's logins.js makes it."""
+    """As the injected script's logins.js makes it."""
     return functools.reduce(operator.xor, (zlib.adler32(f"{k}\0{v}".encode()) for k, v in items.items()), 0)

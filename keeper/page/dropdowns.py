@@ -1,4 +1,4 @@
-"""Choosing from a scripted dropdown or list, as a person would: open it, search or scroll, click, and look."""
+"""Choosing from a scripted dropdown or list, as a person would: open it, search or scroll, click, and verify."""
 
 import contextlib
 import time
@@ -68,31 +68,31 @@ class _Dropdown:
 
     async def _until(self, seconds: float, key: str, wanted: str, loosely: bool = False) -> ListState:
         deadline = time.monotonic() + min(seconds, self._tab.call.remaining() - _CLOSE_SECONDS)
-        while not (found_state := await self._call("findOption", wanted, loosely))[key] and time.monotonic() < deadline:
+        while not (listing := await self._call("findOption", wanted, loosely))[key] and time.monotonic() < deadline:
             await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
-        return dict(found_state)
+        return dict(listing)
 
     async def _state(self, wanted: str, seconds: float = 0) -> ListState:
         deadline = time.monotonic() + seconds
-        while (found_state := await self._call("choiceState", wanted))[
+        while (listing := await self._call("choiceState", wanted))[
             "state"
         ] != "selected" and time.monotonic() < deadline:
             await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
-        return dict(found_state)
+        return dict(listing)
 
     async def choose(self, wanted: str) -> None:
         for tries_left in reversed(range(_RETRIES)):
             # A second click would take it out of a list of many.
             if (state := await self._state(wanted))["state"] == "selected" and state["showsValue"]:
                 return
-            found_state = await self._find(wanted)
-            if found_state["ticked"]:
+            listing = await self._find(wanted)
+            if listing["ticked"]:
                 return
-            if found_state["disabled"]:
+            if listing["disabled"]:
                 raise self._control.error_for({"problem": "disabledOption", "wanted": wanted})
             self._tab.restart_auto_wait()
             try:
-                await self._control.element_for(found_state["option"]).click()
+                await self._control.element_for(listing["option"]).click()
             except StaleRef:  # The results of a search have replaced the list.
                 if not tries_left or self._control.world.gone:
                     raise
@@ -100,16 +100,16 @@ class _Dropdown:
             self.clicked, self._searched = True, False
             await self._control.world.call("waitForPaint")
             await self._call("endChoice")
-            await self._state(wanted)  # Its tick shows only while the list is open.
+            await self._state(wanted)  # Its check mark shows only while the list is open.
             return
 
     async def _open(self, wanted: str) -> ListState:
-        found_state = await self._until(0, "open", wanted)
-        if found_state["open"] or self._is_list:
-            return found_state
+        listing = await self._until(0, "open", wanted)
+        if listing["open"] or self._is_list:
+            return listing
         await self._control.click()
-        if (found_state := await self._until(_OPEN_SECONDS, "open", wanted))["open"] or found_state["searchable"]:
-            return found_state
+        if (listing := await self._until(_OPEN_SECONDS, "open", wanted))["open"] or listing["searchable"]:
+            return listing
         if await self._call("notePopupClosed"):  # It was open already, in a way that did not show whose it was.
             await self._control.click()
         elif self._control.role == "combobox" and await self._control.query("hasFocus"):
@@ -134,14 +134,14 @@ class _Dropdown:
             found = await self._call("scrollToOption", wanted, False)
 
     async def _find(self, wanted: str) -> ListState:
-        first = found_state = await self._open(wanted)
+        first = listing = await self._open(wanted)
         exact_until = time.monotonic() + _OPEN_SECONDS
-        if not found_state["matches"] and found_state["searchable"]:
+        if not listing["matches"] and listing["searchable"]:
             await self._search(wanted)
-            found_state = await self._until(_RESULTS_SECONDS, "matches", wanted)
+            listing = await self._until(_RESULTS_SECONDS, "matches", wanted)
         scrolled, deadline = False, time.monotonic() + max(self._tab.time_left(), _OPEN_SECONDS)
-        while not found_state["matches"]:
-            if found_state["scrolls"] and not scrolled:  # It may have its full height only once it has opened.
+        while not listing["matches"]:
+            if listing["scrolls"] and not scrolled:  # It may have its full height only once it has opened.
                 await self._control.world.call("waitForPaint")
                 await self._scroll(wanted)
                 scrolled = True
@@ -149,18 +149,18 @@ class _Dropdown:
                 break
             else:
                 await self._tab.changed(RECHECK_SECONDS, self._control.world.frame)
-            found_state = await self._until(0, "matches", wanted, loosely=scrolled or time.monotonic() > exact_until)
-        if not found_state["matches"]:
-            found_state = await self._until(0, "matches", wanted, loosely=True)
-        if found_state["matches"] > 1:
+            listing = await self._until(0, "matches", wanted, loosely=scrolled or time.monotonic() > exact_until)
+        if not listing["matches"]:
+            listing = await self._until(0, "matches", wanted, loosely=True)
+        if listing["matches"] > 1:
             raise self._control.error_for(
-                {"problem": "ambiguousOption", "wanted": wanted, "options": found_state["options"]}
+                {"problem": "ambiguousOption", "wanted": wanted, "options": listing["options"]}
             )
-        if found_state["matches"]:
-            return found_state
-        if not (found_state["open"] or first["open"] or self._searched):
+        if listing["matches"]:
+            return listing
+        if not (listing["open"] or first["open"] or self._searched):
             raise NotFound(f"{self._control} opened no list of options.", "Take a snapshot, and click the option.")
-        options = first["options"] or found_state["options"]
+        options = first["options"] or listing["options"]
         raise self._control.error_for({"problem": "noOption", "wanted": wanted, "options": options})
 
     async def _still_open(self) -> ListState | None:

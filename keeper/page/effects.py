@@ -39,8 +39,8 @@ async def perform(
         if not await loading.settle(page, tab.acted_in, since):
             outcome["pending"] = "Requests that the action started are still under way; use `wait`."
         await _wait_for_popups_and_downloads(tab)
-        for found_state in tab.final_checks:
-            await found_state()
+        for check in tab.final_checks:
+            await check()
         if page.main.committed_at > since:
             if failure := loading.load_failure(page.main, tab.state.network_error_for):
                 raise failure
@@ -73,7 +73,7 @@ async def perform(
 
 
 async def _changes_so_far(tab: TabContext, before: list[str]) -> ActionOutcome:
-    """For a failure, whose own error must not be lost to a second one or to the deadline."""
+    """For an action that failed. It never raises or overruns the deadline, which would hide the first error."""
     with contextlib.suppress(CloakError, TimeoutError):
         async with asyncio.timeout(tab.call.remaining() - _REPORT_SECONDS):
             await (await tab.page.main.world()).call("waitForPaint")

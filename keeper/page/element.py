@@ -44,7 +44,7 @@ class ElementHandle:
         return errors.from_problem(failure, self.ref, str(self), self.tab.profile, self.tab.call.began_acting)
 
     async def query(self, method: str, *args: Any) -> Any:
-        """Call the helper about this element."""
+        """Call the injected script with this element."""
         return await self._query(self.world, method, self.local_id, *args)
 
     async def _query(self, world: World, method: str, *args: Any) -> Any:

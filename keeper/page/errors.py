@@ -1,4 +1,4 @@
-"""The helper's reasons for refusing, as errors."""
+"""Turns the injected script's failures, such as a failed actionability check, into errors."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ def input_dropped(what: str, profile: str) -> NoEffect:
 
 
 def from_problem(failure: dict[str, Any], ref: str, subject: str, profile: str, acted: bool = False) -> CloakError:
-    found_state = f"`cloakctl snapshot {profile}`"
+    snapshot = f"`cloakctl snapshot {profile}`"
     match failure["problem"]:
         case "stale":
             was = f"was {label(failure['was'])}, and " if failure.get("was") else ""
@@ -47,14 +47,14 @@ def from_problem(failure: dict[str, Any], ref: str, subject: str, profile: str, 
             return stale(ref, profile, f"{was}is now {label(now)}", acted, now=now)
         case "hidden":
             return NotVisible(
-                f"{subject} is not visible.", f"Open or hover over what holds it; {found_state} shows the page."
+                f"{subject} is not visible.", f"Open or hover over what holds it; {snapshot} shows the page."
             )
         case "moving":
             return NotVisible(f"{subject} does not stop moving.", "Wait for the page to settle, or raise --timeout.")
         case "disabled":
-            return Disabled(f"{subject} is disabled.", f"Do first what the page asks for; {found_state} shows it.")
+            return Disabled(f"{subject} is disabled.", f"Do first what the page asks for; {snapshot} shows it.")
         case "covered":
-            hint = f"Close or dismiss what covers it; {found_state} shows its controls."
+            hint = f"Close or dismiss what covers it; {snapshot} shows its controls."
             return Covered(f"{subject} is covered by {failure['by']}.", hint, coveredBy=failure["by"])
         case "inputDropped":
             return input_dropped(f"The press on {subject}", profile)
@@ -71,7 +71,7 @@ def from_problem(failure: dict[str, Any], ref: str, subject: str, profile: str, 
         case "disabledOption":
             return Disabled(
                 f"The option {failure['wanted']!r} of {subject} is disabled.",
-                f"Pick another; {found_state} lists them.",
+                f"Pick another; {snapshot} lists them.",
             )
         case "ambiguousOption":
             message = f"{subject} has several options {failure['wanted']!r}."

@@ -1,4 +1,4 @@
-"""Giving a field a whole new value: text, an option or a tick."""
+"""Giving a field a whole new value: text, an option or a checked state."""
 
 import re
 

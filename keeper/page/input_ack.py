@@ -50,7 +50,7 @@ async def press(tab: TabContext, chord: str, phase: Literal["press", "down", "up
 
 
 async def _drops_all_input(tab: TabContext) -> bool:
-    """Whether no frame at all hears the pointer."""
+    """Whether no frame at all gets a mouse move."""
 
     async def listen(frame: Frame) -> World:
         world = await frame.world()

@@ -61,7 +61,7 @@ def note_if_invalid(element: ElementHandle, state: FieldState) -> None:
 
 
 async def text_moved(element: ElementHandle, after: FieldState, text: str, old: str = "") -> bool:
-    """Whether a field gave its text away, as one for tags or a terminal's does. The action is then only sent."""
+    """Whether the text moved out of the field, as in a tag input or a terminal. The action is then unverified."""
     words = [word for word in map(letters, re.split(r"\W+", text)) if word]
     if not words or after["password"] or not (after["value"] == old or text.endswith(after["value"].strip())):
         return False

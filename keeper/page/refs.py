@@ -1,4 +1,4 @@
-"""Refs: one counter for the whole profile, so that none is ever issued twice, and a book for each tab."""
+"""Refs: one counter for the whole profile, so that none is ever issued twice, and a table for each tab."""
 
 from collections.abc import Callable
 

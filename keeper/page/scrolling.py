@@ -24,7 +24,7 @@ async def scroll(
     y: float | None,
     relative: bool,
 ) -> Position:
-    """`query` calls the helper about the element, or about the page."""
+    """`query` calls the injected script with the element, or with the page."""
     answer = await query("scrollPage", x, y, relative)
     tab.begin_input()
     if "wheelOver" not in answer:

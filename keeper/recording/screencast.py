@@ -42,7 +42,7 @@ class ScreencastRecording(Recording):
         self._latest = picture.jpeg
 
     def _catch_up(self) -> None:
-        """Each tick that has passed shows the picture that was the latest at its end."""
+        """Write a frame for each interval that has passed, with the latest image."""
         elapsed = time.monotonic() - self._began
         self._truncated = elapsed > MAX_SECONDS or self._video.size > MAX_BYTES
         while self._video.frames < int(min(elapsed, MAX_SECONDS) * FRAMES_PER_SECOND) and self._video.size <= MAX_BYTES:

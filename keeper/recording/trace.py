@@ -49,7 +49,7 @@ class TraceRecording(Recording):
         await self._send(connect=endpoint)
 
     async def _send(self, **command: object) -> None:
-        """The tracer answers each order with a line. An answer that came too late is skipped by its number."""
+        """The tracer answers each command with a line. An answer that came too late is skipped by its number."""
         async with self._lock:
             self._sent += 1
             self._writer.write(orjson.dumps(command, option=orjson.OPT_APPEND_NEWLINE))

@@ -1,4 +1,4 @@
-"""The process that holds Playwright for a trace. It reads orders, one a line, and prints each one's number."""
+"""The process that holds Playwright for a trace. It reads commands, one a line, and prints each one's number."""
 
 import contextlib
 import json

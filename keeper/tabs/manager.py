@@ -1,4 +1,4 @@
-"""Which tabs there are, lending one to a call, and bringing one back after a restart."""
+"""Opens and closes tabs, locks one for a call, and restores them after a restart."""
 
 import asyncio
 import contextlib
@@ -38,16 +38,14 @@ class TabManager(TabList, Tabs):
         self._remote = bool(spec.options.endpoint)
         self._selector = TabSelector(self.profile.name, self.entries, state, self._add)
         self._just_closed: deque[tuple[float, TabEntry]] = deque(maxlen=MAX_TABS)
-        self.on_page_attached: list[
-            Callable[[TabEntry, TabEntry | None], None]
-        ] = []  # A tab has a new page; and its opener.
+        self.on_page_attached: list[Callable[[TabEntry, TabEntry | None], None]] = []  # Given the tab and its opener.
         self.prepare_page: Callable[[str, Page], Awaitable[None]]  # Gives a tab's new page what its last one held.
         self.notice = ""  # Until a caller has been told.
         self.before_input: Callable[[Page], None] = lambda page: None
         self._in_history: weakref.WeakKeyDictionary[Page, tuple[tuple[int, str], str]] = weakref.WeakKeyDictionary()
         self._used: weakref.WeakKeyDictionary[Call, list[Page]] = weakref.WeakKeyDictionary()
 
-    # The browser's comings and goings.
+    # The browser's start and end.
 
     async def attach(self, driver: Driver) -> None:
         if "tabs" not in self._spec.engine.abilities:  # It came from an engine with more tabs than this one has.
@@ -148,7 +146,7 @@ class TabManager(TabList, Tabs):
         return [page for page in self._used.get(call, ()) if not page.ended]
 
     def frames_used_by(self, call: Call) -> list[Frame]:
-        """Those that the call may have run script in. Other frames report their storage through events."""
+        """The frames that the call may have run script in. Other frames report their storage through events."""
         pages = self.pages_used_by(call) if call.verb.queued or call.mutates else []
         return [f for page in pages for f in page.walk_frames() if f.origin and (f is page.main or f.current_world)]
 

@@ -30,7 +30,7 @@ class TabSelector:
         if which is None and owner in self.last_tabs:
             return self._named(self.last_tabs[owner])
         if self.active and self.active not in self._entries:
-            closed, self.active = self.active, None  # Said once, so that the next call knows that it moves on.
+            closed, self.active = self.active, None  # Reported once. The next call gets another tab.
             raise self.closed(closed)
         active = self._entries.get(self.active or "")
         if not active or active.owner not in (None, owner):

@@ -149,7 +149,7 @@ class CdpBrowser(Driver):
             self.root.post("Target.closeTarget", targetId=page.target_id)
 
     async def refresh_titles(self) -> None:
-        if "tabs" in self.spec.engine.abilities:  # No event tells of a title that a script has set.
+        if "tabs" in self.spec.engine.abilities:  # No event reports a title that a script has set.
             for info in (await self.root.send("Target.getTargets", filter=[{"type": "page"}]))["targetInfos"]:
                 self._title_changed({"targetInfo": info})
 

@@ -20,7 +20,7 @@ _ORIGIN_CHARS = 300
 
 
 @dataclass
-class _DocumentRequest:
+class _CdpNavigation:
     id: str
     url: str
     status: int | None = None
@@ -33,7 +33,7 @@ class CdpPageEvents:
         self._page = page
         self._context = context
         self._context_id = context_id
-        self._documents: dict[str, _DocumentRequest] = {}  # By frame, until it commits.
+        self._documents: dict[str, _CdpNavigation] = {}  # By frame, until it commits.
         self._hops: dict[str, list[str]] = {}  # The URLs of recent requests.
 
     def follow(self, session: CdpSession) -> None:
@@ -102,7 +102,7 @@ class CdpPageEvents:
             return
         frame.leave_document()
         self._describe(frame, described)
-        request = self._documents.pop(frame.id, None) or _DocumentRequest("", frame.url)
+        request = self._documents.pop(frame.id, None) or _CdpNavigation("", frame.url)
         frame.status, frame.retry_after = request.status, request.retry_after
         # An error status with no body also gets the browser's error page, but the site did answer.
         failed = "unreachableUrl" in described and (request.status or 0) < 400
@@ -131,13 +131,13 @@ class CdpPageEvents:
             frame.requested_at = next_seq()
 
     def _navigating(self, event: Message) -> None:
-        """A link's own tab makes its first request before we can listen, but this event is repeated for us."""
+        """A tab that a link opens makes its first request before we attach. Only this event is replayed."""
         main = self._page.main
         if self._page.pending_url and event["frameId"] == main.id and event["url"] != "about:blank":
             self._document_requested(main, event["loaderId"], event["url"])
 
     def _document_requested(self, frame: Frame, request_id: str, url: str) -> None:
-        self._documents[frame.id] = _DocumentRequest(request_id, url)
+        self._documents[frame.id] = _CdpNavigation(request_id, url)
         frame.navigation_started()
 
     def _stopped(self, event: Message) -> None:
@@ -168,7 +168,9 @@ class CdpPageEvents:
         kind, frame_id, request = event.get("type", ""), event.get("frameId", ""), event["request"]
         if kind == "Document" and (frame := self._page.frames.get(frame_id)):
             self._document_requested(frame, event["requestId"], request["url"])
-        elif event.get("loaderId") != "":  # A worker's own script has no loader, and only the worker hears of its end.
+        elif (
+            event.get("loaderId") != ""
+        ):  # A worker's own script has no loader, and only the worker gets its end event.
             sent = RequestInfo(kind.lower(), frame_id, request["method"], request["url"], request.get("postData", ""))
             self._page.requests.began(event["requestId"], next_seq(), sent)
 

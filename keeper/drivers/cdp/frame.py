@@ -1,4 +1,4 @@
-"""A frame over CDP, and the helper inside its document."""
+"""A frame over CDP, and the injected script inside its document."""
 
 import asyncio
 import contextlib
@@ -67,7 +67,7 @@ class CdpFrame(Frame):
         return script_result(await self._evaluate(source, isolated)).get("value")
 
     async def evaluate_function(self, function: str, runner: str, isolated: bool) -> str:
-        """As source, it needs neither the page's `Function` nor leave from its content security policy."""
+        """As source, it needs neither the page's `Function` nor `unsafe-eval` in its content security policy."""
         if self.page.world_class:
             return await super().evaluate_function(function, runner, isolated)
         answer = await self._evaluate(f"({runner})(() => {function})", isolated)
@@ -119,7 +119,7 @@ class CdpFrame(Frame):
         """Without Runtime enabled, a child frame's own world is reached through one of its nodes."""
         world = await self.world()
         if isolated:
-            yield world.helper_id
+            yield world.injected_id
             return
         anchor = (await self.send("DOM.resolveNode", backendNodeId=await world.document_node()))["object"]["objectId"]
         try:
@@ -138,14 +138,14 @@ def _thrown(kind: str, answer: Message) -> str | None:
 
 
 class CdpWorld(World):
-    """Calls go to the helper's object id. A context id could name another document's world after a process swap."""
+    """Calls go to an object id. After a process swap, a context id could name another document's world."""
 
     frame: CdpFrame
 
-    def __init__(self, frame: CdpFrame, context: int | None, helper: str) -> None:
+    def __init__(self, frame: CdpFrame, context: int | None, injected: str) -> None:
         super().__init__(frame)
         self._context = context
-        self._helper = helper
+        self._injected = injected
         self._document: str | None = None
         self._pages_document: str | None = None
         self._storage_key: list[str | None] = []
@@ -156,14 +156,14 @@ class CdpWorld(World):
     async def create(cls, frame: CdpFrame) -> Self:
         made = await frame.send("Page.createIsolatedWorld", frameId=frame.id, worldName="cloakctl")
         committed_at, context = frame.committed_at, made["executionContextId"]
-        helper = await frame.send("Runtime.evaluate", expression=injected_script(), contextId=context)
+        injected = await frame.send("Runtime.evaluate", expression=injected_script(), contextId=context)
         if committed_at != frame.committed_at:
             raise DocumentGone
-        return cls(frame, context, script_result(helper)["objectId"])
+        return cls(frame, context, script_result(injected)["objectId"])
 
     @property
-    def helper_id(self) -> str:
-        return self._helper
+    def injected_id(self) -> str:
+        return self._injected
 
     async def send(self, method: str, /, **params: Any) -> Message:
         if self.gone:
@@ -171,11 +171,11 @@ class CdpWorld(World):
             raise DocumentGone
         return await self.frame.send(method, **params)
 
-    async def _on_helper(self, function: str, arguments: list[Message], by_value: bool = True) -> Message:
+    async def _call_function(self, function: str, arguments: list[Message], by_value: bool = True) -> Message:
         try:
             answer = await self.send(
                 "Runtime.callFunctionOn",
-                objectId=self._helper,
+                objectId=self._injected,
                 functionDeclaration=function,
                 arguments=arguments,
                 awaitPromise=True,
@@ -189,11 +189,13 @@ class CdpWorld(World):
     async def call(self, method: str, *args: Any) -> Any:
         # JSON text crosses the protocol several times faster than a structure does.
         arguments = [{"value": method}, {"value": orjson.dumps(args).decode()}]
-        return orjson.loads((await self._on_helper(_CALL, arguments))["value"])
+        return orjson.loads((await self._call_function(_CALL, arguments))["value"])
 
     @contextlib.asynccontextmanager
     async def handle(self, element: int) -> AsyncIterator[str]:
-        found = await self._on_helper("function (id) { return this.node(id) }", [{"value": element}], by_value=False)
+        found = await self._call_function(
+            "function (id) { return this.node(id) }", [{"value": element}], by_value=False
+        )
         if "objectId" not in found:
             raise DocumentGone
         try:
@@ -203,7 +205,7 @@ class CdpWorld(World):
 
     async def _document_object(self) -> str:
         if self._document is None:
-            self._document = (await self._on_helper("() => document", [], by_value=False))["objectId"]
+            self._document = (await self._call_function("() => document", [], by_value=False))["objectId"]
         return self._document
 
     async def document_node(self) -> int:
@@ -225,7 +227,7 @@ class CdpWorld(World):
         document = await self._document_object()
         steps = [self._sync_frames(), self._sync_closed_roots(document)]
         await asyncio.gather(*steps, *([self._sync_listeners(first)] if listeners else ()))
-        self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._helper)
+        self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._injected)
 
     async def _sync_frames(self) -> None:
         children = {child.id for child in self.frame.page.frames.values() if child.parent is self.frame}
@@ -269,7 +271,7 @@ class CdpWorld(World):
         nodes = list(facts)
         for start in range(0, len(nodes), _BATCH):
             batch = nodes[start : start + _BATCH]
-            where = {"executionContextId": self._context, "objectGroup": self._helper}
+            where = {"executionContextId": self._context, "objectGroup": self._injected}
             asked = [self.frame.session.send("DOM.resolveNode", backendNodeId=node, **where) for node in batch]
             answers = await asyncio.gather(*asked, return_exceptions=True)
             # A node that has gone, or that belongs to another frame, does not resolve.
@@ -280,13 +282,13 @@ class CdpWorld(World):
             }
             arguments: list[Message] = [{"value": kind}, {"value": [facts[node] for node in found]}]
             handles = [{"objectId": object_id} for object_id in found.values()]
-            await self._on_helper("function (...all) { this.registerNodes(...all) }", arguments + handles)
+            await self._call_function("function (...all) { this.registerNodes(...all) }", arguments + handles)
 
 
 async def _answers(session: CdpSession, world: World | None) -> bool:
     try:
         if isinstance(world, CdpWorld) and not world.gone:
-            await session.send("Runtime.callFunctionOn", objectId=world.helper_id, functionDeclaration="() => 0")
+            await session.send("Runtime.callFunctionOn", objectId=world.injected_id, functionDeclaration="() => 0")
         else:
             await session.send("Page.getFrameTree")
     except CdpError:

@@ -1,4 +1,4 @@
-"""Chromium tells of each change to the login, and holds a document back until its origin has been restored."""
+"""Chromium reports each change to the login, and holds a document back until its origin has been restored."""
 
 import contextlib
 import functools

@@ -155,7 +155,7 @@ class CdpPage(Page):
             await asyncio.gather(*map(_stop_if_spinning, self.sessions))
 
     def input_was_dropped(self) -> None:
-        """A sign-in page may ask for a passkey each time that it loads. Only now, since a page can tell."""
+        """A sign-in page may ask for a passkey each time that it loads. Enabled only now, as it is detectable."""
         if not (self.spec.options.headed or self.spec.options.endpoint):
             self.session.post("WebAuthn.enable", enableUI=False)
 

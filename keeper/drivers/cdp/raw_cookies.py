@@ -58,7 +58,7 @@ class RawCookies:
 
 
 def _is_remainder_of(shown: str, whole: str) -> bool:
-    """A stray byte takes up to three others with it."""
+    """Whether CDP could show `whole` as `shown`. It drops each invalid byte and up to three after it."""
     rest = iter(whole)
     return shown == whole if whole.isascii() else all(letter in rest for letter in shown if letter.isascii())
 

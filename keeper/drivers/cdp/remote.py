@@ -24,7 +24,7 @@ class RemoteBrowser(CdpBrowser):
         return await super().first_pages()
 
     def _last_page_closed(self) -> None:
-        """What becomes of it is its owner's affair."""
+        """The browser is not ours, so it is not closed."""
 
     def quit(self) -> None:
         self._disconnect()

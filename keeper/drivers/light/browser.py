@@ -69,7 +69,7 @@ class LightBrowser(PolledDriver, CdpBrowser):
             await self.page.session.send("Network.deleteCookies", **which)
 
     def take_left_origins(self) -> set[str]:
-        """It visits them itself, and before a verb replies: no event has told of anything there."""
+        """None: `PolledDriver` reads them itself before a verb replies, since this engine has no storage events."""
         self.context.touched_origins.clear()
         return set()
 

@@ -37,7 +37,7 @@ _UNDONE_BY: dict[str, tuple[str, Message]] = {
 
 
 @dataclass(eq=False)
-class _Guest:
+class _LightGuest:
     host: "LightGuestServer"
     channel: GuestChannel
     # Its own names for sessions, to whether each is on the page. None is the connection itself.
@@ -62,8 +62,8 @@ class _Guest:
 class LightGuestServer(GuestServer):
     def __init__(self, page: LightPage) -> None:
         self._page = page
-        self._guests: list[_Guest] = []
-        self._pending: dict[int, tuple[_Guest, Message]] = {}
+        self._guests: list[_LightGuest] = []
+        self._pending: dict[int, tuple[_LightGuest, Message]] = {}
         self._contexts: dict[int, Message] = {}  # The engine announces them only to the first who enables Runtime.
         self._runtime_enabled = False
         self._session_numbers = itertools.count(1)
@@ -82,7 +82,7 @@ class LightGuestServer(GuestServer):
     async def accept(self, channel: GuestChannel, page: str | None, only_page: str | None) -> GuestConnection:
         if self.tabs.is_owned(self._page):
             raise TabBusy("The only tab belongs to a caller.", "Wait until its owner lets go of it.")
-        self._guests.append(guest := _Guest(self, channel, {None: bool(page)}))
+        self._guests.append(guest := _LightGuest(self, channel, {None: bool(page)}))
         return guest
 
     async def version(self) -> Message:
@@ -92,14 +92,14 @@ class LightGuestServer(GuestServer):
         if self._guests and self.tabs.is_owned(self._page):
             self._disconnect_all("Its page now belongs to another caller.")
 
-    def remove_guest(self, guest: _Guest) -> None:
+    def remove_guest(self, guest: _LightGuest) -> None:
         if guest in self._guests:
             self._guests.remove(guest)
             for method, params in guest.undo:
                 self._page.note_interception(method, params)
                 self._page.session.post(method, **params)
 
-    def from_guest(self, guest: _Guest, data: bytes) -> None:
+    def from_guest(self, guest: _LightGuest, data: bytes) -> None:
         if guest not in self._guests:
             return
         if not (command := parse_command(data)) or len(self._pending) >= MAX_PENDING:
@@ -122,7 +122,7 @@ class LightGuestServer(GuestServer):
         if method == "Browser.close":
             guest.channel.disconnect("The client closed its browser; the profile's stays up.")
 
-    def _forward(self, guest: _Guest, command: Message) -> None:
+    def _forward(self, guest: _LightGuest, command: Message) -> None:
         method, params, link = command["method"], command["params"], self._page.link
         if method in _UNDONE_BY and _UNDONE_BY[method] not in guest.undo:
             guest.undo.append(_UNDONE_BY[method])
@@ -141,13 +141,13 @@ class LightGuestServer(GuestServer):
         described = {"targetId": page.target_id, "type": "page", "title": page.title, "url": page.main.url}
         return {**described, "attached": True, "canAccessOpener": False, "browserContextId": "default"}
 
-    def _attach(self, guest: _Guest, parent: str | None, on_page: bool) -> Message:
+    def _attach(self, guest: _LightGuest, parent: str | None, on_page: bool) -> Message:
         guest.sessions[session := f"GUEST-{next(self._session_numbers)}"] = on_page
         attached = {"sessionId": session, "targetInfo": self._target(on_page), "waitingForDebugger": False}
         guest.emit(parent, "Target.attachedToTarget", **attached)
         return {"sessionId": session}
 
-    def _answer(self, guest: _Guest, session: str | None, method: str, params: Message) -> Message | None:
+    def _answer(self, guest: _LightGuest, session: str | None, method: str, params: Message) -> Message | None:
         """None for a command that the engine must carry out."""
         on_page = guest.sessions[session]
         match method:
@@ -174,7 +174,7 @@ class LightGuestServer(GuestServer):
                 return {}
         return {} if method in _IGNORED or method == "Browser.close" else None
 
-    def _replay_contexts(self, guest: _Guest, session: str | None) -> None:
+    def _replay_contexts(self, guest: _LightGuest, session: str | None) -> None:
         if session not in guest.runtime_sessions:
             guest.runtime_sessions.add(session)
             for context in self._contexts.values():

@@ -1,4 +1,4 @@
-"""Input on a light engine: the engine's own where that is sure to reach the element, and else the helper's."""
+"""Input on a light engine: the engine's own where that surely reaches the element, else the injected script's."""
 
 from cloakctl.contract.browser.page import Button
 from keeper.drivers.base import Page, World

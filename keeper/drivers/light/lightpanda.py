@@ -1,4 +1,4 @@
-"""Lightpanda's own ways."""
+"""What is particular to Lightpanda."""
 
 import asyncio
 import contextlib

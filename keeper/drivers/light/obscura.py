@@ -1,4 +1,4 @@
-"""Obscura's own ways.
+"""What is particular to Obscura.
 
 It cannot be given a document that did not come from the site, and may forget localStorage at any navigation. So the
 keeper holds a copy, and a script that runs first in each document puts it back.

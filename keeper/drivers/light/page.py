@@ -81,7 +81,7 @@ class LightPage(CdpPage):
             self.link.close()
 
     def note_interception(self, method: str, params: Message) -> None:
-        """Of each command sent for a guest: the session has one `Fetch` setting, which the keeper borrows at times."""
+        """Remember a guest's `Fetch` patterns. The session has one set, which the keeper changes and must restore."""
         if method in ("Fetch.enable", "Fetch.disable"):
             self.guest_interception = params if method == "Fetch.enable" else None
 

@@ -1,4 +1,4 @@
-"""The in-page helper, on an engine whose geometry is made up."""
+"""The injected script, on an engine that has no real layout."""
 
 import functools
 from pathlib import Path
@@ -21,19 +21,21 @@ def script(name: str) -> str:
 
 
 class LightWorld(CdpWorld):
-    """It lives in the page's own world, though under no name: events sent from any other break the page's handlers."""
+    """It runs in the main world, with no global: events from an isolated world break the page's handlers."""
 
     @classmethod
     async def create(cls, frame: CdpFrame) -> Self:
         source, committed_at = injected_script(light=True), frame.committed_at
         if frame.parent:
             anchor = await _document_of(frame)
-            helper = await frame.send("Runtime.callFunctionOn", objectId=anchor, functionDeclaration=f"() => {source}")
+            injected = await frame.send(
+                "Runtime.callFunctionOn", objectId=anchor, functionDeclaration=f"() => {source}"
+            )
         else:
-            helper = await frame.send("Runtime.evaluate", expression=source)
+            injected = await frame.send("Runtime.evaluate", expression=source)
         if committed_at != frame.committed_at:
             raise DocumentGone
-        return cls(frame, None, script_result(helper)["objectId"])
+        return cls(frame, None, script_result(injected)["objectId"])
 
     async def call(self, method: str, *args: Any) -> Any:
         page = self.frame.page

@@ -26,7 +26,7 @@ _ERROR_PAGES = ("about:neterror", "about:certerror")
 
 
 @dataclass
-class _DocumentRequest:
+class _PlaywrightNavigation:
     request: Request
     status: int | None = None
     retry_after: str | None = None
@@ -43,7 +43,7 @@ class PlaywrightPageEvents:
         self._session = session
         self._on_origin_left = on_origin_left
         self._frames: dict[NativeFrame, PlaywrightFrame] = {}
-        self._documents: dict[Frame, _DocumentRequest] = {}  # Until they commit.
+        self._documents: dict[Frame, _PlaywrightNavigation] = {}  # Until they commit.
         page.main = self._attached(native.main_frame)
         handlers: dict[Any, Callable[[Any], object]] = {
             "frameattached": self._attached,
@@ -130,7 +130,7 @@ class PlaywrightPageEvents:
 
     def _request_began(self, request: Request) -> None:
         if frame := self._navigating(request):
-            self._documents[frame] = _DocumentRequest(request)
+            self._documents[frame] = _PlaywrightNavigation(request)
             frame.navigation_started()
             return
         with contextlib.suppress(Error):  # A worker's request has no frame.

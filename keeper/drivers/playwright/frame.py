@@ -1,4 +1,4 @@
-"""A frame on Playwright, and the helper inside its document. Camoufox runs `evaluate` in an isolated world."""
+"""A frame on Playwright, and its injected script. Camoufox runs `evaluate` in an isolated world."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""Outside Playwright clients: each is relayed from the bridge's door to a socket file that Playwright serves."""
+"""Outside Playwright clients: each is relayed from the bridge's port to a socket file that Playwright serves."""
 
 import asyncio
 import contextlib
@@ -40,7 +40,7 @@ class PlaywrightGuestServer(GuestServer):
         self._channels.add(channel)
         background(_relay(reader, channel)).add_done_callback(lambda _: self._channels.discard(channel))
         ours = {context._impl_obj._guid, context.browser._impl_obj._guid}
-        return _Connection(channel, writer, ours, self._spec.options.allow_files)
+        return _RelayedConnection(channel, writer, ours, self._spec.options.allow_files)
 
     def refresh_visibility(self) -> None:
         for channel in self._channels if self.tabs.any_owned() else ():
@@ -63,7 +63,7 @@ async def _relay(reader: asyncio.StreamReader, channel: GuestChannel) -> None:
     channel.disconnect("The browser has ended; connect again.")
 
 
-class _Connection:
+class _RelayedConnection:
     def __init__(self, channel: GuestChannel, writer: asyncio.StreamWriter, ours: set[str], allow_files: bool) -> None:
         self._channel = channel
         self._writer = writer

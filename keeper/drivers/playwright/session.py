@@ -72,7 +72,7 @@ class PlaywrightSession:
             self._page.require_usable()
         cut: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         work = asyncio.ensure_future(command)
-        work.add_done_callback(lambda _: work.cancelled() or work.exception())  # Nobody may be left to hear of it.
+        work.add_done_callback(lambda _: work.cancelled() or work.exception())  # It may never be awaited.
         self._waiting.add(cut)
         try:
             await asyncio.wait((work, cut), return_when=asyncio.FIRST_COMPLETED)

@@ -1,6 +1,6 @@
 """Turns a profile's pinned identity into Playwright's launch options.
 
-It runs as a process of its own, because the `camoufox` package is far heavier than a keeper. It reads an order from
+It runs as a process of its own, because the `camoufox` package is far heavier than a keeper. It reads a config from
 standard input, and writes `{"options": …}` or `{"failure": …}`.
 """
 

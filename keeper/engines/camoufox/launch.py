@@ -67,7 +67,7 @@ class CamoufoxLaunch(Launch):
         self._properties = _declared_properties(self._binary)
         self._display: VirtualDisplay | None = None
         self._browser: ProcessId | None = None
-        self._helpers: list[ProcessId] = []
+        self._children: list[ProcessId] = []
         profile = spec.profile
         shutil.rmtree(profile.path / "run", ignore_errors=True)
         self.folder = profile.home.folder("profiles", profile.name, "run")
@@ -84,13 +84,13 @@ class CamoufoxLaunch(Launch):
 
         spec = self.spec
         options = await self._launch_options(await self._virtual_display())
-        # Playwright's scratch files, and its list of the browsers that guests may join, stay in the profile.
+        # Playwright's temporary files, and its list of the browsers that guests may join, stay in the profile.
         os.environ["PWTEST_SERVER_REGISTRY"] = str(self.folder / "servers")
         manager = async_playwright()
         # Its process would inherit our standard error, on which whoever started the keeper waits.
         with open(os.devnull, "w") as nowhere, contextlib.redirect_stderr(nowhere):
             playwright = await manager.start()
-        self._helpers.append(ProcessId.of(manager._connection._transport._proc.pid))  # type: ignore[attr-defined]
+        self._children.append(ProcessId.of(manager._connection._transport._proc.pid))  # type: ignore[attr-defined]
         juggler = self._binary.name.startswith("camoufox")  # Any other Firefox is driven over WebDriver BiDi.
         # Without the second, a release build ignores `services.settings.server`.
         options["env"] |= {"CLOAKCTL_GUARDED": str(self._binary), "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}
@@ -117,7 +117,7 @@ class CamoufoxLaunch(Launch):
         return await browser.start()
 
     def _alive(self) -> bool:
-        return bool(self._browser and self._browser.alive and self._helpers[-1].alive)
+        return bool(self._browser and self._browser.alive and self._children[-1].alive)
 
     async def _virtual_display(self) -> dict[str, str]:
         from keeper.engines.camoufox.display import VirtualDisplay
@@ -143,13 +143,13 @@ class CamoufoxLaunch(Launch):
         }
         env = {name: value for name, value in os.environ.items() if name.lower() != "no_proxy"}
         pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-        maker = await asyncio.create_subprocess_exec(
+        child = await asyncio.create_subprocess_exec(
             sys.executable, "-m", f"{__package__}.identity", cwd=PACKAGES, env={**env, **display}, **pipes
         )
-        self._helpers.append(ProcessId.of(maker.pid))
-        report, noise = await maker.communicate(orjson.dumps(config))
+        self._children.append(ProcessId.of(child.pid))
+        report, stderr = await child.communicate(orjson.dumps(config))
         if not report:
-            stderr_tail = noise.decode(errors="replace").strip().rpartition("\n")[2]
+            stderr_tail = stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise LaunchFailed(f"Camoufox could not make an identity. {stderr_tail}".strip(), self.launch_hint())
         outcome = orjson.loads(report)
         if "failure" in outcome:
@@ -177,7 +177,7 @@ class CamoufoxLaunch(Launch):
     def close(self) -> None:
         if self._keepalive.closed:
             return
-        for process in filter(None, (self._browser, *self._helpers)):
+        for process in filter(None, (self._browser, *self._children)):
             process.kill_tree()
         self._keepalive.close()
         if self._display:
@@ -200,7 +200,7 @@ def _drop_damaged_identity(profile: Profile) -> None:
 
 
 def _declared_properties(binary: Path) -> list[str]:
-    """What this build can disguise."""
+    """The fingerprint properties that this build can spoof."""
     for folder in (binary.parent, binary.parents[1] / "Resources"):
         with contextlib.suppress(OSError, ValueError):
             return [entry["property"] for entry in orjson.loads((folder / "properties.json").read_bytes())]

@@ -1,4 +1,4 @@
-"""A tab that passes for another size, device, place or colour scheme."""
+"""Emulates a viewport, device, location or colour scheme in a tab."""
 
 import re
 

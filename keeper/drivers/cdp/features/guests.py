@@ -1,4 +1,4 @@
-"""Guests over CDP: the keeper's link, lent to the bridge's multiplexer."""
+"""Guests over CDP: the bridge's multiplexer shares the keeper's connection."""
 
 import asyncio
 import contextlib
@@ -68,7 +68,7 @@ class CdpGuestServer(GuestServer):
     def claim_page(self, page: Page) -> None:
         self._multiplexer.router.controllers.pop(page.target_id, None)
 
-    # What the multiplexer asks of its link.
+    # The multiplexer's `BrowserLink`.
 
     def next_id(self) -> int:
         return self._browser.link.next_id()
@@ -113,7 +113,7 @@ class CdpGuestServer(GuestServer):
         pages, own = self._browser.pages, target["targetId"]
         if page := pages.get(self._page_of_tab.get(own) or own):
             return page
-        # A popup that the keeper has not heard of yet will be its opener's.
+        # A popup that the keeper has not attached to yet counts as its opener's.
         related = {own, *(target.get(key) for key in ("parentId", "parentFrameId", "openerId"))}
         return next((page for page in pages.values() if not related.isdisjoint(page.frames)), None)
 

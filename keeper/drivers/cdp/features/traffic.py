@@ -13,7 +13,7 @@ from registry.errors import CloakError
 
 @dataclass
 class _Chain:
-    """The hops of one request. The headers on the wire, cookies among them, come apart from them and in any order."""
+    """A request and its redirects. Their raw headers, with the cookies, come in separate events in any order."""
 
     hops: list[Exchange] = field(default_factory=list)
     sent: list[dict[str, str]] = field(default_factory=list)
