@@ -30,6 +30,7 @@ export const isElement = (node: Node): node is DomElement => node.nodeType === 1
 export const isText = (node: Node): node is Text => node.nodeType === 3;
 export const rootOf = (element: DomElement) => element.shadowRoot ?? closedRoots.get(element);
 
+const FormElement = globalThis.HTMLFormElement; // Looking up a global of the window is slow, and every node is tested.
 const formProxies = new WeakMap<Node, Node>();
 const proxiedForms = new WeakMap<Node, Node>();
 export const rawNode = <T extends Node>(node: T) => (proxiedForms.get(node) ?? node) as T;
@@ -37,7 +38,7 @@ export const rawNode = <T extends Node>(node: T) => (proxiedForms.get(node) ?? n
 // DOM clobbering: a form's field named `id` or `children` hides that property. Its proxy reads from the prototype.
 // Every function here that finds nodes returns the proxy. The browser's own functions need `rawNode`.
 export function safeNode<T extends Node | null | undefined>(node: T): Found<T> {
-  if (engine.lacksFormClobbering || !(node instanceof HTMLFormElement)) return node as Found<T>;
+  if (engine.lacksFormClobbering || !(node instanceof FormElement)) return node as Found<T>;
   if (!formProxies.has(node)) {
     const get = (_: object, name: string | symbol): unknown => {
       const value: unknown = Reflect.get(HTMLFormElement.prototype, name, node);

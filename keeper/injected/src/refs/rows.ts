@@ -31,7 +31,7 @@ interface RowContext {
 }
 
 const textPartsByRow = callCache<DomElement, TextPart[]>();
-const ordinals = callCache<DomElement, number>();
+const rowCounts = callCache<DomElement, number>(); // Rows up to and including this one, without headers.
 
 export const ROW_ROLES = wordSet('row listitem article option treeitem dialog alertdialog');
 export const MAX_ROW_TEXTS = 60;
@@ -86,15 +86,27 @@ export function rowTextParts(row: DomElement, flat?: boolean): TextPart[] {
 
 const sameLabel = (one: RoleAndName, other: RoleAndName) => one.role === other.role && one.name === other.name;
 
-export function ordinalOf(row: DomElement): number | undefined {
-  const siblings = safeNode(row.parentNode)?.children ?? [];
-  if (!ordinals.has(row)) {
-    let count = 0;
-    for (const sibling of Array.from(siblings, (each) => safeNode(each)))
-      ordinals.set(sibling, sibling.querySelector(':scope > th + th') ? 0 : ++count);
+// Not the selector `th + th`: Chromium's time for a sibling combinator grows with the number of rows in the table.
+function isHeaderRow(row: DomElement): boolean {
+  for (let cell = safeNode(row.firstElementChild); cell; cell = safeNode(cell.nextElementSibling)) {
+    if (cell.localName === 'th' && safeNode(cell.nextElementSibling)?.localName === 'th') return true;
   }
-  return ordinals.get(row);
+  return false;
 }
+
+// A row's number among its siblings, or 0 for a header. Those after it are not looked at.
+export function ordinalOf(row: DomElement): number {
+  const uncounted: DomElement[] = [];
+  let at: DomElement | null = row;
+  for (; at && !rowCounts.has(at); at = safeNode(at.previousElementSibling)) uncounted.push(at);
+  let count = at ? rowCounts.get(at)! : 0;
+  for (const sibling of uncounted.reverse()) rowCounts.set(sibling, isHeaderRow(sibling) ? count : ++count);
+  return isHeaderRow(row) ? 0 : count;
+}
+
+// Whether a text of the element's row is the element's own. The search ends at the row, not at the document.
+const isOwnText = ({ from }: TextPart, element: DomElement, row: DomElement | null) =>
+  ancestor(from, (at) => at === element || at === row) === element;
 
 // For each duplicate, the largest ancestor that holds no other, stopping at a row that has text of its own.
 export function rowsOf(duplicates: DomElement[]): { row: DomElement; flat: boolean }[] {
@@ -107,11 +119,11 @@ export function rowsOf(duplicates: DomElement[]): { row: DomElement; flat: boole
   }
   return duplicates.map((duplicate) => {
     let row = duplicate;
-    const says = () => rowTextParts(row).some((textPart) => !textPart.volatile && !contains(duplicate, textPart.from));
+    const says = () => rowTextParts(row).some((textPart) => !textPart.volatile && !isOwnText(textPart, duplicate, row));
     while (held.get(parentOf(row)) === 1 && !(row !== duplicate && isRow(row) && says())) row = parentOf(row)!;
     return {
       row,
-      flat: row === duplicate || !rowTextParts(row).some((textPart) => !contains(duplicate, textPart.from)),
+      flat: row === duplicate || !rowTextParts(row).some((textPart) => !isOwnText(textPart, duplicate, row)),
     };
   });
 }
@@ -125,7 +137,7 @@ export function contextsOf(duplicates: DomElement[]): RowContext[] {
   const all = rows.map(({ row, flat }, index) =>
     rowTextParts(row, flat).filter(
       (p) =>
-        !contains(duplicates[index], p.from) || (p.from === duplicates[index] && roleOf(duplicates[index]) === 'link'),
+        !isOwnText(p, duplicates[index], row) || (p.from === duplicates[index] && roleOf(duplicates[index]) === 'link'),
     ),
   );
   const stable = all.map((textParts) => textParts.filter((textPart) => !textPart.volatile));
@@ -150,8 +162,8 @@ export function contextsOf(duplicates: DomElement[]): RowContext[] {
         unique &&
         !at &&
         distinctive.length > 1 &&
-        parseInt(textPart.text.replace('#', '')) === ordinalOf(row) &&
-        /^#?\d+\.?$/.test(textPart.text),
+        /^#?\d+\.?$/.test(textPart.text) &&
+        parseInt(textPart.text.replace('#', '')) === ordinalOf(row),
       quantity:
         unique && at > 0 && QUANTITY.test(textPart.text) && wordySignatures.get(signature(wordy(stable[index]))) === 1,
     }));
