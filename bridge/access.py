@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
+from registry.compat import keep_released_names
+
 _LOOPBACK = r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?"  # Any port: `ssh -L` may change it.
 
 
@@ -66,3 +68,6 @@ def _route(path: str) -> tuple[Endpoint | None, dict[str, str | None]]:
 
 def _same(token: str, offered: str) -> bool:
     return hmac.compare_digest(token.encode(), offered.encode(errors="replace"))
+
+
+keep_released_names(__name__)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bridge.interfaces import Message
+from registry.compat import keep_released_names
 
 
 class Visibility(enum.Enum):
@@ -89,3 +90,6 @@ class Disconnect:
 
 
 RouterOutput = ToBrowser | ToGuest | DeliverDownload | WaitingForGuest | KeepBrowserOpen | Disconnect
+
+
+keep_released_names(__name__)

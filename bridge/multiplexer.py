@@ -26,6 +26,7 @@ from bridge.guest import (
 )
 from bridge.interfaces import GuestChannel, GuestConnection, Message
 from bridge.routing import Router
+from registry.compat import keep_released_names
 
 _SET_UP_SECONDS = 5  # What a guest gets to prepare a new target before it runs anyway.
 
@@ -159,3 +160,6 @@ def _link_or_copy(source: Path, wanted: str) -> None:
                 os.link(source, wanted)
             except OSError:  # It is on another file system.
                 shutil.copy(source, wanted)
+
+
+keep_released_names(__name__)

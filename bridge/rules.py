@@ -3,6 +3,7 @@
 import re
 
 from bridge.interfaces import Message
+from registry.compat import keep_released_names
 
 _NEVER = {
     "Browser.crash": "it would end the profile's browser",
@@ -34,3 +35,6 @@ def sanitize(method: str, params: Message) -> Message:
         # A proxy of its own would go around the network policy, and a context must not outlive its maker.
         return {**{key: value for key, value in params.items() if "proxy" not in key.lower()}, "disposeOnDetach": True}
     return params
+
+
+keep_released_names(__name__)

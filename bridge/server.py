@@ -15,6 +15,7 @@ from bridge.access import Allowed, Denied, Endpoint, Handshake, authorize
 from bridge.channel import WebSocketChannel
 from bridge.interfaces import SharedBrowser
 from bridge.tokens import Tokens
+from registry.compat import keep_released_names
 from registry.errors import CloakError
 
 MAX_MESSAGE_BYTES = 64 << 20
@@ -98,3 +99,6 @@ class _Server:
             await socket.close(CloseCode.TRY_AGAIN_LATER, error.code)
         finally:
             del tokens.channels[channel]
+
+
+keep_released_names(__name__)

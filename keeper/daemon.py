@@ -10,6 +10,7 @@ from collections.abc import Callable
 from cloakctl.contract import catalog
 from cloakctl.contract.browser.page import Feature
 from cloakctl.contract.browser.recorders import HarRecorder, ScreenRecorder, TraceRecorder
+from cloakctl.contract.index import CONTROLS
 from cloakctl.contract.secrets import Secrets
 from keeper.api import KeeperApi
 from keeper.base.signals import background
@@ -85,7 +86,7 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._begin_stop, "signal")
         on_ready()
-        for control in ("keeper stop", "keeper status"):  # They must work after an upgrade has replaced their files.
+        for control in CONTROLS:  # They must work after an upgrade has replaced their files.
             catalog.require(control)
         log.info("keeping %s with %s", self._profile.name, self._options.browser or "a remote browser")
         self._server.last_call_ended = loop.time()

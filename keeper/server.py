@@ -11,6 +11,7 @@ import orjson
 from cloakctl import version, wire
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Scope
+from cloakctl.contract.index import CONTROLS
 from cloakctl.contract.request import Caller, Request
 from cloakctl.contract.secrets import Secrets
 from cloakctl.syntax.parser import parse
@@ -18,6 +19,8 @@ from cloakctl.syntax.render import show_error, show_result
 from keeper.base.signals import Signal, background
 from registry.errors import CloakError, Usage, explain, from_document
 from registry.profiles import Profile
+
+_CONTROL_REQUESTS = tuple(b'{"verb":' + orjson.dumps(name) for name in CONTROLS)
 
 
 def _install_stamp() -> tuple[int, int] | None:
@@ -59,7 +62,7 @@ class CallServer:
 
     @property
     def in_use(self) -> bool:
-        return any(map(_is_use, self.calls.values()))
+        return any(call.verb.keeps_awake for call in self.calls.values())
 
     def _accept(self, listener: socket.socket) -> None:
         with contextlib.suppress(BlockingIOError, ConnectionError):
@@ -98,7 +101,7 @@ class CallServer:
 
     async def _serve_request(self, connection: socket.socket, their_version: str, payload: bytes) -> None:
         # Status and stop are answered by a keeper of any age: an upgrade must not be needed to close one.
-        controls = payload.startswith((b'{"verb":"keeper stop"', b'{"verb":"keeper status"'))
+        controls = payload.startswith(_CONTROL_REQUESTS)
         if not controls and (self._outdated(their_version) or not self.accepting):
             return
         try:
@@ -159,14 +162,9 @@ class CallServer:
             loop.remove_reader(descriptor)
             timer.cancel()
             del self.calls[task]
-            if _is_use(call):
+            if call.verb.keeps_awake:
                 self.last_call_ended = loop.time()
             self.changed.fire()
-
-
-def _is_use(call: Call) -> bool:
-    """Watching a profile must not keep it awake."""
-    return call.verb.name != "keeper status"
 
 
 async def _read_frame(connection: socket.socket) -> tuple[bytes, bytes]:

@@ -14,6 +14,7 @@ from keeper.engines.launch import launch
 from keeper.logins.capture import LoginManager
 from keeper.tabs.manager import TabManager
 from registry.errors import CloakError, Crashed, LaunchFailed, explain, is_bug
+from registry.hints import Hint, command
 from registry.locks import KeeperLock
 
 log = logging.getLogger(__name__)
@@ -56,8 +57,8 @@ class Supervisor:
         while True:
             await self._changed.until(lambda: self.ended or (self._up and not self.driver.gone.is_set()))
             if self.ended:
-                name = self._spec.profile.name
-                raise self._failure or Crashed("The browser has exited.", f"Run `cloakctl open {name}`.")
+                hint = Hint("Run ", command("open", profile=self._spec.profile.name), ".")
+                raise self._failure or Crashed("The browser has exited.", hint)
             driver = self.driver
             if self._launch.is_surely_running():
                 return None

@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from registry.compat import keep_released_names
 from registry.errors import Exists
 from registry.files import check_format, json_lines, write_bytes
 from registry.hints import Hint, command
@@ -47,3 +48,6 @@ class SkillRecording:
 
     def end(self) -> None:
         self._path.unlink(missing_ok=True)
+
+
+keep_released_names(__name__)

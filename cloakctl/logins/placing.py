@@ -5,6 +5,7 @@ from typing import TypedDict
 from urllib.parse import unquote
 
 from cloakctl.contract.browser.keeper import Keeper
+from registry.compat import keep_released_names
 from registry.journal import Cookie, Storage, cookie_key, jar_fingerprint
 
 
@@ -51,3 +52,6 @@ def missing_from(cookies: list[Cookie], jar: dict[str, Cookie]) -> list[str]:
 def _loosely(cookie: Cookie) -> tuple[str, ...]:
     """A browser may escape the path, shorten a partition to its site, or drop the dot of `.localhost`."""
     return cookie["domain"].removeprefix("."), unquote(cookie["path"]), cookie["name"], cookie["value"]
+
+
+keep_released_names(__name__)

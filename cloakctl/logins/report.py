@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from registry.compat import keep_released_names
 from registry.errors import NotFound
 from registry.hints import Hint, command
 from registry.journal import jar_fingerprint
@@ -59,3 +60,6 @@ def _nothing(incoming: "ImportBatch", profile: str, counts: dict[str, Any]) -> N
     otherwise = "Check --domain and what `problems` lists" if incoming.other_domains else "Mend what `problems` lists"
     remedy = next((text for reason, text in remedies.items() if incoming.skipped[reason]), otherwise)
     return NotFound(f"No cookie could be imported: {reasons}.", Hint(f"{remedy}, or ", sign_in), **counts)
+
+
+keep_released_names(__name__)

@@ -9,6 +9,7 @@ from cloakctl.contract.params import FileUse
 from cloakctl.logins import exports
 from cloakctl.logins.browsers.locations import ROOTS, database_in, find_database
 from cloakctl.logins.import_batch import ImportBatch
+from registry.compat import keep_released_names
 from registry.errors import Interrupted, NotFound, Usage
 
 _SHOWN_DOMAINS = 15
@@ -59,3 +60,6 @@ def ask_first(call: Call, path: str, incoming: ImportBatch) -> None:
     call.started += time.monotonic() - asked_at  # Thinking does not count against the deadline.
     if answer.strip().lower() not in ("y", "yes"):
         raise Interrupted("Nothing was imported.", "To take only some sites, add --domain example.com.")
+
+
+keep_released_names(__name__)

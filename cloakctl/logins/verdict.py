@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.network_rules import host_matches
+from registry.compat import keep_released_names
 from registry.journal import Cookie
 from registry.validation import Probe
 
@@ -116,3 +117,6 @@ def _challenge(probe: Probe, seen: ProbeResult) -> str | None:
 
 def _folded(text: str) -> str:
     return " ".join(text.casefold().split())
+
+
+keep_released_names(__name__)

@@ -17,6 +17,7 @@ from cloakctl.contract.untrusted import Budget, PageResult
 from cloakctl.engines.catalog import ABILITIES, default_engine, engine_named
 from cloakctl.engines.remote import NOT_HELD_REMOTELY, remote_engine
 from cloakctl.verbs.pages.transfers import MAX_TRANSFER_BYTES
+from registry.compat import keep_released_names
 from registry.errors import Unsupported
 
 
@@ -81,3 +82,6 @@ async def identify(call: Call, keeper: Keeper, tab: Tab) -> Identified:
         "frame": frame,
         "url": info["url"],
     }
+
+
+keep_released_names(__name__)

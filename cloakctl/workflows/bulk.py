@@ -15,6 +15,7 @@ from cloakctl.workflows.results import Results, must_wait, unknown_outcome
 from cloakctl.workflows.rows import Row, RowFile
 from cloakctl.workflows.settling import SETTLED
 from cloakctl.workflows.stopping import StopConditions
+from registry.compat import keep_released_names
 from registry.errors import Interrupted, Usage
 
 MAX_JOBS = 64
@@ -112,3 +113,6 @@ class LocalMap:
                     self._reason = {key: report[key] for key in ("error", "code", "hint")}
                     if not row.profile:
                         return
+
+
+keep_released_names(__name__)

@@ -17,6 +17,7 @@ from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import Masker
 from cloakctl.workflows.run_tabs import RunTabs
 from registry.errors import CloakError, OutcomeUnknown, Timeout, TooLarge, Usage, WorkflowError
+from registry.hints import Hint
 
 MAX_OUTPUT_BYTES = 50 << 20
 _KEPT_NOTES = 200
@@ -161,7 +162,7 @@ class Execution:
         error = overdue_error(self._seconds)
         if self._writing:
             message = f"{error.message} `{self._writing.name}` was under way, and may or may not have taken effect."
-            error = OutcomeUnknown(message, f"Check the result before you run it again. {error.hint}")
+            error = OutcomeUnknown(message, Hint("Check the result before you run it again. ", error.hint))
         while self._stack:
             self._leave(error)
         return self._failure(error, reversed(list(traceback.walk_stack(frame))))

@@ -24,6 +24,7 @@ from cloakctl.workflows.inputs import masked
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import Masker
 from registry.errors import CloakError, Interrupted, OutcomeUnknown, Usage
+from registry.hints import Hint
 from registry.home import Home
 
 _START_SECONDS = 30.0
@@ -66,7 +67,7 @@ class RunnerProcess:
         except TimeoutError:
             error = overdue_error(seconds)
             if profile:
-                hint = f"Check what it did before you run it again. {error.hint}"
+                hint: str = Hint("Check what it did before you run it again. ", error.hint)
                 error = OutcomeUnknown(f"{error.message} It did not say what it was doing.", hint)
             report = self._lost(inputs, error, began)
         except (EOFError, BrokenPipeError):

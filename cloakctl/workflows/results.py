@@ -19,6 +19,7 @@ from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import Masker
 from cloakctl.workflows.results_file import FORMAT, ResultsFile, append
 from cloakctl.workflows.rows import Row
+from registry.compat import keep_released_names
 from registry.errors import BadFormat, OutcomeUnknown, Paused, Usage
 from registry.hints import Hint, command
 
@@ -169,3 +170,6 @@ class Results:
             if not self.remaining:
                 os.fsync(self._file.out.fileno())
                 self._file.journal.truncate(0)
+
+
+keep_released_names(__name__)

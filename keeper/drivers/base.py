@@ -19,7 +19,9 @@ from keeper.base.signals import Signal, background
 from keeper.base.spec import LaunchSpec
 from keeper.drivers.request_tracker import RequestTracker
 from keeper.injected.scripts import literal, script
+from registry.compat import keep_released_names
 from registry.errors import CloakError, Crashed, DialogOpen, NotFound
+from registry.hints import Hint, command
 from registry.journal import Cookie, Storage
 
 # Orders events across pages: an event with a higher sequence number than an input may be its effect.
@@ -315,10 +317,11 @@ class Page(HasFeatures, ABC):
         self.main.requested_at = next_seq() if accepted else 0
 
     def dialog_error(self) -> DialogOpen:
-        name = self.spec.profile.name
+        accept = command("dialog", profile=self.spec.profile.name, action="accept")
+        dismiss = command("dialog", profile=self.spec.profile.name, action="dismiss")
         return DialogOpen(
             "A dialog is open, and blocks the page.",
-            f"Run `cloakctl dialog {name} accept` or `cloakctl dialog {name} dismiss`.",
+            Hint("Run ", accept, " or ", dismiss, "."),
             dialog=self.dialog,
         )
 
@@ -446,3 +449,6 @@ class Driver(HasFeatures, Browser):
     @abstractmethod
     def quit(self) -> None:
         """Ask the browser to flush and exit."""
+
+
+keep_released_names(__name__)

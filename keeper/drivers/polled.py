@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from keeper.base.signals import background
 from keeper.drivers.base import Driver, Frame, Page, origin_of
 from keeper.drivers.login_hooks import LoginHooks
+from registry.compat import keep_released_names
 from registry.errors import CloakError
 from registry.journal import Cookie, cookie_key
 
@@ -115,3 +116,6 @@ class PolledLoginHooks(LoginHooks):
 
     def running_origins(self) -> set[str]:
         return {origin for page in self.driver.open_pages() for f in page.frames.values() if (origin := f.origin)}
+
+
+keep_released_names(__name__)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from keeper.base.signals import background
 from keeper.egress.streams import Stream, copy
+from registry.compat import keep_released_names
 
 MAX_HEAD_BYTES = 1 << 18  # Chromium's own limit.
 _SWITCHING_PROTOCOLS = 101
@@ -74,3 +75,6 @@ async def exchange(
         await copy(server[0], client[1])
     finally:
         sending.cancel()
+
+
+keep_released_names(__name__)

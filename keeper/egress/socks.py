@@ -5,6 +5,7 @@ import ipaddress
 import socket
 
 from keeper.egress.streams import Stream
+from registry.compat import keep_released_names
 
 VERSION = 5
 SUCCEEDED, NOT_ALLOWED, UNREACHABLE = 0, 2, 4
@@ -77,3 +78,6 @@ async def _counted(reader: asyncio.StreamReader) -> bytes:
 
 def _with_count(data: bytes) -> bytes:
     return bytes((len(data),)) + data
+
+
+keep_released_names(__name__)

@@ -3,6 +3,8 @@
 import asyncio
 import os
 
+from registry.compat import keep_released_names
+
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 # How a peer that hangs up or talks nonsense shows itself.
@@ -30,3 +32,6 @@ async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> No
         writer.transport.abort()
     finally:
         writer.close()
+
+
+keep_released_names(__name__)

@@ -8,7 +8,9 @@ from cloakctl.contract.proxy_url import Proxy, authority
 from keeper.egress import socks
 from keeper.egress.http import MAX_HEAD_BYTES, HttpHead, exchange
 from keeper.egress.streams import STREAM_ERRORS, Stream, cause_of
+from registry.compat import keep_released_names
 from registry.errors import Network
+from registry.hints import Hint, command
 
 _CONNECT_SECONDS = 10
 _TUNNEL_SECONDS = 25
@@ -19,7 +21,7 @@ _TUNNEL_REFUSED = (403, 405, 501)  # As from Squid, which by default tunnels onl
 class UpstreamProxy:
     def __init__(self, proxy: Proxy, profile: str) -> None:
         self._proxy = proxy
-        self._reopen = f"`cloakctl close {profile} && cloakctl open {profile} --proxy URL`"
+        self._reopen = command("close", profile=profile), command("open", profile=profile).with_flags(proxy="URL")
         credentials = proxy.login and base64.b64encode(b":".join(proxy.login)).decode()
         self._headers = (f"Proxy-Authorization: Basic {credentials}",) if credentials else ()
 
@@ -90,7 +92,9 @@ class UpstreamProxy:
         return self._failed(f"did not connect to {destination}: {reason}", "Check the URL and the proxy's rules")
 
     def _failed(self, fault: str, remedy: str) -> Network:
-        return Network(f"The proxy {self._proxy} {fault}.", f"{remedy}. To change the proxy, run {self._reopen}.")
+        return Network(
+            f"The proxy {self._proxy} {fault}.", Hint(f"{remedy}. To change the proxy, run ", *self._reopen, ".")
+        )
 
 
 @dataclass(frozen=True)
@@ -108,3 +112,6 @@ class HttpForwarder:
                 raise self.refusal
             request = await HttpHead.read(client[0], begun)
         await self.upstream.forward(request, client, self.destination)
+
+
+keep_released_names(__name__)

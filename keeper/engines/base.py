@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from keeper.base.guard import GuardedProcess
 from keeper.base.spec import LaunchSpec
 from keeper.engines.store_files import StoreFiles
+from registry.hints import Hint, command
 from registry.merge import StoreState
 
 if TYPE_CHECKING:
@@ -47,7 +48,11 @@ class Launch(ABC):
         return self.process.stderr_tail()
 
     def launch_hint(self) -> str:
-        return "Run `cloakctl doctor`. Choose another binary with `--browser PATH`, or allow more time with --timeout."
+        return Hint(
+            "Run ",
+            command("doctor"),
+            ". Choose another binary with `--browser PATH`, or allow more time with --timeout.",
+        )
 
     def close(self) -> None:
         """End and reap everything that it started. Safe to repeat."""

@@ -17,7 +17,9 @@ from keeper.guests.live_view import LiveView
 from keeper.logins.capture import LoginManager
 from keeper.supervisor import Supervisor
 from keeper.tabs.manager import TabManager
+from registry.compat import keep_released_names
 from registry.errors import CloakError, Paused
+from registry.hints import Hint, command
 from registry.profiles import timestamp
 
 DEFAULT_TTL = 900
@@ -50,7 +52,11 @@ class HandoffManager(Handoffs):
             name = self._tabs.profile.name
             raise Paused(
                 "A person has the browser, so nothing was done.",
-                f"Wait for them with `cloakctl handoff {name} --wait`, or end it with --done.",
+                Hint(
+                    "Wait for them with ",
+                    command("handoff", profile=name).with_flags(wait=True),
+                    ", or end it with --done.",
+                ),
             )
 
     async def begin(self, call: Call, request: HandoffRequest, *, or_collect: bool) -> dict[str, Any]:
@@ -134,3 +140,6 @@ def _account() -> str:
         return f"{getpass.getuser()}@{socket.gethostname()}"
     except (KeyError, OSError):  # A container's user may have no name.
         return socket.gethostname()
+
+
+keep_released_names(__name__)

@@ -10,6 +10,7 @@ from keeper.drivers.base import Page
 from keeper.drivers.features import GuestServer
 from keeper.supervisor import Supervisor
 from keeper.tabs.manager import TabManager
+from registry.compat import keep_released_names
 
 
 class BridgeHost(Bridge):
@@ -54,3 +55,6 @@ class BridgeHost(Bridge):
     def claim_page(self, page: Page) -> None:
         if self._guests:
             self._guests.claim_page(page)
+
+
+keep_released_names(__name__)

@@ -11,6 +11,7 @@ from keeper.drivers.base import Page, next_seq
 from keeper.page import loading
 from keeper.page.context import TabContext
 from keeper.page.snapshot import SnapshotBuilder, TooManyElements
+from registry.compat import keep_released_names
 from registry.errors import CloakError, Crashed, DialogOpen, NotFound
 
 _COMPARED_ELEMENTS = 20_000
@@ -118,3 +119,6 @@ async def _first_document(popup: Page, opener: Page) -> None:
     else:  # It may be meant to stay blank.
         await popup.until(lambda: main.committed_at or main.loading_since, _BLANK_SECONDS)
     await loading.wait_for_navigation(main, "domcontentloaded")
+
+
+keep_released_names(__name__)

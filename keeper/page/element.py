@@ -10,6 +10,7 @@ from keeper.drivers.base import DocumentGone, World
 from keeper.page import errors, frames, scrolling
 from keeper.page.context import TabContext
 from keeper.page.input_ack import acknowledged
+from registry.compat import keep_released_names
 from registry.errors import CloakError, DialogOpen, NoEffect
 
 Value = TypeVar("Value")
@@ -225,3 +226,6 @@ def _past_middle(coming_from: float, edge: float, size: float) -> float:
     """Sortable lists give way only once the pointer has crossed an item's middle."""
     middle, reach = edge + size / 2, min(_OVERSHOOT, size / 4)
     return middle + max(-reach, min(reach, middle - coming_from))
+
+
+keep_released_names(__name__)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from registry.errors import Ambiguous, CloakError, Covered, Disabled, NoEffect, NotFound, NotVisible, StaleRef, Usage
+from registry.hints import Hint, command
 
 _VALUE_FORMS = {
     "date": "2026-12-31",
@@ -23,7 +24,7 @@ def label(described: dict[str, Any]) -> str:
 
 
 def stale(ref: str, profile: str, why: str, acted: bool = False, **details: Any) -> StaleRef:
-    hint = f"Run `cloakctl snapshot {profile}`, and use a ref from it."
+    hint = Hint("Run ", command("snapshot", profile=profile), ", and use a ref from it.")
     done = "Part of the input had already reached the page." if acted else "Nothing was done with it."
     return StaleRef(f"{ref} {why}. {done}", hint, **details)
 
@@ -32,12 +33,16 @@ def input_dropped(what: str, profile: str) -> NoEffect:
     return NoEffect(
         f"{what} never reached the page. The browser may be showing a prompt of its own: for an app, a passkey or"
         " an HTTP password.",
-        f"Run `cloakctl navigate {profile} about:blank`, which closes it, and go to the page again.",
+        Hint(
+            "Run ",
+            command("navigate", profile=profile, url="about:blank"),
+            ", which closes it, and go to the page again.",
+        ),
     )
 
 
 def from_problem(failure: dict[str, Any], ref: str, subject: str, profile: str, acted: bool = False) -> CloakError:
-    snapshot = f"`cloakctl snapshot {profile}`"
+    snapshot = command("snapshot", profile=profile)
     match failure["problem"]:
         case "stale":
             was = f"was {label(failure['was'])}, and " if failure.get("was") else ""
@@ -47,14 +52,16 @@ def from_problem(failure: dict[str, Any], ref: str, subject: str, profile: str, 
             return stale(ref, profile, f"{was}is now {label(now)}", acted, now=now)
         case "hidden":
             return NotVisible(
-                f"{subject} is not visible.", f"Open or hover over what holds it; {snapshot} shows the page."
+                f"{subject} is not visible.", Hint("Open or hover over what holds it; ", snapshot, " shows the page.")
             )
         case "moving":
             return NotVisible(f"{subject} does not stop moving.", "Wait for the page to settle, or raise --timeout.")
         case "disabled":
-            return Disabled(f"{subject} is disabled.", f"Do first what the page asks for; {snapshot} shows it.")
+            return Disabled(
+                f"{subject} is disabled.", Hint("Do first what the page asks for; ", snapshot, " shows it.")
+            )
         case "covered":
-            hint = f"Close or dismiss what covers it; {snapshot} shows its controls."
+            hint: str = Hint("Close or dismiss what covers it; ", snapshot, " shows its controls.")
             return Covered(f"{subject} is covered by {failure['by']}.", hint, coveredBy=failure["by"])
         case "inputDropped":
             return input_dropped(f"The press on {subject}", profile)
@@ -71,7 +78,7 @@ def from_problem(failure: dict[str, Any], ref: str, subject: str, profile: str, 
         case "disabledOption":
             return Disabled(
                 f"The option {failure['wanted']!r} of {subject} is disabled.",
-                f"Pick another; {snapshot} lists them.",
+                Hint("Pick another; ", snapshot, " lists them."),
             )
         case "ambiguousOption":
             message = f"{subject} has several options {failure['wanted']!r}."

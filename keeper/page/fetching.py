@@ -10,6 +10,7 @@ from cloakctl.contract.network_rules import endpoint_of
 from keeper.drivers.base import Frame, World
 from keeper.drivers.features import BlankPages
 from keeper.page.context import TabContext
+from registry.compat import keep_released_names
 from registry.errors import CloakError, Network, Unsupported, Usage
 
 _PART_BYTES = 3 << 20
@@ -63,3 +64,6 @@ def _failure(tab: TabContext, url: str, head: dict[str, Any]) -> CloakError:
         "Check the URL. An answer from another origin, as after a redirect, must allow CORS; else use `navigate`.",
         url=url,
     )
+
+
+keep_released_names(__name__)

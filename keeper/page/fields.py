@@ -18,6 +18,7 @@ from keeper.page.readback import (
     wait_until_editable,
     wrong_control,
 )
+from registry.compat import keep_released_names
 from registry.errors import NoEffect, Usage
 
 _YES, _NO = ("true", "on", "yes", "1", "checked"), ("false", "off", "no", "0", "unchecked", "")
@@ -117,3 +118,6 @@ async def set_checked(element: ElementHandle, checked: bool) -> None:
         state = "checked" if after["checked"] else "unchecked"
         raise NoEffect(f"{element} was clicked, and is still {state}.", "Take a snapshot to see what the page wants.")
     verify_later(element, "checked", checked)
+
+
+keep_released_names(__name__)

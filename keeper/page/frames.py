@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 
 from cloakctl.contract.browser.page import Box, FrameInfo
 from keeper.drivers.base import DocumentGone, Frame, Page, World
+from registry.compat import keep_released_names
 from registry.errors import Ambiguous, NotFound, NotVisible
+from registry.hints import Hint, command
 
 Value = TypeVar("Value")
 _SHORT_ID = 8
@@ -50,7 +52,12 @@ def choose(page: Page, which: str | None) -> Frame:
         raise Ambiguous(f"{len(found)} frames match {which!r}.", "Pass one's id.", frames=listing(page, None))
     raise NotFound(
         f"This page has no frame {which!r}.",
-        f"`cloakctl frames {name} list` shows them, and `cloakctl frames {name} select main` leaves a selected one.",
+        Hint(
+            command("frames", profile=name, action="list"),
+            " shows them, and ",
+            command("frames", profile=name, action="select", which="main"),
+            " leaves a selected one.",
+        ),
     )
 
 
@@ -105,3 +112,6 @@ async def matrix_of(frame: Frame) -> list[float]:
 async def in_top_page(world: World, box: Box) -> Box:
     placed: Box = await world.call("transformBox", await matrix_of(world.frame), box) if world.frame.parent else box
     return placed
+
+
+keep_released_names(__name__)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from cloakctl.contract.browser.page import LoadState
 from keeper.drivers.base import DocumentGone, Frame, Page
+from registry.compat import keep_released_names
 from registry.errors import CloakError, Network, NetworkPolicy
 
 NetworkErrorLookup = Callable[[str], CloakError | None]
@@ -104,3 +105,6 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
             await _poll(page, lambda: not fetching() or navigating() or not left())
         else:
             return not page.requests.has_pending(since)
+
+
+keep_released_names(__name__)

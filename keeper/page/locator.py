@@ -14,6 +14,7 @@ from keeper.page.element import ElementHandle
 from keeper.page.errors import label
 from keeper.page.frames import in_child, in_frame
 from registry.errors import Ambiguous, NotFound, StaleRef
+from registry.hints import Hint, command
 
 Answers = list[tuple[World, dict[str, Any]]]
 
@@ -92,7 +93,7 @@ async def _by_ref(tab: TabContext, ref: str) -> PageElement:
 async def resolve(tab: TabContext, target: Target) -> PageElement:
     while not (found := await find(tab, target, hidden=True)):
         which = "" if target.nth is None else f" --nth {target.nth}"
-        hint = f"Run `cloakctl snapshot {tab.profile}` to see what is there."
+        hint = Hint("Run ", command("snapshot", profile=tab.profile), " to see what is there.")
         tab.call.obstacle = missing = NotFound(f"Nothing matches {target}{which}.", hint)
         if tab.time_left() <= 0:
             raise missing
@@ -144,7 +145,8 @@ async def find_recorded(tab: TabContext, meaning: dict[str, Any]) -> tuple[Eleme
     ]
     candidates = [{"ref": e.ref, "role": e.role, "name": e.name, "row": e.row or None} for e in elements]
     wanted = label({**meaning, "row": " | ".join(meaning.get("row", ())) or meaning.get("section")})
-    hint = f"Nothing was done. Look with `cloakctl snapshot {tab.profile}`, then edit the step or record it again."
+    look = command("snapshot", profile=tab.profile)
+    hint = Hint("Nothing was done. Look with ", look, ", then edit the step or record it again.")
     if plausible:
         raise Ambiguous(f"The recorded {wanted} cannot be told from others like it.", hint, candidates=candidates)
     raise NotFound(f"Nothing on the page is surely the recorded {wanted}.", hint, candidates=candidates)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from keeper.drivers.base import World
+from registry.compat import keep_released_names
 
 _RESERVED = 1000
 _KEPT = 200_000
@@ -52,3 +53,6 @@ class RefTable:
         for world in [world for world in self._by_world if world.gone]:
             for ref in self._by_world.pop(world).values():
                 del self._places[ref]
+
+
+keep_released_names(__name__)

@@ -43,7 +43,9 @@ from keeper.page.frames import in_frame
 from keeper.page.input_ack import acknowledged
 from keeper.page.locator import PageElement
 from keeper.page.snapshot import SnapshotBuilder, SnapshotLine
+from registry.compat import keep_released_names
 from registry.errors import CloakError, Network, NotFound, TooLarge
+from registry.hints import Hint, command
 
 _ALWAYS_SHOWN = ("- alert", "- status", "- dialog")
 _MAX_SCREENSHOT_PIXELS = 60_000_000
@@ -237,7 +239,8 @@ class PageTab(TabContext, Tab):
         page = self.page
         page.require("dialogs")
         if not (dialog := page.dialog):
-            raise NotFound("No dialog is open.", f"`cloakctl dialog {self.profile} status` says when one is.")
+            status = command("dialog", profile=self.profile, action="status")
+            raise NotFound("No dialog is open.", Hint(status, " says when one is."))
 
         async def answer() -> None:
             await page.answer_dialog(accept, dialog.get("defaultValue") if text is None else text)
@@ -260,3 +263,6 @@ class PageTab(TabContext, Tab):
     def select_frame(self, which: str) -> None:
         frame = frames.choose(self.page, which)
         self.state.choose_frame(self.call, frame.id if frame.parent else None)
+
+
+keep_released_names(__name__)

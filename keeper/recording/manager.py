@@ -12,6 +12,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.gates import Gate
 from keeper.recording.base import Recording, RecordingContext
 from registry.errors import CloakError, Exists, NotFound
+from registry.hints import Hint, command
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,8 @@ class Recordings(Recorder):
     async def start(self, call: Call, tab: Tab, to: Destination | None, **settings: Any) -> None:
         owner, name = call.caller.owner, self._tabs.profile.name
         if owner in self._running:
-            raise Exists(f"A {self._verb} is already being recorded.", f"Run `cloakctl {self._verb} {name} stop`.")
+            stop = command(self._verb, profile=name, action="stop")
+            raise Exists(f"A {self._verb} is already being recorded.", Hint("Run ", stop, "."))
         made = _recording_class(self._verb)(self._context, tab, **settings)
         self._running[owner] = _Running(made, to)
         try:
@@ -49,7 +51,8 @@ class Recordings(Recorder):
 
     def planned(self, call: Call) -> Destination | None:
         if call.caller.owner not in self._running:
-            hint = f"Begin with `cloakctl {self._verb} {self._tabs.profile.name} start`. A restart ends a recording."
+            start = command(self._verb, profile=self._tabs.profile.name, action="start")
+            hint = Hint("Begin with ", start, ". A restart ends a recording.")
             raise NotFound(f"No {self._verb} is being recorded.", hint)
         return self._running[call.caller.owner].planned
 

@@ -13,6 +13,7 @@ from keeper.page.context import TabState
 from keeper.page.loading import NetworkErrorLookup
 from keeper.page.refs import RefCounter, RefTable
 from registry.errors import CloakError, NotFound, TabBusy
+from registry.hints import Hint, command
 from registry.profiles import Profile, SavedTab, SessionState
 
 
@@ -88,8 +89,13 @@ class TabEntry(TabState):
             name = self._tabs.profile.name
             raise TabBusy(
                 f"Tab {self.id} belongs to {self.owner!r}.",
-                f"Open your own with `cloakctl tabs {name} new --own`, or take this one with"
-                f" `cloakctl tabs {name} activate {self.id} --take-over`.",
+                Hint(
+                    "Open your own with ",
+                    command("tabs", profile=name, action="new").with_flags(own=True),
+                    ", or take this one with ",
+                    command("tabs", profile=name, action="activate", tab=self.id).with_flags(take_over=True),
+                    ".",
+                ),
                 owner=self.owner,
             )
 
@@ -105,7 +111,8 @@ class TabEntry(TabState):
     def unknown_ref(self, ref: str) -> CloakError:
         name = self._tabs.profile.name
         if int(ref[1:]) >= self._tabs.counter.next:
-            return NotFound(f"{ref} has never been issued.", f"Run `cloakctl snapshot {name}`, and use a ref from it.")
+            hint = Hint("Run ", command("snapshot", profile=name), ", and use a ref from it.")
+            return NotFound(f"{ref} has never been issued.", hint)
         elsewhere = any(entry.refs.lookup(ref) for entry in self._tabs.entries.values())
         return errors.stale(ref, name, "belongs to another tab" if elsewhere else "belongs to an earlier page")
 

@@ -22,6 +22,7 @@ from keeper.tabs.entry import TabEntry, TabList
 from keeper.tabs.selection import TabSelector
 from registry import history
 from registry.errors import CloakError, Crashed, DialogOpen, TooLarge, Usage
+from registry.hints import Hint, command
 from registry.profiles import SavedTab, SessionState
 
 _EXIT_GRACE_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; those were not closed on purpose.
@@ -199,7 +200,7 @@ class TabManager(TabList, Tabs):
         saved = entry.saved
         url, saved.url = saved.url, "about:blank"
         try:
-            await tab.navigate(navigable_url(url, self._spec.options.allow_files))
+            await tab.navigate(navigable_url(url, self._spec.options.allow_files, self.profile.name))
         except (Crashed, asyncio.CancelledError):
             saved.url = url
             raise
@@ -226,7 +227,8 @@ class TabManager(TabList, Tabs):
     async def _open(self, window: bool, background: bool, owner: str | None, ttl: float | None) -> TabEntry:
         self._driver.require("windows" if window else "tabs")
         if len(self.entries) >= MAX_TABS:
-            raise TooLarge(f"A profile may have {MAX_TABS} tabs.", f"Close some: `cloakctl tabs {self.profile.name}`.")
+            hint = Hint("Close some: ", command("tabs", profile=self.profile.name), ".")
+            raise TooLarge(f"A profile may have {MAX_TABS} tabs.", hint)
         page = await self._driver.new_page(window=window, background=background)
         entry = self._add()
         entry.own(owner, ttl)
@@ -244,7 +246,7 @@ class TabManager(TabList, Tabs):
         assert page
         if entry.needs_load and not (entry.queue.locked() or page.main.requested_at or page.main.loading_since):
             url, entry.saved.url = entry.saved.url, "about:blank"
-            await page.goto(navigable_url(url, self._spec.options.allow_files))
+            await page.goto(navigable_url(url, self._spec.options.allow_files, self.profile.name))
         return page
 
     async def close(self, call: Call, which: str | None, *, take_over: bool = False) -> str:
@@ -295,4 +297,4 @@ def _require_owner(call: Call, ttl: float | None) -> None:
 
 def _leaves_page(call: Call) -> bool:
     """A restored page need not be fetched just to be left."""
-    return call.verb.name == "navigate" and "url" in call.args
+    return call.verb.goes_to_url(call.args)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from cloakctl.contract.call import Call
 from keeper.tabs.entry import TabEntry
 from registry.errors import Ambiguous, NotFound, Usage
+from registry.hints import Hint, command
 from registry.profiles import SessionState
 
 _REMEMBERED_OWNERS = 1000
@@ -54,7 +55,12 @@ class TabSelector:
         name = self._profile
         return NotFound(
             f"Tab {which} is not open.",
-            f"`cloakctl tabs {name} list` shows the open ones; `cloakctl tabs {name} activate ID` or `new` picks one.",
+            Hint(
+                command("tabs", profile=name, action="list"),
+                " shows the open ones; ",
+                command("tabs", profile=name, action="activate", tab="ID"),
+                " or `new` picks one.",
+            ),
         )
 
     def remember(self, call: Call, entry: TabEntry) -> None:

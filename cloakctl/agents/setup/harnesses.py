@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from registry.compat import keep_released_names
+
 Entry = dict[str, Any]
 
 
@@ -100,3 +102,6 @@ def harnesses(project: Path) -> dict[str, Harness]:
         Harness("hermes", hermes, inside(hermes, "config.yaml"), None, "mcp_servers", _plain),
     )
     return {harness.name: harness for harness in known}
+
+
+keep_released_names(__name__)

@@ -11,6 +11,7 @@ from cloakctl.contract.declare import Arguments, Effect, Result, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.traits import CORE_TOOL, InputKind
 from cloakctl.contract.untrusted import PageResult, fenced
+from registry.compat import keep_released_names
 from registry.errors import CloakError, Crashed, NotFound, Usage
 
 Kind = Literal[
@@ -285,3 +286,6 @@ async def act(
         notice = f"`act {kind}` did not use {', '.join(map(_flag, unused))}."
         outcome["notice"] = f"{outcome.get('notice', '')} {notice}".lstrip()
     return cast(Acted, {**action.result, **outcome})
+
+
+keep_released_names(__name__)

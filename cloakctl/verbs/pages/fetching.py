@@ -19,6 +19,7 @@ from cloakctl.verbs.pages.captures import Overwrite
 from cloakctl.verbs.pages.navigation import checked_url, go
 from cloakctl.verbs.pages.network import Values, shown_headers
 from cloakctl.verbs.pages.transfers import MAX_TRANSFER_BYTES, require_sendable
+from registry.compat import keep_released_names
 from registry.errors import TooLarge, Usage
 from registry.files import atomic_file
 
@@ -188,3 +189,6 @@ async def _as_text(response: HttpResponse, limit: int, cut: bool) -> Result:
     except (LookupError, ValueError):
         return {"bytes": len(data), "body": "", "truncated": True, "notice": "Its charset is unknown. Use --out."}
     return {"bytes": len(data), "body": body, "truncated": truncated}
+
+
+keep_released_names(__name__)

@@ -14,6 +14,7 @@ from keeper.drivers.cdp.link import CdpLink, Message
 from keeper.drivers.cdp.page import CdpPage
 from keeper.drivers.cdp.stubs import stubs_in
 from registry.errors import NotFound
+from registry.hints import Hint, command
 from registry.journal import Cookie, Storage
 
 log = logging.getLogger(__name__)
@@ -86,8 +87,8 @@ class CdpBrowser(Driver):
         if page and page.session.id == event["sessionId"]:
             del self.pages[page.target_id]
             self._unreported.pop(page.target_id, None)
-            name = self.spec.profile.name
-            page.end(NotFound("The tab was closed.", f"`cloakctl tabs {name} list` shows the open ones."))
+            listing = command("tabs", profile=self.spec.profile.name, action="list")
+            page.end(NotFound("The tab was closed.", Hint(listing, " shows the open ones.")))
             self.on_page_ended(page)
             self.context.changed.fire()
             if not self.own_pages and not self.making_page:

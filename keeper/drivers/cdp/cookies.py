@@ -2,6 +2,7 @@
 
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
 from keeper.drivers.cdp.raw_cookies import RawCookies
+from registry.compat import keep_released_names
 from registry.journal import Cookie, is_session_cookie
 
 _DERIVED = ("size", "session", "sameParty")
@@ -37,3 +38,6 @@ def _parameter(cookie: Cookie) -> Cookie:
     if cookie.get("secure") and cookie.get("sourceScheme") == "NonSecure":  # Set on localhost; CDP refuses the pair.
         del made["sourceScheme"]
     return made
+
+
+keep_released_names(__name__)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from keeper.base.spec import LaunchSpec
 from keeper.drivers.base import DocumentGone, Download, Page, prune_downloads
 from keeper.drivers.cdp.link import CdpLink, Message
+from registry.compat import keep_released_names
 
 _SHOWN_FILES = ("image/", "audio/", "video/", "text/plain", "text/xml", "application/xml", "application/json")
 
@@ -99,3 +100,6 @@ class CdpDownloads:
         prune_downloads(self.folder)
         if page:
             page.changed.fire()
+
+
+keep_released_names(__name__)

@@ -13,6 +13,7 @@ from keeper.drivers.cdp.context import CdpContext
 from keeper.drivers.cdp.frame import CdpFrame
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.request_tracker import RequestInfo
+from registry.compat import keep_released_names
 
 _LIFECYCLE = {"DOMContentLoaded": "domcontentloaded", "load": "load", "networkIdle": "networkidle"}
 _TRACKED_REQUESTS = 500
@@ -200,3 +201,6 @@ class CdpPageEvents:
                 request.error = event["errorText"]
                 if event.get("canceled") and (frame := self._page.frames.get(frame_id)):
                     frame.loading_since, self._page.pending_url = 0, ""
+
+
+keep_released_names(__name__)

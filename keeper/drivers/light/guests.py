@@ -16,6 +16,7 @@ from keeper.drivers.cdp.features.guests import browser_version
 from keeper.drivers.features import GuestServer
 from keeper.drivers.light.page import LightPage
 from keeper.drivers.storage import STORAGE_PATH
+from registry.compat import keep_released_names
 from registry.errors import TabBusy
 
 _REFUSED, _NO_SESSION = -32000, -32001
@@ -213,3 +214,6 @@ class LightGuestServer(GuestServer):
                     guest.send(session, {"method": method, "params": params})
             if method == "Fetch.requestPaused":
                 guest.channel.check_alive()
+
+
+keep_released_names(__name__)

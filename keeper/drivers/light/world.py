@@ -9,6 +9,7 @@ from keeper.drivers.base import DocumentGone
 from keeper.drivers.cdp.frame import CdpFrame, CdpWorld, script_result
 from keeper.drivers.light.input import LightInput
 from keeper.injected.scripts import injected_script
+from registry.hints import Hint
 
 _NEED_LAYOUT = frozenset(
     {"boundingBox", "frameTransform", "isOnScreen", "scrollPage", "highlight", "drawMarks", "viewport"}
@@ -48,7 +49,7 @@ class LightWorld(CdpWorld):
         elif method == "startHitTargetCheck" and answer and "opens" in answer:
             error = unsupported(page.spec.engine.name, "tabs")
             error.message = f"That opens a new tab. {error.message}"
-            error.hint = f"Navigate to its `url` instead. {error.hint}"
+            error.hint = Hint("Navigate to its `url` instead. ", error.hint)
             error.details["url"] = answer["opens"]
             raise error
         elif method == "focusField":

@@ -19,6 +19,7 @@ from keeper.drivers.playwright.session import PlaywrightConnection
 from keeper.drivers.polled import PolledDriver
 from keeper.drivers.storage import unpartitioned
 from registry.errors import NotFound
+from registry.hints import Hint, command
 from registry.journal import Cookie, Storage
 
 
@@ -77,7 +78,8 @@ class PlaywrightBrowser(PolledDriver):
         elif page := self.pages.pop(native, None):
             if not page.is_internal:
                 self.note_left(page.main.origin)
-            page.end(NotFound("The tab was closed.", f"`cloakctl tabs {self.spec.profile.name} list` shows the rest."))
+            listing = command("tabs", profile=self.spec.profile.name, action="list")
+            page.end(NotFound("The tab was closed.", Hint(listing, " shows the open ones.")))
             self.on_page_ended(page)
 
     def _crashed(self, native: NativePage) -> None:

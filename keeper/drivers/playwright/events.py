@@ -18,6 +18,7 @@ from keeper.drivers.base import Download, Frame, Page, make_dialog, next_seq, pr
 from keeper.drivers.playwright.frame import PlaywrightFrame
 from keeper.drivers.playwright.session import PlaywrightSession
 from keeper.drivers.request_tracker import RequestInfo
+from registry.compat import keep_released_names
 
 # The page stayed where it was: the load was stopped or overtaken, had no content, or became a download.
 _NO_PAGE = re.compile(r"ABORT|CANCELLED|NO_CONTENT|Download is starting|interrupted by another|[Nn]avigation cancel")
@@ -183,3 +184,6 @@ async def _save(native: NativeDownload, download: Download) -> None:
     except (Error, OSError):
         download.state = "canceled"
     prune_downloads(download.path.parent)
+
+
+keep_released_names(__name__)

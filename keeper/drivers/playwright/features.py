@@ -26,6 +26,7 @@ from keeper.base.signals import background
 from keeper.drivers.base import Driver, FeatureFactories, Frame, next_seq
 from keeper.drivers.features import CONSOLE_LEVELS, EXCHANGE_URL_CHARS, BlankPages
 from keeper.drivers.playwright.page import PlaywrightPage, PlaywrightStubs
+from registry.compat import keep_released_names
 from registry.errors import CloakError
 
 _KEPT_ENTRIES = 1000
@@ -172,3 +173,6 @@ PAGE_FEATURES: FeatureFactories = {
     Routes: PlaywrightRoutes,
     Camera: PlaywrightCamera,
 }
+
+
+keep_released_names(__name__)

@@ -11,6 +11,7 @@ from keeper.base.signals import background
 from keeper.base.spec import LaunchSpec
 from keeper.drivers.features import GuestServer
 from keeper.drivers.playwright.session import PlaywrightConnection
+from registry.compat import keep_released_names
 from registry.errors import TabBusy, Unsupported
 
 _MAX_MESSAGE_BYTES = 256 << 20
@@ -90,3 +91,6 @@ class _RelayedConnection:
 
     def leave(self) -> None:
         self._writer.close()
+
+
+keep_released_names(__name__)

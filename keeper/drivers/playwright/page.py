@@ -30,6 +30,7 @@ from keeper.drivers.playwright.input import PlaywrightInput
 from keeper.drivers.playwright.session import PlaywrightConnection, PlaywrightSession
 from keeper.drivers.polled import PolledDriver
 from keeper.drivers.storage import STORAGE_PATH, STUB_HTML, Stubs
+from registry.compat import keep_released_names
 from registry.errors import CloakError
 from registry.journal import Cookie
 
@@ -168,3 +169,6 @@ class PlaywrightStubs(Stubs):
     async def _evaluate(self, frame: Frame, function: str, *args: Any) -> Any:
         """A stub needs no injected script: Playwright's own world sees the same storage."""
         return await self._page.session.run(self._page.native.evaluate(f"(args) => ({function})(...args)", list(args)))
+
+
+keep_released_names(__name__)

@@ -16,6 +16,7 @@ import orjson
 
 from registry.errors import BadFormat, CloakError, EngineMissing, LaunchFailed, Network, Usage
 from registry.files import read_json, write_json
+from registry.hints import Hint, command
 
 FORMAT = 1
 _DRAWS = 5
@@ -109,7 +110,8 @@ def main() -> None:
     except CloakError as error:
         outcome = {"failure": error.document()}
     except Exception as error:
-        hint = "Its first launch downloads fingerprint data: check the network. Else run `cloakctl install camoufox`."
+        install = command("install", engine="camoufox")
+        hint = Hint("Its first launch downloads fingerprint data: check the network. Else run ", install, ".")
         outcome = {"failure": LaunchFailed(f"Camoufox could not make an identity: {error}", hint).document()}
     sys.stdout.buffer.write(orjson.dumps(outcome, default=str))
 

@@ -18,6 +18,7 @@ from keeper.engines.camoufox.identity import read_identity
 from keeper.engines.store_files import StoreFiles
 from registry.errors import BadFormat, EngineMissing, LaunchFailed, Usage, from_document
 from registry.files import NewerFormat
+from registry.hints import Hint, command
 from registry.processes import ProcessId
 from registry.profiles import Profile
 
@@ -206,7 +207,11 @@ def _declared_properties(binary: Path) -> list[str]:
             return [entry["property"] for entry in orjson.loads((folder / "properties.json").read_bytes())]
     raise EngineMissing(
         f"{binary} is not a Camoufox build: it has no readable properties.json.",
-        "Run `cloakctl install camoufox`, then open it with `--engine camoufox --switch` and no --browser.",
+        Hint(
+            "Run ",
+            command("install", engine="camoufox"),
+            ", then open it with `--engine camoufox --switch` and no --browser.",
+        ),
     )
 
 

@@ -13,6 +13,7 @@ from keeper.drivers.cdp.browser import CdpBrowser
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
 from keeper.drivers.features import GuestServer
+from registry.compat import keep_released_names
 from registry.errors import CloakError
 
 if TYPE_CHECKING:
@@ -141,3 +142,6 @@ async def browser_version(root: CdpSession) -> Message:
     about = await root.send("Browser.getVersion")
     names = {"Browser": "product", "Protocol-Version": "protocolVersion", "User-Agent": "userAgent"}
     return {**{name: about[key] for name, key in names.items()}, "V8-Version": about["jsVersion"]}
+
+
+keep_released_names(__name__)
