@@ -120,10 +120,12 @@ async def keeper_handoff(
     until_url: UntilUrl = None,
     ttl: Ttl = None,
     tab: Annotated[str | None, Arg("The tab to show first.")] = None,
+    standby: Annotated[bool, Arg("Pause others only while someone has the link open.")] = False,
 ) -> Result:
     keeper.admit(call)
     if step == "watch":
         return await handoffs.watch(min(_WATCH_SECONDS, call.timeout))
     if step == "finish":
         return await handoffs.finish()
-    return await handoffs.begin(call, HandoffRequest(note, until_text, until_url, ttl), or_collect=step == "collect")
+    request = HandoffRequest(note, until_text, until_url, ttl, standby)
+    return await handoffs.begin(call, request, or_collect=step == "collect")

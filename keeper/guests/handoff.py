@@ -41,14 +41,27 @@ class HandoffManager(Handoffs):
         self._changed = Signal()
         self._token = ""
         self._owner: str | None = None
+        self._standby = False
         self._until_text: str | None = None
         self._until_url: str | None = None
         self._outcome: dict[str, Any] = {"active": False, "ended": None}
         self._unreported_until = 0.0
         self._ending = asyncio.Lock()
 
+    @property
+    def is_active(self) -> bool:
+        return self.view is not None
+
+    @property
+    def _is_pausing(self) -> bool:
+        return self.view is not None and (self.view.has_viewers or not self._standby)
+
+    async def withdraw(self) -> None:
+        if not self._is_pausing:
+            await self._end("expired")
+
     def require_unpaused(self, call: Call) -> None:
-        if self.view and call.mutates and (self._owner is None or call.caller.owner != self._owner):
+        if self._is_pausing and call.mutates and (self._owner is None or call.caller.owner != self._owner):
             name = self._tabs.profile.name
             raise Paused(
                 "A person has the browser, so nothing was done.",
@@ -63,13 +76,20 @@ class HandoffManager(Handoffs):
         await self._supervisor.ready()
         if not self.view and or_collect and request == HandoffRequest(None, None, None, None) and self._is_unreported:
             return self._state()
+        if request.standby and self._is_pausing:
+            return self._state()
         if not (view := self.view):
             self.view = view = LiveView(self._supervisor, self._tabs, self._tabs.current(call)["id"], self._end)
-            self._token, self._owner = new_token(), call.caller.owner
+            self._token, self._standby = new_token(), request.standby
+            self._owner = None if request.standby else call.caller.owner
             self._until_text = self._until_url = None
             self._listener.tokens.live_views[self._token] = view
             view.expires = time.time() + DEFAULT_TTL
             background(self._supervise(view))
+        elif request.standby:
+            view.start_at(self._tabs.current(call)["id"])
+        elif self._standby and not or_collect:
+            self._standby, self._owner, view.expires = False, call.caller.owner, time.time() + DEFAULT_TTL
         view.note = request.note[:_NOTE_CHARS] if request.note else view.note
         view.expires = time.time() + request.ttl if request.ttl else view.expires
         self._until_text, self._until_url = request.until_text or self._until_text, request.until_url or self._until_url

@@ -45,6 +45,13 @@ class LiveView:
         self._tab_stack = [tab for tab in self._tab_stack if tab in self._tabs.entries] or list(self._tabs.entries)[-1:]
         return self._tabs.entries[self._tab_stack[-1]] if self._tab_stack else None
 
+    @property
+    def has_viewers(self) -> bool:
+        return bool(self._viewers)
+
+    def start_at(self, tab: str) -> None:
+        self._tab_stack, self._picture = [tab], None
+
     def _opened(self, entry: TabEntry, opener: TabEntry | None) -> None:
         if opener and opener is self.entry:
             self._tab_stack.append(entry.id)

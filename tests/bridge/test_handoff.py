@@ -8,6 +8,9 @@ import pytest
 from websockets.exceptions import InvalidStatus
 
 import cloakctl
+from cloakctl.client.dispatch import dispatch
+from cloakctl.contract.request import Caller, Request
+from registry.home import Home
 from tests.support.guests import Raw, playwright_on
 from tests.support.processes import kill
 from tests.support.site import redirect
@@ -137,3 +140,15 @@ def test_a_window_can_be_asked_for_in_the_middle_of_a_login(display, work, site)
         assert work.open(headed=headed)["restarted"]
         assert [tab["id"] for tab in work.tabs("list")["tabs"]] == tabs
         assert work.exec("[document.body.innerText, localStorage.step++]")["value"] == ["user=ada", 2 - headed]
+
+
+def test_a_link_on_standby_pauses_others_only_while_it_is_open(work, cli, home, site):
+    begin = Request("keeper handoff", {"profile": "work", "step": "begin", "standby": True}, Caller())
+    url = dispatch(begin, Home(home))["url"]
+    work.navigate(site.page("<p>nobody has come yet"))
+    with Raw(url.replace("http", "ws") + "/socket", origin=url.partition("/handoff")[0]) as view:
+        view.socket.recv()
+        cli.fails("paused", "navigate", "work", site.page(""))
+    until(lambda: cli.run("navigate", "work", site.page("")).returncode == 0)
+    assert work.handoff()["url"] == url  # Asked for by name, it becomes an ordinary handoff.
+    cli.fails("paused", "navigate", "work", site.page(""))

@@ -23,12 +23,21 @@ class HandoffRequest:
     until_text: str | None
     until_url: str | None
     ttl: float | None
+    standby: bool = False  # The link may wait for hours, so others are paused only while someone has it open.
 
 
 class Handoffs(Feature):
     """Each method returns the handoff's state: `active`, and then `url` or else `ended`."""
 
     ability = "handoff"
+
+    @property
+    @abstractmethod
+    def is_active(self) -> bool: ...
+
+    @abstractmethod
+    async def withdraw(self) -> None:
+        """End a handoff that is on standby, unless someone has it open."""
 
     @abstractmethod
     async def begin(self, call: Call, errand: HandoffRequest, *, or_collect: bool) -> dict[str, Any]:
