@@ -46,7 +46,8 @@ def _method(verb: Verb, bound: bool, is_async: bool) -> str:
     parts = ["self", *(_parameter(p) for p in params if p.positional), "*"]
     parts += (_parameter(p) for p in params if not p.positional)
     # Lines break only between parameters.
-    lines = textwrap.wrap(", ".join(part.replace(" ", "\0") for part in parts), _WIDTH - 8, break_long_words=False)
+    unbroken = ", ".join(part.replace(" ", "\0") for part in parts)
+    lines = textwrap.wrap(unbroken, _WIDTH - 8, break_long_words=False, break_on_hyphens=False)
     signature = "\n".join(" " * 8 + line.replace("\0", " ") for line in lines)
     name = python_name(verb.name)
     aliases = [f"\n    {alias} = {name}\n" for alias in verb.aliases if " " not in verb.name]
