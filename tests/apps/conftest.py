@@ -1,4 +1,4 @@
-"""Each test gets its own run of an app. All but Django's admin need `tests/run --apps`."""
+"""Each test gets its own run of an app. All but the two on Django need `tests/run --apps`."""
 
 import pytest
 
@@ -25,3 +25,4 @@ def running(name):
 
 
 django_admin, gitea, jupyterlab, node_red = map(running, ("django_admin", "gitea", "jupyterlab", "node_red"))
+allauth = running("allauth")

@@ -1,0 +1,1 @@
+"""A Django project that is django-allauth and one page behind it."""
