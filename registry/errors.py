@@ -214,7 +214,7 @@ class NeedsPerson(CloakError):
 
 
 class VaultLocked(CloakError):
-    """The vault's key is missing, or is not the one that it was written with."""
+    """The vault's key is missing, or is not the one that it was written with; or a passphrase is wrong."""
 
     code = "vault_locked"
 

@@ -37,7 +37,7 @@ def atomic_file(path: Path, *, overwrite: bool = True, durable: bool = True) -> 
         else:
             os.link(draft, path)  # Unlike a rename, it fails if the name is taken.
         if durable:
-            _sync_folder(path.parent)
+            sync_folder(path.parent)
     except FileExistsError:
         raise refuse_existing(path) from None
     except OSError as error:
@@ -49,7 +49,7 @@ def atomic_file(path: Path, *, overwrite: bool = True, durable: bool = True) -> 
             draft.unlink()
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -279,10 +279,13 @@ class Journal:
 
     def _compact(self) -> None:
         self.replaced.forget_flushed(time.time(), spared=self.due)
-        data = b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in self._whole())
+        data = self._encode()
         write_bytes(self.path, data)
         self._size = self._compacted_size = len(data)
         self._pending, self._touched = {}, set()
+
+    def _encode(self) -> bytes:
+        return b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in self._whole())
 
     def _whole(self) -> Iterator[Record]:
         """A line for each site, so that damage costs only the sites that it hits."""
@@ -303,6 +306,13 @@ class Journal:
             "storageChecksum": self.storage_checksum,
             "clean": self._clean,
         }
+
+    def portable_copy(self, tabs: Iterable[str]) -> bytes:
+        """A journal of the login and these tabs' sessionStorage, which any browser takes in place of its own store."""
+        copy = Journal(Path(os.devnull, "none"))
+        copy.cookies, copy.refused, copy.storage, copy.store = self.cookies, self.refused, self.storage, "backup"
+        copy.session = {tab: self.session[tab] for tab in tabs}
+        return copy._encode()
 
     @property
     def unsynced(self) -> bool:

@@ -41,6 +41,7 @@ ON_THE_HEADLESS_SHELL = (
     "skills",
     "workflows",
     "test_aio.py",
+    "test_backup.py",
     "test_batch.py",
     "test_cli.py",
     "test_docs.py",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.doctor
     import cloakctl.verbs.install
     import cloakctl.verbs.lifecycle
+    import cloakctl.verbs.logins.backup
     import cloakctl.verbs.logins.stores
     import cloakctl.verbs.logins.transfer
     import cloakctl.verbs.logins.validate
@@ -571,6 +572,13 @@ class ClientVerbs(SdkBase):
         """Serve the verbs as MCP tools. `cloakctl-mcp` is the same command."""
         return cast("cloakctl.verbs.servers.Listening", self._call("mcp", locals()))
 
+    def profiles_backup(
+        self, profile: str, *, out: str | Path, passphrase_env: str | None = None, site_data: bool | None = None,
+        overwrite: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.backup.BackedUp:
+        """Write a profile's login, vault, checks, identity and options to one encrypted file. It may be open."""
+        return cast("cloakctl.verbs.logins.backup.BackedUp", self._call("profiles backup", locals()))
+
     def profiles_create(
         self, profile: str, *, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.profiles.Created:
@@ -582,6 +590,13 @@ class ClientVerbs(SdkBase):
     ) -> cloakctl.verbs.profiles.Profiles:
         """List the profiles."""
         return cast("cloakctl.verbs.profiles.Profiles", self._call("profiles list", locals()))
+
+    def profiles_restore(
+        self, file: str | Path, *, name: str | None = None, passphrase_env: str | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.backup.Restored:
+        """Make a new, closed profile from a backup. If it fails, nothing has changed."""
+        return cast("cloakctl.verbs.logins.backup.Restored", self._call("profiles restore", locals()))
 
     def profiles_rm(
         self, profile: str, *, force: bool | None = None, timeout: float | None = None, request_id: str | None = None,
