@@ -14,9 +14,11 @@ from cloakctl.contract.declare import Result, Scope
 from cloakctl.contract.index import CONTROLS
 from cloakctl.contract.request import Caller, Request
 from cloakctl.contract.secrets import Secrets
+from cloakctl.logins.vault.key import KEY_VARIABLE
 from cloakctl.syntax.parser import parse
 from cloakctl.syntax.render import show_error, show_result
 from keeper.base.signals import Signal, background
+from keeper.logins.vault_access import VaultAccess
 from registry.errors import CloakError, Usage, explain, from_document
 from registry.profiles import Profile
 
@@ -51,6 +53,8 @@ class CallServer:
         self._secrets = secrets
         self._on_outdated = on_outdated
         self._stamp = _install_stamp()
+        self._vault = VaultAccess(profile, secrets)
+        self._vault.unlock()
 
     def start(self, listener: socket.socket) -> None:
         listener.setblocking(False)
@@ -84,7 +88,8 @@ class CallServer:
         call = None
         with contextlib.suppress(CloakError):  # The caller's own parser will word the error.
             parsed = parse(argv)
-            if not parsed.needs_caller and not self._outdated(their_version):
+            # Only a full request says where the caller keeps the vault's key.
+            if not parsed.needs_caller and not self._outdated(their_version) and self._vault.unlock():
                 call = self._call(Request(parsed.verb.name, parsed.args, Caller(cwd, owner or None, tab or None)))
         if call is None or not self.accepting:
             await _send(connection, wire.DECLINE, b"")
@@ -106,6 +111,8 @@ class CallServer:
             return
         try:
             call = self._call(Request.decode(payload))
+            if not call.verb.control:
+                self._vault.unlock(call.caller.variables.get(KEY_VARIABLE))
         except CloakError as error:
             await _send(connection, wire.REPLY, orjson.dumps({"failure": error.document()}))
         else:

@@ -8,7 +8,7 @@ from cloakctl.client.connection import unanswered
 from cloakctl.client.dispatch import dispatch
 from cloakctl.client.remote.protocol import SERVER_VARIABLE
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, Result
+from cloakctl.contract.declare import Result
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.request import Caller, Request
 from cloakctl.syntax.parser import Output, Parsed, output_of, parse, split_verb
@@ -62,7 +62,7 @@ def _about(argv: Sequence[str], output: Output) -> Printout | None:
 def _is_the_operators(parsed: Parsed) -> bool:
     """No server would take it."""
     gates = (parsed.verb.params[name].arg.gate for name in parsed.args)
-    return parsed.verb.effect is Effect.OPERATOR or Gate.OPERATOR in gates
+    return parsed.verb.is_for_operator(parsed.args) or Gate.OPERATOR in gates
 
 
 def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | None) -> Printout:

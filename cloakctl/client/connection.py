@@ -1,6 +1,7 @@
 """Calls to one profile's keeper."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -11,6 +12,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.request import Request
+from cloakctl.logins.vault.key import KEY_VARIABLE, key_path
 from registry.errors import CloakError, Crashed, ProfileBusy, TooLarge, from_document
 from registry.hints import Hint, command
 from registry.locks import KeeperLock
@@ -39,7 +41,8 @@ class KeeperClient:
 
     def ask(self, request: Request, silence: float) -> Result:
         """One attempt. Raises `wire.NotDelivered` or `wire.Unanswered`."""
-        payload = request.encode()
+        variables = {**request.caller.variables, KEY_VARIABLE: str(key_path())}  # The keeper's environment may differ.
+        payload = replace(request, caller=replace(request.caller, variables=variables)).encode()
         if len(payload) > wire.MAX_REQUEST_BYTES:
             raise TooLarge(f"A call may hold {wire.MAX_REQUEST_BYTES >> 20} MiB.", "Pass less data, or pass a file.")
         connection = wire.connect(str(self.lock.socket_path))

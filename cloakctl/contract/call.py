@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from cloakctl.contract import catalog
-from cloakctl.contract.declare import Effect, Result, Scope, Verb
+from cloakctl.contract.declare import Result, Scope, Verb
 from cloakctl.contract.gates import UNGATED, Gate
 from cloakctl.contract.params import FileUse, Json, Param
 from cloakctl.contract.request import Request
@@ -103,8 +103,9 @@ class Call:
 
     def _apply_gates(self) -> None:
         name = self.verb.name
-        if self.verb.effect is Effect.OPERATOR:
-            self.gates.require(Gate.OPERATOR, f"`{name}`")
+        if self.verb.is_for_operator(self.args):
+            action = f" {self.args['action']}" if self.verb.operator_actions else ""
+            self.gates.require(Gate.OPERATOR, f"`{name}{action}`")
         if self.verb.gate:
             self.gates.require(self.verb.gate, f"`{name}`")
         for key, value in self.args.items():

@@ -104,6 +104,7 @@ class Verb:
     in_workflows: bool = False  # `ctx` offers it, though it runs in the caller.
 
     # How it is offered.
+    operator_actions: tuple[str, ...] = ()  # Values of its `action` argument that no server offers.
     everyday: int | None = None  # Its place among the verbs that `--help` explains.
     mcp: McpTool = field(default_factory=lambda: McpTool(core=False))
 
@@ -167,6 +168,9 @@ class Verb:
     @functools.cached_property
     def progress_file(self) -> str | None:
         return next((param.name for param in self.own_params if param.arg.progress_file), None)
+
+    def is_for_operator(self, args: Arguments) -> bool:
+        return self.effect is Effect.OPERATOR or args.get("action") in self.operator_actions
 
     def is_recorded(self, args: Arguments) -> bool:
         if isinstance(self.recorded, tuple):

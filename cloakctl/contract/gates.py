@@ -12,6 +12,7 @@ from registry.home import Home
 
 class Gate(enum.StrEnum):
     EVAL = "eval"  # Running JavaScript in a page.
+    SECRET = "secret"  # Typing from the vault, into a page where the caller's JavaScript could read it.
     CODE = "code"  # Saving workflow code.
     IMPORT = "import"  # Bringing a login in.
     EXPORT = "export"  # Carrying a login out.

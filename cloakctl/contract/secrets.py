@@ -1,5 +1,6 @@
 """Values that must not appear in results, errors or logs."""
 
+import binascii
 import bisect
 import functools
 import itertools
@@ -12,6 +13,7 @@ MASK = "[REDACTED]"
 MIN_CHARS = 4  # Masking every "a" on a page would hide the page and protect nothing.
 # A long secret is often cut short before it is shown, so this much of its start already counts as the secret.
 _TELLING_UNITS = 40
+_MIN_BASE64_CHARS = 7  # A shorter piece would turn up by chance.
 _FEW_SECRETS, _KEY_CHARS = 64, 4
 # Fields of a result that we write ourselves, and that callers feed back or branch on.
 _OURS = frozenset(
@@ -105,6 +107,24 @@ class Secrets:
             if len(key) < _KEY_CHARS:
                 self._short_keys.add(key)
 
+    def add_credential(self, secret: str, username: str | None) -> None:
+        """Also as Base64, whole as in Basic authentication, or at any place inside a longer value."""
+        self.add(secret)
+        data = secret.encode()
+        forms = [_base64(f"{username or ''}:{secret}".encode()), _base64(data)]
+        # Without the characters at either end, which depend on the neighbouring bytes.
+        forms += (_base64(bytes(shift) + data)[-(-shift * 4 // 3) : (shift + len(data)) * 4 // 3] for shift in range(3))
+        for form in (form for form in forms if len(form) >= _MIN_BASE64_CHARS):
+            self.add(form)
+            self.add(form.replace("+", "-").replace("/", "_"))
+
+    def copy(self) -> "Secrets":
+        """For another thread."""
+        copy = Secrets()
+        for secret in self._secrets:
+            copy.add(secret)
+        return copy
+
     def redact(self, value: Value) -> Value:
         if not self._secrets:
             return value
@@ -140,6 +160,10 @@ class Secrets:
         if isinstance(value, list):
             return [self._masked(item, likely, from_page) for item in value]
         return MASK if from_page and type(value) is int and str(value) in self._secrets else value
+
+
+def _base64(data: bytes) -> str:
+    return binascii.b2a_base64(data, newline=False).decode().rstrip("=")
 
 
 def _strings_in(value: Any) -> Iterator[str]:

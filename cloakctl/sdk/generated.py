@@ -81,8 +81,8 @@ class ProfileVerbs(SdkBase):
         *, ref: str | None = None, selector: str | None = None, role: str | None = None, name: str | None = None,
         label: str | None = None, placeholder: str | None = None, testid: str | None = None,
         has_text: str | None = None, nth: int | None = None, meaning: Any | None = None, text: str | None = None,
-        text_env: str | None = None, field: builtins.list[str] | None = None, key: str | None = None,
-        value: builtins.list[str] | None = None, x: float | None = None, y: float | None = None,
+        text_env: str | None = None, secret: str | None = None, field: builtins.list[str] | None = None,
+        key: str | None = None, value: builtins.list[str] | None = None, x: float | None = None, y: float | None = None,
         dx: float | None = None, dy: float | None = None, to: str | None = None,
         button: Literal['left', 'middle', 'right'] | None = None, count: int | None = None, to_x: float | None = None,
         to_y: float | None = None, tab: str | None = None, frame: str | None = None, timeout: float | None = None,
@@ -562,12 +562,12 @@ class ClientVerbs(SdkBase):
     def mcp(
         self, *, toolset: Literal['core', 'full'] | None = None, transport: Literal['stdio', 'http'] | None = None,
         no_eval: bool | None = None, allow_code: bool | None = None, allow_import: bool | None = None,
-        allow_export: bool | None = None, allow_launch: bool | None = None, allow_env: builtins.list[str] | None = None,
-        files_dir: str | Path | None = None, profiles: builtins.list[str] | None = None,
-        allow_localhost: bool | None = None, allow_private_network: bool | None = None,
-        allowed_hosts: builtins.list[str] | None = None, bind: str | None = None, port: int | None = None,
-        tls_cert: str | Path | None = None, tls_key: str | Path | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        allow_export: bool | None = None, allow_launch: bool | None = None, allow_secret_with_eval: bool | None = None,
+        allow_env: builtins.list[str] | None = None, files_dir: str | Path | None = None,
+        profiles: builtins.list[str] | None = None, allow_localhost: bool | None = None,
+        allow_private_network: bool | None = None, allowed_hosts: builtins.list[str] | None = None,
+        bind: str | None = None, port: int | None = None, tls_cert: str | Path | None = None,
+        tls_key: str | Path | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.servers.Listening:
         """Serve the verbs as MCP tools. `cloakctl-mcp` is the same command."""
         return cast("cloakctl.verbs.servers.Listening", self._call("mcp", locals()))
@@ -623,11 +623,11 @@ class ClientVerbs(SdkBase):
         self, *, bind: str | None = None, port: int | None = None, tls_cert: str | Path | None = None,
         tls_key: str | Path | None = None, enable_eval: bool | None = None, allow_code: bool | None = None,
         allow_import: bool | None = None, allow_export: bool | None = None, allow_launch: bool | None = None,
-        allow_env: builtins.list[str] | None = None, files_dir: str | Path | None = None,
-        profiles: builtins.list[str] | None = None, allow_localhost: bool | None = None,
-        allow_private_network: bool | None = None, allowed_hosts: builtins.list[str] | None = None,
-        max_live: int | None = None, max_body_mb: float | None = None, stop_browsers: bool | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        allow_secret_with_eval: bool | None = None, allow_env: builtins.list[str] | None = None,
+        files_dir: str | Path | None = None, profiles: builtins.list[str] | None = None,
+        allow_localhost: bool | None = None, allow_private_network: bool | None = None,
+        allowed_hosts: builtins.list[str] | None = None, max_live: int | None = None, max_body_mb: float | None = None,
+        stop_browsers: bool | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.servers.Listening:
         """Serve the verbs over HTTP, to callers that hold the bearer token in CLOAKCTL_TOKEN."""
         return cast("cloakctl.verbs.servers.Listening", self._call("serve", locals()))

@@ -26,6 +26,9 @@ class Limits:
     allow_import: Annotated[bool, Arg("Let callers bring in cookies and storage.")] = False
     allow_export: Annotated[bool, Arg("Let a login leave: cookie values, state, handoff, traces, full HAR.")] = False
     allow_launch: Annotated[bool, Arg("Let callers choose the binary, its flags, a proxy or an endpoint.")] = False
+    allow_secret_with_eval: Annotated[
+        bool, Arg("Allow `act --secret` beside callers' JavaScript, which can read what it types.")
+    ] = False
     allow_env: Annotated[list[str] | None, Arg("An environment variable that --text-env may read.")] = None
     files_dir: Annotated[
         Path | None, Arg("The only folder for callers' files; by default `files` in the home.", file=FileUse.FOLDER)
@@ -46,6 +49,11 @@ class Limits:
         }
         shut: dict[str, str] = {gate.value: opened_by(flag) for gate, (given, flag) in flags.items() if not given}
         shut[Gate.OPERATOR.value] = "No flag allows it. The operator runs it on the server's machine."
+        if Gate.EVAL not in closed and not self.allow_secret_with_eval:
+            shut[Gate.SECRET.value] = (
+                "It runs callers' JavaScript, which could read the secret. The operator can turn that off (`mcp"
+                " --no-eval`, or `serve` without `--enable-eval`), or accept it with `--allow-secret-with-eval`."
+            )
         profiles = _narrowing(self.profiles, "--profiles")
         network = OpenOptions(
             allow_localhost=self.allow_localhost,

@@ -5,10 +5,10 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from cloakctl.contract.browser.page import Element
+from cloakctl.contract.browser.page import Element, SecretRule
 from cloakctl.contract.browser.target import Target, as_ref
 from keeper.drivers.base import DocumentGone, Frame, World
-from keeper.page import errors, fields, frames, text_input, uploads
+from keeper.page import errors, fields, frames, secret_input, text_input, uploads
 from keeper.page.context import TabContext
 from keeper.page.element import ElementHandle
 from keeper.page.errors import label
@@ -34,6 +34,15 @@ class PageElement(ElementHandle, Element):
     async def paste(self, text: str | None) -> tuple[str | None, str | None]:
         self.page.require("clipboard")
         return await text_input.paste_into(self, text)
+
+    async def check_secret(self, rule: SecretRule) -> None:
+        await secret_input.check(self, rule)
+
+    async def enter_secret(self, text: str, rule: SecretRule, *, keys: bool, append: bool) -> None:
+        await secret_input.enter(self, text, rule, keys=keys, append=append)
+
+    async def code_boxes(self) -> list[Element]:
+        return [PageElement(self.tab, self.world, box) for box in await self.query("codeBoxes")]
 
     async def select(self, values: list[str]) -> list[str]:
         return await fields.select(self, values)

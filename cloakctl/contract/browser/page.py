@@ -113,6 +113,15 @@ class PageAlerts:
         return PageAlerts(alerts, invalid, modals, filled, self.passwordField or other.passwordField)
 
 
+@dataclass(frozen=True)
+class SecretRule:
+    """Where a vault's secret may go: a frame of one of these origins, and for a password a masked field."""
+
+    entry: str
+    field: Literal["username", "password", "code"]
+    origins: list[str]
+
+
 class Element(ABC):
     """Every input first checks that the element still means what it did, and can really be reached."""
 
@@ -149,6 +158,18 @@ class Element(ABC):
     @abstractmethod
     async def paste(self, text: str | None) -> tuple[str | None, str | None]:
         """Of that text or of the clipboard. Returns what was pasted and the field's value, or None for a password."""
+
+    @abstractmethod
+    async def check_secret(self, rule: SecretRule) -> None:
+        """Raises `NotAllowed` unless the secret may go here. It sends no input."""
+
+    @abstractmethod
+    async def enter_secret(self, text: str, rule: SecretRule, *, keys: bool, append: bool) -> None:
+        """The rule is checked again as each part of the text goes in."""
+
+    @abstractmethod
+    async def code_boxes(self) -> "list[Element]":
+        """The row of one-character boxes that starts with it, if it is in one."""
 
     @abstractmethod
     async def select(self, values: list[str]) -> list[str]: ...

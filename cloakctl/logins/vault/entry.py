@@ -31,7 +31,7 @@ class Entry:
     last_used: str | None = field(default=None, compare=False)
     rejected: bool = field(default=False, compare=False)  # The last password sent was refused, or got no answer.
     blocked: dict[str, str] = field(default_factory=dict, compare=False, repr=False)  # By digest: why.
-    typed: list[str] = field(default_factory=list, compare=False, repr=False)  # For redaction after a restart.
+    typed: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)  # To redact after a restart.
 
     def holds(self, wanted: Field) -> bool:
         password, code = self.password or self.password_command, self.totp or self.code_command

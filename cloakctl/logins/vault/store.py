@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import orjson
 
 from cloakctl.contract.call import Call
-from cloakctl.logins.vault.entry import Entry, normal_origin
+from cloakctl.logins.vault.entry import Entry, Field, normal_origin
 from cloakctl.logins.vault.key import KEY_VARIABLE, Key, key_path, read_key, read_or_make_key
 from registry.errors import BadFormat, LoginRejected, NotFound, ProfileBusy, VaultLocked
 from registry.files import read_json, write_json
@@ -22,7 +22,7 @@ from registry.profiles import Profile, timestamp
 FORMAT = 1
 FILE = "vault.json"
 _LOCK_SECONDS = 10
-_TYPED_KEPT = 8
+_TYPED_KEPT = {"password": 4, "code": 1}
 _REFUSED, _UNANSWERED = "refused", "unanswered"
 
 
@@ -59,8 +59,8 @@ class Vault:
 
     @classmethod
     def of(cls, call: Call) -> "Vault":
-        """With the key that the caller's environment names, which need not be the keeper's."""
-        named = call.caller.variables.get(KEY_VARIABLE)
+        """In a keeper, it may be opened with the key that the caller's environment names."""
+        named = cls._held_keys is not None and call.caller.variables.get(KEY_VARIABLE)
         return cls(call.profile, Path(named) if named else None)
 
     @classmethod
@@ -105,7 +105,7 @@ class Vault:
             ) from None
 
     def _key(self, wanted: str) -> Key:
-        if not self._key_file and (held := (self._held_keys or {}).get(wanted)):
+        if held := (self._held_keys or {}).get(wanted):
             return held
         path = self._key_file or key_path()
         key = read_key(path, self.profile.home)
@@ -153,12 +153,14 @@ class Vault:
             if not contents.sections[name]:
                 del contents.sections[name]
 
-    def note_typed(self, name: str, secret: str | None) -> None:
-        """Before a value goes into a page. A later keeper redacts the secret too."""
+    def note_typed(self, name: str, typed_as: Field, value: str) -> None:
+        """Before a value goes into a page, so that a later keeper redacts it too."""
         with self.edit() as contents:
             entry = self.require(contents, name)
-            typed = [*(each for each in entry.typed if each != secret), secret] if secret else entry.typed
-            contents.entries[name] = replace(entry, last_used=timestamp(), typed=typed[-_TYPED_KEPT:])
+            typed = dict(entry.typed)
+            if kept := _TYPED_KEPT.get(typed_as):
+                typed[typed_as] = [*(each for each in typed.get(typed_as, ()) if each != value), value][-kept:]
+            contents.entries[name] = replace(entry, last_used=timestamp(), typed=typed)
 
     def require_sendable(self, entry: Entry, password: str) -> None:
         if why := entry.blocked.get(_digest(password)):

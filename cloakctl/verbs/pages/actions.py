@@ -8,6 +8,7 @@ from cloakctl.contract.browser.page import ActionOutcome, Button, Element, Tab
 from cloakctl.contract.browser.target import Target, as_ref
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Arguments, Effect, Result, verb
+from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
 from cloakctl.contract.traits import CORE_TOOL, InputKind
 from cloakctl.contract.untrusted import PageResult, fenced
@@ -48,6 +49,9 @@ class Acted(PageResult, ActionOutcome, total=False):
 class ActOptions:
     text: Annotated[str | None, Arg("fill, type, paste: the text.", secret=True, skill_input=True)] = None
     text_env: Annotated[str | None, Arg("Take --text from this variable, and keep it secret.", env_for="text")] = None
+    secret: Annotated[
+        str | None, Arg("fill, type: from the vault, as NAME.username, NAME.password or NAME.code.", gate=Gate.SECRET)
+    ] = None
     field: Annotated[
         list[str] | None, Arg("fill: REF=VALUE, for several fields at once.", secret=True, ref_pairs=True)
     ] = None
@@ -68,6 +72,7 @@ class ActOptions:
 class Action:
     """Each kind notes its result before it sends the input, since a dialog may cut the input short."""
 
+    call: Call
     tab: Tab
     kind: str
     target: Target
@@ -94,6 +99,11 @@ class Action:
         self.result |= {key: element.ref} if key else {}
         self.result["element"] = f"{element.role} {element.name!r}" if element.name else element.role
         return element
+
+    async def element_or_focus(self) -> Element:
+        if element := await self.element() if self.target else await self.tab.focused():
+            return element
+        raise NotFound("Nothing has the focus.", "Name the field with a target such as --ref.")
 
     def note_value(self, value: str | None) -> None:
         if value is not None and not self.given.text_env:
@@ -156,11 +166,25 @@ async def _fill_several(action: Action, pairs: list[str]) -> None:
 
 async def _type(action: Action) -> None:
     text = action.need("text")
-    element = await action.element() if action.target else await action.tab.focused()
-    if not element:
-        raise NotFound("Nothing has the focus.", "Name the field with a target such as --ref.")
+    element = await action.element_or_focus()
     action.result |= {"typed": element.ref, "chars": len(text)}
     action.note_value(await element.type(text))
+
+
+async def _enter_secret(action: Action) -> None:
+    from cloakctl.logins.vault.entry import parse_reference
+    from cloakctl.logins.vault.fill import fill_secret
+    from cloakctl.logins.vault.store import Vault
+
+    given, types = action.given, action.kind == "type"
+    if action.kind not in ("fill", "type") or given.text is not None or given.field or given.value:
+        hint = "Use it with `act fill` or `act type`, in place of --text."
+        raise Usage("--secret is the whole text of one field.", hint, field="secret")
+    name, field = parse_reference(action.take("secret"))
+    entry = Vault.of(action.call).entry(name)
+    element = await (action.element_or_focus() if types else action.element())
+    action.result |= {"typed": element.ref} if types else {"filled": [element.ref], "failed": []}
+    await fill_secret(action.call, entry, field, [element], keys=types, append=types)
 
 
 async def _paste(action: Action) -> None:
@@ -275,8 +299,9 @@ async def act(
         # It was most likely meant to name the element, and without it the action would land on another.
         hint = "To find an element by its text, use --has-text."
         raise Usage(f"`act {kind}` does not take --text.", hint, field="text")
-    action = Action(tab, kind, target, given, {}, {}, set())
-    outcome = await tab.perform(lambda: _KINDS[kind](action), action.typed)
+    action = Action(call, tab, kind, target, given, {}, {}, set())
+    perform = _KINDS[kind] if given.secret is None else _enter_secret
+    outcome = await tab.perform(lambda: perform(action), action.typed)
     used = action.used | ({"text_env"} if "text" in action.used else set())
     unused = [
         item.name for item in fields(ActOptions) if getattr(given, item.name) is not None and item.name not in used

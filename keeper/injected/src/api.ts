@@ -28,6 +28,7 @@ import {
   setChooserField,
   watchFileField,
 } from './forms/files';
+import { checkSecretField, codeBoxes, insertSecret } from './forms/secrets';
 import { findRecorded } from './healing/relocate';
 import { frameTransform, pointInParentFrame, transformBox } from './input/frames';
 import { clickSurfacesOf, visibleBox } from './input/hit-target';
@@ -63,6 +64,9 @@ export const METHODS = {
   hasFocus,
   setValue,
   selectOptions,
+  checkSecretField,
+  codeBoxes,
+  insertSecret,
   content,
   inspect,
   highlight,

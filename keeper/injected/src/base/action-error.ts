@@ -11,6 +11,7 @@ type Problem =
   | 'moving'
   | 'nativeOption'
   | 'noOption'
+  | 'secretRefused'
   | 'stale'
   | 'ambiguousOption'
   | 'unfocusable'

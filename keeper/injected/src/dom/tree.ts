@@ -13,6 +13,7 @@ const styles = callCache<DomElement, Style>();
 export const closedRoots = new WeakMap<Node, ShadowRoot>();
 export const frameIds = new WeakMap<DomElement, string>();
 const passwordFields = new WeakSet<DomElement>(); // A "show password" button changes the type, not the secret.
+export const secretFields = new WeakSet<DomElement>(); // They were given a password or a code from the vault.
 
 export const NOT_RENDERED = new Set([
   'script',
@@ -137,6 +138,8 @@ export function isPassword(element: DomElement): boolean {
   if (element.localName === 'input' && element.type === 'password') passwordFields.add(element);
   return passwordFields.has(element);
 }
+
+export const hidesValue = (element: DomElement) => isPassword(element) || secretFields.has(element);
 
 export function queryDeep(selector: string): DomElement[] {
   if (engine.allElements && selector.endsWith(', :host *')) return engine.allElements();

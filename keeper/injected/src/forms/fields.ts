@@ -3,7 +3,7 @@
 import { ActionError } from '../base/action-error';
 import { foldCase, normalizeWhiteSpace } from '../base/strings';
 import type { DomElement, ElementId } from '../base/types';
-import { ancestor, contains, focusedElement, isPassword, queryAll, rawNode, wrappersOf } from '../dom/tree';
+import { ancestor, contains, focusedElement, hidesValue, queryAll, rawNode, wrappersOf } from '../dom/tree';
 import { hasBox } from '../dom/visibility';
 import { observeText } from '../input/text-observer';
 import { identify } from '../refs/locate';
@@ -106,7 +106,7 @@ export function fieldState(id: ElementId, whole?: boolean): FieldState {
     files: field.files?.length ?? 0,
     multiple: field.multiple === true,
     checked: checkedState(field),
-    password: isPassword(field),
+    password: hidesValue(field),
     readOnly: field.readOnly === true || field.getAttribute('aria-readonly') === 'true',
     disabled: isDisabled(field),
     invalid:

@@ -5,6 +5,7 @@ import type { DomElement, ElementId } from '../base/types';
 import { ancestor, elementAt, focusedElement } from '../dom/tree';
 import { boxKey } from '../dom/visibility';
 import { type Caret, focusField, setValue } from '../forms/fields';
+import { secretInserter } from '../forms/secrets';
 import { frameElement } from '../input/frames';
 import { clickSurfacesOf, hitsTarget } from '../input/hit-target';
 import { type ClickPointOptions, startHitTargetCheck, stopHitTargetCheck } from '../input/pointer';
@@ -156,4 +157,5 @@ export const LIGHT_METHODS = {
   pointInParentFrame: pointInParentFrameWithoutLayout,
   dispatchHover,
   insertText,
+  insertSecret: secretInserter((_field, text) => insertText(text)),
 };

@@ -13,6 +13,7 @@ import {
   queryAll,
   queryDeep,
   styleOf,
+  hidesValue,
 } from '../dom/tree';
 import { hasBox, isVisible } from '../dom/visibility';
 import { isShown } from '../semantics/custom-controls';
@@ -115,7 +116,7 @@ export function pageAlerts(withColours: boolean): PageAlerts {
   const isInvalid = (field: DomElement) =>
     !/^(false)?$/.test(field.getAttribute('aria-invalid') ?? '') || matchesIfKnown(field, ':user-invalid');
   const holdsText = (field: DomElement) =>
-    FIELD_TAGS.has(field.localName) && kindOf(field) === 'text' && !isPassword(field) && field.value;
+    FIELD_TAGS.has(field.localName) && kindOf(field) === 'text' && !hidesValue(field) && field.value;
   return {
     alerts: findAlerts(withColours),
     invalid: fields

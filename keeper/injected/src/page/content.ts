@@ -8,7 +8,7 @@ import {
   focusedElement,
   isElement,
   isFrame,
-  isPassword,
+  hidesValue,
   isText,
   queryDeep,
   styleOf,
@@ -110,7 +110,7 @@ function markupOf(element: DomElement, inner = false): string {
   let markup = inner ? element.innerHTML : element.outerHTML;
   const serialized = (value: string) =>
     Object.assign(document.createElement('input'), { defaultValue: value }).outerHTML.slice(7, -1);
-  for (const field of [element, ...element.querySelectorAll('input')].filter(isPassword)) {
+  for (const field of [element, ...element.querySelectorAll('input')].filter(hidesValue)) {
     if (field.defaultValue) markup = markup.replaceAll(serialized(field.defaultValue), 'value="••••••••"');
   }
   return markup;
@@ -122,7 +122,7 @@ function wholeEditor(element: DomElement): string | null {
   const heights = [(editorSurface(field) ?? field).offsetHeight, element.offsetHeight];
   const isAll =
     field === element || (editorKind(field) === 'code' && Math.min(...heights) * 1.5 > Math.max(...heights));
-  return kindOf(field) === 'text' && isAll && !isTerminal(field) && !isPassword(field) ? readText(field).value : null;
+  return kindOf(field) === 'text' && isAll && !isTerminal(field) && !hidesValue(field) ? readText(field).value : null;
 }
 
 export function content(
@@ -195,13 +195,13 @@ export function inspect(
     case 'html':
       return markupOf(element, true);
     case 'value':
-      return isPassword(field) && field.value
+      return hidesValue(field) && field.value
         ? '••••••••'
         : (field.localName === 'select' && !field.multiple) || kindOf(field) === 'toggle'
           ? (field.value ?? null)
           : readText(field).value;
     case 'attr':
-      return isPassword(element) && detail!.toLowerCase() === 'value' && element.defaultValue
+      return hidesValue(element) && detail!.toLowerCase() === 'value' && element.defaultValue
         ? '••••••••'
         : element.getAttribute(detail!);
     case 'styles':

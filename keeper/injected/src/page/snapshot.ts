@@ -2,7 +2,7 @@
 
 import { normalizeWhiteSpace, quote, truncate } from '../base/strings';
 import type { DomElement, ElementId, Matrix } from '../base/types';
-import { frameIds, isPassword, matchesIfKnown, parentElementOf } from '../dom/tree';
+import { frameIds, hidesValue, matchesIfKnown, parentElementOf } from '../dom/tree';
 import { transformBox } from '../input/frames';
 import { visibleBox } from '../input/hit-target';
 import { issueIds, resolveRef } from '../refs/records';
@@ -209,9 +209,9 @@ class SnapshotRenderer {
 
   value(element: DomElement) {
     const value = valueText(element);
-    if (value && isPassword(element)) this.secrets.push(value);
+    if (value && hidesValue(element)) this.secrets.push(value);
     if (!value || !this.values) return '';
-    const text = isPassword(element) ? '••••••••' : truncate(value, VALUE_CHARS);
+    const text = hidesValue(element) ? '••••••••' : truncate(value, VALUE_CHARS);
     return ` (value=${quote(text).replace(/[\x00-\x1f\x7f-\x9f\u2028\u2029]/g, (char) => ({ '\n': '\\n', '\t': '\\t' })[char] ?? ' ')})`;
   }
 

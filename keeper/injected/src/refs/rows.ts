@@ -3,7 +3,7 @@
 import { callCache } from '../base/cache';
 import { countEach, normalizeWhiteSpace, truncate, wordSet } from '../base/strings';
 import type { DomElement, RoleAndName } from '../base/types';
-import { ancestor, childrenOf, contains, isElement, isPassword, isText, parentOf, safeNode } from '../dom/tree';
+import { ancestor, childrenOf, contains, isElement, hidesValue, isText, parentOf, safeNode } from '../dom/tree';
 import { isRendered } from '../dom/visibility';
 import { editorSurface } from '../semantics/custom-controls';
 import { describe } from '../semantics/describe';
@@ -64,7 +64,7 @@ export function textPartsOf(nodes: Node[]): TextPart[] {
     if (role === 'img') add(normalizeWhiteSpace(node.getAttribute('alt') ?? ''), volatile, node);
     if (role === 'img' || role === 'link') add(node.getAttribute('href') ?? node.getAttribute('src'), true, node);
     if (FIELD_TAGS.has(node.localName) || node.isContentEditable) {
-      return add(isPassword(node) || editorSurface(node) ? '' : normalizeWhiteSpace(valueText(node)), true, node);
+      return add(hidesValue(node) || editorSurface(node) ? '' : normalizeWhiteSpace(valueText(node)), true, node);
     }
     const passing = /^(button|alert|status|timer)$/.test(role) || node.hasAttribute('aria-live');
     for (const child of childrenOf(node)) collect(child, volatile || (passing && !nodes.includes(node)));
