@@ -145,6 +145,8 @@ def _section(verb: Verb) -> list[str]:
     kind = verb.result_type
     keys = [key for key in get_type_hints(kind) if key not in PageResult.__annotations__] if is_typeddict(kind) else []
     facts = [f"Effect: {verb.effect.value}."]
+    if verb.operator_actions:
+        facts.append(f"Operator only: {', '.join(f'`{action}`' for action in verb.operator_actions)}.")
     facts += ["A page verb."] * (verb.scope is Scope.TAB) + ["Takes a [locator](#locators)."] * bool(shared)
     facts += [f"Alias: `{alias}`." for alias in verb.aliases]
     facts += [f"Result: {', '.join(f'`{key}`' for key in keys)}."] * bool(keys)

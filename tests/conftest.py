@@ -49,6 +49,7 @@ ON_THE_HEADLESS_SHELL = (
     "test_secrets.py",
     "test_state.py",
     "test_validate.py",
+    "vault",
 )
 
 

@@ -90,6 +90,7 @@ INDEX = {
     "trace": ("trace", "pages.recordings"),
     "upload": ("upload", "pages.transfers"),
     "validate": ("validate", "logins.validate"),
+    "vault": ("vault", "logins.vault"),
     "wait": ("wait", "pages.navigation"),
     "wf export": ("wf export", "automation.workflows"),
     "wf list": ("wf list", "automation.entries"),

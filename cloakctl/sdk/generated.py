@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.logins.stores
     import cloakctl.verbs.logins.transfer
     import cloakctl.verbs.logins.validate
+    import cloakctl.verbs.logins.vault
     import cloakctl.verbs.pages.actions
     import cloakctl.verbs.pages.captures
     import cloakctl.verbs.pages.clipboard
@@ -479,6 +480,15 @@ class ProfileVerbs(SdkBase):
     ) -> cloakctl.verbs.logins.validate.Validated:
         """Load a page in a tab of its own, and say whether the profile is still signed in."""
         return cast("cloakctl.verbs.logins.validate.Validated", self._call("validate", locals()))
+
+    def vault(
+        self, action: Literal['list', 'set', 'rm'] | None = None, name: str | None = None, *,
+        origin: builtins.list[str] | None = None, username: str | None = None, password_env: str | None = None,
+        password_command: str | None = None, totp_env: str | None = None, code_command: str | None = None,
+        retry: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.vault.VaultResult:
+        """List or change the logins that `act --secret` can type. It never shows a password."""
+        return cast("cloakctl.verbs.logins.vault.VaultResult", self._call("vault", locals()))
 
     def wait(
         self, *, text: str | None = None, selector: str | None = None, url: str | None = None, fn: str | None = None,

@@ -7,6 +7,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is
 
 from cloakctl.contract import catalog
 from cloakctl.contract.declare import Effect, Verb
+from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Param
 from registry.errors import Usage
 
@@ -50,7 +51,12 @@ def object_schema(properties: Schema, required: Iterable[str]) -> Schema:
 
 
 def arguments_schema(verb: Verb) -> Schema:
-    properties = {name: param_schema(param) for name, param in verb.params.items()}
+    """Without what is for the operator alone."""
+    offered = (param for param in verb.params.values() if param.arg.gate is not Gate.OPERATOR)
+    properties = {param.name: param_schema(param) for param in offered}
+    if verb.operator_actions:
+        actions = properties["action"]
+        actions["enum"] = [action for action in actions["enum"] if action not in verb.operator_actions]
     return object_schema(properties, (name for name, param in verb.params.items() if param.required))
 
 

@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import os
 import shlex
+import shutil
 import signal
 
 from registry.errors import NeedsPerson, Timeout, Usage
 
 _MAX_OUTPUT_BYTES = 64 << 10
+_SHELL_WORDS = frozenset({"|", "||", "&&", ";", "<", ">", "2>&1", "2>/dev/null"})
 
 
 def split_command(command: str) -> list[str]:
@@ -16,6 +18,19 @@ def split_command(command: str) -> list[str]:
         if "\0" not in command and (words := shlex.split(command)):
             return [os.path.expanduser(word) if word.startswith("~/") else word for word in words]
     raise Usage("The command is empty, or has an unclosed quote.", "Write it like 'pass show shop'.")
+
+
+def check_command(command: str) -> str:
+    """As it is to be stored. The keeper runs it from another folder, so a program's relative path is made absolute."""
+    program, *words = split_command(command)
+    if _SHELL_WORDS.intersection(words):
+        raise Usage(
+            "The command has a pipe or a redirection, and it runs without a shell.",
+            "Put it in a script, or write it as \"sh -c '…'\".",
+        )
+    if not shutil.which(program):  # The word is not repeated: it may be the password, by mistake.
+        raise Usage("The command's first word is not a program that can be run.", "Install it, or give its whole path.")
+    return shlex.join([os.path.abspath(program) if os.sep in program else program, *words])
 
 
 async def first_line_of(command: str, what: str, seconds: float) -> str:

@@ -103,3 +103,12 @@ def check_origin(given: str) -> str:
             "Write it like https://example.com or http://localhost:8000, and repeat --origin for each.",
         )
     return origin
+
+
+def travels_in_clear(origin: str) -> bool:
+    """Whether what is sent there leaves this machine unencrypted."""
+    parts = urlsplit(origin)
+    host = parts.hostname or ""
+    with contextlib.suppress(ValueError):
+        return parts.scheme == "http" and not ipaddress.ip_address(host).is_loopback
+    return parts.scheme == "http" and host.rpartition(".")[2] != "localhost"

@@ -26,7 +26,7 @@ def parse_totp(given: str) -> pyotp.TOTP:
         algorithm = _ALGORITHMS[options.get("algorithm", "SHA1").upper()]
         with warnings.catch_warnings(action="ignore"):  # Of an 80-bit seed, which many sites issue.
             totp = pyotp.TOTP(seed, digits=digits, digest=algorithm, interval=period)
-        if not (5 <= len(totp.byte_secret()) <= 512 and 4 <= digits <= 10 and 1 <= period <= 3600):
+        if not (5 <= len(totp.byte_secret()) <= 512 and 4 <= digits <= 10 and 1 <= period <= 120):
             raise ValueError
     except (ValueError, KeyError):
         raise Usage(
@@ -34,3 +34,8 @@ def parse_totp(given: str) -> pyotp.TOTP:
             "Give the key that the site shows beside its QR code, and not a six-digit code.",
         ) from None
     return totp
+
+
+def check_totp(given: str) -> str:
+    parse_totp(given)
+    return given.strip()

@@ -6,6 +6,7 @@ import {
   ancestor,
   contains,
   hasClassAmong,
+  hidesValue,
   isPassword,
   matchesIfKnown,
   parentElementOf,
@@ -13,7 +14,6 @@ import {
   queryAll,
   queryDeep,
   styleOf,
-  hidesValue,
 } from '../dom/tree';
 import { hasBox, isVisible } from '../dom/visibility';
 import { isShown } from '../semantics/custom-controls';

@@ -3,7 +3,7 @@
 import { callCache } from '../base/cache';
 import { countEach, normalizeWhiteSpace, truncate, wordSet } from '../base/strings';
 import type { DomElement, RoleAndName } from '../base/types';
-import { ancestor, childrenOf, contains, isElement, hidesValue, isText, parentOf, safeNode } from '../dom/tree';
+import { ancestor, childrenOf, contains, hidesValue, isElement, isText, parentOf, safeNode } from '../dom/tree';
 import { isRendered } from '../dom/visibility';
 import { editorSurface } from '../semantics/custom-controls';
 import { describe } from '../semantics/describe';
