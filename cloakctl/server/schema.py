@@ -45,6 +45,13 @@ def param_schema(param: Param) -> Schema:
     return {**schema, "description": param.arg.help}
 
 
+def offered_schema(verb: Verb, param: Param) -> Schema:
+    schema = param_schema(param)
+    if param.name == "action" and verb.operator_actions:
+        schema["enum"] = [action for action in param.choices if action not in verb.operator_actions]
+    return schema
+
+
 def object_schema(properties: Schema, required: Iterable[str]) -> Schema:
     names = list(required)
     return {"type": "object", "properties": properties, **({"required": names} if names else {})}
@@ -53,10 +60,7 @@ def object_schema(properties: Schema, required: Iterable[str]) -> Schema:
 def arguments_schema(verb: Verb) -> Schema:
     """Without what is for the operator alone."""
     offered = (param for param in verb.params.values() if param.arg.gate is not Gate.OPERATOR)
-    properties = {param.name: param_schema(param) for param in offered}
-    if verb.operator_actions:
-        actions = properties["action"]
-        actions["enum"] = [action for action in actions["enum"] if action not in verb.operator_actions]
+    properties = {param.name: offered_schema(verb, param) for param in offered}
     return object_schema(properties, (name for name, param in verb.params.items() if param.required))
 
 

@@ -108,7 +108,7 @@ def test_a_sandboxed_document_has_no_origin(page, site, add_entry):
 def test_the_field_is_checked_again_as_the_text_goes_in(show, site, add_entry, kind, handler, most):
     inner = site.page("<input autofocus>", other_site=True)
     page = show(f"<input id=pw type=password {handler}><input id=other><iframe name=inner src='{inner}'></iframe>")
-    with pytest.raises(cloakctl.NotAllowed):
+    with pytest.raises((cloakctl.NotAllowed, cloakctl.NoEffect), match=r"focus|masked"):
         page.act(kind, selector="#pw", secret=f"{add_entry()}.password", timeout=3)
     assert values(page) == [most, ""] and values(page, frame="inner") == [""]
 

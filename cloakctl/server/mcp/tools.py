@@ -12,7 +12,7 @@ from cloakctl.contract.declare import Effect, Verb
 from cloakctl.contract.gates import Gate, Gates
 from cloakctl.contract.params import FileUse, Json, Param
 from cloakctl.server.limits import opened_by
-from cloakctl.server.schema import Schema, object_schema, param_schema, served_verbs
+from cloakctl.server.schema import Schema, object_schema, offered_schema, served_verbs
 from registry.errors import NotAllowed, Usage
 
 PREFIX = "cloakctl_"
@@ -79,7 +79,7 @@ class Toolset:
         return param.name in verb.mcp.listed.split() if verb.mcp.listed else param.name not in _UNLISTED
 
     def _property(self, verb: Verb, param: Param) -> Schema:
-        schema = param_schema(param)
+        schema = offered_schema(verb, param)
         if param.kind is Json:  # With no type, one harness drops the tool, and another sends the value as text.
             schema = {**(param.arg.schema or {"type": "object"}), **schema}
         schema["description"] = _for_tools(schema["description"], verb)

@@ -48,10 +48,10 @@ class Acted(PageResult, ActionOutcome, total=False):
 @dataclass(frozen=True)
 class ActOptions:
     text: Annotated[str | None, Arg("fill, type, paste: the text.", secret=True, skill_input=True)] = None
-    text_env: Annotated[str | None, Arg("Take --text from this variable, and keep it secret.", env_for="text")] = None
-    secret: Annotated[
-        str | None, Arg("fill, type: from the vault, as NAME.username, NAME.password or NAME.code.", gate=Gate.SECRET)
-    ] = None
+    text_env: Annotated[str | None, Arg("Take --text from this variable, as a secret.", env_for="text")] = None
+    secret: Annotated[str | None, Arg("fill, type: a vault's NAME.username, .password or .code.", gate=Gate.SECRET)] = (
+        None
+    )
     field: Annotated[
         list[str] | None, Arg("fill: REF=VALUE, for several fields at once.", secret=True, ref_pairs=True)
     ] = None
