@@ -61,6 +61,8 @@ async def _run(call: Call, keeper: Keeper) -> Result:
         async with asyncio.timeout(call.remaining() + _OWN_DEADLINE_SECONDS):
             return await _invoke(call, keeper, None, call.args)
     keeper.admit(call)
+    if call.mutates:
+        call.note_use()
     await wait_for_tab(call, keeper)
     try:
         result = await _attempt(call, keeper)

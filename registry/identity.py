@@ -58,13 +58,13 @@ def identity_of(profile: Profile, locale: str | None, timezone: str | None) -> I
     if len(drawn) < len(fields(Identity)):
         if path.exists():
             profile.report_damage(path.name, "What it lacked of the language, time zone and screen was drawn anew.")
-        drawn = asdict(Identity(_tidy_locale(os.environ.get("LANG", "")) or "en-US", _local_timezone())) | drawn
+        drawn = asdict(Identity(_tidy_locale(os.environ.get("LANG", "")) or "en-US", local_timezone())) | drawn
         write_json(path, {"format": FORMAT, **drawn})
     given = {"locale": _tidy_locale(locale or ""), "timezone": timezone}
     return Identity(**{**drawn, **{name: value for name, value in given.items() if value}})
 
 
-def _local_timezone() -> str:
+def local_timezone() -> str:
     from tzlocal import get_localzone_name
 
     with contextlib.suppress(LookupError, ValueError, OSError):

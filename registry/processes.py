@@ -16,8 +16,12 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 @functools.cache
-def _boot_id() -> str:
-    return _BOOT_ID.read_text().strip()
+def boot_id() -> str:
+    if _BOOT_ID.exists():
+        return _BOOT_ID.read_text().strip()
+    import psutil
+
+    return f"{psutil.boot_time():.0f}"
 
 
 def _start_time(pid: int) -> str | None:
@@ -28,7 +32,7 @@ def _start_time(pid: int) -> str | None:
         if process.status() == psutil.STATUS_ZOMBIE:
             return None
         if psutil.LINUX:  # There the wall-clock start time moves whenever the clock is set.
-            return f"{_boot_id()}+{process.create_time() - psutil.boot_time():.2f}"
+            return f"{boot_id()}+{process.create_time() - psutil.boot_time():.2f}"
         return f"{process.create_time():.3f}"
     except psutil.Error:
         return None

@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from registry.errors import BadFormat, Exists, NoProfile, NotOpen
@@ -54,6 +55,11 @@ class Profile:
     @property
     def exists(self) -> bool:
         return (self.path / "profile.json").exists()
+
+    @property
+    def opened_by_schedule(self) -> Path:
+        """This file exists from when a scheduled run opens the profile until anyone else opens or uses it."""
+        return self.home.root / "runtime" / "schedules" / f"{self.name}.opened"
 
     def require(self) -> "Profile":
         if not self.exists:

@@ -39,6 +39,7 @@ ON_THE_HEADLESS_SHELL = (
     "fleet",
     "server",
     "skills",
+    "unattended",
     "workflows",
     "test_aio.py",
     "test_backup.py",

@@ -85,6 +85,11 @@ class Call:
     def request(self) -> Request:
         return Request(self.verb.name, self.args, self.caller, self.step)
 
+    def note_use(self) -> None:
+        """A profile that a scheduled run opened stays open once anyone else has used it."""
+        if not self.caller.is_scheduled:
+            self.profile.opened_by_schedule.unlink(missing_ok=True)
+
     def remaining(self) -> float:
         return self.started + self.timeout - time.monotonic()
 

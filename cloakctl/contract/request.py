@@ -10,6 +10,8 @@ import orjson
 from cloakctl.contract.gates import UNGATED, Gates
 from registry.errors import Usage
 
+SCHEDULE_VARIABLE = "CLOAKCTL_SCHEDULE"  # Among a caller's `variables`, where a keeper of any release accepts it.
+
 
 def _working_folder() -> str:
     with contextlib.suppress(FileNotFoundError):
@@ -32,6 +34,10 @@ class Caller:
     root: str | None = None
     variables: dict[str, str] = field(default_factory=dict, repr=False)
     run: str | None = field(default_factory=lambda: ThisProcess.run)  # The run whose tabs it may use.
+
+    @property
+    def is_scheduled(self) -> bool:
+        return SCHEDULE_VARIABLE in self.variables
 
     @classmethod
     def from_environment(cls) -> "Caller":

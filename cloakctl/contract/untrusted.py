@@ -1,6 +1,7 @@
 """Page text on its way to an agent: fenced, and cut to a budget."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, NotRequired, TypedDict
@@ -51,6 +52,11 @@ def fenced(text: str, url: str) -> str:
 def unfence(text: str) -> str:
     """The page's text without the two marker lines."""
     return text.partition("\n")[2].rpartition("\n")[0] if text.startswith(FENCE_START) else text
+
+
+def without_markers(text: str) -> str:
+    """For a person, where a message quotes fenced text."""
+    return re.sub(r"\[(END_)?UNTRUSTED_PAGE_CONTENT nonce=\w+( origin=\S*)?\]", "", text)
 
 
 def clip(text: str, max_bytes: int) -> str:

@@ -45,6 +45,10 @@ if TYPE_CHECKING:
     import cloakctl.verbs.servers
     import cloakctl.verbs.sharing
     import cloakctl.verbs.tabs
+    import cloakctl.verbs.unattended.notifications
+    import cloakctl.verbs.unattended.runs
+    import cloakctl.verbs.unattended.schedules
+    import cloakctl.verbs.unattended.timers
 
 
 class AsyncProfileVerbs(AsyncSdkBase):
@@ -554,6 +558,32 @@ class AsyncClientVerbs(AsyncSdkBase):
         """Serve the verbs as MCP tools. `cloakctl-mcp` is the same command."""
         return cast("cloakctl.verbs.servers.Listening", await self._call("mcp", locals()))
 
+    async def notify_add(
+        self, name: str, *, url_env: str,
+        on: builtins.list[Literal['failure', 'recovery', 'needs-person', 'approval', 'success']] | None = None,
+        overwrite: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.notifications.ChannelList:
+        """Add a channel that is told when a schedule fails, recovers or needs a person."""
+        return cast("cloakctl.verbs.unattended.notifications.ChannelList", await self._call("notify add", locals()))
+
+    async def notify_list(
+        self, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.notifications.ChannelList:
+        """List the notification channels, and whether messages reach them."""
+        return cast("cloakctl.verbs.unattended.notifications.ChannelList", await self._call("notify list", locals()))
+
+    async def notify_rm(
+        self, name: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.automation.entries.Removed:
+        """Delete a notification channel."""
+        return cast("cloakctl.verbs.automation.entries.Removed", await self._call("notify rm", locals()))
+
+    async def notify_test(
+        self, name: str | None = None, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.notifications.Tested:
+        """Send a test message, and wait for the service to take it."""
+        return cast("cloakctl.verbs.unattended.notifications.Tested", await self._call("notify test", locals()))
+
     async def profiles_backup(
         self, profile: str, *, out: str | Path, passphrase_env: str | None = None, site_data: bool | None = None,
         overwrite: bool | None = None, timeout: float | None = None, request_id: str | None = None,
@@ -600,6 +630,74 @@ class AsyncClientVerbs(AsyncSdkBase):
     ) -> cloakctl.verbs.record.Captured:
         """Open a window, and record its requests until it is closed. Ctrl-C or --timeout also ends it and saves."""
         return cast("cloakctl.verbs.record.Captured", await self._call("record", locals()))
+
+    async def schedule_add(
+        self, name: str, *, profile: str, workflow: str | None = None, skill: str | None = None,
+        keep_alive: bool | None = None, cron: str | None = None, every: str | None = None, tz: str | None = None,
+        set: builtins.list[str] | None = None, env: builtins.list[str] | None = None, inputs: str | None = None,
+        out: str | None = None, sheet: str | None = None, column: builtins.list[str] | None = None,
+        encoding: str | None = None, jobs: int | None = None, rate: float | None = None,
+        max_failures: int | None = None, overwrite: bool | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.schedules.Added:
+        """Run a workflow, a skill or a login check on a timetable. `schedule install` starts the timer."""
+        return cast("cloakctl.verbs.unattended.schedules.Added", await self._call("schedule add", locals()))
+
+    async def schedule_install(
+        self, *, with_: Literal['systemd', 'cron', 'launchd'] | None = None, dry_run: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.timers.Installed:
+        """Have systemd, cron or launchd run `schedule tick` each minute, as this user."""
+        return cast("cloakctl.verbs.unattended.timers.Installed", await self._call("schedule install", locals()))
+
+    async def schedule_list(
+        self, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.schedules.ScheduleList:
+        """List the schedules, with their next and last runs."""
+        return cast("cloakctl.verbs.unattended.schedules.ScheduleList", await self._call("schedule list", locals()))
+
+    async def schedule_pause(
+        self, name: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.schedules.Shown:
+        """Start no more runs of a schedule. One that is under way goes on."""
+        return cast("cloakctl.verbs.unattended.schedules.Shown", await self._call("schedule pause", locals()))
+
+    async def schedule_resume(
+        self, name: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.schedules.Shown:
+        """Let a paused schedule run again. Times of --cron that passed meanwhile are not caught up."""
+        return cast("cloakctl.verbs.unattended.schedules.Shown", await self._call("schedule resume", locals()))
+
+    async def schedule_rm(
+        self, name: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.automation.entries.Removed:
+        """Delete a schedule. A run that is under way goes on."""
+        return cast("cloakctl.verbs.automation.entries.Removed", await self._call("schedule rm", locals()))
+
+    async def schedule_run(
+        self, name: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.runs.ScheduleRan:
+        """Run a schedule now, as a tick would, and wait for it. It may be paused."""
+        return cast("cloakctl.verbs.unattended.runs.ScheduleRan", await self._call("schedule run", locals()))
+
+    async def schedule_show(
+        self, name: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.schedules.Shown:
+        """Show a schedule and its latest runs, newest first."""
+        return cast("cloakctl.verbs.unattended.schedules.Shown", await self._call("schedule show", locals()))
+
+    async def schedule_tick(
+        self, *, until_idle: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.runs.Ticked:
+        """Run the schedules that are due, side by side, and wait for them. A timer calls it each minute."""
+        return cast("cloakctl.verbs.unattended.runs.Ticked", await self._call("schedule tick", locals()))
+
+    async def schedule_uninstall(
+        self, *, with_: Literal['systemd', 'cron', 'launchd'] | None = None, dry_run: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.unattended.timers.Installed:
+        """Remove the timer that `schedule install` wrote for this home. The schedules stay."""
+        return cast("cloakctl.verbs.unattended.timers.Installed", await self._call("schedule uninstall", locals()))
 
     async def serve(
         self, *, bind: str | None = None, port: int | None = None, tls_cert: str | Path | None = None,

@@ -13,6 +13,7 @@ from cloakctl.workflows.step_sender import StepSender
 from registry.errors import CloakError, NotFound, Timeout, Usage, from_document
 
 _REASON = ("error", "code", "hint", "remedy", "candidates", "expected", "got", "acted")
+_LEASE_MARGIN_SECONDS = 86400
 _UNCHECKED = "Nothing was checked: the skill has no outcomes, so `ok` says only that its steps ran. Record it again."
 
 
@@ -85,6 +86,8 @@ class Replay:
         args = self._arguments(number, step)
         if left < args.get("timeout", verb.timeout):
             args["timeout"] = max(left, 0.001)
+        if verb.opens_tab(args) and call.caller.is_scheduled:  # Owned, so that it never becomes anyone's default tab.
+            args["ttl"] = max(left, args.get("ttl", 0)) + _LEASE_MARGIN_SECONDS
         if expect := checks.get("expect"):
             checks = {**checks, "expect": filled(self._inputs.expectation(expect), self._values)}
         caller = replace(call.caller, tab=self._tab, secrets=[*call.caller.secrets, *self._secrets])

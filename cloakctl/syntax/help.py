@@ -34,7 +34,7 @@ _HEADINGS = {
     "Driving pages": ("pages", "batch"),
     "Profiles, tabs": ("profiles", "lifecycle", "tabs", "context", "audit"),
     "Logins": ("logins",),
-    "Automation": ("automation",),
+    "Automation": ("automation", "unattended"),
     "Other programs": ("sharing", "servers", "agents"),
     "Setting up": ("",),
 }

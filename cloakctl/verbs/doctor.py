@@ -52,6 +52,9 @@ def doctor(
     """Check engines, locks and memory, and say how to repair what is wrong."""
     from concurrent.futures import ThreadPoolExecutor
 
+    from cloakctl.notifications.channels import Channels
+    from cloakctl.schedules.health import problems as schedule_problems
+
     profiles = visible_profiles(call)
     stale = [lock for lock in map(KeeperLock, profiles) if lock.stale]
     fixed = [lock for lock in stale if fix and lock.acquire()]
@@ -78,6 +81,7 @@ def doctor(
             for name, path in _lost_browsers(profiles)
         ),
         *((True, error.message, error.hint) for profile in profiles for error in _unreadable(profile)),
+        *((True, *problem) for problem in (*schedule_problems(call.home, call.gates), *Channels(call.home).problems())),
     ]
     return {
         "version": __version__,

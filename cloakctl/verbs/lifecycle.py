@@ -189,7 +189,8 @@ def _ignored(profile: Profile, differing: list[str]) -> Result:
 
 
 @verb("keeper open", Effect.READS, hidden=True)
-async def keeper_open(keeper: Keeper) -> Result:
+async def keeper_open(call: Call, keeper: Keeper) -> Result:
+    call.note_use()
     await keeper.ready()
     described = keeper.describe()
     del described["cookieCount"], described["jarFingerprint"]

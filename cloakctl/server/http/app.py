@@ -27,6 +27,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.contract.gates import Gates
 from cloakctl.contract.request import Caller, Request
+from cloakctl.schedules.ticker import ticking
 from cloakctl.server.address import Address
 from cloakctl.server.calls import in_thread
 from cloakctl.server.hints import served
@@ -202,7 +203,13 @@ def _no_route(request: HttpRequest, error: Exception) -> Response:
 
 
 def run(home: Home, gates: Gates, max_body_bytes: int, address: Address, announce: Callable[[Result], None]) -> None:
-    listen(HttpApp(home, gates, max_body_bytes).app(), take_token(), address, PORT, announce)
+    with contextlib.ExitStack() as stack:
+
+        def on_listening(listening: Result) -> None:
+            announce(listening)
+            stack.enter_context(ticking(home))
+
+        listen(HttpApp(home, gates, max_body_bytes).app(), take_token(), address, PORT, on_listening)
 
 
 def stop_browsers(call: Call, gates: Gates) -> None:

@@ -1,0 +1,1 @@
+"""Messages to people, through Apprise. `outbox.notify` is the way in, and never waits for a channel."""

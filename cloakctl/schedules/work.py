@@ -1,0 +1,91 @@
+"""Doing a job, through the same verbs that a person would run."""
+
+import contextlib
+import itertools
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+
+import orjson
+
+from cloakctl.contract.declare import Result
+from cloakctl.schedules.job import Job, filled, has_placeholder
+from registry.errors import CloakError, LoginRejected, NeedsPerson, SessionExpired
+from registry.files import write_json
+
+SHEETS = (".xlsx", ".csv", ".jsonl")
+PERSON_CODES = (NeedsPerson.code, SessionExpired.code, LoginRejected.code)
+Run = Callable[..., Result]  # A verb's name, then its arguments.
+
+
+def perform(run: Run, job: Job, secret_pairs: list[str], tab: str, began: datetime) -> Result:
+    """The verb's result or its error document, with `ok`."""
+    if job.keep_alive:
+        return _keep_alive(run, job)
+    pairs = [*(filled(pair, began) for pair in job.pairs), *secret_pairs]
+    out = _out_path(job, job.out, began) if job.out else None
+    if out and job.workflow and (job.inputs or out.suffix.lower() in SHEETS):
+        with map_arguments(job, pairs, began) as arguments:
+            return _with_cause(run("wf map", **arguments, out=str(out), overwrite=True))
+    verb, name = ("skill run", job.skill) if job.skill else ("wf run", job.workflow)
+    result = run(verb, name=name, profile=job.profile, tab=tab, set=pairs, timeout=job.timeout)
+    if out and result["ok"]:
+        write_json(out, result if job.skill else result["outputs"])
+        result["out"] = str(out)
+    return result
+
+
+@contextlib.contextmanager
+def map_arguments(job: Job, pairs: list[str], when: datetime) -> Iterator[Result]:
+    """A single run that is to end in a spreadsheet is a map of one row."""
+    with contextlib.ExitStack() as stack:
+        if job.inputs:
+            rows = job.path(job.inputs, when)
+        else:
+            rows = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cloakctl-")), "row.jsonl")
+            rows.write_text("{}\n")
+        common = {"name": job.workflow, "profile": [job.profile], "set": pairs, "timeout": job.timeout}
+        yield {**job.map_options, **common, "inputs": str(rows)}
+
+
+def _out_path(job: Job, out: str, when: datetime) -> Path:
+    """A dated name is never written twice: a second run on that day gets `-2`."""
+    path = job.path(out, when)
+    if not has_placeholder(out):
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    names = itertools.chain([path], (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2)))
+    # A map that was killed may have left only its record, which is named after the spreadsheet.
+    return next(each for each in names if not any(os.path.lexists(f"{each}{end}") for end in ("", ".jsonl")))
+
+
+def _with_cause(mapped: Result) -> Result:
+    """A map's result has only counts. The cause is that of its first failed row, or of one that needs a person."""
+    rows = {key: mapped[key] for key in ("total", "succeeded", "failed", "remaining")}
+    cause: Result = {} if mapped["ok"] or "code" not in mapped else mapped
+    with contextlib.suppress(OSError), open(mapped.get("record") or mapped["out"], "rb") as lines:
+        for row in map(orjson.loads, lines if mapped["failed"] else ()):
+            if not row["ok"] and (not cause or row.get("code") in PERSON_CODES):
+                cause = row
+            if cause.get("code") in PERSON_CODES:
+                break
+    known: Result = {key: cause[key] for key in ("error", "code", "hint", "url", "got") if key in cause}
+    return {**mapped, **known, "rows": rows, "sent": bool(mapped["succeeded"] or mapped["failed"])}
+
+
+def _keep_alive(run: Run, job: Job) -> Result:
+    """Every site is tried, whatever becomes of the others."""
+    from cloakctl.logins.verdict import HEALTHY
+
+    failures, signed_in = [], False
+    sites = run("validate", profile=job.profile, all=True, timeout=job.timeout)["sites"]
+    for site in (each for each in sites if each["verdict"] not in HEALTHY):
+        try:
+            signed_in |= run("login", profile=job.profile, url=site["url"], timeout=job.timeout)["signedIn"]
+        except CloakError as error:
+            failures.append({"url": site["url"], **error.document()})
+    failures.sort(key=lambda failure: failure["code"] not in PERSON_CODES)
+    outcome = {"ok": not failures, "sent": False, **({"signedInAgain": True} if signed_in else {})}
+    return {**(failures[0] if failures else {}), **outcome}

@@ -1,0 +1,1 @@
+"""Schedules, the timer that runs them, and notifications."""
