@@ -27,7 +27,7 @@ def perform(run: Run, job: Job, secret_pairs: list[str], tab: str, began: dateti
     pairs = [*(filled(pair, began) for pair in job.pairs), *secret_pairs]
     out = _out_path(job, job.out, began) if job.out else None
     if out and job.workflow and (job.inputs or out.suffix.lower() in SHEETS):
-        with map_arguments(job, pairs, began) as arguments:
+        with map_arguments(job, pairs, began, out.parent) as arguments:
             return _with_cause(run("wf map", **arguments, out=str(out), overwrite=True))
     verb, name = ("skill run", job.skill) if job.skill else ("wf run", job.workflow)
     result = run(verb, name=name, profile=job.profile, tab=tab, set=pairs, timeout=job.timeout)
@@ -38,13 +38,13 @@ def perform(run: Run, job: Job, secret_pairs: list[str], tab: str, began: dateti
 
 
 @contextlib.contextmanager
-def map_arguments(job: Job, pairs: list[str], when: datetime) -> Iterator[Result]:
-    """A single run that is to end in a spreadsheet is a map of one row."""
+def map_arguments(job: Job, pairs: list[str], when: datetime, scratch: Path | None = None) -> Iterator[Result]:
+    """A single run that is to end in a spreadsheet is a map of one row, whose file is made in `scratch`."""
     with contextlib.ExitStack() as stack:
         if job.inputs:
             rows = job.path(job.inputs, when)
         else:
-            rows = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cloakctl-")), "row.jsonl")
+            rows = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".cloakctl-", dir=scratch)), "row.jsonl")
             rows.write_text("{}\n")
         common = {"name": job.workflow, "profile": [job.profile], "set": pairs, "timeout": job.timeout}
         yield {**job.map_options, **common, "inputs": str(rows)}

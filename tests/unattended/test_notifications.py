@@ -9,6 +9,7 @@ from cloakctl.notifications.outbox import notify
 from registry.home import Home
 from tests.support.channels import Webhook, smtp_server
 from tests.support.guests import Raw
+from tests.support.shell import Shell
 from tests.support.site import Response
 from tests.support.waiting import until
 from tests.support.workflows import source
@@ -110,6 +111,20 @@ def test_an_event_needs_no_schedule(server, webhook):
     server.channel("hook", webhook.url)
     notify(Home(server.home), Message("success", "unwanted", ""), Message("approval", "Approve?", "POST /orders"))
     assert [(each["title"], each["message"]) for each in webhook.wait_for(1)] == [("Approve?", "POST /orders")]
+
+
+def test_a_tick_sends_again_what_did_not_arrive_and_a_changing_error_is_no_flood(server, webhook):
+    webhook.answer(Response("down", 503))
+    server.channel("hook", webhook.url)
+    for cause in "abcdef":
+        notify(Home(server.home), Message("failure", cause, "body", "timeout", cause), topic="job")
+    until(lambda: not server.client.notify_list()["channels"][0]["ok"])
+    webhook.answer("ok")
+    later = Shell(server.home, server.folder)
+    later.command[:0] = ["faketime", "-m", "-f", "+2h"]
+    later.ok("schedule", "tick")
+    server.wait_for_delivery()
+    assert titles(webhook)[-3:] == ["a", "b", "c"] and "d" not in titles(webhook)
 
 
 @pytest.mark.parametrize(("variable", "url"), [("URL", "nonesuch://hunter2"), ("json://127.0.0.1/hunter2", "")])

@@ -63,6 +63,31 @@ def test_a_skill_and_a_map_leave_an_open_profile_as_it_was(server, site):
     assert server.work.tabs()["tabs"] == before
 
 
+@pytest.mark.parametrize("kind", ["skill", "workflow"])
+def test_the_tabs_that_a_run_opens_are_closed(server, site, kind):
+    url = site.page(f"<a href={site.page('popup')} target=_blank>Open</a>")
+    steps = [["tabs", "new", "--url", url], ["act", "click", "--role", "link"]]
+    server.client.skill_save("tabs", steps=[{"cmd": step} for step in steps])
+    server.client.wf_save("tabs", code=source(f"ctx.tab_new({url!r}); ctx.act('click', role='link'); return {{}}"))
+    before = server.work.tabs()["tabs"]
+    server.client.schedule_add("tabs", profile="work", every="1h", **{kind: "tabs"})
+    assert server.tick() == [("tabs", True)]
+    assert server.work.tabs()["tabs"] == before
+
+    (server.client.skill_rm if kind == "skill" else server.client.wf_rm)("tabs")
+    assert f"needs {kind} tabs, which no longer exists" in server.problems()
+
+
+def test_an_engine_with_one_tab_is_used_only_if_that_loses_no_page(server, site):
+    with cloakctl.open("light", home=server.home, create=True, engine="lightpanda", allow_localhost=True) as light:
+        light.navigate(site.page("mine"))
+        server.add("job", site.route("/job", "ok"), profile="light")
+        assert server.client.schedule_run("job")["code"] == "tab_busy"
+        light.close()
+    assert server.client.schedule_run("job")["ok"] and len(site.hits("/job")) == 1
+    assert light.status()["state"] == "closed"
+
+
 def test_a_paused_schedule_runs_only_by_hand(server, site):
     server.add("job", site.route("/job", Response("down", 500)))
     assert server.client.schedule_pause("job")["next"] is None
@@ -168,4 +193,6 @@ def test_serve_ticks_by_itself_and_lets_no_client_do_so(closed, site):
         until(lambda: closed.runs("job"), 60)
         assert http.post("schedule list", {})[1]["schedules"][0]["lastOk"]
         assert http.post("schedule tick", {})[1]["code"] == "not_allowed"
+        closed.add("far", "x", cron="@yearly", out=str(closed.folder / "far.json"))
+        assert http.post("schedule run", {"name": "far"})[1]["code"] == "not_allowed" and not closed.runs("far")
     assert len(site.hits("/job")) == 1

@@ -42,7 +42,9 @@ def schedule_run(call: Call, name: ScheduleName) -> ScheduleRan:
     from cloakctl.notifications.outbox import wait_for_delivery
     from cloakctl.schedules.ticker import Ticker
 
-    allowed_schedule(call, name)
+    job = allowed_schedule(call, name).job
+    for given in filter(None, (job.inputs, job.out)):  # Now, or the refusal would count as a failed run.
+        call.gates.require_path(str(job.path(given, None)), call.home)
     with Ticker(call.home) as ticker:
         if not ticker.start(name, manual=True, gates=call.gates):
             hint = Hint("Wait until ", command("schedule show", name=name), " says that it has ended.")
