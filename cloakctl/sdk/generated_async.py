@@ -829,7 +829,7 @@ class AsyncClientVerbs(AsyncSdkBase):
         keep_totals: bool | None = None, dry_run: bool | None = None, limit: int | None = None,
         max_failures: int | None = None, encoding: str | None = None, broker: str | None = None,
         broker_env: str | None = None, patience: float | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        sheet: str | None = None, hidden_rows: Literal['keep', 'skip'] | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.automation.bulk.Mapped:
         """Run a workflow once for each row of a file, in owned tabs. Every row is checked before the first one runs."""
         return cast("cloakctl.verbs.automation.bulk.Mapped", await self._call("wf map", locals()))

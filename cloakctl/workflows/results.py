@@ -6,7 +6,7 @@ import sys
 import threading
 import zlib
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import Masker
 from cloakctl.workflows.results_file import FORMAT, ResultsFile, append
 from cloakctl.workflows.rows import Row
+from cloakctl.workflows.settling import SETTLED
 from registry.compat import keep_released_names
 from registry.errors import BadFormat, OutcomeUnknown, Paused, Usage
 from registry.hints import Hint, command
@@ -70,7 +71,11 @@ class Results:
         self.succeeded = self.failed = self.skipped = self.retried = 0
         self.to_settle: list[int] = []  # Failed rows that may have sent something.
         self._bundle = bundle
-        self._marks = array("I", (_mark(shown_inputs(self._bundle, row)) for row in rows))
+        self.given: set[str] = set()  # The inputs that some row has a value for.
+        self._marks = array("I")
+        for row in rows:
+            self._marks.append(_mark(shown_inputs(self._bundle, row)))
+            self.given.update(row.inputs)
         self.total = len(self._marks)
         self._done = bytearray(self.total)
         self._file = ResultsFile(path)
@@ -161,6 +166,24 @@ class Results:
             append(self._file.out, line | reported(report))
             self._count(row.index, report)
             self._bar.update(1)
+
+    def finished(self) -> Iterator[Result]:
+        """While no row is running."""
+        return self._file.results()
+
+    def in_order(self, rows: Iterable[Row]) -> Iterator[Result]:
+        """While no row is running: each row's line. One that was never started has no `ok`."""
+        offsets = self._file.offsets(self.total)
+        started = self._file.read_journal(lambda index: bool(self._done[index]))[1]
+        for row in rows:
+            if self.is_done(row):
+                yield self._file.result_at(offsets[row.index])
+                continue
+            line = {"index": row.index, "inputs": shown_inputs(self._bundle, row)}
+            if start := started.get(row.index):
+                cut_off = {"ok": False, "code": OutcomeUnknown.code, "error": "The map ended while this row ran."}
+                line |= {"profile": start["profile"], **(SETTLED if start.get("settled") else cut_off)}
+            yield line
 
     def __enter__(self) -> Self:
         return self

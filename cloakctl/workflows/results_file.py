@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+from array import array
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -14,6 +15,28 @@ from registry.errors import BadFormat, Exists
 from registry.files import atomic_file, check_format
 
 FORMAT = 1
+_SHEET_SUFFIXES = (".csv", ".xlsx")
+_FIRST_BYTES = b'{"index":'
+
+
+def journal_of(record: Path) -> Path:
+    return record.with_name(record.name + ".started")
+
+
+def beside_sheet(out: Path) -> Path | None:
+    """Where the JSON Lines go, if `out` is named like a spreadsheet."""
+    return out.with_name(out.name + ".jsonl") if out.suffix.lower() in _SHEET_SUFFIXES else None
+
+
+def record_of(out: Path) -> Path:
+    """The JSON Lines file of a map that may have begun. Earlier releases wrote it to `out`, whatever its name."""
+    if not (record := beside_sheet(out)):
+        return out
+    if out.is_file() and not record.exists():
+        with out.open("rb") as file:
+            if file.read(len(_FIRST_BYTES)) == _FIRST_BYTES or journal_of(out).exists():
+                return out
+    return record
 
 
 def append(file: BinaryIO, record: Result) -> None:
@@ -53,7 +76,7 @@ class ResultsFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.journal_path = path.with_name(path.name + ".started")
+        self.journal_path = journal_of(path)
         self._held = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -77,9 +100,21 @@ class ResultsFile:
 
     def results(self) -> Iterator[Result]:
         self.out.seek(0)
-        if (start := self.out.read(9)) != b'{"index":'[: len(start)]:
+        if (start := self.out.read(len(_FIRST_BYTES))) != _FIRST_BYTES[: len(start)]:
             raise _foreign(self.path, 1)
         return _records(self.out, self.path, lambda *_: {"index": int, "inputs": dict, "ok": bool})
+
+    def offsets(self, total: int) -> "array[int]":
+        """Where each row's line begins, or -1."""
+        found, start = array("q", [-1]) * total, 0
+        for result in self.results():
+            found[result["index"]], start = start, self.out.tell()
+        return found
+
+    def result_at(self, offset: int) -> Result:
+        self.out.seek(offset)
+        result: Result = orjson.loads(self.out.readline())
+        return result
 
     def read_journal(self, is_done: Callable[[int], bool]) -> tuple[Result | None, dict[int, Result]]:
         """Its header, and the rows that were started and have no result."""

@@ -19,6 +19,7 @@ from cloakctl.contract.gates import Gates
 from cloakctl.contract.request import Caller, Request
 from cloakctl.server.hints import served
 from cloakctl.server.schema import public_verb
+from cloakctl.workflows.results_file import beside_sheet, journal_of
 from registry.errors import Usage, explain
 from registry.files import write_bytes
 from registry.home import Home
@@ -66,13 +67,11 @@ class _StagedFiles:
             key = [os.urandom(16).hex()]
         self._folder = parent / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         self._root = self._folder / "root"
-        self._map_out = self._inside(key[1]) if verb.progress_file else None
+        out = self._inside(key[1]) if verb.progress_file else None
+        self._map_files = [path for path in (out, out and beside_sheet(out)) if path]
+        self._map_journals = list(map(journal_of, self._map_files))
         self._placed: dict[Path, tuple[int, ...]] = {}
         self._placeholders: list[Path] = []
-
-    @property
-    def _map_journal(self) -> Path | None:
-        return self._map_out and self._map_out.with_name(f"{self._map_out.name}.started")
 
     def _inside(self, path: str) -> Path:
         if not path.startswith("/") or "\0" in path:
@@ -85,7 +84,7 @@ class _StagedFiles:
         for folder in (envelope.cwd, *envelope.folders):
             self._inside(folder).mkdir(parents=True, exist_ok=True)
         for path, data in envelope.files.items():
-            if self._map_out == self._inside(path) and self._map_out.exists():
+            if self._inside(path) in self._map_files and self._inside(path).exists():
                 continue  # This copy holds the rows that finished after the caller had gone.
             try:
                 self._place(self._inside(path), base64.b64decode(data, validate=True))
@@ -111,7 +110,7 @@ class _StagedFiles:
 
     def written_files(self) -> Iterator[Result]:
         for path in sorted(self._root.rglob("*")):
-            if path == self._map_journal:
+            if path in self._map_journals:
                 continue
             if path.is_file() and not path.is_symlink() and self._placed.get(path) != _stamp(path):
                 yield {"file": f"/{path.relative_to(self._root)}"}
@@ -121,7 +120,7 @@ class _StagedFiles:
                 yield {"data": ""}
 
     def close(self) -> None:
-        if self._map_journal and (self._map_journal.exists() or was_cancelled()):
+        if self._map_journals and (any(map(Path.exists, self._map_journals)) or was_cancelled()):
             return
         # A browser reads an attached file only when the form is sent, in some later call.
         attached = self._envelope.files and (self._verb.acts or self._verb.commands)

@@ -1,19 +1,21 @@
 """`wf map`: one workflow over many rows."""
 
+import contextlib
 import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, TypedDict, cast
 
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, Result, verb
+from cloakctl.contract.declare import Arguments, Effect, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.traits import NamedFile
 from cloakctl.verbs.automation.entries import WorkflowName, keep_run, library
 from cloakctl.verbs.automation.workflows import InputDocument, InputPairs, folders_in_inputs
-from registry.errors import Interrupted, Network, NoProfile, Usage
+from registry.errors import CloakError, Interrupted, Network, NoProfile, NotFound, Usage, explain
 from registry.hints import Hint
 from registry.home import check_name
 from registry.profiles import Profile
@@ -21,9 +23,12 @@ from registry.runs import Runs
 
 if TYPE_CHECKING:
     from cloakctl.workflows.bulk import Plan
+    from cloakctl.workflows.results import Results
     from cloakctl.workflows.rows import Row
+    from cloakctl.workflows.sheets.output import SheetWriter
 
 _PREVIEWED_ROWS = 5
+_UNWRITTEN_SUFFIXES = (".xls", ".xlsm", ".xlsb", ".ods")
 _COUNTS = ("total", "succeeded", "failed", "skipped", "remaining")
 
 
@@ -45,6 +50,9 @@ class Mapped(TypedDict):
     remaining: int
     inFlight: list[int]
     durationMs: int
+    stamp: NotRequired[str]
+    record: NotRequired[str]
+    sheet: NotRequired[str]
     retried: NotRequired[int]
     toSettle: NotRequired[list[int]]
     ignoredColumns: NotRequired[list[str]]
@@ -58,14 +66,27 @@ class Mapped(TypedDict):
     hint: NotRequired[str]
 
 
-@verb("wf map", Effect.WRITES, timeout=300, files=folders_in_inputs)
+def _record_file(args: Arguments, continued: bool = True) -> Iterator[NamedFile]:
+    from cloakctl.workflows.results_file import beside_sheet
+
+    if record := beside_sheet(Path(args.get("out", ""))):
+        yield NamedFile(str(record), FileUse.WRITE, bool(args.get("overwrite")), continued)
+
+
+def _map_files(args: Arguments) -> Iterator[NamedFile]:
+    yield from folders_in_inputs(args)
+    yield from _record_file(args, bool(args.get("resume")))
+
+
+@verb("wf map", Effect.WRITES, timeout=300, files=_map_files)
 def wf_map(
     call: Call,
     name: WorkflowName,
     *,
-    inputs: Annotated[Path, Arg("A CSV or JSON Lines file, with one run a row.", file=FileUse.READ)],
+    inputs: Annotated[Path, Arg("An .xlsx, CSV or JSON Lines file, with one run a row.", file=FileUse.READ)],
     out: Annotated[
-        Path | None, Arg("The JSON Lines file that each result is added to.", file=FileUse.WRITE, progress_file=True)
+        Path | None,
+        Arg("The file for the results: .xlsx, .csv, or else JSON Lines.", file=FileUse.WRITE, progress_file=True),
     ] = None,
     profile: Annotated[list[str] | None, Arg("A profile to spread rows over. A `profile` column overrides it.")] = None,
     jobs: Annotated[int | None, Arg("Rows under way at once; by default one a profile.", min=1, max=10000)] = None,
@@ -87,6 +108,8 @@ def wf_map(
     ] = None,
     patience: Annotated[float, Arg("With --broker: seconds to wait for a lost worker or broker.", min=1)] = 60,
     timeout: Annotated[float, Arg("Seconds for each row.", min=0.001, max=30 * 86400)] = 300,
+    sheet: Annotated[str | None, Arg("The workbook's sheet, by name or from 1; by default the one that fits.")] = None,
+    hidden_rows: Annotated[Literal["keep", "skip"] | None, Arg("What to do with hidden or filtered rows.")] = None,
 ) -> Mapped:
     """Run a workflow once for each row of a file, in owned tabs. Every row is checked before the first one runs.
 
@@ -96,6 +119,7 @@ def wf_map(
     from cloakctl.workflows.inputs import from_flags
     from cloakctl.workflows.results import Results
     from cloakctl.workflows.rows import RowFile, SheetOptions
+    from cloakctl.workflows.sheets.output import SheetWriter
     from cloakctl.workflows.stopping import StopConditions
 
     if resume and overwrite:
@@ -104,37 +128,71 @@ def wf_map(
         raise Usage("--retry-failed continues an earlier map.", "Add --resume.", field="retry_failed")
     if not out and not dry_run:
         raise Usage("`wf map` needs out.", "Add --out FILE for the results, or --dry-run.", field="out")
-    if out and out.exists() and (out.samefile(inputs) or not out.is_file()):
-        raise Usage(f"Results cannot go to {out}.", "Name an ordinary file other than --inputs.", field="out")
+    record = out and _record_for(call, out, inputs)
     store = library(call)
     bundle = store.bundle(name)
-    rows = RowFile(inputs, bundle, from_flags(bundle.specs, input, set), SheetOptions(encoding, column, keep_totals))
-    plan = Plan(
-        bundle,
-        rows,
-        list(dict.fromkeys(profile or ())),
-        jobs,
-        RateLimiter(rate),
-        timeout,
-        StopConditions(limit, max_failures),
-    )
-    if dry_run or not out:
-        return cast(Mapped, {"workflow": name, **_preview(plan, limit or _PREVIEWED_ROWS), **_remarks(plan)})
-    used = dict.fromkeys(plan.profiles)
-    results = Results(out, bundle, _vetted(call, plan, used, is_remote=broker is not None))
-    if broker is None:
-        _require_open(call, used)
-        run = LocalMap(call, plan).run
-    else:
-        from cloakctl.workflows.fleet.coordinator import FleetMap
+    reading = SheetOptions(encoding, column, keep_totals, sheet, hidden_rows)
+    with RowFile(inputs, bundle, from_flags(bundle.specs, input, set), reading) as rows:
+        profiles, stop_conditions = list(dict.fromkeys(profile or ())), StopConditions(limit, max_failures)
+        plan = Plan(bundle, rows, profiles, jobs, RateLimiter(rate), timeout, stop_conditions)
+        if dry_run or not out or not record:
+            return cast(Mapped, {"workflow": name, **_preview(plan, limit or _PREVIEWED_ROWS), **_remarks(plan)})
+        used = dict.fromkeys(plan.profiles)
+        results = Results(record, bundle, _vetted(call, plan, used, is_remote=broker is not None))
+        writer = SheetWriter(out, results.total) if record != out else None
+        if broker is None:
+            _require_open(call, used)
+            run = LocalMap(call, plan).run
+        else:
+            from cloakctl.workflows.fleet.coordinator import FleetMap
 
-        run = FleetMap(broker, plan, list(used), patience).run
-    for warning in rows.warnings():
-        print(f"warning: {warning}", file=sys.stderr)  # Now, while there is time to stop it.
-    began = time.monotonic()
+            run = FleetMap(broker, plan, list(used), patience).run
+        for warning in rows.warnings():
+            print(f"warning: {warning}", file=sys.stderr)  # Now, while there is time to stop it.
+        began = time.monotonic()
+        with _resumable(results), results.open(resume, retry_failed):
+            try:
+                stopped_for = run(results)
+            except (KeyboardInterrupt, CloakError):
+                with contextlib.suppress(CloakError):
+                    _write_sheet(writer, plan, results)
+                raise
+            warnings = _write_sheet(writer, plan, results)
+    counts = {key: getattr(results, key) for key in _COUNTS}
+    is_whole = not results.remaining or (plan.stop_conditions.is_at_limit and not stopped_for)
+    outcome = {"ok": is_whole and not results.failed, "durationMs": round((time.monotonic() - began) * 1000)}
+    noted = keep_run(Runs(store, bundle.root), {**outcome, "rows": counts, "out": str(out)})
+    mapped = {"workflow": name, **outcome, "out": str(out), **counts, "inFlight": sorted(results.in_flight), **noted}
+    mapped |= {"record": str(record)} if writer else {}
+    mapped |= {"retried": results.retried} if retry_failed else {}
+    mapped |= {"toSettle": sorted(results.to_settle)} if results.to_settle else {}
+    mapped |= _remarks(plan, warnings)
+    if results.remaining and stopped_for:
+        mapped |= {**stopped_for, "hint": f"{stopped_for['hint']} Then run the same command with --resume."}
+    return cast(Mapped, mapped)
+
+
+def _record_for(call: Call, out: Path, inputs: Path) -> Path:
+    """The JSON Lines file: `out` itself, or the one beside a spreadsheet."""
+    from cloakctl.workflows.results_file import beside_sheet, journal_of, record_of
+
+    resume = call.args.get("resume")
+    record = record_of(out) if resume else beside_sheet(out) or out
+    for path in (out, record, journal_of(record)):
+        if path.exists() and (path.samefile(inputs) or not path.is_file()):
+            raise Usage(f"Results cannot go to {path}.", "Name an ordinary file other than --inputs.", field="out")
+    if out.suffix.lower() in _UNWRITTEN_SUFFIXES and not resume:
+        raise Usage(f"Results cannot be written as {out.suffix}.", "Name a .xlsx, .csv or .jsonl file.", field="out")
+    if resume and out.exists() and not record.exists():
+        hint = "Put it back beside the sheet. With --overwrite or another --out, every row runs again."
+        raise NotFound(f"There is no {record}, which says what rows have run.", hint)
+    return call.path(str(record), FileUse.WRITE)
+
+
+@contextlib.contextmanager
+def _resumable(results: "Results") -> Iterator[None]:
     try:
-        with results.open(resume, retry_failed):
-            stopped_for = run(results)
+        yield
     except KeyboardInterrupt:
         message = f"Interrupted with {results.remaining} of {results.total} rows to go."
         raise Interrupted(message, "Run the same command with --resume.") from None
@@ -142,17 +200,18 @@ def wf_map(
         error.hint = Hint(error.hint, " Then run the same command with --resume.")
         error.details |= {"total": results.total, "remaining": results.remaining}
         raise
-    counts = {key: getattr(results, key) for key in _COUNTS}
-    is_whole = not results.remaining or (plan.stop_conditions.is_at_limit and not stopped_for)
-    outcome = {"ok": is_whole and not results.failed, "durationMs": round((time.monotonic() - began) * 1000)}
-    noted = keep_run(Runs(store, bundle.root), {**outcome, "rows": counts, "out": str(out)})
-    mapped = {"workflow": name, **outcome, "out": str(out), **counts, "inFlight": sorted(results.in_flight), **noted}
-    mapped |= {"retried": results.retried} if retry_failed else {}
-    mapped |= {"toSettle": sorted(results.to_settle)} if results.to_settle else {}
-    mapped |= _remarks(plan)
-    if results.remaining and stopped_for:
-        mapped |= {**stopped_for, "hint": f"{stopped_for['hint']} Then run the same command with --resume."}
-    return cast(Mapped, mapped)
+
+
+def _write_sheet(writer: "SheetWriter | None", plan: "Plan", results: "Results") -> list[str]:
+    """Returns warnings."""
+    from cloakctl.workflows.result_table import result_table
+
+    try:
+        return writer.write(result_table(results, plan.rows, plan.bundle.specs)) if writer else []
+    except OSError as failure:
+        error = explain(failure)
+        error.hint = Hint(error.hint, f" The results are in {results.path}: the same command with --resume writes it.")
+        raise error from None
 
 
 def _preview(plan: "Plan", count: int) -> Result:
@@ -168,15 +227,17 @@ def _preview(plan: "Plan", count: int) -> Result:
     return {"ok": True, "dryRun": True, "out": None, **counts, "columns": plan.rows.columns.fed, "rows": shown}
 
 
-def _remarks(plan: "Plan") -> Result:
+def _remarks(plan: "Plan", warnings: Iterable[str] = ()) -> Result:
     rows = plan.rows
     skipped = [{"line": line, "reason": why} for line, why in rows.skipped.items()]
-    found = {"ignoredColumns": list(rows.columns.ignored), "skippedLines": skipped, "warnings": rows.warnings()}
+    found = {"sheet": rows.sheet, "ignoredColumns": list(rows.columns.ignored), "skippedLines": skipped}
+    found["warnings"] = [*rows.warnings(), *warnings]
     return {key: value for key, value in found.items() if value}
 
 
-@verb("wf settle", Effect.WRITES)
+@verb("wf settle", Effect.WRITES, files=_record_file)
 def wf_settle(
+    call: Call,
     out: Annotated[Path, Arg("The --out of a `wf map`.", file=FileUse.READ, also_flag=True, progress_file=True)],
     *,
     done: Annotated[list[int] | None, Arg("The `index` of a row that did take effect.", min=0)] = None,
@@ -186,14 +247,16 @@ def wf_settle(
 
     `toSettle` lists those that are left. With no flag, that is all it does.
     """
+    from cloakctl.workflows.results_file import record_of
     from cloakctl.workflows.settling import settle
 
     finished, undone = set(done or ()), set(to_do or ())
     if both := finished & undone:
         raise Usage(f"Row {min(both)} is given as both done and to do.", "Name it once.")
-    if not out.is_file():
-        raise Usage(f"{out} is not an ordinary file.", "Name the --out of a `wf map`.", field="out")
-    left = settle(out, finished, undone)
+    call.gates.require_path(str(record := record_of(out)), call.home)
+    if not record.is_file():
+        raise Usage(f"{record} is not an ordinary file.", "Name the --out of a `wf map`.", field="out")
+    left = settle(record, finished, undone)
     return {"out": str(out), "done": sorted(finished), "toDo": sorted(undone), "toSettle": left}
 
 

@@ -1,0 +1,1 @@
+"""Spreadsheets for `wf map`: reading .xlsx, and writing results as .xlsx or .csv."""
