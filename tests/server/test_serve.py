@@ -224,6 +224,19 @@ def test_a_map_whose_caller_died_resumes_without_repeating_a_row(far, page, site
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.jsonl", "rows.csv"]
 
 
+def test_a_sheet_and_its_record_travel_together(far, site, tmp_path):
+    url = site.route("/row", "<li>item")
+    (tmp_path / "rows.csv").write_text(f"url,selector\n{url}?n=0,li\n{url}?n=1,li\n")
+    argv = ("wf", "map", "scrape_list", "--inputs", "rows.csv", "--out", "out.csv", "--profile", "shared")
+
+    far.ok(*argv, "--limit", "1")
+    far.ok("wf", "settle", "out.csv")
+    far.ok(*argv, "--resume")
+
+    assert ((tmp_path / "out.csv").read_text().count('"ok"'), len(site.hits("/row"))) == (2, 2)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "out.csv.jsonl", "rows.csv"]
+
+
 def test_a_server_that_is_stopped_tells_its_callers_and_prints_no_traceback(page_cli, site, tmp_path):
     url = site.route("/held", lambda request: site.release.wait() and "late")
     with ThreadPoolExecutor() as pool, listening(page_cli, "serve", "--allow-localhost") as server:

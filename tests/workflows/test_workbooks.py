@@ -98,6 +98,13 @@ def test_a_date_is_written_as_it_was_in_the_recording(book, read, recorded, type
     assert values(read({"value": {"default": recorded, "recorded": True}})) == [typed]
 
 
+def test_a_date_that_has_lost_its_format_is_not_typed_as_a_number(book, read):
+    add(book, [["value"], [46082]])
+
+    with pytest.raises(cloakctl.Usage, match=r"Cell A2.* is a number, and a date"):
+        read({"value": {"default": "2025-12-24", "recorded": True}})
+
+
 def test_a_formula_gives_its_saved_value(book, read):
     sheet = add(book, [["value", "other"]])
     sheet.write_formula("A2", "=6*7", None, 42)

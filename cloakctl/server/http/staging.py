@@ -27,6 +27,7 @@ from registry.home import Home
 KEPT_SECONDS = 3600
 _ABANDONED_SECONDS = 31 * 86400  # Longer than any call's timeout. An unfinished `wf map` waits this long.
 _PART_BYTES = 1 << 20
+_SENT_IN = 1  # The modification time that marks a file as the caller's own.
 
 
 def run_remote_call(envelope: Envelope, home: Home, gates: Gates, write: Callable[[Result], None]) -> None:
@@ -102,6 +103,8 @@ class _StagedFiles:
     def _place(self, path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_bytes(path, data, durable=False)
+        if self._map_files:  # The folder may outlast this call, and a later one must not take the file for a result.
+            os.utime(path, (_SENT_IN, _SENT_IN))
         self._placed[path] = _stamp(path)
 
     def as_the_caller_sees(self, document: Result) -> Any:
@@ -112,7 +115,8 @@ class _StagedFiles:
         for path in sorted(self._root.rglob("*")):
             if path in self._map_journals:
                 continue
-            if path.is_file() and not path.is_symlink() and self._placed.get(path) != _stamp(path):
+            is_file = path.is_file() and not path.is_symlink()
+            if is_file and self._placed.get(path) != _stamp(path) and path.stat().st_mtime != _SENT_IN:
                 yield {"file": f"/{path.relative_to(self._root)}"}
                 with path.open("rb") as file:
                     while part := file.read(_PART_BYTES):

@@ -17,6 +17,7 @@ from registry.errors import Usage
 UNCALCULATED = "uncalculated"
 _KEPT_DIGITS = 15  # Excel keeps no more, and shows 0.1 + 0.2 as 0.3.
 _RECORDED_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)", re.ASCII)
+_ANY_DATE = re.compile(rf"{_RECORDED_DATE.pattern}|\d{{4}}-\d\d-\d\d", re.ASCII)
 _CALCULATE = "Open the file in Excel or LibreOffice, and save it, so that its formulas are calculated."
 
 
@@ -45,6 +46,9 @@ class NumberCell(TypedCell):
         if self.has_lost_digits and spec["type"] != "float":
             problem = f"is a number of over {_KEPT_DIGITS} digits, so a spreadsheet has replaced its last ones by zeros"
             raise Usage(problem, "Format the column as Text, and enter the numbers again.")
+        if spec["type"] == "str" and spec.get("recorded") and _ANY_DATE.fullmatch(spec["default"]):
+            problem = f"is a number, and a date such as {spec['default']!r} was recorded"
+            raise Usage(problem, "Format the column as a date, and check its values.")
         shown, is_rounded = self.number_format.shown(Decimal(self))
         text = shown if spec["type"] == "str" else str(self)
         if is_rounded and not spec.get("secret"):
