@@ -18,6 +18,7 @@ from keeper.drivers.base import Driver
 from keeper.guests.handoff import HandoffManager
 from keeper.guests.host import BridgeHost
 from keeper.logins.capture import LoginManager
+from keeper.logins.passkeys import PasskeyManager
 from keeper.recording.manager import Recordings
 from keeper.supervisor import Supervisor
 from keeper.tabs.manager import TabManager
@@ -34,6 +35,7 @@ class KeeperApi(Keeper):
         supervisor: Supervisor,
         tabs: TabManager,
         logins: LoginManager,
+        passkeys: PasskeyManager,
         bridge: BridgeHost,
         handoff: HandoffManager,
         recordings: Mapping[type[Feature], Recordings],
@@ -45,6 +47,7 @@ class KeeperApi(Keeper):
         self._abilities = spec.engine.abilities
         self._supervisor = supervisor
         self._logins = logins
+        self._passkeys = passkeys
         self._bridge = bridge
         self._handoff = handoff
         self._recordings = recordings
@@ -87,8 +90,10 @@ class KeeperApi(Keeper):
 
     async def ready(self) -> None:
         await self._supervisor.ready()
+        await self._passkeys.refresh()
 
     async def checkpoint(self, call: Call) -> None:
+        self._passkeys.save()
         if not call.checkpoint_later:
             await self._logins.checkpoint(call, self.tabs.frames_used_by(call))
             self.tabs.save()

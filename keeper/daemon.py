@@ -21,6 +21,7 @@ from keeper.engines.base import Launch
 from keeper.guests.handoff import HandoffManager
 from keeper.guests.host import BridgeHost
 from keeper.logins.capture import LoginManager, RemoteLoginManager
+from keeper.logins.passkeys import PasskeyManager
 from keeper.recording.base import RecordingContext
 from keeper.recording.manager import Recordings
 from keeper.server import CallServer
@@ -49,7 +50,8 @@ class Daemon:
         self._tabs = tabs = TabManager(spec, self._egress.explain, secrets)
         tabs.prepare_page = self._logins.restore_tab
         tabs.on_page_attached.append(self._follow_tab)
-        self._supervisor = Supervisor(spec, lock, self._logins, tabs)
+        passkeys = PasskeyManager(profile)
+        self._supervisor = Supervisor(spec, lock, self._logins, passkeys, tabs)
         self._bridge = BridgeHost(self._supervisor, tabs)
         tabs.before_input = self._bridge.claim_page
         listener = self._bridge.listener
@@ -64,6 +66,7 @@ class Daemon:
             supervisor=self._supervisor,
             tabs=tabs,
             logins=self._logins,
+            passkeys=passkeys,
             bridge=self._bridge,
             handoff=self._handoff,
             recordings=self._recordings,

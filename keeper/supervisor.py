@@ -12,6 +12,7 @@ from keeper.drivers.base import Driver
 from keeper.engines.base import Launch
 from keeper.engines.launch import launch
 from keeper.logins.capture import LoginManager
+from keeper.logins.passkeys import PasskeyManager
 from keeper.tabs.manager import TabManager
 from registry.errors import CloakError, Crashed, LaunchFailed, explain, is_bug
 from registry.hints import Hint, command
@@ -34,11 +35,14 @@ _QUIT_SECONDS = 1.4
 class Supervisor:
     driver: Driver
 
-    def __init__(self, spec: LaunchSpec, lock: KeeperLock, logins: LoginManager, tabs: TabManager) -> None:
+    def __init__(
+        self, spec: LaunchSpec, lock: KeeperLock, logins: LoginManager, passkeys: PasskeyManager, tabs: TabManager
+    ) -> None:
         self.ended: str | None = None  # Why there will be no other browser.
         self._spec = spec
         self._lock = lock
         self._logins = logins
+        self._passkeys = passkeys
         self._tabs = tabs
         self._up = False
         self._failure: CloakError | None = None
@@ -76,6 +80,7 @@ class Supervisor:
                 if started.store_files:
                     with contextlib.suppress(OSError):  # It only adds evidence.
                         started.store_files.death_marker.touch()
+                await self._passkeys.attach(self.driver)
                 await self._tabs.attach(self.driver)
         except (TimeoutError, Crashed) as error:
             status = await started.exit_status(0.5 if isinstance(error, Crashed) else 0)

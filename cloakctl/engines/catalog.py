@@ -30,6 +30,7 @@ ABILITIES = {
     "screencast": "`screencast`",
     "inject": "`inject init`",
     "emulate": "`emulate`",
+    "passkeys": "`passkeys enable`",
     "attach": "`attach`",
     "handoff": "`handoff`",
     "headed": "`--headed`",
@@ -102,7 +103,7 @@ ENGINES = (
         find_camoufox,
         Hint("Run ", command("install", engine="camoufox"), "."),
         min_memory_mb=400,
-        abilities=frozenset(ABILITIES) - {"windows", "pdf", "trace", "inject", "emulate"},
+        abilities=frozenset(ABILITIES) - {"windows", "pdf", "trace", "inject", "emulate", "passkeys"},
         binary_names=("firefox",),  # Taken for Chromium, it would open the user's own profile with no proxy.
         fallback=False,
     ),

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.install
     import cloakctl.verbs.lifecycle
     import cloakctl.verbs.logins.backup
+    import cloakctl.verbs.logins.passkeys
     import cloakctl.verbs.logins.stores
     import cloakctl.verbs.logins.transfer
     import cloakctl.verbs.logins.validate
@@ -321,6 +322,13 @@ class AsyncProfileVerbs(AsyncSdkBase):
     ) -> cloakctl.verbs.lifecycle.Opened:
         """Start a profile's browser, or attach to it if it is running."""
         return cast("cloakctl.verbs.lifecycle.Opened", await self._call("open", locals()))
+
+    async def passkeys(
+        self, action: Literal['list', 'enable', 'disable', 'rm'] | None = None, *, site: str | None = None,
+        id: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.passkeys.Passkeys:
+        """Let pages make and use passkeys, which are kept in the vault; or list or delete them. `disable` keeps them."""
+        return cast("cloakctl.verbs.logins.passkeys.Passkeys", await self._call("passkeys", locals()))
 
     async def pdf(
         self, *, out: str | Path | None = None, overwrite: bool | None = None, landscape: bool | None = None,

@@ -5,10 +5,12 @@ The features that verbs use are declared in `cloakctl.contract.browser`.
 
 import contextlib
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import ClassVar, Protocol
 
 from bridge.interfaces import GuestChannel, GuestConnection, Message
 from cloakctl.contract.browser.page import Feature
+from cloakctl.logins.vault.passkeys import Passkeys
 from keeper.drivers.base import Frame, Page
 
 CONSOLE_LEVELS = {"warning": "warning", "error": "error", "assert": "error", "info": "info", "debug": "debug"}
@@ -21,6 +23,24 @@ class BlankPages(Feature):
     @abstractmethod
     def blank_page(self, origin: str) -> contextlib.AbstractAsyncContextManager[Frame]:
         """A main frame of that origin, for which the site was not asked."""
+
+
+PasskeyChange = Callable[[Passkeys], None]
+
+
+class Authenticator(Feature):
+    """It answers WebAuthn requests in every tab, popup and frame, with no prompt."""
+
+    ability = "passkeys"
+    on_change: Callable[[PasskeyChange], None]  # A page has made or used a passkey. Set before `use`.
+
+    @abstractmethod
+    def use(self, passkeys: Passkeys | None) -> None:
+        """Give every tab these, and later tabs before their first script. None removes the authenticator."""
+
+    @abstractmethod
+    async def settled(self) -> None:
+        """Wait until every tab has its authenticator."""
 
 
 class TabOwnership(Protocol):

@@ -36,7 +36,9 @@ def input_dropped(what: str, profile: str) -> NoEffect:
         Hint(
             "Run ",
             command("navigate", profile=profile, url="about:blank"),
-            ", which closes it, and go to the page again.",
+            ", which closes it, and go to the page again. After ",
+            command("passkeys", profile=profile, action="enable"),
+            ", the profile answers passkey prompts itself.",
         ),
     )
 

@@ -1,5 +1,6 @@
 """What all the pages of one browser share. The browser fills it in, and its pages are given it."""
 
+import asyncio
 import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -29,6 +30,8 @@ class CdpContext:
         self.default_id: str | None = None  # The `browserContextId` of the profile's own pages.
         # Called with each page's or frame's session while its target is still paused.
         self.session_hooks: list[Callable[[CdpSession], None]] = []
+        # Called with each new page, which stays paused until the tasks that they return are done.
+        self.before_first_script: list[Callable[[Page], asyncio.Task[None] | None]] = []
         self.raw_cookies = RawCookies()
         self.touched_origins: set[str] = set()  # Shown by a tab, or told by their server to clear their storage.
         self.downloads = CdpDownloads(link, spec, pages)

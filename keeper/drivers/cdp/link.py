@@ -35,6 +35,8 @@ class CdpLink:
         self.root = self.session(None)
         self.write = write
         self.intercept: Callable[[Message], bool] | None = None  # Takes the messages that are for guests.
+        # Called when any session ends, with the one that reported it, or None if that is a guest's.
+        self.detach_hooks: list[Callable[[CdpSession | None], None]] = []
         self.next_id = itertools.count(1).__next__
 
     def session(self, session_id: str | None) -> "CdpSession":
@@ -58,6 +60,9 @@ class CdpLink:
             if "newValue" in lenient.get("params", ()):  # A storage event.
                 lenient["params"]["newValue"] = storable(lenient["params"]["newValue"])
             message = orjson.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
+        if self.detach_hooks and message.get("method") == "Target.detachedFromTarget":
+            for hook in self.detach_hooks:
+                hook(self.sessions.get(message.get("sessionId")))
         if self.intercept and self.intercept(message):
             return
         if session := self.sessions.get(message.get("sessionId")):

@@ -46,10 +46,14 @@ class CdpPage(Page):
         for kind in context.features.eager:
             if kind.ability in self.spec.engine.abilities:
                 self.feature(kind)
-        self._set_up(session)
-        self.initialized = background(self._initialize())
+        preparing = [task for hook in context.before_first_script if (task := hook(self))]
+        self._set_up(session, resume=not preparing)
+        self.initialized = background(self._initialize(preparing))
 
-    async def _initialize(self) -> None:
+    async def _initialize(self, preparing: list[asyncio.Task[None]]) -> None:
+        if preparing:
+            await asyncio.wait(preparing, timeout=_STARTING_SECONDS)
+            self.session.post("Runtime.runIfWaitingForDebugger")
         await self.session.send("Page.getFrameTree")
         # Tabs in the background then draw frames and keep focus like the one in front. Not sooner: a renderer
         # crashes if a navigation overtakes this command.
@@ -66,7 +70,7 @@ class CdpPage(Page):
             hook(session)
         return lambda: self._session_hooks.remove(hook)
 
-    def _set_up(self, session: CdpSession) -> None:
+    def _set_up(self, session: CdpSession, resume: bool = True) -> None:
         """Runtime is never enabled: pages can tell when it is."""
         self.sessions.append(session)
         session.on("Target.attachedToTarget", self._frame_attached)
@@ -82,7 +86,8 @@ class CdpPage(Page):
         self.context.prepare(session)
         for hook in self._session_hooks:
             hook(session)
-        session.post("Runtime.runIfWaitingForDebugger")
+        if resume:
+            session.post("Runtime.runIfWaitingForDebugger")
 
     def _frame_attached(self, event: Message) -> None:
         session = self.link.session(event["sessionId"])
