@@ -38,6 +38,7 @@ ON_THE_HEADLESS_SHELL = (
     "agents",
     "fleet",
     "server",
+    "signin",
     "skills",
     "unattended",
     "workflows",

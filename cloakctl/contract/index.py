@@ -53,6 +53,7 @@ INDEX = {
     "keeper status": ("keeper status", "profiles"),
     "keeper stop": ("keeper stop", "lifecycle"),
     "keeper watch-runner": ("keeper watch-runner", "automation.run_tabs"),
+    "login": ("login", "logins.login"),
     "mcp": ("mcp", "servers"),
     "navigate": ("navigate", "pages.navigation"),
     "network": ("network", "pages.network"),

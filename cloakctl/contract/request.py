@@ -11,6 +11,7 @@ from cloakctl.contract.gates import UNGATED, Gates
 from registry.errors import Usage
 
 SCHEDULE_VARIABLE = "CLOAKCTL_SCHEDULE"  # Among a caller's `variables`, where a keeper of any release accepts it.
+SIGN_IN_OWNER = "sign-in:"  # The start of the owner of a sign-in's tabs and calls.
 
 
 def _working_folder() -> str:
@@ -38,6 +39,10 @@ class Caller:
     @property
     def is_scheduled(self) -> bool:
         return SCHEDULE_VARIABLE in self.variables
+
+    @property
+    def is_signing_in(self) -> bool:
+        return (self.owner or "").startswith(SIGN_IN_OWNER)
 
     @classmethod
     def from_environment(cls) -> "Caller":

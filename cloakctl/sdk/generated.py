@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.install
     import cloakctl.verbs.lifecycle
     import cloakctl.verbs.logins.backup
+    import cloakctl.verbs.logins.login
     import cloakctl.verbs.logins.passkeys
     import cloakctl.verbs.logins.stores
     import cloakctl.verbs.logins.transfer
@@ -318,6 +319,14 @@ class ProfileVerbs(SdkBase):
     ) -> cloakctl.verbs.pages.reading.Value:
         """Say whether an element is in a state. One that is not on the page is not visible."""
         return cast("cloakctl.verbs.pages.reading.Value", self._call("is", locals()))
+
+    def login(
+        self, *, url: str | None = None, entry: str | None = None, expect_text: str | None = None,
+        expect_selector: str | None = None, expect_cookie: str | None = None, workflow: str | None = None,
+        auto: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.logins.login.LoggedIn:
+        """Sign in to a site with the vault's entry for it, unless the profile is signed in already."""
+        return cast("cloakctl.verbs.logins.login.LoggedIn", self._call("login", locals()))
 
     def navigate(
         self, url: str | None = None, *, back: bool | None = None, forward: bool | None = None,

@@ -1,6 +1,7 @@
 """What every action needs of its tab: what the tab keeps between calls, and the state of the call itself."""
 
 import contextlib
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
@@ -67,9 +68,9 @@ class TabContext:
     def time_left(self) -> float:
         return self._auto_wait_until - time.monotonic()
 
-    def restart_auto_wait(self) -> None:
+    def restart_auto_wait(self, at_most: float = math.inf) -> None:
         """For an action with several targets, each of which may have to be waited for."""
-        self._auto_wait_until = time.monotonic() + self.call.time_left()
+        self._auto_wait_until = time.monotonic() + min(self.call.time_left(), at_most)
 
     def begin_input(self) -> None:
         """From here on, a call that is cut off may have acted."""

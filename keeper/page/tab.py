@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Literal
 
+from cloakctl.contract.browser.forms import Control, FrameForms
 from cloakctl.contract.browser.http import HttpRequest, HttpResponse
 from cloakctl.contract.browser.page import (
     ActionOutcome,
@@ -31,6 +32,7 @@ from keeper.page import (
     effects,
     evaluation,
     fetching,
+    forms,
     frames,
     input_ack,
     loading,
@@ -161,6 +163,12 @@ class PageTab(TabContext, Tab):
 
     async def alerts(self, colours: bool) -> PageAlerts:
         return await snapshot.alerts(self, colours)
+
+    async def forms(self, *, quick: bool = False) -> list[FrameForms]:
+        return await forms.describe(self.page.main, quick)
+
+    async def control(self, frame: FrameForms, control: Control) -> Element:
+        return await forms.element(self, frame, control)
 
     async def marks(self, show: bool) -> None:
         lines = "\n".join((await self.outline(interactive=True)).lines) if show else ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NotRequired, TypedDict, TypeVar
 
+from cloakctl.contract.browser.forms import Control, FrameForms
 from cloakctl.contract.browser.http import HttpRequest, HttpResponse
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.declare import Scope
@@ -308,6 +309,17 @@ class Tab(ABC):
     @abstractmethod
     async def alerts(self, colours: bool) -> PageAlerts:
         """Behind a dialog, as they were last seen. With `colours`, red text counts as an alert."""
+
+    @abstractmethod
+    async def forms(self, *, quick: bool = False) -> list[FrameForms]:
+        """Of the main frame and the visible ones in it, whichever is selected.
+
+        `quick` leaves out frames that plainly ask for no name or password, and what only the driver can see.
+        """
+
+    @abstractmethod
+    async def control(self, frame: FrameForms, control: Control) -> Element:
+        """With a ref. The wait for it to be reachable starts anew, and is short whatever the call's timeout."""
 
     @abstractmethod
     async def marks(self, show: bool) -> None:

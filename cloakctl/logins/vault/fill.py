@@ -34,6 +34,8 @@ async def fill_secret(
         value = await reveal(vault, entry, field, max(call.remaining() - _TYPING_SECONDS, call.remaining() / 2))
         if field == "password":
             vault.require_sendable(entry, value)
+        if field == "password" and call.caller.is_signing_in:  # A workflow's step. The sign-in notes the answer.
+            vault.note_sending(entry.name, value)
     if field != "username":
         call.secrets.add_credential(value, entry.username)
     if len(elements) > 1 and len(elements) != len(value := value.replace("-", "").replace(" ", "")):

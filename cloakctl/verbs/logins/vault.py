@@ -98,6 +98,7 @@ def _refuse_unused(call: Call, action: str, name: str | None) -> None:
 
 
 def _set(call: Call, store: "Vault", name: str, given: SetOptions) -> VaultResult:
+    from cloakctl.logins.signin.account import TRIES_SECTION
     from cloakctl.logins.vault import prompts
     from cloakctl.logins.vault.entry import Entry, check_entry_name, travels_in_clear
 
@@ -111,6 +112,7 @@ def _set(call: Call, store: "Vault", name: str, given: SetOptions) -> VaultResul
         contents.put(entry)
         if given.retry:
             contents.entries[name] = replace(contents.entries[name], rejected=False, blocked={})
+            contents.sections.get(TRIES_SECTION, {}).pop(name, None)
     result: VaultResult = {"name": name, "origins": entry.origins, "username": entry.username, "has": [*entry.has]}
     if plain := [origin for origin in entry.origins if travels_in_clear(origin)]:
         result["notice"] = f"{', '.join(plain)} is not https, so anyone on the network path can read the password."

@@ -40,6 +40,7 @@ import { observeText, takeObservedText } from './input/text-observer';
 import { pageAlerts } from './page/alerts';
 import { content, inspect } from './page/content';
 import { fetchBegin, fetchEnd, fetchPart, fetchRead } from './page/fetch';
+import { describeForms, identifyControl } from './page/forms';
 import { addStyle, drawMarks, highlight } from './page/overlay';
 import { snapshot } from './page/snapshot';
 import { loginChanges } from './page/storage';
@@ -78,6 +79,8 @@ export const METHODS = {
   markActedOn,
   findRecorded,
   pageAlerts,
+  describeForms,
+  identifyControl,
   describeDropdown,
   beginChoice,
   findOption,
