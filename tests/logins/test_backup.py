@@ -17,6 +17,7 @@ import pytest
 import cloakctl
 from cloakctl.logins.backup.layout import MAX_FILE_BYTES
 from cloakctl.logins.backup.unpack import Backup
+from cloakctl.logins.signin.settings import SignInPlan, save_plan, saved_plans
 from cloakctl.logins.vault.entry import Entry
 from cloakctl.logins.vault.store import Vault
 from registry.home import Home
@@ -27,6 +28,7 @@ from tests.support.site import Site
 from tests.support.waiting import until
 
 PASSPHRASE, PASSWORD = "correct horse grüße", "Difference-Engine-1822"
+PLAN = SignInPlan("https://example.com/account", entry="shop", auto=True)
 WITH_PASSPHRASE = ("--passphrase-env", "PHRASE")
 DATABASE = """const db = await new Promise((done) => {
   const opening = indexedDB.open('app');
@@ -63,6 +65,8 @@ def made(tmp_path_factory):
         work.validate(url=f"{site.origin}/whoami", expect_text="user=ada", save=True)
         with Vault(Profile(Home(home), "work")).edit() as contents:
             contents.put(Entry("shop", [site.origin], "ada", PASSWORD))
+        save_plan(Profile(Home(home), "work"), PLAN)
+        (home / "profiles/work/handoff.json").write_text('{"format": 1}')
         shell = Shell(home, folder)
         result = shell.ok("profiles", "backup", "work", "--out", "w.age", *WITH_PASSPHRASE, env={"PHRASE": PASSPHRASE})
         shell.fails("exists", "profiles", "backup", "work", "--out", "w.age", *WITH_PASSPHRASE, env={"PHRASE": "x"})
@@ -105,6 +109,8 @@ def test_a_restored_profile_has_the_login_vault_checks_identity_and_options(made
     assert cli.ok("profiles", "restore", made.path, *WITH_PASSPHRASE)["restored"] is True
     assert os.listdir(home / "profiles") == ["work"]
     assert (home / "profiles/work/identity.json").read_bytes() == made.identity
+    assert saved_plans(Profile(Home(home), "work")) == [PLAN]
+    assert not (home / "profiles/work/handoff.json").exists()
     assert Vault(Profile(Home(home), "work"), tmp_path / "key").entry("shop").password == PASSWORD
     assert not any(PASSWORD.encode() in (data or b"") for data in files_under(tmp_path).values())
 
@@ -211,6 +217,7 @@ def archive(changes):
         ({"logins.jsonl": None}, "has no logins.jsonl"),
         ({"logins.jsonl": b'{"format": 2}\nnonsense\n{}\n'}, "journal is damaged"),
         ({"vault.json": b'{"format": 1, "entries": [3], "sections": {}}'}, "vault is damaged"),
+        ({"sign-in.json": b'{"format": 99}'}, "format 99"),
         ({"backup.json": b'{"format": 99}'}, "format 99"),
     ],
 )

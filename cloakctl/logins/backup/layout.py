@@ -26,13 +26,14 @@ SITE_DATA_FOLDERS = (
 SITE_DATA_FILES = ("camoufox/storage.sqlite",)
 
 _DOCUMENT = re.compile(r"[a-z][a-z0-9_-]*\.json")
+_OF_THIS_RUN = ("handoff.json",)  # What a keeper is in the middle of is no business of a copy.
 _LEFT_OUT = re.compile(r"CacheStorage|cache|LOCK|LOG|LOG\.old|.*-shm")
 _MAX_DEPTH, _MAX_NAME_BYTES = 12, 255
 
 
 def is_document(name: str) -> bool:
     """One of our own files, at the top of the profile's folder."""
-    return bool(_DOCUMENT.fullmatch(name))
+    return bool(_DOCUMENT.fullmatch(name)) and name not in _OF_THIS_RUN
 
 
 def is_left_out(part: str) -> bool:

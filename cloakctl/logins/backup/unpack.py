@@ -11,7 +11,8 @@ import orjson
 from cloakctl.logins.backup import layout
 from cloakctl.logins.backup.archive import not_a_backup, read_archive
 from cloakctl.logins.backup.staging import staging_folder
-from cloakctl.logins.vault import store
+from cloakctl.logins.signin import settings
+from cloakctl.logins.vault import passkeys, store
 from cloakctl.logins.vault.key import key_path, read_or_make_key
 from registry import identity, profiles, validation
 from registry.errors import BadFormat, Exists
@@ -23,6 +24,8 @@ from registry.profiles import Profile
 _FORMATS = {
     layout.MANIFEST: layout.FORMAT,
     store.FILE: store.FORMAT,
+    passkeys.SWITCH_FILE: passkeys.FORMAT,
+    settings.FILE: settings.FORMAT,
     validation.FILE: validation.FORMAT,
     "profile.json": profiles.FORMAT,
     "state.json": profiles.FORMAT,
