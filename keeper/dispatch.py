@@ -137,7 +137,7 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
             fence(error.details, tab.url)
         raise
     result = {"tab": tab.id, **tab.take_news(), **call.secrets.redact(result), **notice}
-    fence(result, tab.url, {"changes", *call.verb.page_text})
+    fence(result, str(result.get("url") or tab.url), {"changes", *call.verb.page_text})
     return result
 
 

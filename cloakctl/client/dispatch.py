@@ -10,7 +10,7 @@ from cloakctl.client.one_shot import run_once
 from cloakctl.contract import catalog
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Scope
-from cloakctl.contract.one_shot import OneShot
+from cloakctl.contract.one_shot import OneShot, may_be_file
 from cloakctl.contract.request import Request
 from registry.errors import from_document
 from registry.home import Home
@@ -18,7 +18,7 @@ from registry.home import Home
 
 def dispatch(request: Request, home: Home, emit: Callable[[Result], None] | None = None) -> Result:
     """Every interface's way in. Returns the verb's result or raises a `CloakError`."""
-    call = Call(_with_url_form(request), home, was_cancelled=was_cancelled)
+    call = Call(_with_file_form(_with_url_form(request)), home, was_cancelled=was_cancelled)
     call.emit = emit
     try:
         call.read_variables()
@@ -40,6 +40,14 @@ def _with_url_form(request: Request) -> Request:
         given = {name: value for name, value in request.args.items() if value is not None and name != "profile"}
         return Request(once.name, {**given, "page": page}, request.caller)
     return request
+
+
+def _with_file_form(request: Request) -> Request:
+    path = request.args.get("profile", "")
+    if not may_be_file(path) or request.args.get("file") or not (form := catalog.require(request.verb).file_form):
+        return request
+    given = {name: value for name, value in request.args.items() if value is not None and name != "profile"}
+    return Request(form, {**given, "file": path}, request.caller)
 
 
 def _unwrap(reply: Result) -> Result:

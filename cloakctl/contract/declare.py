@@ -93,6 +93,7 @@ class Verb:
     # Its arguments and its result.
     commands: Callable[[Arguments], Iterable[tuple["Verb", Arguments]]] | None = None  # The calls that it is to run.
     files: Callable[[Arguments], Iterable[NamedFile]] | None = None  # Paths that no `Arg.file` declares.
+    file_form: str | None = None  # The hidden verb that runs instead, where a file stands in place of the profile.
     page_text: tuple[str, ...] = ()  # Result keys that are fenced as untrusted.
     raw_text: str | None = None  # A result key that programs parse. It is fenced only on its way to a model.
     image: str | None = None  # The result key with a picture's path. MCP shows the picture.

@@ -73,6 +73,7 @@ INDEX = {
     "profiles rm": ("profiles rm", "profiles"),
     "read": ("read", "pages.reading"),
     "get": ("read", "pages.reading"),
+    "read FILE": ("read FILE", "pages.reading"),
     "record": ("record", "record"),
     "run": ("run", "pages.scripts"),
     "schedule add": ("schedule add", "unattended.schedules"),

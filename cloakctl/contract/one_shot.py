@@ -13,6 +13,11 @@ SUFFIX = " URL"
 _LAUNCH_SECONDS = 60
 
 
+def may_be_file(profile: object) -> bool:
+    """Whether what stands in place of the profile looks like a path. No profile's name does."""
+    return isinstance(profile, str) and "://" not in profile and ("/" in profile or profile.lower().endswith(".pdf"))
+
+
 @dataclass(frozen=True)
 class OneShotOptions:
     profile: Annotated[str | None, Arg("Use a new tab of this profile, with its login.")] = None

@@ -356,10 +356,11 @@ class AsyncProfileVerbs(AsyncSdkBase):
 
     async def read(
         self, *, format: Literal['markdown', 'text', 'html', 'links', 'console'] | None = None,
-        selector: str | None = None, max_bytes: int | None = None, offset: int | None = None, tab: str | None = None,
-        frame: str | None = None, timeout: float | None = None, request_id: str | None = None,
+        selector: str | None = None, max_bytes: int | None = None, offset: int | None = None,
+        file: str | Path | None = None, pages: str | None = None, tab: str | None = None, frame: str | None = None,
+        timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.pages.reading.Content:
-        """Read the page. Markdown of a page of prose is its article; `--selector body` gives all of it."""
+        """Read the page or a PDF. Markdown of a page of prose is its article; `--selector body` gives all of it."""
         return cast("cloakctl.verbs.pages.reading.Content", await self._call("read", locals()))
 
     get = read

@@ -1,4 +1,4 @@
-"""The keeper's side."""
+"""The side that waits for a worker."""
 
 import asyncio
 import contextlib
@@ -11,11 +11,12 @@ from cloakctl.location import PACKAGES
 from registry.errors import CloakError, from_document
 
 
-async def in_worker(job: str, **arguments: Any) -> Any:
+async def in_worker(job: str, pass_fds: tuple[int, ...] = (), /, **arguments: Any) -> Any:
     """Call `work` in the module `cloakctl.subprocesses.<job>`. Cancelling kills it."""
     worker = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "cloakctl.subprocesses", job),
         cwd=PACKAGES,
+        pass_fds=pass_fds,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,
@@ -25,8 +26,11 @@ async def in_worker(job: str, **arguments: Any) -> Any:
     finally:
         with contextlib.suppress(ProcessLookupError):
             worker.kill()
+        await worker.wait()
     if not output:
-        raise CloakError(f"The {job} worker died (status {worker.returncode}).", "Try a smaller part of the page.")
+        raise CloakError(
+            f"The {job} worker died (status {worker.returncode}).", "Try a smaller part of the page or file."
+        )
     reply = orjson.loads(output)
     if "failure" in reply:
         raise from_document(reply["failure"])

@@ -61,13 +61,17 @@ def choose(page: Page, which: str | None) -> Frame:
     )
 
 
+def short_id(frame: Frame) -> str:
+    return frame.id[:_SHORT_ID]
+
+
 def listing(page: Page, selected: str | None) -> list[FrameInfo]:
     return [
         {
-            "id": frame.id[:_SHORT_ID],
+            "id": short_id(frame),
             "name": frame.name,
             "url": frame.url,
-            "parent": frame.parent.id[:_SHORT_ID] if frame.parent else None,
+            "parent": short_id(frame.parent) if frame.parent else None,
             "selected": frame.id == (selected or page.main.id),
         }
         for frame in page.walk_frames()

@@ -63,8 +63,8 @@ def notice_for(frame: Frame) -> str | None:
     """For a document that would else seem empty."""
     if frame.media_type != "application/pdf":
         return None
-    saving = f"cloakctl fetch {frame.page.spec.profile.name} URL --out FILE"
-    return f"This is a PDF, whose text cannot be read here. `{saving}` saves it."
+    name = frame.page.spec.profile.name
+    return f"This is a PDF. `cloakctl read {name}` gives its text; `cloakctl fetch {name} URL --out FILE` saves it."
 
 
 async def settle(page: Page, acted_in: Frame, since: int) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from cloakctl.contract.browser.forms import Control, FrameForms
 from cloakctl.contract.browser.http import HttpRequest, HttpResponse
@@ -37,6 +37,7 @@ from keeper.page import (
     input_ack,
     loading,
     locator,
+    pdf,
     scrolling,
     snapshot,
 )
@@ -149,6 +150,16 @@ class PageTab(TabContext, Tab):
         elements = await locator.find(self, scope, hidden=False) or [await self.resolve(scope)]
         parts = [await SnapshotBuilder(self).content(self.frame, form, element) for element in elements]
         return [link for part in parts for link in part] if form == "links" else "\n".join(parts)
+
+    @property
+    def shows_pdf(self) -> bool:
+        return pdf.shown_in(self.frame)
+
+    def pdf_frames(self) -> list[str]:
+        return [frames.short_id(frame) for frame in self.page.walk_frames(self.frame) if pdf.shown_in(frame)]
+
+    async def copy_pdf(self, file: IO[bytes]) -> None:
+        await pdf.copy(self, file)
 
     async def find(self, target: Target, *, hidden: bool = False) -> list[Element]:
         return list(await locator.find(self, target, hidden))

@@ -196,4 +196,4 @@ def test_a_pdf_says_what_it_is(show, site, tmp_path):
     show("<h1>Bill</h1>").pdf(out=tmp_path / "bill.pdf")
     url = site.route("/bill", Response((tmp_path / "bill.pdf").read_bytes(), type="application/pdf"))
     page = show("<a href=/bill>Bill</a>")
-    assert "fetch" in page.act("click", name="Bill")["notice"] and "fetch" in page.navigate(url)["notice"]
+    assert "read" in page.act("click", name="Bill")["notice"] and "fetch" in page.navigate(url)["notice"]

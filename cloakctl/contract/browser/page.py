@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NotRequired, TypedDict, TypeVar
+from typing import IO, Any, ClassVar, Literal, NotRequired, TypedDict, TypeVar
 
 from cloakctl.contract.browser.forms import Control, FrameForms
 from cloakctl.contract.browser.http import HttpRequest, HttpResponse
@@ -293,6 +293,19 @@ class Tab(ABC):
 
         `visibleHtml` is the markup of what a person can see.
         """
+
+    @property
+    @abstractmethod
+    def shows_pdf(self) -> bool:
+        """Whether the chosen frame's document is a PDF."""
+
+    @abstractmethod
+    def pdf_frames(self) -> list[str]:
+        """The ids of the frames inside the chosen one that show a PDF."""
+
+    @abstractmethod
+    async def copy_pdf(self, file: IO[bytes]) -> None:
+        """Write out the PDF that the chosen frame shows."""
 
     @abstractmethod
     async def find(self, target: Target, *, hidden: bool = False) -> list[Element]:

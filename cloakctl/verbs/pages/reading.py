@@ -1,5 +1,7 @@
 """The page's content, and facts about its elements."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, cast
 
 import orjson
@@ -8,11 +10,13 @@ from cloakctl.contract.browser.instruments import Console, ConsoleEntry
 from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, verb
-from cloakctl.contract.params import Arg
-from cloakctl.contract.traits import McpTool
-from cloakctl.contract.untrusted import Budget, Paged, PageResult, clip
+from cloakctl.contract.declare import Arguments, Effect, Result, verb
+from cloakctl.contract.one_shot import may_be_file
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.traits import McpTool, NamedFile
+from cloakctl.contract.untrusted import Budget, Paged, PageResult, clip, fence
 from cloakctl.verbs.pages.console import logged
+from cloakctl.verbs.pages.pdfs import pdf_options, read_pdf_file, read_shown_pdf
 from registry.errors import StaleRef, Usage
 
 _VALUE_BYTES = 1 << 20
@@ -25,6 +29,8 @@ class Content(Paged):
     format: str
     content: str
     extractionMethod: str
+    pages: NotRequired[int]
+    notice: NotRequired[str]
     links: NotRequired[list[dict[str, str]]]
     errors: NotRequired[list[ConsoleEntry]]
 
@@ -46,10 +52,25 @@ def value_text(result: Value) -> str:
     return value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
 
 
+Format = Annotated[
+    Literal["markdown", "text", "html", "links", "console"],
+    Arg("What to read it as.", shortcuts=("markdown", "text", "html")),
+]
+Selector = Annotated[str | None, Arg("Only the elements with this CSS selector or ref.")]
+Pages = Annotated[str | None, Arg("Of a PDF, only these: 3, 1-20 or 21-.")]
+
+
+def _file_in_place_of_profile(args: Arguments) -> Iterator[NamedFile]:
+    if may_be_file(args.get("profile")):
+        yield NamedFile(args["profile"], FileUse.READ)
+
+
 @verb(
     "read",
     Effect.READS,
     aliases=("get",),
+    files=_file_in_place_of_profile,
+    file_form="read FILE",
     page_text=("content",),
     output="content",
     everyday=6,
@@ -59,14 +80,24 @@ async def read(
     call: Call,
     tab: Tab,
     *,
-    format: Annotated[
-        Literal["markdown", "text", "html", "links", "console"],
-        Arg("What to read it as.", shortcuts=("markdown", "text", "html")),
-    ] = "markdown",
-    selector: Annotated[str | None, Arg("Only the elements with this CSS selector or ref.")] = None,
+    format: Format = "markdown",
+    selector: Selector = None,
     budget: Budget,
+    file: Annotated[Path | None, Arg("Read this PDF instead.", file=FileUse.READ)] = None,
+    pages: Pages = None,
 ) -> Content:
-    """Read the page. Markdown of a page of prose is its article; `--selector body` gives all of it."""
+    """Read the page or a PDF. Markdown of a page of prose is its article; `--selector body` gives all of it.
+
+    `read FILE.pdf` needs no profile.
+    """
+    if file or (tab.shows_pdf and format != "console"):
+        options = pdf_options(format, selector, pages)
+        found = await (
+            read_pdf_file(call, file, options, budget) if file else read_shown_pdf(call, tab, options, budget)
+        )
+        return cast(Content, {**found, "format": format})
+    if pages is not None:
+        raise Usage("This page is not a PDF.", "Leave out --pages, or add --frame for a PDF in a frame.", field="pages")
     scope = None if selector is None else Target.parse(selector)
     method = "selector" if scope else "page"
     links: list[dict[str, str]] = []
@@ -99,7 +130,32 @@ async def read(
     if format == "links":
         first = text.encode()[: budget.offset].count(b"\n")
         result["links"] = links[first : first + len(page.splitlines())]
+    if format != "console" and (framed := tab.pdf_frames()):
+        result["notice"] = f"A frame shows a PDF. Read it with {' or '.join(f'--frame {each}' for each in framed)}."
     return cast(Content, result)
+
+
+@verb("read FILE", Effect.READS, hidden=True, page_text=("content",))
+def read_file(
+    call: Call,
+    file: Annotated[Path, Arg("A PDF.", file=FileUse.READ)],
+    *,
+    format: Format = "markdown",
+    selector: Selector = None,
+    budget: Budget,
+    pages: Pages = None,
+) -> Result:
+    """Read a PDF on disk, with no browser."""
+    from cloakctl.client.event_loop import run_async
+
+    reading = read_pdf_file(call, file, pdf_options(format, selector, pages), budget)
+    try:
+        result = {**run_async(reading, call.remaining()), "format": format}
+    except TimeoutError:
+        hint = "Allow more time with --timeout, or read fewer --pages."
+        raise call.cut_off(f"No result within {call.timeout:g} s.", hint) from None
+    fence(result, result["url"])
+    return result
 
 
 @verb("find", Effect.READS, recorded=False, output=True)

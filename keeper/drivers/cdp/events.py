@@ -27,6 +27,7 @@ class _CdpNavigation:
     status: int | None = None
     retry_after: str | None = None
     error: str = "The page could not be loaded"
+    posted: bool = False
 
 
 class CdpPageEvents:
@@ -104,7 +105,7 @@ class CdpPageEvents:
         frame.leave_document()
         self._describe(frame, described)
         request = self._documents.pop(frame.id, None) or _CdpNavigation("", frame.url)
-        frame.status, frame.retry_after = request.status, request.retry_after
+        frame.status, frame.retry_after, frame.from_post = request.status, request.retry_after, request.posted
         # An error status with no body also gets the browser's error page, but the site did answer.
         failed = "unreachableUrl" in described and (request.status or 0) < 400
         frame.failure = (frame.url, request.error) if failed else None
@@ -137,8 +138,8 @@ class CdpPageEvents:
         if self._page.pending_url and event["frameId"] == main.id and event["url"] != "about:blank":
             self._document_requested(main, event["loaderId"], event["url"])
 
-    def _document_requested(self, frame: Frame, request_id: str, url: str) -> None:
-        self._documents[frame.id] = _CdpNavigation(request_id, url)
+    def _document_requested(self, frame: Frame, request_id: str, url: str, posted: bool = False) -> None:
+        self._documents[frame.id] = _CdpNavigation(request_id, url, posted=posted)
         frame.navigation_started()
 
     def _stopped(self, event: Message) -> None:
@@ -168,7 +169,7 @@ class CdpPageEvents:
             del self._hops[next(iter(self._hops))]
         kind, frame_id, request = event.get("type", ""), event.get("frameId", ""), event["request"]
         if kind == "Document" and (frame := self._page.frames.get(frame_id)):
-            self._document_requested(frame, event["requestId"], request["url"])
+            self._document_requested(frame, event["requestId"], request["url"], event["request"]["method"] == "POST")
         elif (
             event.get("loaderId") != ""
         ):  # A worker's own script has no loader, and only the worker gets its end event.
