@@ -388,7 +388,7 @@ class ProfileVerbs(SdkBase):
         file: str | Path | None = None, pages: str | None = None, tab: str | None = None, frame: str | None = None,
         timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.pages.reading.Content:
-        """Read the page or a PDF. Markdown of a page of prose is its article; `--selector body` gives all of it."""
+        """Read the page or a PDF. Markdown of a prose page is its article; `--selector body` gives all."""
         return cast("cloakctl.verbs.pages.reading.Content", self._call("read", locals()))
 
     get = read

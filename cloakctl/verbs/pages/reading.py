@@ -74,7 +74,7 @@ def _file_in_place_of_profile(args: Arguments) -> Iterator[NamedFile]:
     page_text=("content",),
     output="content",
     everyday=6,
-    mcp=McpTool(aliases={"fmt": "format"}),
+    mcp=McpTool(listed="profile format selector max_bytes offset tab", aliases={"fmt": "format"}),
 )
 async def read(
     call: Call,
@@ -86,7 +86,7 @@ async def read(
     file: Annotated[Path | None, Arg("Read this PDF instead.", file=FileUse.READ)] = None,
     pages: Pages = None,
 ) -> Content:
-    """Read the page or a PDF. Markdown of a page of prose is its article; `--selector body` gives all of it.
+    """Read the page or a PDF. Markdown of a prose page is its article; `--selector body` gives all.
 
     `read FILE.pdf` needs no profile.
     """
