@@ -6,9 +6,10 @@ RUN apt-get update \
         ca-certificates chromium chromium-sandbox fonts-liberation fonts-noto-color-emoji python3 python3-venv tini \
     && rm -rf /var/lib/apt/lists/*
 
+ARG EXTRAS=notify,pdf,xlsx
 COPY . /usr/src/cloakctl
 RUN python3 -m venv /opt/cloakctl \
-    && /opt/cloakctl/bin/pip install --no-cache-dir /usr/src/cloakctl \
+    && /opt/cloakctl/bin/pip install --no-cache-dir "/usr/src/cloakctl${EXTRAS:+[$EXTRAS]}" \
     && useradd --create-home --uid 10001 cloakctl \
     && install --directory --owner cloakctl --group cloakctl --mode 0700 /data
 

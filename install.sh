@@ -4,10 +4,16 @@ set -eu
 
 usage() {
   cat <<'TEXT'
-usage: ./install.sh [--engine NAME] [--extra NAME] [--uninstall]
+usage: ./install.sh [--engine NAME] [--with NAME] [--uninstall]
 
   --engine NAME  chromium (the default), camoufox, lightpanda or obscura
-  --extra NAME   fleet, geoip or light; repeatable, and kept by later runs
+  --with NAME    add an extra; repeatable, and kept by later runs
+                   pdf     the text of PDFs, in `read`
+                   xlsx    Excel files, in `wf map`
+                   notify  notifications
+                   fleet   `wf map` across machines
+                   geoip   `open --geoip`
+                   light   the Lightpanda engine
   --uninstall    remove cloakctl, also from agents' settings; profiles and their logins stay
 
 It uses uv or pipx where there is one, and else a venv of its own. The command goes into ~/.local/bin.
@@ -15,7 +21,7 @@ TEXT
 }
 
 say() { printf '%s\n' "$*"; }
-fail() { printf 'error: %s\nhelp: %s\n' "$1" "$2" >&2; exit "${3:-1}"; }
+fail() { stop_ticking; printf 'error: %s\nhelp: %s\n' "$1" "$2" >&2; exit "${3:-1}"; }
 has() { command -v "$1" >/dev/null 2>&1; }
 
 source_dir=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
@@ -26,20 +32,52 @@ export UV_TOOL_BIN_DIR="$bin_dir" PIPX_BIN_DIR="$bin_dir"
 engine=chromium
 extras=
 uninstall=
+ticker=
+# Each extra, and a package that only it brings.
+known_extras='pdf:pypdfium2 xlsx:openpyxl notify:apprise fleet:celery geoip:maxminddb light:lightpanda'
+
+stop_ticking() {
+  [ -z "$ticker" ] || { kill "$ticker" && wait "$ticker"; } 2>/dev/null || true
+  ticker=
+}
+
+# A line every five seconds, so that slow work does not look stuck. It ends by itself if this script is killed.
+start_ticking() {
+  stop_ticking
+  (
+    seconds=0
+    while sleep 1 >/dev/null 2>&1 && kill -0 $$ 2>/dev/null; do
+      seconds=$((seconds + 1))
+      [ $((seconds % 5)) != 0 ] || say "      still working ($seconds s)"
+    done
+  ) &
+  ticker=$!
+}
+trap stop_ticking EXIT
+
+step() {
+  say "[$1/4] $2"
+  start_ticking
+}
 
 add_extra() {
   case $1 in
-    fleet | geoip | light) extras=$extras${extras:+,}$1 ;;
-    *) fail "There is no extra '$1'." "Choose fleet, geoip or light." 2 ;;
+    *,*) add_extra "${1%%,*}"; add_extra "${1#*,}"; return ;;
   esac
+  for known in $known_extras; do
+    [ "$1" = "${known%:*}" ] || continue
+    case ,$extras, in *,"$1",*) ;; *) extras=$extras${extras:+,}$1 ;; esac
+    return 0
+  done
+  fail "There is no extra '$1'." "Choose pdf, xlsx, notify, fleet, geoip or light." 2
 }
 
 while [ $# -gt 0 ]; do
   case $1 in
     --engine) [ $# -gt 1 ] || fail "--engine needs a name." "See ./install.sh --help." 2; engine=$2; shift ;;
     --engine=*) engine=${1#*=} ;;
-    --extra) add_extra "${2-}"; shift ;;
-    --extra=*) add_extra "${1#*=}" ;;
+    --with | --extra) add_extra "${2-}"; shift ;;
+    --with=* | --extra=*) add_extra "${1#*=}" ;;
     --uninstall) uninstall=yes ;;
     -h | --help) usage; exit 0 ;;
     *) fail "Unknown argument: $1" "See ./install.sh --help." 2 ;;
@@ -72,43 +110,57 @@ find_python() {
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"
-  elif has sudo && { [ -t 0 ] || sudo -n true 2>/dev/null; }; then sudo "$@"
+  elif has sudo && sudo -n true 2>/dev/null; then sudo "$@"
+  elif has sudo && [ -t 0 ]; then stop_ticking; sudo -v && start_ticking && sudo "$@"
   else return 1
   fi
 }
 
 # uv and pipx may make the environment anew, and profiles or fleets may depend on what was added to it.
+# It looks at the files, since the environment's Python may have gone in an upgrade of the system.
 installed_extras() {
-  [ ! -x "$cloakctl" ] || own_python -c '
-from importlib.util import find_spec
-extras = {"light": "lightpanda", "geoip": "maxminddb", "fleet": "celery"}
-print(*(extra for extra, module in extras.items() if find_spec(module)))' 2>/dev/null || true
+  for known in $known_extras; do
+    for package in "$(own_scripts)"/../lib/python*/site-packages/"${known#*:}"; do
+      [ ! -L "$cloakctl" ] || [ ! -d "$package" ] || say "${known%:*}"
+    done
+  done
 }
 
-# Shows what a command printed only if it fails.
-quietly() {
-  printed=$("$@" 2>&1) || { say "$printed" >&2; return 1; }
+# Shows the large downloads and the unpacking as they begin, and all that the installer printed if it fails.
+summarised() {
+  { status=0; "$@" 2>&1 || status=$?; printf '\n%s\n' "$status"; } | {
+    printed= last=
+    while read -r line; do
+      printed="$printed$last
+" last=$line
+      case $line in
+        Downloading*MB\) | Downloading*MiB\) | Resolved\ *) say "      $line" ;;
+        Installing\ collected*) say "      Unpacking the packages" ;;
+      esac
+    done
+    [ "$last" = 0 ] || { printf '%s' "$printed" >&2; exit 1; }
+  }
 }
 
 install_package() {
   package=$source_dir${extras:+[$extras]}
+  named="cloakctl${extras:+ (extras: $extras)}"
   if has uv; then
-    say "Installing cloakctl with uv."
-    UV_COMPILE_BYTECODE=${UV_COMPILE_BYTECODE:-1} uv tool install --quiet --force --reinstall-package cloakctl "$package" &&
-      remove_own_venv
+    step 1 "Installing $named with uv."
+    summarised uv tool install --force --reinstall-package cloakctl "$package" && remove_own_venv
   elif has pipx; then
-    say "Installing cloakctl with pipx."
+    step 1 "Installing $named with pipx."
     python=$(find_python) || exit
-    quietly pipx install --force --python "$python" "$package" && remove_own_venv
+    summarised pipx install --force --pip-args=--no-compile --python "$python" "$package" && remove_own_venv
   else
-    say "Installing cloakctl into $venv."
+    step 1 "Installing $named into $venv."
     if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
       python=$(find_python) || exit
       "$python" -m venv --clear "$venv" >/dev/null 2>&1 ||
         { has apt-get && install_from_distribution python3-venv && "$python" -m venv --clear "$venv"; } ||
         fail "Python cannot make a venv." "Install your distribution's python3-venv package, or uv."
     fi
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$package" || return
+    summarised "$venv/bin/python" -m pip install --no-compile --disable-pip-version-check "$package" || return
     mkdir -p "$bin_dir"
     for name in cloakctl cloakctl-mcp; do
       [ ! -e "$venv/bin/$name" ] || ln -sf "$venv/bin/$name" "$bin_dir/$name"
@@ -126,11 +178,24 @@ install_from_distribution() {
   fi
 }
 
-# The interpreter that the installed command runs on.
+own_scripts() {
+  dirname "$(readlink "$cloakctl" || say "$cloakctl")"
+}
+
+# The interpreter that the installed command runs on. With -P it does not import from this checkout.
 own_python() {
-  script=$cloakctl
-  [ ! -L "$script" ] || script=$(readlink "$script")
-  "$(dirname "$script")/python" "$@"
+  "$(own_scripts)/python" -P "$@"
+}
+
+# Only what cloakctl loads: all of the libraries' bytecode is 75 MB. Python compiles the rest when it is first used.
+compile_bytecode() {
+  PYTHONDONTWRITEBYTECODE='' own_python -c '
+import compileall, bridge, cloakctl, keeper, registry
+for package in (bridge, cloakctl, keeper, registry):
+    compileall.compile_dir(package.__path__[0], quiet=2)
+import cloakctl.cli.main, cloakctl.contract.catalog, cloakctl.syntax.help, keeper.daemon
+import cloakctl.server.http.app, cloakctl.server.mcp.app, markdownify, trafilatura
+cloakctl.contract.catalog.all_verbs()'
 }
 
 engine_works() {
@@ -143,15 +208,15 @@ get_chromium() {
   engine_works chromium && return
   # Ubuntu's package is a snap, which may not enter the folder that profiles are kept in.
   if ! grep -qs '^ID=ubuntu' /etc/os-release; then
-    say "No Chromium-family browser was found; installing your distribution's."
+    say "      No Chromium-family browser was found; installing your distribution's."
     install_from_distribution chromium && engine_works chromium && return
   fi
-  say "Downloading Playwright's Chromium."
+  say "      Downloading Playwright's Chromium."
   outcome=$("$cloakctl" install chromium --json) && return
   say "$outcome" | own_python -c 'import json, sys; print(json.load(sys.stdin)["error"])' >&2
   case $outcome in
     # System libraries are many, and help only a download that arrived and lacks them.
-    *install-deps*) own_python -m playwright install-deps chromium && "$cloakctl" install chromium ;;
+    *install-deps*) stop_ticking; own_python -m playwright install-deps chromium && "$cloakctl" install chromium ;;
     *) return 1 ;;
   esac
 }
@@ -190,7 +255,10 @@ fi
 
 for extra in $(installed_extras); do add_extra "$extra"; done
 install_package || fail "The package could not be installed." "Read the messages above; it needs to reach PyPI."
+step 2 "Compiling."
+compile_bytecode || fail "The installed package does not load." "Run ./install.sh --uninstall, which keeps profiles, and install again."
 
+step 3 "Looking for the $engine engine."
 if [ "$engine" != chromium ]; then
   get_engine "$engine" || fail "The $engine engine could not be installed." "Run 'cloakctl install $engine' to see why."
 elif ! get_chromium; then
@@ -199,8 +267,9 @@ elif ! get_chromium; then
   get_engine "$engine" || fail "No browser could be installed." "Install Chromium or Chrome, then run this again."
 fi
 
-say "Checking it with 'cloakctl demo'."
-"$cloakctl" demo --engine "$engine" >/dev/null || fail "cloakctl is installed, but its demo failed." "Run '$cloakctl doctor'."
+step 4 "Checking it with 'cloakctl demo'."
+PYTHONDONTWRITEBYTECODE='' "$cloakctl" demo --engine "$engine" >/dev/null || fail "cloakctl is installed, but its demo failed." "Run '$cloakctl doctor'."
+stop_ticking
 offer_agent_setup
 say "Installed $("$cloakctl" --version) as $cloakctl."
 case ":$PATH:" in

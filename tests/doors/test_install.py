@@ -1,10 +1,12 @@
 """install.sh, into a home of its own. It reaches the package index that pip is set up for."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -58,19 +60,41 @@ def test_with_uv_and_no_chromium_it_falls_back_and_a_reinstall_keeps_extras(home
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 
-    printed = run(INSTALL, "--extra", "fleet")
+    printed = run(INSTALL, "--extra", "fleet", "--with", "pdf,fleet")
     assert all(words in printed for words in ("with uv", "no such asset", "Lightpanda is installed instead"))
     assert "dependencies" not in printed  # Playwright's word for system libraries, which would not have helped.
     python = (tmp_path / "bin/cloakctl").resolve().with_name("python")
+    assert all(f"[{step}/4]" in printed for step in (1, 2, 3, 4)) and "(extras: fleet,pdf)" in printed
+    python.unlink()  # As after an upgrade of the system's Python.
     run(INSTALL, "--engine", "lightpanda")
-    run(python, "-c", "import celery")
+    run(python, "-c", "import celery, pypdfium2")
     (tmp_path / ".claude").mkdir()
     run(tmp_path / "bin/cloakctl", "setup", "--yes")
     assert "removed" in run(INSTALL, "--uninstall")
     assert not any((tmp_path / "bin").iterdir()) and "cloakctl" not in (tmp_path / ".claude.json").read_text()
 
 
+def test_it_offers_every_extra():
+    declared = tomllib.loads(INSTALL.with_name("pyproject.toml").read_text())["project"]["optional-dependencies"]
+    usage = subprocess.run([INSTALL, "--help"], capture_output=True, text=True).stdout
+    assert set(re.findall(r"(?m)^ {19}(\w+)", usage)) == declared.keys() - {"dev"}
+    for extra in declared.keys() - {"dev"}:
+        assert subprocess.run([INSTALL, "--with", extra, "--help"], capture_output=True).returncode == 0
+
+
+def test_a_slow_installer_shows_progress_and_a_failing_one_all_that_it_printed(tmp_path):
+    (tmp_path / "uv").write_text("#!/bin/sh\necho 'Downloading big (45.2MiB)'; read -r _; printf 'no route'; exit 3\n")
+    (tmp_path / "uv").chmod(0o755)
+    places = dict.fromkeys(("HOME", "XDG_BIN_HOME", "XDG_DATA_HOME"), tmp_path)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([INSTALL], env={**places, "PATH": f"{tmp_path}:/usr/bin:/bin"}, text=True, **pipes) as run:
+        shown = [run.stdout.readline().strip() for _ in range(3)]
+        _, errors = run.communicate()
+    assert shown[1:] == ["Downloading big (45.2MiB)", "still working (5 s)"]
+    assert run.returncode == 1 and "no route\n" in errors and "help:" in errors
+
+
 def test_bad_arguments_change_nothing():
-    for argv in (["--engine", "netscape"], ["--engine"], ["--extra"], ["--extra=x"], ["--what"]):
+    for argv in (["--engine", "netscape"], ["--engine"], ["--extra"], ["--extra=x"], ["--with=pdf,"], ["--what"]):
         done = subprocess.run([INSTALL, *argv], capture_output=True, text=True)
         assert (done.returncode, done.stdout) == (2, "") and "help:" in done.stderr

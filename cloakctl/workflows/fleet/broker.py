@@ -1,9 +1,7 @@
 """What a fleet keeps in Redis: a queue for each profile, who is serving, and each map's results."""
 
 import contextlib
-import shlex
 import ssl
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,17 +9,15 @@ from urllib.parse import urlsplit
 
 import orjson
 
+from cloakctl.contract.extras import needs_extra
 from cloakctl.contract.secrets import scrub_url
 from cloakctl.workflows.fleet.address import require_redis_url
-from registry.errors import Network, NotAllowed, Unsupported
+from registry.errors import Network, NotAllowed
 
-try:
+with needs_extra("fleet", "A fleet"):
     import redis
     from celery import Celery  # type: ignore[import-untyped]
     from kombu.exceptions import OperationalError
-except ImportError:
-    _hint = f"Run `{shlex.quote(sys.executable)} -m pip install 'celery[redis]'`."
-    raise Unsupported("Fleets need Celery and Redis's client.", _hint) from None
 
 FORMAT = 1
 TASK = "cloakctl.row"

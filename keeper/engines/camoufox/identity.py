@@ -6,7 +6,6 @@ standard input, and writes `{"options": …}` or `{"failure": …}`.
 
 import contextlib
 import os
-import shlex
 import sys
 import warnings
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 
 import orjson
 
+from cloakctl.contract.extras import install_hint
 from registry.errors import BadFormat, CloakError, EngineMissing, LaunchFailed, Network, Usage
 from registry.files import read_json, write_json
 from registry.hints import Hint, command
@@ -94,7 +94,7 @@ def _exit_address(proxy: str) -> str:
         geoip_allowed()
         return public_ip(proxy)
     except NotInstalledGeoIPExtra:
-        hint = f"Run `{shlex.quote(sys.executable)} -m pip install 'camoufox[geoip]'`, or open it with --no-geoip."
+        hint = install_hint("geoip", "camoufox[geoip]") + " Or open it with --no-geoip."
         raise EngineMissing("--geoip needs Camoufox's geoip extra.", hint) from None
     except InvalidIP:
         hint = "Check the proxy and the allowed hosts, or use --no-geoip with --locale and --timezone."
