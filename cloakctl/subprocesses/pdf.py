@@ -100,15 +100,16 @@ def _printable(text: str) -> str:
 
 def _glyphs(text_page: Any) -> Iterator[Glyph]:
     box, matrix, x, y = raw.FS_RECTF(), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
-    spaced = False
+    spaced, level, angle = False, None, 0.0
     for index in range(raw.FPDFText_CountChars(text_page)):
         char = chr(min(raw.FPDFText_GetUnicode(text_page, index), 0x10FFFF))
         if char.isspace():
             spaced = True
             continue
         raw.FPDFText_GetLooseCharBox(text_page, index, box)
-        raw.FPDFText_GetCharOrigin(text_page, index, x, y)
-        raw.FPDFText_GetMatrix(text_page, index, matrix)
-        angle = math.degrees(math.atan2(matrix.b, matrix.a))
+        if angle or level != (box.bottom, box.top):  # Along an upright line, neither baseline nor angle changes.
+            raw.FPDFText_GetCharOrigin(text_page, index, x, y)
+            raw.FPDFText_GetMatrix(text_page, index, matrix)
+            level, angle = (box.bottom, box.top), math.degrees(math.atan2(matrix.b, matrix.a))
         yield Glyph(char, spaced, angle, (x.value, y.value), (box.left, box.bottom, box.right, box.top))
         spaced = False

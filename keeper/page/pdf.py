@@ -70,7 +70,10 @@ async def _loaded_viewer(frame: Frame) -> Frame | None:
             (each for each in page.frames.values() if each.parent is frame and each.url.startswith(_VIEWER)), None
         )
 
-    await page.until(find, _VIEWER_SECONDS)
+    def has_none() -> bool:
+        return "load" in frame.reached and not any(each.parent is frame for each in page.frames.values())
+
+    await page.until(lambda: find() or has_none(), _VIEWER_SECONDS)
     while viewer := find():
         with contextlib.suppress(DocumentGone):
             match await viewer.evaluate(_STATE):
