@@ -16,12 +16,14 @@ from cloakctl.contract.request import Request
 from cloakctl.logins.vault.key import key_path
 from cloakctl.logins.vault.sealed import seal
 from cloakctl.schedules.job import Job, JobSecrets, filled, has_placeholder
+from cloakctl.schedules.keep_alive import sites_of
 from cloakctl.schedules.work import SHEETS, map_arguments
 from cloakctl.workflows.inputs import Specs, completed, from_flags
+from cloakctl.workflows.results_file import UNWRITTEN_SUFFIXES
+from cloakctl.workflows.sheets.output import SheetWriter
 from registry.errors import Exists, FileError, NotFound, Usage
 from registry.hints import Hint, command
 from registry.profiles import Profile
-from registry.validation import saved_probe
 
 # What a browser or a password manager's command needs. None of them is secret.
 _KEPT_VARIABLES = (
@@ -40,7 +42,7 @@ def prepared(call: Call, job: Job, specs: list[Specs], variables: list[str], now
     if job.out is not None:
         _check_out(job, job.out, now, overwrite)
     if job.keep_alive:
-        require_saved_check(profile)
+        sites_of(profile)
     else:
         _check_inputs(call, job, specs[0], now)
 
@@ -72,13 +74,6 @@ def _variable(call: Call, name: str) -> str:
     return call.variable(name)
 
 
-def require_saved_check(profile: Profile) -> None:
-    if not saved_probe(profile):
-        save = command("validate", profile=profile.name).with_flags(url="URL", expect_text="TEXT", save=True)
-        message = f"Profile {profile.name!r} has no saved check, so there is no page to visit."
-        raise Usage(message, Hint("Save one for each site: ", save, "."), field="keep_alive")
-
-
 def _require_fitting_flags(job: Job) -> None:
     if job.keep_alive and (job.pairs or job.out is not None):
         raise Usage("--keep-alive has no inputs and no output.", "Leave out --set and --out.", field="keep_alive")
@@ -102,6 +97,8 @@ def _check_out(job: Job, out: str, now: datetime, overwrite: bool) -> None:
     if job.skill and path.suffix.lower() in SHEETS:
         hint = Hint("Name a .json file, or schedule the workflow from ", command("skill promote", name=job.skill), ".")
         raise Usage("A skill's result is JSON.", hint, field="out")
+    if path.suffix.lower() in UNWRITTEN_SUFFIXES:
+        raise Usage(f"Results cannot be written as {path.suffix}.", "Name a .xlsx, .csv or .jsonl file.", field="out")
     if path.is_dir() or out.endswith("/"):
         raise FileError(f"{path} is a folder.", "Name a file in it, such as 'results-{date}.xlsx'.")
     # A run makes the folders that have a date in their name.
@@ -115,11 +112,7 @@ def _check_out(job: Job, out: str, now: datetime, overwrite: bool) -> None:
     if not has_placeholder(out) and os.path.lexists(path) and not overwrite:
         message = f"{path} already exists, and each run would replace it."
         raise Exists(message, "Put {date} in the name, or add --overwrite.")
-    if path.suffix.lower() == ".xlsx":
-        from cloakctl.contract.extras import needs_extra
-
-        with needs_extra("xlsx", "Writing a spreadsheet"):
-            __import__("openpyxl")
+    SheetWriter(path, 0)  # It refuses an .xlsx if the extra is missing.
 
 
 def _check_inputs(call: Call, job: Job, specs: Specs, now: datetime) -> None:

@@ -36,7 +36,7 @@ class Job:
     pairs: list[str] = field(default_factory=list)
     inputs: str | None = None
     out: str | None = None
-    map_options: dict[str, int | float | str | list[str]] = field(default_factory=dict)
+    map_options: dict[str, bool | int | float | str | list[str]] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
     key_file: str | None = None
     sealed: dict[str, str] | None = None  # Its `JobSecrets`.

@@ -22,6 +22,7 @@ from cloakctl.contract.request import SCHEDULE_VARIABLE, Caller, Request
 from cloakctl.contract.secrets import Secrets
 from cloakctl.notifications.outbox import is_wanted
 from cloakctl.schedules import alerts
+from cloakctl.schedules.keep_alive import keep_alive, sites_of
 from cloakctl.schedules.leases import Lease, owner_of
 from cloakctl.schedules.store import Schedules, killed
 from cloakctl.schedules.work import PERSON_CODES, perform
@@ -77,6 +78,8 @@ class ScheduledRun:
             self._tab = self._own_tab()
         except Paused as error:
             return {"ok": False, **error.document(), "sent": False}
+        if self._job.keep_alive:
+            return keep_alive(self._run, Profile(self._home, self._job.profile), self._job.timeout)
         assert self._schedule.running
         began = self._schedule.timing.local(self._schedule.running.began.wall)
         return perform(self._run, self._job, secrets.pairs, self._tab, began)
@@ -127,8 +130,9 @@ class ScheduledRun:
         with contextlib.suppress(CloakError):
             tabs = {each["id"]: each["url"] for each in self._run("tabs", profile=profile)["tabs"]}
             tab = next((each for each in (result.get("tab"), self._tab) if each in tabs), None) or self._own_tab()
-            if tabs.get(tab, "about:blank") == "about:blank" and isinstance(url := result.get("url"), str):
+            if tabs.get(tab, "about:blank") == "about:blank":  # A map's rows, and `login`, close their tabs.
                 with contextlib.suppress(CloakError):
+                    url = result.get("url") or sites_of(Profile(self._home, profile))[-1]
                     self._run("navigate", profile=profile, tab=tab, url=url)
             note = f"Schedule {self._name} needs you. Sign in or pass the check, then press Done."
             asked = {"step": "begin", "standby": True, "tab": tab, "note": note, "ttl": _LINK_SECONDS}

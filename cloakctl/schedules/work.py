@@ -1,4 +1,4 @@
-"""Doing a job, through the same verbs that a person would run."""
+"""Running a job's workflow or skill, through the same verbs that a person would run."""
 
 import contextlib
 import itertools
@@ -12,7 +12,7 @@ import orjson
 
 from cloakctl.contract.declare import Result
 from cloakctl.schedules.job import Job, filled, has_placeholder
-from registry.errors import CloakError, LoginRejected, NeedsPerson, SessionExpired
+from registry.errors import LoginRejected, NeedsPerson, SessionExpired
 from registry.files import write_json
 
 SHEETS = (".xlsx", ".csv", ".jsonl")
@@ -21,9 +21,7 @@ Run = Callable[..., Result]  # A verb's name, then its arguments.
 
 
 def perform(run: Run, job: Job, secret_pairs: list[str], tab: str, began: datetime) -> Result:
-    """The verb's result or its error document, with `ok`."""
-    if job.keep_alive:
-        return _keep_alive(run, job)
+    """The result of the job's workflow or skill, with `ok`."""
     pairs = [*(filled(pair, began) for pair in job.pairs), *secret_pairs]
     out = _out_path(job, job.out, began) if job.out else None
     if out and job.workflow and (job.inputs or out.suffix.lower() in SHEETS):
@@ -71,21 +69,5 @@ def _with_cause(mapped: Result) -> Result:
                 cause = row
             if cause.get("code") in PERSON_CODES:
                 break
-    known: Result = {key: cause[key] for key in ("error", "code", "hint", "url", "got") if key in cause}
+    known: Result = {key: cause[key] for key in ("error", "code", "hint", "url") if key in cause}
     return {**mapped, **known, "rows": rows, "sent": bool(mapped["succeeded"] or mapped["failed"])}
-
-
-def _keep_alive(run: Run, job: Job) -> Result:
-    """Every site is tried, whatever becomes of the others."""
-    from cloakctl.logins.verdict import HEALTHY
-
-    failures, signed_in = [], False
-    sites = run("validate", profile=job.profile, all=True, timeout=job.timeout)["sites"]
-    for site in (each for each in sites if each["verdict"] not in HEALTHY):
-        try:
-            signed_in |= run("login", profile=job.profile, url=site["url"], timeout=job.timeout)["signedIn"]
-        except CloakError as error:
-            failures.append({"url": site["url"], **error.document()})
-    failures.sort(key=lambda failure: failure["code"] not in PERSON_CODES)
-    outcome = {"ok": not failures, "sent": False, **({"signedInAgain": True} if signed_in else {})}
-    return {**(failures[0] if failures else {}), **outcome}

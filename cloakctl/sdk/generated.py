@@ -682,7 +682,8 @@ class ClientVerbs(SdkBase):
         keep_alive: bool | None = None, cron: str | None = None, every: str | None = None, tz: str | None = None,
         set: builtins.list[str] | None = None, env: builtins.list[str] | None = None, inputs: str | None = None,
         out: str | None = None, sheet: str | None = None, column: builtins.list[str] | None = None,
-        encoding: str | None = None, jobs: int | None = None, rate: float | None = None,
+        encoding: str | None = None, hidden_rows: Literal['keep', 'skip'] | None = None,
+        keep_totals: bool | None = None, jobs: int | None = None, rate: float | None = None,
         max_failures: int | None = None, overwrite: bool | None = None, timeout: float | None = None,
         request_id: str | None = None,
     ) -> cloakctl.verbs.unattended.schedules.Added:

@@ -15,6 +15,7 @@ from registry.errors import BadFormat, Exists
 from registry.files import atomic_file, check_format
 
 FORMAT = 1
+UNWRITTEN_SUFFIXES = (".xls", ".xlsm", ".xlsb", ".ods")
 _SHEET_SUFFIXES = (".csv", ".xlsx")
 _FIRST_BYTES = b'{"index":'
 

@@ -1,14 +1,11 @@
 """What arrives at a webhook and a mail server, and what does not."""
 
-import re
-
 import pytest
 
 from cloakctl.notifications.message import Message
 from cloakctl.notifications.outbox import notify
 from registry.home import Home
 from tests.support.channels import Webhook, smtp_server
-from tests.support.guests import Raw
 from tests.support.shell import Shell
 from tests.support.site import Response
 from tests.support.waiting import until
@@ -58,31 +55,6 @@ def test_a_mail_has_no_secret_and_shows_page_text_as_text(server, site, webhook)
         assert text not in posted + mail.get_content()
     kept = str(server.client.notify_list()) + "".join(path.read_text() for path in server.home.glob("notify/*"))
     assert box.password not in kept and webhook.token not in kept
-
-
-def test_a_person_gets_a_link_to_the_page_where_the_run_stopped(closed, site, webhook):
-    body = """
-    import cloakctl
-    if "Welcome" not in ctx.navigate(inputs["url"])["title"]:
-        raise cloakctl.NeedsPerson("The site asks for a puzzle.", "Solve it.")
-    return {}
-    """
-    closed.client.wf_save("guarded", code=source(body, inputs={"url": "str"}))
-    closed.channel("hook", webhook.url)
-    closed.add("job", url := site.route("/job", "<title>Puzzle</title>"), workflow="guarded")
-    for _ in range(2):  # The link that waits holds up no run.
-        assert closed.client.schedule_run("job")["code"] == "needs_person"
-    closed.wait_for_delivery()
-    assert titles(webhook) == ["job needs a person"]
-    link = re.search(r"^http\S+/handoff/\S+$", webhook.messages[0]["message"], re.MULTILINE)[0]
-    assert [tab["url"] for tab in closed.work.tabs()["tabs"]].count(url) == 1
-    with Raw(link.replace("http", "ws") + "/socket", origin=link.partition("/handoff")[0]) as view:
-        until(lambda: url in str(view.socket.recv()))
-
-    site.route("/job", "<title>Welcome</title>")
-    until(lambda: closed.client.schedule_run("job")["ok"])  # Once the keeper has seen the person leave.
-    assert webhook.wait_for(2)[1]["title"] == "cloakctl: job recovered"
-    until(lambda: closed.work.status()["state"] == "closed")
 
 
 def test_a_dead_channel_neither_fails_nor_delays_the_job_and_gets_its_message_later(server, site, webhook):

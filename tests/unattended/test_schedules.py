@@ -1,5 +1,6 @@
 """Adding schedules, and what their runs do."""
 
+import csv
 import json
 from datetime import UTC, datetime
 
@@ -61,6 +62,14 @@ def test_a_skill_and_a_map_leave_an_open_profile_as_it_was(server, site):
     files = list(server.folder.glob("titles-*.jsonl"))  # The second run of a day replaces nothing.
     assert [[row["outputs"]["title"] for row in results(file)] for file in files] == [["A", "B"]] * 2
     assert server.work.tabs()["tabs"] == before
+
+
+def test_a_single_run_can_end_in_a_spreadsheet(server, site):
+    server.add("job", url := site.page("", "=1+1"), out=str(server.folder / "latest.csv"))
+    assert server.tick() == [("job", True)]
+    (row,) = csv.DictReader((server.folder / "latest.csv").read_text("utf-8-sig").splitlines())
+    assert (row["url"], row["title"]) == (url, "'=1+1")
+    assert not list(server.folder.glob(".cloakctl-*"))
 
 
 @pytest.mark.parametrize("kind", ["skill", "workflow"])
@@ -140,6 +149,7 @@ def test_secrets_reach_the_run_and_are_not_stored_in_the_clear(server, site):
         ({"set": ["url=x", "ulr=x"]}, cloakctl.Usage, "ulr"),
         ({"out": "{day}.json"}, cloakctl.Usage, "{date}"),
         ({"out": "missing/out.json"}, cloakctl.NotFound, "mkdir"),
+        ({"out": "{date}.xls"}, cloakctl.Usage, ".xlsx"),
         ({"out": "kept.json"}, cloakctl.Exists, "--overwrite"),
         ({"inputs": "kept.json"}, cloakctl.Usage, "--out"),
         ({"inputs": "missing.csv", "out": "{date}.jsonl"}, cloakctl.NotFound, "missing.csv"),

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from cloakctl.workflows.sheets.output import SheetWriter
 
 _PREVIEWED_ROWS = 5
-_UNWRITTEN_SUFFIXES = (".xls", ".xlsm", ".xlsb", ".ods")
 _COUNTS = ("total", "succeeded", "failed", "skipped", "remaining")
 
 
@@ -174,14 +173,14 @@ def wf_map(
 
 def _record_for(call: Call, out: Path, inputs: Path) -> Path:
     """The JSON Lines file: `out` itself, or the one beside a spreadsheet."""
-    from cloakctl.workflows.results_file import beside_sheet, journal_of, record_of
+    from cloakctl.workflows.results_file import UNWRITTEN_SUFFIXES, beside_sheet, journal_of, record_of
 
     resume = call.args.get("resume")
     record = record_of(out) if resume else beside_sheet(out) or out
     for path in (out, record, journal_of(record)):
         if path.exists() and (path.samefile(inputs) or not path.is_file()):
             raise Usage(f"Results cannot go to {path}.", "Name an ordinary file other than --inputs.", field="out")
-    if out.suffix.lower() in _UNWRITTEN_SUFFIXES and not resume:
+    if out.suffix.lower() in UNWRITTEN_SUFFIXES and not resume:
         raise Usage(f"Results cannot be written as {out.suffix}.", "Name a .xlsx, .csv or .jsonl file.", field="out")
     if resume and out.exists() and not record.exists():
         hint = "Put it back beside the sheet. With --overwrite or another --out, every row runs again."

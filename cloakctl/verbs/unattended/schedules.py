@@ -2,7 +2,7 @@
 
 import contextlib
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, TypedDict, cast
 
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, Result, verb
@@ -65,6 +65,8 @@ class MapOptions:
     sheet: Annotated[str | None, Arg("With --inputs: the sheet to read.")] = None
     column: Annotated[list[str] | None, Arg("With --inputs: INPUT=HEADER, for a column with another name.")] = None
     encoding: Annotated[str | None, Arg("With --inputs: the file's encoding.")] = None
+    hidden_rows: Annotated[Literal["keep", "skip"] | None, Arg("With --inputs: what to do with hidden rows.")] = None
+    keep_totals: Annotated[bool | None, Arg("With --inputs: take rows that look like totals for data.")] = None
     jobs: Annotated[int | None, Arg("With --inputs: rows under way at once.", min=1, max=64)] = None
     rate: Annotated[float | None, Arg("With --inputs: most rows started a second.", min=0.0001)] = None
     max_failures: Annotated[int | None, Arg("With --inputs: stop after this many rows have failed.", min=1)] = None
@@ -113,7 +115,7 @@ def schedule_add(
     profile: ProfileName,
     workflow: Annotated[str | None, Arg("The workflow to run.")] = None,
     skill: Annotated[str | None, Arg("The skill to replay.")] = None,
-    keep_alive: Annotated[bool, Arg("Visit the profile's saved checks, and sign in again where needed.")] = False,
+    keep_alive: Annotated[bool, Arg("Visit the profile's sites, and sign in again where needed.")] = False,
     cron: Annotated[str | None, Arg("When, in cron's five fields, such as '0 9 * * mon'.")] = None,
     every: Annotated[str | None, Arg("Or how often, such as 15m, 6h or 7d.")] = None,
     tz: Annotated[str | None, Arg("The time zone of --cron, {date} and {time}; by default this machine's.")] = None,
