@@ -65,7 +65,7 @@ def test_the_examples_that_cannot_run_here_at_least_parse():
     for language, code in (block for name in PAGES for block in blocks(name, runs=False)):
         if language == "python":
             compile(code, "example", "exec")
-        commands += re.findall(r"^cloakctl (?:--server \S+ )?(.*)", code, re.MULTILINE)
+        commands += re.findall(r"^cloakctl (?:--server \S+ )?(.*)", code.replace("\\\n", ""), re.MULTILINE)
     assert len(commands) > 15
     for command in commands:
         parsed = parse(shlex.split(command, comments=True))

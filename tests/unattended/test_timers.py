@@ -1,7 +1,6 @@
 """What `schedule install` writes. Stand-ins take the place of the programs that would change this machine."""
 
 import contextlib
-import os
 import plistlib
 import subprocess
 from pathlib import Path
@@ -9,33 +8,15 @@ from pathlib import Path
 import pytest
 
 from tests.support.shell import Shell
+from tests.support.timers import Machine
 from tests.support.waiting import until
 
 MINE = "MAILTO=me\n# Backups\n0 3 * * * backup --100\\%\n"
 
 
-class Machine:
-    def __init__(self, folder):
-        self.folder = folder
-        self.cli = Shell(folder / "my home, 100% $odd", folder)
-        self.env = {"HOME": str(folder), "PATH": f"{folder}/bin{os.pathsep}{os.environ['PATH']}"}
-        (folder / "bin").mkdir()
-        for name in ("systemctl", "launchctl"):
-            self.program(name, 'echo "$*" >>"$HOME/calls"')
-        self.program("loginctl", "echo Linger=no")
-        self.program("crontab", 'if [ "$1" = -l ]; then cat "$HOME/table"; else cat >"$HOME/table"; fi')
-
-    def program(self, name, script):
-        (path := self.folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
-        path.chmod(0o755)
-
-    def schedule(self, *argv):
-        return self.cli.ok("schedule", *argv, env=self.env)
-
-
 @pytest.fixture
 def machine(tmp_path):
-    return Machine(tmp_path)
+    return Machine(tmp_path, tmp_path / "my home, 100% $odd")
 
 
 def test_systemd_accepts_the_units_and_the_user_hears_of_logout(machine):

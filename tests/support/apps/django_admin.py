@@ -15,6 +15,10 @@ class DjangoAdmin(App):
             database.row_factory = sqlite3.Row
             return [dict(row) for row in database.execute(sql, parameters)]
 
+    def change(self, sql):
+        with contextlib.closing(sqlite3.connect(self.folder / "db.sqlite3")) as database, database:
+            database.execute(sql)
+
     def uploaded(self, name):
         """The bytes of the file that a file field's column names."""
         return (self.folder / "media" / name).read_bytes()
