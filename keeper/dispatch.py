@@ -14,6 +14,7 @@ from cloakctl.skills.active_runs import run_of, wait_for_tab
 from cloakctl.skills.meanings import recall_targets
 from cloakctl.skills.outcomes import run_step
 from cloakctl.skills.recorder import StepCapture
+from keeper.logins.auto_login import AutoLogin
 from registry.errors import CloakError, Crashed, Interrupted, Restarted, StaleRef, Timeout, explain, is_bug
 from registry.hints import Hint, command
 
@@ -64,23 +65,29 @@ async def _run(call: Call, keeper: Keeper) -> Result:
     if call.mutates:
         call.note_use()
     await wait_for_tab(call, keeper)
-    try:
-        result = await _attempt(call, keeper)
-    except Crashed:
-        if call.began_acting and call.mutates:
-            raise
-        result = await _attempt(call, keeper)  # Nothing was changed, so the restarted browser may answer instead.
+    auto_login = AutoLogin(call, keeper)
+
+    async def attempt() -> Result:
+        try:
+            return await _attempt(call, keeper, auto_login)
+        except Crashed:
+            if call.began_acting and call.mutates:
+                raise
+            return await _attempt(call, keeper, auto_login)  # Nothing changed, so the restarted browser may answer.
+
+    result = await auto_login.run(attempt)
     if notice := keeper.take_notice():
         result["notice"] = f"{result.get('notice', '')} {notice}".lstrip()
     return {"profile": keeper.profile.name, **result}
 
 
-async def _attempt(call: Call, keeper: Keeper) -> Result:
+async def _attempt(call: Call, keeper: Keeper, auto_login: AutoLogin) -> Result:
     try:
         async with asyncio.timeout(call.remaining()):
             await keeper.ready()
             if call.verb.scope is Scope.TAB:
                 async with keeper.tabs.hold(call) as tab:
+                    auto_login.watch(tab)
                     result = await _invoke_on_tab(call, keeper, tab)
             else:
                 result = {**await _invoke_aimed(call, keeper, None), **keeper.tabs.take_restart_notice()}

@@ -24,6 +24,7 @@ class PageResult(TypedDict, total=False):
     restarted: bool
     restartReason: str
     healed: list[dict[str, Any]]
+    signedInAgain: bool
 
 
 class Paged(PageResult):

@@ -1,5 +1,6 @@
 """The demo's commands, run as a shell would run them."""
 
+import os
 import re
 import shlex
 import signal
@@ -7,6 +8,7 @@ import tempfile
 import textwrap
 from collections.abc import Callable
 from dataclasses import replace
+from unittest import mock
 
 from cloakctl.client.cancel import shielded
 from cloakctl.client.closing import close_profile
@@ -14,7 +16,8 @@ from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.contract.request import Request
-from cloakctl.demo.site import serve
+from cloakctl.demo.site import PASSWORD, DemoSite, running
+from cloakctl.logins.vault.key import KEY_VARIABLE
 from cloakctl.syntax.parser import parse
 from cloakctl.syntax.render import show_result
 from registry.errors import CloakError
@@ -30,7 +33,7 @@ _DYING_SECONDS = 5
 class _Shell:
     def __init__(self, call: Call, home: Home, say: Callable[[str], None]) -> None:
         self.commands: list[str] = []
-        self._caller = replace(call.caller, owner=None, tab=None)
+        self._caller = replace(call.caller, owner=None, tab=None, variables={"PASSWORD": PASSWORD})
         self._home = home
         self._say = say
 
@@ -48,8 +51,12 @@ class _Shell:
 
 def play(call: Call, say: Callable[[str], None], open_flags: list[str]) -> list[str]:
     """Returns the commands that it ran."""
-    with tempfile.TemporaryDirectory(prefix="cloakctl-demo-") as folder, serve() as url:
-        profile = Profile(Home(folder), "demo")
+    with (
+        tempfile.TemporaryDirectory(prefix="cloakctl-demo-") as folder,
+        mock.patch.dict(os.environ, {KEY_VARIABLE: f"{folder}/key"}),  # The user's own key is neither made nor read.
+        running() as site,
+    ):
+        profile, url = Profile(Home(f"{folder}/home"), "demo"), site.url
         shell = _Shell(call, profile.home, say)
         try:
             shell.run(
@@ -63,6 +70,7 @@ def play(call: Call, say: Callable[[str], None], open_flags: list[str]) -> list[
                 raise CloakError(
                     "The login did not survive the kill.", Hint("Run ", command("doctor"), ", and report this.")
                 )
+            _expire_session(shell, site)
             shell.run("close", "demo")
         finally:
             if profile.exists:
@@ -74,8 +82,18 @@ def play(call: Call, say: Callable[[str], None], open_flags: list[str]) -> list[
 def _sign_in(shell: _Shell) -> None:
     name, password, button = re.findall(r"\[ref=(e\d+)\]", shell.run("snapshot", "demo")["snapshot"])
     shell.run("act", "demo", "fill", "--ref", name, "--text", "Ada")
-    shell.run("act", "demo", "fill", "--ref", password, "--text", "correct-horse")
+    shell.run("act", "demo", "fill", "--ref", password, "--text", PASSWORD)
     shell.run("act", "demo", "click", "--ref", button)
+
+
+def _expire_session(shell: _Shell, site: DemoSite) -> None:
+    shell.run("vault", "demo", "set", "ada", "--origin", site.url, "--username", "Ada", "--password-env", "PASSWORD")
+    shell.run("login", "demo", "--expect-text", "Signed in as", "--auto")
+    shell.announce("# the site ends the session")
+    site.sessions.clear()
+    arrived = shell.run("navigate", "demo", site.url)
+    if not (arrived.get("signedInAgain") and site.sessions):
+        raise CloakError("The profile did not sign in again.", Hint("Run ", command("doctor"), ", and report this."))
 
 
 def _kill_keeper(shell: _Shell, profile: Profile) -> None:

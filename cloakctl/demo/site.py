@@ -13,10 +13,13 @@ from string import Template
 from typing import Any
 from urllib.parse import parse_qsl
 
+PASSWORD = "correct-horse"
 
-class _Server(ThreadingHTTPServer):
+
+class DemoSite(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/"
         self.sessions: dict[str, str] = {}
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -24,7 +27,7 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: _Server
+    server: DemoSite
 
     def do_GET(self) -> None:
         session = SimpleCookie(self.headers.get("Cookie", "")).get("session")
@@ -34,6 +37,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         form = dict(parse_qsl(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()))
+        if form.get("password") != PASSWORD:
+            self._answer(HTTPStatus.SEE_OTHER, {"Location": "/"})
+            return
         session = secrets.token_hex(16)
         self.server.sessions[session] = form.get("name", "")
         self._answer(HTTPStatus.SEE_OTHER, {"Location": "/", "Set-Cookie": f"session={session}; HttpOnly; Path=/"})
@@ -50,11 +56,17 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serve() -> Iterator[str]:
-    """Yields the site's URL."""
-    with _Server() as server:
+def running() -> Iterator[DemoSite]:
+    with DemoSite() as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/"
+            yield server
         finally:
             server.shutdown()
+
+
+@contextlib.contextmanager
+def serve() -> Iterator[str]:
+    """Yields the site's URL."""
+    with running() as site:
+        yield site.url

@@ -551,7 +551,7 @@ class ClientVerbs(SdkBase):
     def demo(
         self, *, engine: str | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.demo.Demonstrated:
-        """Sign in to a bundled site, kill the keeper, and show that the login is still there."""
+        """Sign in to a bundled site, then show that the login outlives a killed keeper and an expired session."""
         return cast("cloakctl.verbs.demo.Demonstrated", self._call("demo", locals()))
 
     def doctor(

@@ -523,7 +523,7 @@ class AsyncClientVerbs(AsyncSdkBase):
     async def demo(
         self, *, engine: str | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.demo.Demonstrated:
-        """Sign in to a bundled site, kill the keeper, and show that the login is still there."""
+        """Sign in to a bundled site, then show that the login outlives a killed keeper and an expired session."""
         return cast("cloakctl.verbs.demo.Demonstrated", await self._call("demo", locals()))
 
     async def doctor(

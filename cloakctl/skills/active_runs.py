@@ -39,6 +39,7 @@ class ActiveRun:
     process: ProcessId
     expires: float
     sent: bool
+    start: tuple[str, str | None] | None = None  # Its first tab, and the page that it needs to find there.
     tabs: set[str] = field(default_factory=set)
     cursors: dict[Traffic, TrafficCursor] = field(default_factory=dict)
 
@@ -57,6 +58,18 @@ class ActiveRun:
                 self.sent = is_cut or traffic.socket_messages > cursor.messages
                 self.sent |= any(not is_telemetry(each, cursor.url) for each in writes)
             cursor.counted, cursor.messages = traffic.seen, traffic.socket_messages
+
+    @contextlib.contextmanager
+    def not_counting(self) -> Iterator[None]:
+        """Around signing in, whose requests are not the run's."""
+        self.count_requests()
+        for cursor in self.cursors.values():
+            cursor.is_driven = False
+        try:
+            yield
+        finally:
+            for traffic, cursor in self.cursors.items():
+                cursor.counted = cursor.claimed = traffic.seen
 
     @contextlib.contextmanager
     def counting(self, call: Call, tab: Tab) -> Iterator[None]:

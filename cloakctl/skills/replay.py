@@ -9,11 +9,11 @@ from cloakctl.contract.declare import Result, Scope
 from cloakctl.skills.inputs import SkillInputs, filled, names_in
 from cloakctl.skills.steps import Step, checks_of
 from cloakctl.workflows.inputs import from_flags, from_text
-from cloakctl.workflows.step_sender import StepSender
+from cloakctl.workflows.step_sender import StepSender, may_start_over
 from registry.errors import CloakError, NotFound, Timeout, Usage, from_document
 
-_REASON = ("error", "code", "hint", "remedy", "candidates", "expected", "got", "acted")
 _LEASE_MARGIN_SECONDS = 86400
+_REASON = ("error", "code", "hint", "remedy", "candidates", "expected", "got", "acted", "signedInAgain")
 _UNCHECKED = "Nothing was checked: the skill has no outcomes, so `ok` says only that its steps ran. Record it again."
 
 
@@ -21,9 +21,9 @@ class Replay:
     def __init__(self, call: Call, name: str, steps: list[Step], tab: str | None, pairs: list[str] | None) -> None:
         self._call = call
         self._steps = steps
+        self._name = name
         self._tab = tab or call.caller.tab
         self._tabs: dict[int, str] = {}
-        self._sender = StepSender(call.home, call.caller, call.profile.name, name, call.remaining())
         self._inputs = SkillInputs(steps)
         specs = self._inputs.specs
         self._given = from_flags(specs, None, pairs, "skill")
@@ -41,21 +41,30 @@ class Replay:
 
     def run(self) -> Result:
         began = time.monotonic()
-        try:
-            outcome = self._run_steps()
-        finally:
-            sent = self._sender.release()
+        first_tab, outcome = self._tab, self._run_once()
+        if may_start_over(outcome):
+            self._tab, self._tabs = self._tabs.get(1, first_tab), {}
+            outcome = {**self._run_once(), "signedInAgain": True}
         outcome = {
             "ok": outcome["failedStep"] is None,
             "durationMs": round((time.monotonic() - began) * 1000),
             **outcome,
         }
-        outcome |= {} if outcome["ok"] else {"sent": sent}
         outcome["checked"] = any(step.stored.keys() & {"on", "expect"} for step in self._steps)
         outcome |= {} if outcome["checked"] else {"notice": _UNCHECKED}
         recorded = [name for name, spec in self._inputs.specs.items() if spec.get("recorded")]
         outcome["usedRecorded"] = [name for name in recorded if name not in self._given]
         return self._call.secrets.redact(outcome)
+
+    def _run_once(self) -> Result:
+        call = self._call
+        self._sender = StepSender(call.home, call.caller, call.profile.name, self._name, call.remaining())
+        try:
+            outcome = self._run_steps()
+        finally:
+            sent = self._sender.release()
+        outcome |= {"signedInAgain": True} if self._sender.signed_in_again else {}
+        return outcome if outcome["failedStep"] is None else {**outcome, "sent": sent}
 
     def _run_steps(self) -> Result:
         results: list[Result] = []

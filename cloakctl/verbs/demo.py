@@ -14,14 +14,14 @@ class Demonstrated(TypedDict):
 
 def _summary_text(_result: Demonstrated) -> str:
     return (
-        "Still signed in: the session cookie and localStorage outlived the kill.\n"
+        "Still signed in: the login outlived the kill, and the profile signed back in when the site ended it.\n"
         "Next: cloakctl open work --create --url https://example.com"
     )
 
 
 @verb("demo", Effect.OPERATOR, timeout=180, text=_summary_text)
 def demo(call: Call, *, engine: Annotated[str | None, Arg("The engine to show it on.")] = None) -> Demonstrated:
-    """Sign in to a bundled site, kill the keeper, and show that the login is still there.
+    """Sign in to a bundled site, then show that the login outlives a killed keeper and an expired session.
 
     It uses a temporary home and needs no network.
     """

@@ -11,7 +11,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.process import RunnerProcess
-from cloakctl.workflows.results import Results, must_wait, unknown_outcome
+from cloakctl.workflows.results import Results, lacks_login, must_wait, unknown_outcome
 from cloakctl.workflows.rows import Row, RowFile
 from cloakctl.workflows.settling import SETTLED
 from cloakctl.workflows.stopping import StopConditions
@@ -109,7 +109,7 @@ class LocalMap:
                 else:
                     results.finish(row, profile, report)
                     plan.stop_conditions.note_end(report)
-                if report.get("code") in FATAL_CODES:
+                if report.get("code") in FATAL_CODES or lacks_login(report):
                     self._reason = {key: report[key] for key in ("error", "code", "hint")}
                     if not row.profile:
                         return

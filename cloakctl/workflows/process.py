@@ -23,6 +23,7 @@ from cloakctl.workflows.execution import overdue_error
 from cloakctl.workflows.inputs import masked
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import Masker
+from cloakctl.workflows.step_sender import may_start_over
 from registry.errors import CloakError, Interrupted, OutcomeUnknown, Usage
 from registry.hints import Hint
 from registry.home import Home
@@ -57,6 +58,14 @@ class RunnerProcess:
 
     def run(self, profile: str | None, inputs: Mapping[str, Any], seconds: float, *, is_row: bool = True) -> Result:
         """The report: `ok`, `steps`, `durationMs`, `callTree`, and `outputs` or an error document."""
+        first = self._run_once(profile, inputs, seconds, is_row)
+        left = seconds - first["durationMs"] / 1000
+        if not may_start_over(first) or left <= 0:
+            return first
+        report = self._run_once(profile, inputs, left, is_row)
+        return {**report, "durationMs": first["durationMs"] + report["durationMs"], "signedInAgain": True}
+
+    def _run_once(self, profile: str | None, inputs: Mapping[str, Any], seconds: float, is_row: bool) -> Result:
         order = _line({"profile": profile, "inputs": inputs, "seconds": seconds, "isRow": is_row})
         began = time.monotonic()
         try:

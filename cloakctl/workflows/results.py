@@ -26,10 +26,11 @@ from registry.hints import Hint, command
 
 _REPORTED = (
     "ok", "outputs", "error", "code", "hint", "remedy", "sent", "acted", "expected", "got", "failedIn", "line",
-    "healed", "log",
+    "healed", "log", "signedInAgain",
     "settled", "host", "durationMs",
 )  # fmt: skip
 _LISTED_ROWS = 100
+_LOGIN_CODES = ("session_expired", "login_rejected", "needs_person", "vault_locked")
 
 
 def reported(report: Result) -> Result:
@@ -47,8 +48,13 @@ def unknown_outcome(why: str) -> Result:
 
 
 def must_wait(report: Result) -> bool:
-    """A person had the browser, and the row had sent nothing yet. That is no failure of the row's."""
-    return report.get("code") == Paused.code and report.get("sent") is False
+    """A person had the browser or the login was gone, and the row had sent nothing. That is no failure of its own."""
+    return (report.get("code") == Paused.code or lacks_login(report)) and report.get("sent") is False
+
+
+def lacks_login(report: Result) -> bool:
+    """Every later row would fail too."""
+    return report.get("code") in _LOGIN_CODES and not report.get("signedInAgain")
 
 
 def shown_inputs(bundle: Bundle, row: Row) -> Any:

@@ -61,6 +61,7 @@ class Runner:
         report = execution.run(order["inputs"])
         signal.setitimer(signal.ITIMER_REAL, 0)
         sent = sender.release()
+        report |= {"signedInAgain": True} if sender.signed_in_again else {}
         report |= {} if report["ok"] else {"sent": sent or report["code"] == OutcomeUnknown.code}
         if tabs and report["ok"] and tabs.owns_tabs and not tabs.disturbed:
             self._run_tabs[profile], tabs.rested = tabs, True

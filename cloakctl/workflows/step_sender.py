@@ -13,16 +13,21 @@ from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.declare import Result, Verb
 from cloakctl.contract.request import Caller, Request, RunStep
 from cloakctl.contract.traits import Loads
-from registry.errors import CloakError, OutcomeUnknown, Restarted
+from registry.errors import CloakError, OutcomeUnknown, Restarted, SessionExpired
 from registry.home import Home
 from registry.profiles import Profile
+
+
+def may_start_over(report: Result) -> bool:
+    """Whether a run failed only for want of a login that is back now, and had sent nothing."""
+    return report.get("code") == SessionExpired.code and bool(report.get("signedInAgain")) and report["sent"] is False
 
 
 class StepSender:
     def __init__(self, home: Home, caller: Caller, profile: str, name: str, seconds: float) -> None:
         """A run that another run starts shares that one's id, and so its tabs."""
         self.id = caller.run or os.urandom(8).hex()
-        self.has_acted = False
+        self.has_acted = self.signed_in_again = False
         self._home = home
         self._caller = caller
         self._profile = profile
@@ -49,6 +54,7 @@ class StepSender:
         self._lost_input |= self.has_acted and "restarted" in result
         self._lost_input &= verb.loads is not Loads.PAGE
         self.has_acted |= drives
+        self.signed_in_again |= bool(result.get("signedInAgain"))
         return result
 
     def release(self, seconds: float = 5.0) -> bool:

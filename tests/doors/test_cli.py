@@ -159,6 +159,7 @@ def test_the_demo_proves_the_login_and_cleans_up(cli, home):
     assert done.returncode == 0, done.stderr
     after_kill = done.stdout.partition("$ kill -KILL")[2]
     assert "$ cloakctl open demo" in after_kill and "Signed in as Ada" in after_kill
+    assert "signedInAgain: true" in after_kill.partition("# the site ends the session")[2]
     assert not (home / "profiles").exists()
 
 

@@ -71,6 +71,7 @@ class Replayed(TypedDict):
     checked: bool
     usedRecorded: list[str]
     notice: NotRequired[str]
+    signedInAgain: NotRequired[bool]
     sent: NotRequired[bool]
     acted: NotRequired[bool]
     expected: NotRequired[dict[str, Any]]

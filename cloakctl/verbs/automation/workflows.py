@@ -60,6 +60,7 @@ class Ran(TypedDict):
     log: NotRequired[list[str]]
     healed: NotRequired[list[dict[str, Any]]]
     usedRecorded: NotRequired[list[str]]
+    signedInAgain: NotRequired[bool]
     sent: NotRequired[bool]
     acted: NotRequired[bool]
     expected: NotRequired[dict[str, Any]]

@@ -1,0 +1,226 @@
+"""What a call does when it meets a site's sign-in page: sign in and go on, or fail as `session_expired`."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator
+
+from cloakctl.contract.browser.keeper import Keeper
+from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
+from cloakctl.contract.declare import Result, Scope
+from cloakctl.contract.secrets import scrub_url
+from cloakctl.contract.traits import Loads
+from cloakctl.logins.signin.settings import SignInPlan, saved_plan, saved_plans
+from cloakctl.logins.vault.store import Vault
+from cloakctl.skills.active_runs import run_of
+from cloakctl.skills.outcomes import submits
+from keeper.logins.expiry import Expiry, ExpiryWatcher, TabState
+from registry.errors import (
+    BadFormat,
+    CloakError,
+    Covered,
+    NotFound,
+    NotVisible,
+    SessionExpired,
+    StaleRef,
+    Timeout,
+    UnexpectedOutcome,
+)
+from registry.hints import Hint, command
+from registry.validation import site_of
+
+Attempt = Callable[[], Awaitable[Result]]
+
+# How a call fails when it finds a sign-in page in place of its own.
+_SYMPTOMS = (Covered, NotFound, NotVisible, StaleRef, Timeout, TimeoutError, UnexpectedOutcome)
+_SIGN_IN_SECONDS = 120.0
+_KEPT_STATES = 400
+_OF_THE_OLD_PAGE = ("changes", "status", "pending", "httpRecovery")
+
+# A keeper has one profile.
+_states: dict[str, TabState] = {}  # By tab.
+_signed_in_at: dict[tuple[str, int], float] = {}  # By site.
+_signing_in: dict[object, tuple[tuple[str, int], asyncio.Event]] = {}
+
+
+class AutoLogin:
+    """One call. It costs a profile that has never used `login` one failed `open`."""
+
+    def __init__(self, call: Call, keeper: Keeper) -> None:
+        self._call = call
+        self._keeper = keeper
+        self._watcher: ExpiryWatcher | None = None
+        self._is_on = False
+        self._began = time.monotonic()
+        if (call.verb.scope is Scope.TAB or call.verb.opens_tab(call.args)) and not call.caller.is_signing_in:
+            with contextlib.suppress(BadFormat):  # `login` reports it. Until then, pages must still load.
+                self._is_on = call.verb.queued and bool(
+                    saved_plans(keeper.profile) or (call.step and Vault.of(call).exists)
+                )
+
+    def watch(self, tab: Tab) -> None:
+        """Called once the call holds its tab."""
+        if self._is_on:
+            _states[tab.id] = state = _states.pop(tab.id, None) or TabState(tab.url)
+            if len(_states) > _KEPT_STATES:
+                del _states[next(iter(_states))]
+            self._watcher = ExpiryWatcher(self._call, tab, state)
+            if (run := run_of(self._call)) and not run.start:
+                run.start = tab.id, None if self._call.verb.goes_to_url(self._call.args) else tab.url
+
+    async def run(self, attempt: Attempt) -> Result:
+        if not self._is_on:
+            return await attempt()
+        await self._require_page_of_this_session()
+        outcome, expiry = await self._try(attempt)
+        plan = self._plan_for(expiry.url) if expiry else None
+        if not expiry or not self._matters(outcome, expiry, plan):
+            return _returned(outcome)
+        if not plan or not plan.auto:
+            login = command("login", profile=self._keeper.profile.name)
+            login = login.with_flags(url=plan.url if plan else scrub_url(expiry.url))
+            raise self._error(expiry, Hint("Run ", login, ". With --auto, the profile then signs in by itself."))
+        return await self._recover(attempt, outcome, expiry, plan)
+
+    async def _try(self, attempt: Attempt) -> tuple[Result | Exception, Expiry | None]:
+        call, outcome, self._watcher = self._call, None, None
+        try:
+            result = await attempt()
+        except _SYMPTOMS as error:
+            result, outcome = None, error
+        asked_for = None
+        if (call.verb.loads or call.verb.opens_tab(call.args)) and (url := call.args.get("url")):
+            with contextlib.suppress(CloakError):  # `fetch` also takes a path.
+                asked_for = self._keeper.options.checked_url(self._keeper.profile.name, url)
+        if result and asked_for and call.verb.opens_tab(call.args):
+            async with asyncio.timeout(call.remaining()), self._keeper.tabs.hold(call, result["id"]) as tab:
+                self.watch(tab)
+        return outcome or result or {}, await self._look(result, asked_for)
+
+    async def _look(self, result: Result | None, asked_for: str | None) -> Expiry | None:
+        if not (watcher := self._watcher):
+            return None
+        urls = [url for url in (asked_for, watcher.began_at, watcher.tab.url) if url]
+        if any(map(self._plan_for, urls)) or (self._call.step and self._has_entry_for(urls)):
+            return await watcher.look(result, asked_for)
+        _states.pop(watcher.tab.id, None)
+        return None
+
+    def _plan_for(self, url: str) -> SignInPlan | None:
+        with contextlib.suppress(BadFormat):
+            return saved_plan(self._keeper.profile, url)
+        return None
+
+    def _has_entry_for(self, urls: list[str]) -> bool:
+        with contextlib.suppress(CloakError):
+            return any(map(Vault.of(self._call).entries_for, urls))
+        return False
+
+    def _matters(self, outcome: Result | Exception, expiry: Expiry, plan: SignInPlan | None) -> bool:
+        """Someone who only looks at the page may see the form. With no plan, the profile may never have signed in."""
+        verb, is_step, has_failed = self._call.verb, bool(self._call.step), isinstance(outcome, Exception)
+        if not plan:
+            return has_failed and is_step and self._has_entry_for([expiry.url])
+        return plan.auto or has_failed or is_step or verb.acts or verb.manages_tabs or verb.loads is not None
+
+    async def _require_page_of_this_session(self) -> None:
+        """A form that was loaded before another job signed in holds a token that the site would now refuse."""
+        call, run = self._call, run_of(self._call)
+        if not (run and call.verb.acts and submits(call.verb, call.args) and (_signed_in_at or _signing_in)):
+            return
+        state = _states.get(self._keeper.tabs.current(call)["id"])
+        if not state or state.loaded_by != call.caller.run:
+            return
+        site = site_of(state.url)
+        with self._more_time():
+            async with asyncio.timeout(call.remaining()):
+                for ended in [ended for each, ended in _signing_in.values() if each == site]:
+                    await ended.wait()
+        run.count_requests()
+        if not run.sent and state.loaded_at < _signed_in_at.get(site, 0):
+            raise self._error(Expiry(state.url, None, False, False), "Run it again.", signed_in=True)
+
+    async def _recover(self, attempt: Attempt, outcome: Result | Exception, expiry: Expiry, plan: SignInPlan) -> Result:
+        call, run = self._call, run_of(self._call)
+        assert self._watcher
+        tab_id = self._watcher.tab.id
+        has_own_url = call.verb.loads is Loads.RESPONSE or call.verb.goes_to_url(call.args)
+        can_go_back = bool(expiry.came_from) and not ("ref" in call.args or call.verb.loads or call.verb.manages_tabs)
+        goes_on = not expiry.has_written and (has_own_url or can_go_back)
+        is_checked = call.step and call.step.expect is not None
+        only_arrives = expiry.is_destination and isinstance(outcome, dict) and not is_checked
+        page = None if has_own_url else expiry.came_from if goes_on else expiry.url
+        if run and run.start and run.start[0] == tab_id and not (goes_on or only_arrives or run.sent):
+            page = run.start[1]  # The run is about to start over.
+        try:
+            signed_in, arrived = await self._sign_in(plan, tab_id, page)
+        except CloakError as error:
+            if not expiry.has_written:
+                raise
+            raise self._error(expiry, Hint(f"Signing in failed too: {error.message} ", error.hint)) from None
+        if goes_on:
+            call.began_acting, call.obstacle = False, None
+            outcome, again = await self._try(attempt)
+            if again and signed_in:
+                hint = "Check that this account may see that page."
+                raise SessionExpired("The site still asks to sign in, just after it let the profile in.", hint)
+            return {**_returned(outcome), "signedInAgain": True} if signed_in else _returned(outcome)
+        if only_arrives and isinstance(outcome, dict):  # A link, a reload or a new tab.
+            kept = {key: value for key, value in outcome.items() if key not in _OF_THE_OLD_PAGE}
+            return {**kept, **arrived, "signedInAgain": True}
+        snapshot = command("snapshot", profile=self._keeper.profile.name)
+        hint = Hint("Run ", snapshot, ", and do it again.") if not call.step else "Run it again."
+        raise self._error(expiry, Hint("The profile has signed in again. ", hint), signed_in=True)
+
+    async def _sign_in(self, plan: SignInPlan, tab_id: str, page: str | None) -> tuple[bool, Result]:
+        """Then it loads `page`. Returns whether this call or another signed in, and where the tab has arrived."""
+        from cloakctl.workflows.signing_in import sign_in
+
+        call, run, site = self._call, run_of(self._call), site_of(plan.url)
+        has_acted, arrived = call.began_acting, {}
+        _signing_in[self] = site, (ended := asyncio.Event())
+        try:
+            with self._more_time(), run.not_counting() if run else contextlib.nullcontext():
+                async with asyncio.timeout(call.remaining()), self._keeper.tabs.hold(call, tab_id) as tab:
+                    if (await sign_in(call, self._keeper, tab, plan)).signed_in:
+                        _signed_in_at[site] = time.monotonic()
+                    ended.set()
+                    _states.pop(tab_id, None)
+                    if page:
+                        status = (await tab.navigate(page)).status
+                        arrived = {"url": tab.url, "title": await tab.title(), "status": status}
+                        _states[tab_id] = TabState(tab.url, time.monotonic(), call.caller.run, has_input=False)
+        finally:
+            call.began_acting = has_acted
+            del _signing_in[self]
+            ended.set()
+        await self._keeper.checkpoint(call)
+        return self._began <= _signed_in_at.get(site, 0), arrived
+
+    @contextlib.contextmanager
+    def _more_time(self) -> Iterator[None]:
+        """Signing in is off the call's clock, unless the caller has set the timeout."""
+        call, began, usual = self._call, time.monotonic(), self._call.timeout
+        if "timeout" in call.args:
+            yield
+            return
+        call.timeout += max(0, min(_SIGN_IN_SECONDS, call.step.seconds_left - usual) if call.step else _SIGN_IN_SECONDS)
+        try:
+            yield
+        finally:
+            call.timeout = usual + math.ceil(time.monotonic() - began)
+
+    def _error(self, expiry: Expiry, hint: str, signed_in: bool = False) -> SessionExpired:
+        message = f"The session at {site_of(expiry.url)[0]} has ended, and the site asks to sign in."
+        if expiry.has_written:
+            message += " A request had gone out, and was not sent again."
+            hint = Hint("Check on the site whether it took effect. ", hint)
+        return SessionExpired(message, hint, **({"signedInAgain": True} if signed_in else {}))
+
+
+def _returned(outcome: Result | Exception) -> Result:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
