@@ -11,7 +11,7 @@ import orjson
 
 from registry.entries import Entry, EntryStore
 from registry.errors import BadFormat, NotFound
-from registry.files import read_json, write_json
+from registry.files import read_json, write_bytes, write_json
 from registry.profiles import timestamp
 
 FORMAT = 1
@@ -19,6 +19,7 @@ INLINE_CHARS = 4000
 STALE_DAYS = 30
 KEPT_RUNS = 1000
 KEPT_OUTPUT_BYTES = 200 << 20
+KEPT_SCREENSHOT_BYTES = 50 << 20
 _STAMP_FORM = "%Y%m%dT%H%M%S.%fZ"
 _STAMP = re.compile(r"\d{8}T\d{6}\.\d{6}Z")
 _NEVER_RUN = {"runs": 0, "cleanRuns": 0, "lastRun": None, "lastOk": None, "stamp": None, "revision": None}
@@ -63,7 +64,7 @@ class Runs:
             "stale": not self._entry.get("builtin") and (broken or (age or 0) >= STALE_DAYS),
         }
 
-    def add(self, run: dict[str, Any]) -> dict[str, Any]:
+    def add(self, run: dict[str, Any], failures: list[dict[str, Any]] | None = None) -> dict[str, Any]:
         """Returns the `stamp`, and the `outputPath` of long outputs. Nothing, if the entry was removed meanwhile."""
         with self._store.locked():
             if not self._follow_rename():
@@ -77,11 +78,13 @@ class Runs:
                 write_json(self._spill(stamp), run["outputs"])
                 record |= {"outputs": text[:INLINE_CHARS], "truncated": True}
                 noted["outputPath"] = str(self._spill(stamp))
+            if failures:
+                write_json(self._failures_path(stamp), {"format": FORMAT, "causes": failures})
             write_json(folder / f"{stamp}.json", record, overwrite=False)
             counts = {"runs": tally["runs"] + 1, "cleanRuns": tally["cleanRuns"] + run["ok"]}
             last = {"lastRun": record["ts"], "lastOk": run["ok"], "stamp": stamp, "revision": record["revision"]}
             write_json(folder.with_name("tally.json"), {"format": FORMAT, **counts, **last})
-            self._bound(with_outputs="outputPath" in noted)
+            self._bound(with_outputs="outputPath" in noted or bool(failures))
         return noted
 
     def _bound(self, with_outputs: bool) -> None:
@@ -89,8 +92,7 @@ class Runs:
         stamps, room = self.stamps(), KEPT_OUTPUT_BYTES
         keep = KEPT_RUNS
         for at, stamp in enumerate(stamps[:keep] if with_outputs else ()):
-            with contextlib.suppress(FileNotFoundError):
-                room -= self._spill(stamp).stat().st_size
+            room -= sum(path.stat().st_size for path in self._attachments(stamp) if path.exists())
             if room < 0:
                 keep = max(at, 1)
                 break
@@ -98,8 +100,44 @@ class Runs:
 
     def _drop(self, stamps: list[str]) -> None:
         for stamp in stamps:
-            self._spill(stamp).unlink(missing_ok=True)
+            for path in self._attachments(stamp):
+                path.unlink(missing_ok=True)
             (self._folder / f"{stamp}.json").unlink()
+        for path in self._screenshots() if stamps else ():
+            if path.stem <= stamps[0]:  # It was taken before the newest of those runs ended.
+                path.unlink()
+
+    def add_screenshot(self, jpeg: bytes) -> Path | None:
+        """The oldest make room for it. None, if the entry was removed meanwhile."""
+        with self._store.locked():
+            if not self._follow_rename():
+                return None
+            older, room = self._screenshots(), KEPT_SCREENSHOT_BYTES - len(jpeg)
+            folder = self._store.home.folder(self._store.root.name, self._name, "screenshots")
+            path = folder / f"{_stamp_after(older[0].stem if older else None)}.jpg"
+            write_bytes(path, jpeg, durable=False)
+            for each in older:
+                if (room := room - each.stat().st_size) < 0:
+                    each.unlink()
+        return path
+
+    def _screenshots(self) -> list[Path]:
+        """Newest first."""
+        paths = self._folder.with_name("screenshots").glob("*.jpg")
+        return sorted((path for path in paths if _STAMP.fullmatch(path.stem)), reverse=True)
+
+    def screenshot(self, path: str) -> bytes | None:
+        """Only the name counts: the entry may have been renamed, and the path comes from a file that users edit."""
+        if _STAMP.fullmatch(stamp := Path(path).stem):
+            with contextlib.suppress(FileNotFoundError):
+                return (self._folder.with_name("screenshots") / f"{stamp}.jpg").read_bytes()
+        return None
+
+    def failures(self, stamp: str) -> list[dict[str, Any]]:
+        """Those of a map, by cause."""
+        with contextlib.suppress(FileNotFoundError):
+            return list(read_json(self._failures_path(stamp), FORMAT)["causes"])
+        return []
 
     def _follow_rename(self) -> bool:
         if self._entry.get("builtin"):
@@ -113,6 +151,12 @@ class Runs:
 
     def _spill(self, stamp: str) -> Path:
         return self._folder / f"{stamp}.outputs.json"
+
+    def _failures_path(self, stamp: str) -> Path:
+        return self._folder / f"{stamp}.failures.json"
+
+    def _attachments(self, stamp: str) -> tuple[Path, Path]:
+        return self._spill(stamp), self._failures_path(stamp)
 
     def stamps(self) -> list[str]:
         """Newest first."""

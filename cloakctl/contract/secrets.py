@@ -17,7 +17,7 @@ _MIN_BASE64_CHARS = 7  # A shorter piece would turn up by chance.
 _FEW_SECRETS, _KEY_CHARS = 64, 4
 # Fields of a result that we write ourselves, and that callers feed back or branch on.
 _OURS = frozenset(
-    {"profile", "tab", "code", "ref", "id", "targetId", "path", "provenance", "engine", "wsEndpoint", "verdict"}
+    {"profile", "tab", "code", "ref", "id", "targetId", "path", "provenance", "engine", "wsEndpoint", "verdict", "jpeg"}
 )
 _PAGE_DATA = ("value", "items")  # Here the page chose the keys and numbers too.
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")

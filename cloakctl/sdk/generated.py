@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.automation.bulk
     import cloakctl.verbs.automation.entries
     import cloakctl.verbs.automation.fleet
+    import cloakctl.verbs.automation.reports
     import cloakctl.verbs.automation.skills
     import cloakctl.verbs.automation.workflows
     import cloakctl.verbs.batch
@@ -893,6 +894,13 @@ class ClientVerbs(SdkBase):
     ) -> cloakctl.verbs.automation.entries.Renamed:
         """Rename a workflow, with its revisions and runs."""
         return cast("cloakctl.verbs.automation.entries.Renamed", self._call("wf rename", locals()))
+
+    def wf_report(
+        self, name: str, *, out: str | Path, run: str | None = None, overwrite: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.automation.reports.Reported:
+        """Write a run or a map as one HTML file: its totals, and its failures by cause, with steps and screenshots."""
+        return cast("cloakctl.verbs.automation.reports.Reported", self._call("wf report", locals()))
 
     def wf_rm(
         self, name: str, *, force: bool | None = None, timeout: float | None = None, request_id: str | None = None,

@@ -1,6 +1,9 @@
 """One run inside the runner: the budgets that its workflows share, the call tree and the report."""
 
+import ast
+import functools
 import sys
+import textwrap
 import time
 import traceback
 import types
@@ -51,6 +54,14 @@ def _as_json(value: Any, what: str) -> Any:
 def _text(text: str) -> str:
     """Python's text may hold what UTF-8 cannot carry."""
     return text.encode(errors="replace").decode()
+
+
+@functools.lru_cache(64)
+def _statement(source: str, line: int) -> str:
+    """The whole of a call that is written over several lines, as promoted steps are."""
+    simple = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt) and not hasattr(node, "body"))
+    found = next((node for node in simple if node.lineno <= line <= (node.end_lineno or 0)), None)
+    return textwrap.dedent((found and ast.get_source_segment(source, found, padded=True)) or "")[:_NOTE_CHARS]
 
 
 def _explained(error: BaseException) -> CloakError:
@@ -174,6 +185,8 @@ class Execution:
             name = file.removeprefix(_FILE_PREFIX)
             text = self._bundle.entries[name]["source"].split("\n")[line - 1].strip()
             where = {"failedIn": name, "line": line, "source": text[:200]}
+            if "\n" in (statement := _statement(self._bundle.entries[name]["source"], line)):
+                where["statement"] = statement
         document = {key: self.masker.mask(value) for key, value in {**error.document(), **where}.items()}
         return self._report({**document, "code": error.code, "ok": False})
 

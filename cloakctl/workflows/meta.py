@@ -18,6 +18,7 @@ _DEFAULTS: dict[str, Any] = {
     "depends_on": [],
     "recursive": False,
     "idempotent": False,
+    "screenshots": True,
     "max_depth": 8,
     "max_steps": 500,
 }

@@ -26,7 +26,7 @@ from registry.hints import Hint, command
 
 _REPORTED = (
     "ok", "outputs", "error", "code", "hint", "remedy", "sent", "acted", "expected", "got", "failedIn", "line",
-    "healed", "log", "signedInAgain",
+    "healed", "log", "signedInAgain", "source", "statement", "page", "screenshot",
     "settled", "host", "durationMs",
 )  # fmt: skip
 _LISTED_ROWS = 100
@@ -78,6 +78,7 @@ class Results:
         self.to_settle: list[int] = []  # Failed rows that may have sent something.
         self._bundle = bundle
         self.given: set[str] = set()  # The inputs that some row has a value for.
+        self.profiles: set[str] = set()  # Those that finished rows ran in.
         self._marks = array("I")
         for row in rows:
             self._marks.append(_mark(shown_inputs(self._bundle, row)))
@@ -150,6 +151,7 @@ class Results:
     def _count(self, index: int, report: Result) -> None:
         if not self._done[index]:
             self._done[index] = True
+            self.profiles.update(filter(None, [report.get("profile")]))
             self.succeeded += report["ok"]
             self.failed += not report["ok"]
             if not report["ok"] and not self._may_repeat(report) and len(self.to_settle) < _LISTED_ROWS:
@@ -170,7 +172,7 @@ class Results:
         line = {"index": row.index, "inputs": shown_inputs(self._bundle, row), "profile": profile}
         with self._lock:
             append(self._file.out, line | reported(report))
-            self._count(row.index, report)
+            self._count(row.index, line | report)
             self._bar.update(1)
 
     def finished(self) -> Iterator[Result]:

@@ -58,6 +58,12 @@ class RunTabs:
         self.disturbed |= "newTab" in result or "dialog" in result or verb.configures_tab
         return result
 
+    def masked_screenshot(self, secrets: list[str]) -> Result:
+        if self._own_tab and (self.rested or not self.tab):  # This run has not used a page.
+            return {}
+        owner = self._owner if self.tab in self._owned else self._caller.owner
+        return self.sender.masked_screenshot(replace(self._caller, owner=owner, tab=self.tab, secrets=secrets))
+
     def _take_own_tab(self, secrets: list[str]) -> None:
         try:
             self._open({"background": True}, secrets, stay=False)

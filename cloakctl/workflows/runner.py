@@ -16,6 +16,7 @@ from cloakctl.workflows.execution import Execution
 from cloakctl.workflows.library import Bundle
 from cloakctl.workflows.masking import MaskedStream
 from cloakctl.workflows.run_tabs import RunTabs
+from cloakctl.workflows.screenshots import FailureScreenshots
 from cloakctl.workflows.step_sender import StepSender
 from registry.errors import CloakError, OutcomeUnknown
 from registry.home import Home
@@ -31,6 +32,7 @@ class Runner:
         self._own_tab: bool = setup["ownTab"]
         self._reports = reports
         self._run_tabs: dict[str, RunTabs] = {}
+        self._screenshots = FailureScreenshots(Home(), self._bundle)
         self._printed = sys.stdout = sys.stderr = MaskedStream(sys.stderr)
         with contextlib.suppress(OSError):
             os.chdir(self._caller.cwd)
@@ -60,6 +62,8 @@ class Runner:
         signal.setitimer(signal.ITIMER_REAL, order["seconds"])
         report = execution.run(order["inputs"])
         signal.setitimer(signal.ITIMER_REAL, 0)
+        if tabs and not report["ok"]:
+            report |= self._screenshots.take(tabs, report, order["inputs"], execution.masker.values)
         sent = sender.release()
         report |= {"signedInAgain": True} if sender.signed_in_again else {}
         report |= {} if report["ok"] else {"sent": sent or report["code"] == OutcomeUnknown.code}

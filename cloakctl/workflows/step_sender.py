@@ -17,6 +17,9 @@ from registry.errors import CloakError, OutcomeUnknown, Restarted, SessionExpire
 from registry.home import Home
 from registry.profiles import Profile
 
+_SCREENSHOT_SECONDS = 5.0
+_RELEASE_SECONDS = 0.5
+
 
 def may_start_over(report: Result) -> bool:
     """Whether a run failed only for want of a login that is back now, and had sent nothing."""
@@ -56,6 +59,16 @@ class StepSender:
         self.has_acted |= drives
         self.signed_in_again |= bool(result.get("signedInAgain"))
         return result
+
+    def masked_screenshot(self, caller: Caller) -> Result:
+        """Empty if there is none. It wakes no profile, and takes no more time than the run has left."""
+        seconds = min(_SCREENSHOT_SECONDS, self._deadline - time.monotonic() - _RELEASE_SECONDS)
+        if not self._is_used or seconds <= 0:
+            return {}
+        args = {"profile": self._profile, "timeout": seconds}
+        request = Request("keeper masked-screenshot", args, replace(caller, run=self.id))
+        shot: Result = KeeperClient(Profile(self._home, self._profile)).ask(request, seconds).get("result", {})
+        return shot
 
     def release(self, seconds: float = 5.0) -> bool:
         """Returns whether the run may have sent something that changes the site."""

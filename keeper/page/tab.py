@@ -37,6 +37,7 @@ from keeper.page import (
     input_ack,
     loading,
     locator,
+    masking,
     pdf,
     scrolling,
     snapshot,
@@ -246,6 +247,9 @@ class PageTab(TabContext, Tab):
                     "Leave out --full, take one element, or use `pdf`.",
                 )
         return await self.page.screenshot(form, quality, clip)
+
+    async def masked_screenshot(self, quality: int) -> bytes | None:
+        return await masking.masked_screenshot(self.call, self.page, lambda: self.screenshot("jpeg", quality, None))
 
     @property
     def dialog(self) -> Dialog | None:

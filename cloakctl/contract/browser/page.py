@@ -381,6 +381,10 @@ class Tab(ABC):
     @abstractmethod
     async def screenshot(self, form: str, quality: int | None, area: Box | Literal["page"] | None) -> bytes: ...
 
+    @abstractmethod
+    async def masked_screenshot(self, quality: int) -> bytes | None:
+        """The viewport as a JPEG, with the known secrets hidden. None if they cannot be."""
+
     @property
     @abstractmethod
     def dialog(self) -> Dialog | None: ...

@@ -115,6 +115,7 @@ def wf_map(
     It stops after 5 rows in a row end in `unexpected_outcome`, and leaves the rest as `remaining`.
     """
     from cloakctl.workflows.bulk import LocalMap, Plan, RateLimiter
+    from cloakctl.workflows.failures import by_cause
     from cloakctl.workflows.inputs import from_flags
     from cloakctl.workflows.results import Results
     from cloakctl.workflows.rows import RowFile, SheetOptions
@@ -157,10 +158,13 @@ def wf_map(
                     _write_sheet(writer, plan, results)
                 raise
             warnings = _write_sheet(writer, plan, results)
+            failures = by_cause(results.finished()) if results.failed else None
     counts = {key: getattr(results, key) for key in _COUNTS}
     is_whole = not results.remaining or (plan.stop_conditions.is_at_limit and not stopped_for)
     outcome = {"ok": is_whole and not results.failed, "durationMs": round((time.monotonic() - began) * 1000)}
-    noted = keep_run(Runs(store, bundle.root), {**outcome, "rows": counts, "out": str(out)})
+    kept = {**outcome, "rows": counts, "out": str(out), "profiles": sorted(results.profiles)}
+    kept |= {"error": stopped_for["error"]} if results.remaining and stopped_for else {}
+    noted = keep_run(Runs(store, bundle.root), kept, failures)
     mapped = {"workflow": name, **outcome, "out": str(out), **counts, "inFlight": sorted(results.in_flight), **noted}
     mapped |= {"record": str(record)} if writer else {}
     mapped |= {"retried": results.retried} if retry_failed else {}

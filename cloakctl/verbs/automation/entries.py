@@ -70,10 +70,10 @@ def library(call: Call) -> "Library":
     return Library(call.home)
 
 
-def keep_run(runs: Runs, run: Result) -> Result:
+def keep_run(runs: Runs, run: Result, failures: list[Result] | None = None) -> Result:
     """The work is done by now, so a record that cannot be written must not turn it into a failure."""
     try:
-        return runs.add(run)
+        return runs.add(run, failures)
     except (OSError, BadFormat) as error:
         return {"notice": f"The run was not recorded. {explain(error).message}"}
 

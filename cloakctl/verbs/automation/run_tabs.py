@@ -1,5 +1,6 @@
 """The keeper's half of a run's tabs: held ones are let go, and owned ones are closed however the runner ends."""
 
+import base64
 import contextlib
 from typing import Annotated, Any
 
@@ -7,10 +8,12 @@ from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, Result, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.secrets import scrub_url
 from registry.errors import CloakError
 from registry.processes import ProcessId
 
 _POLL_SECONDS = 0.25
+_JPEG_QUALITY = 60
 _watches: dict[str | None, Any] = {}  # By owner. The event loop holds tasks only weakly.
 
 
@@ -19,6 +22,13 @@ async def keeper_end_run(call: Call, keeper: Keeper) -> Result:
     from cloakctl.skills.active_runs import end_run
 
     return {"sent": end_run(call.caller.run or "")}
+
+
+@verb("keeper masked-screenshot", Effect.READS, hidden=True, queued=False)
+async def keeper_masked_screenshot(call: Call, keeper: Keeper) -> Result:
+    async with keeper.tabs.hold(call) as tab:
+        image = tab.can("layout") and not tab.dialog and await tab.masked_screenshot(_JPEG_QUALITY)
+        return {"jpeg": base64.b64encode(image).decode(), "url": scrub_url(tab.url)} if image else {}
 
 
 @verb("keeper close-owned", Effect.WRITES, hidden=True)

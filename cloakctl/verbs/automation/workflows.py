@@ -65,6 +65,7 @@ class Ran(TypedDict):
     acted: NotRequired[bool]
     expected: NotRequired[dict[str, Any]]
     got: NotRequired[dict[str, Any]]
+    screenshot: NotRequired[str]
     stamp: NotRequired[str]
     outputPath: NotRequired[str]
 
@@ -223,7 +224,7 @@ def wf_runs(
     runs = Runs(store := library(call), store.require(name))
     found = runs.latest(limit) if output is None else [runs.read(output, whole=True)]
     if (allowed := call.gates.profiles) is not None:  # Outputs hold what a profile's pages showed.
-        found = [run for run in found if run.get("profile") in (None, *allowed)]
+        found = [run for run in found if {run.get("profile"), *run.get("profiles", ())} <= {None, *allowed}]
     result: RunList = {"workflow": name, "runs": found, "shown": len(found), "total": len(runs.stamps())}
     if output is not None and found:
         result["outputs"] = found[0].pop("outputs", None)

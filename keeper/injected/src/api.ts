@@ -41,6 +41,7 @@ import { pageAlerts } from './page/alerts';
 import { content, inspect } from './page/content';
 import { fetchBegin, fetchEnd, fetchPart, fetchRead } from './page/fetch';
 import { describeForms, identifyControl } from './page/forms';
+import { maskTexts, removeMasks, unmaskedTexts } from './page/masking';
 import { addStyle, drawMarks, highlight } from './page/overlay';
 import { snapshot } from './page/snapshot';
 import { loginChanges } from './page/storage';
@@ -72,6 +73,9 @@ export const METHODS = {
   inspect,
   highlight,
   drawMarks,
+  unmaskedTexts,
+  maskTexts,
+  removeMasks,
   loginChanges,
   waitForMutation,
   viewport,
