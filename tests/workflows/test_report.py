@@ -76,6 +76,18 @@ def test_a_screenshot_does_not_depend_on_a_secret(shared, page, site):
     assert picture("k3yAlpha91", True) == picture("zz8Omega47", True)
 
 
+def test_a_password_that_was_typed_before_the_run_is_hidden_too(shared, page, show):
+    shared.wf_save("later", code=source("ctx.inspect('url')\n1 / 0"))
+
+    def picture(password):
+        show("<input type=password oninput='echo.textContent = value; this.type = `text`'><p id=echo>")
+        page.act("fill", selector="input", text=password)
+        page.exec("document.activeElement.blur()")
+        return Path(shared.wf_run("later", profile="shared")["screenshot"]).read_bytes()
+
+    assert picture("first-pa55") == picture("a-longer-0ne")
+
+
 @pytest.mark.parametrize(
     ("body", "meta"),
     [
