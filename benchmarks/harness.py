@@ -25,7 +25,7 @@ def workplace() -> Iterator[Site]:
         try:
             yield site
         finally:
-            cloakctl.Client().close(all=True)
+            cloakctl.Client().close(all=True, force=True)
 
 
 def run(*argv: str) -> str:

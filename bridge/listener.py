@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bridge.interfaces import SharedBrowser
 from bridge.tokens import Tokens, new_token
@@ -24,6 +24,12 @@ class BridgeListener:
 
         asyncio.get_running_loop().remove_reader(self._socket)
         self._serving = asyncio.create_task(serve_bridge(self._socket, self._browser, self.tokens))
+
+    def serve_views_on(self, sock: socket.socket) -> Callable[[], object]:
+        """One more port, which takes no guests. Returns how to close it."""
+        from bridge.server import serve_bridge
+
+        return asyncio.create_task(serve_bridge(sock, self._browser, self.tokens, takes_guests=False)).cancel
 
     def endpoint(self, token: str | None = None) -> str:
         return f"ws://127.0.0.1:{self.port}/devtools/browser/{token or self.tokens.guest}"

@@ -1,69 +1,81 @@
-"""The live view: one page, and a socket that carries JPEG frames out and the user's input in."""
+"""The live view's socket: JPEG frames and the state go out, and the person's input comes in."""
 
 import asyncio
-import base64
 import contextlib
-import functools
-import hashlib
-import math
-from collections.abc import Awaitable
-from pathlib import Path
+import logging
+import time
+from collections import deque
+from collections.abc import Coroutine
+from typing import Any
 
 import orjson
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
 
+from bridge import live_commands
 from bridge.interfaces import LiveViewSource, Message
-from registry.errors import CloakError, DialogOpen
+from bridge.live_commands import BadCommand
+from bridge.live_pages import ending, page
+from registry.errors import DialogOpen, explain, is_bug
+
+__all__ = ["page", "show"]
+
+log = logging.getLogger(__name__)
 
 _STATE_SECONDS = 0.1
-_COMMAND_SECONDS = 10
+_BEAT_SECONDS = 0.4
+_STALE_SECONDS = 4  # Input that a stall held up for this long was aimed at a picture that may have changed.
+_GONE_SECONDS = 15
+_COMMAND_SECONDS = 15
+_DRAIN_SECONDS = 2
 _QUEUED_INPUTS = 2000
-_PASTE_CHARS = 100_000
-_INPUT = ("pointer", "wheel", "key", "paste")
+_FRAMES_IN_FLIGHT = 2
 
 
-@functools.cache
-def page() -> tuple[bytes, dict[str, str]]:
-    """The page and its headers. Nothing but its own script and style may run, and nothing may frame it."""
-    folder = Path(__file__).with_name("live")
-    style, script = ((folder / name).read_text() for name in ("view.css", "view.js"))
-    markup = (folder / "view.html").read_text().replace("/*style*/", style).replace("/*script*/", script)
-    style_hash, script_hash = (base64.b64encode(hashlib.sha256(t.encode()).digest()).decode() for t in (style, script))
-    policy = (
-        f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; img-src data:;"
-        " connect-src 'self'; form-action 'none'; frame-ancestors 'none'"
-    )
-    headers = {"Content-Type": "text/html; charset=utf-8", "Referrer-Policy": "no-referrer"}
-    return markup.encode(), {**headers, "Content-Security-Policy": policy}
-
-
-async def show(socket: ServerConnection, view: LiveViewSource) -> None:
-    await _Viewer(socket, view).run()
+async def show(socket: ServerConnection, view: LiveViewSource, viewer_id: str = "") -> None:
+    await _Viewer(socket, view, viewer_id).run()
 
 
 class _Viewer:
-    def __init__(self, socket: ServerConnection, view: LiveViewSource) -> None:
+    def __init__(self, socket: ServerConnection, view: LiveViewSource, viewer_id: str) -> None:
+        self.id = viewer_id or str(socket.id)
         self._socket = socket
         self._view = view
         self._jpeg: bytes | None = None  # Only the newest waits, so a slow link skips frames and never lags.
+        self._in_flight = 0
         self._wake = asyncio.Event()
-        self._inputs: asyncio.Queue[Message] = asyncio.Queue(_QUEUED_INPUTS)
+        self._inputs: deque[Message] = deque()
+        self._has_input = asyncio.Event()
+        self._is_drained = asyncio.Event()
+        self._is_drained.set()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._replaced = asyncio.Event()
 
     async def run(self) -> None:
-        stop_watching = self._view.watch(self._on_frame)
-        ends = [asyncio.create_task(work) for work in (self._push(), self._listen(), self._drain_inputs())]
+        leave = self._view.join(self)
+        works = (self._beat(), self._push(), self._listen(), self._drain_inputs(), self._replaced.wait())
+        ends = [asyncio.create_task(work) for work in works]
         try:
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            stop_watching()
+            leave()
             for task in (*ends, *self._tasks):
                 task.cancel()
 
-    def _on_frame(self, jpeg: bytes) -> None:
+    def show(self, jpeg: bytes) -> None:
         self._jpeg = jpeg
         self._wake.set()
+
+    def tell(self, message: Message) -> None:
+        self._start(self._send(message))
+
+    def disconnect(self) -> None:
+        self._replaced.set()
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
 
     async def _send(self, document: Message) -> None:
         with contextlib.suppress(ConnectionClosed):
@@ -72,73 +84,99 @@ class _Viewer:
     async def _push(self) -> None:
         last_sent = None
         with contextlib.suppress(ConnectionClosed):
-            while not self._view.ended:
+            while not (reason := self._view.ended):
                 self._wake.clear()
                 if (state := self._view.state()) != last_sent:
                     await self._send({"state": (last_sent := state)})
-                jpeg, self._jpeg = self._jpeg, None
-                if jpeg:
+                if self._jpeg and self._in_flight < _FRAMES_IN_FLIGHT:
+                    jpeg, self._jpeg = self._jpeg, None
                     await self._socket.send(jpeg)
+                    self._in_flight += 1
+                    self._start(self._await_arrival())
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), _STATE_SECONDS)
-            await self._send({"ended": self._view.ended})
+                    async with asyncio.timeout(_STATE_SECONDS):
+                        await self._wake.wait()
+            await self._send({"ended": reason, "ending": ending(reason)})
+
+    async def _await_arrival(self) -> None:
+        """A pong comes after all that was sent before its ping. Without this, the kernel would queue old frames."""
+        with contextlib.suppress(ConnectionClosed):
+            await (await self._socket.ping())
+            self._in_flight -= 1
+            self._wake.set()
+
+    async def _beat(self) -> None:
+        """Each beat follows a pong, so it tells the view that both directions work."""
+        with contextlib.suppress(ConnectionClosed, TimeoutError):
+            while True:
+                await self._send({"beat": time.monotonic()})
+                await asyncio.sleep(_BEAT_SECONDS)
+                async with asyncio.timeout(_GONE_SECONDS):
+                    await (await self._socket.ping())
 
     async def _listen(self) -> None:
-        """Input keeps its order. The rest must not wait behind a page that is stuck."""
-        with contextlib.suppress(ConnectionClosed, ValueError, KeyError, TypeError, asyncio.QueueFull):
-            async for data in self._socket:
-                command = orjson.loads(data)
-                if command["do"] in _INPUT:
-                    self._inputs.put_nowait(command)
-                else:
-                    self._tasks.add(task := asyncio.create_task(self._execute(command)))
-                    task.add_done_callback(self._tasks.discard)
+        with contextlib.suppress(ConnectionClosed):
+            try:
+                async for data in self._socket:
+                    self._receive(orjson.loads(data))
+            except (orjson.JSONDecodeError, BadCommand):
+                await self._refuse()
+
+    async def _refuse(self) -> None:
+        await self._socket.close(CloseCode.UNSUPPORTED_DATA, "That is not a command.")
+
+    def _receive(self, command: Any) -> None:
+        if not isinstance(command, dict) or "do" not in command or len(self._inputs) >= _QUEUED_INPUTS:
+            raise BadCommand
+        beat = command.get("beat")
+        is_stale = isinstance(beat, int | float) and time.monotonic() - beat > _STALE_SECONDS
+        if is_stale and not live_commands.is_release(command):
+            self._fail(command, "The connection stalled, so your last input was not sent to the page.")
+        elif command["do"] not in live_commands.INPUT:
+            self._start(self._execute(command))
+        elif self._inputs and (both := live_commands.merged(self._inputs[-1], command)):
+            self._inputs[-1] = both
+        else:
+            self._inputs.append(command)
+            self._has_input.set()
+            self._is_drained.clear()
 
     async def _drain_inputs(self) -> None:
-        while True:
-            command = await self._inputs.get()
-            superseded = command["do"] == "pointer" and command.get("button") is None and self._inputs.qsize() > 2
-            if not superseded:
-                await self._execute(command)
+        while await self._has_input.wait():
+            self._has_input.clear()
+            while self._inputs:
+                await self._execute(self._inputs.popleft())
+            self._is_drained.set()
+
+    def _fail(self, command: Message, why: str) -> None:
+        self.tell({"error": why, "answers": command.get("call")})
 
     async def _execute(self, command: Message) -> None:
+        """A command with a `call` number gets an answer."""
+        if not (controls := self._view.controls):
+            self._fail(command, "This link is only for watching.")
+            return
+        answer = None
         try:
-            await asyncio.wait_for(self._begin(command), _COMMAND_SECONDS)
+            if not live_commands.is_move(command):
+                controls.input_from(self)
+            if command["do"] not in live_commands.INPUT:  # Done, say, comes after the keys that were typed before it.
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._is_drained.wait(), _DRAIN_SECONDS)
+            async with asyncio.timeout(_COMMAND_SECONDS):
+                answer = await live_commands.execute(controls, command)
         except DialogOpen:  # The state shows it.
             pass
-        except CloakError as error:
-            if command["do"] not in _INPUT:
-                await self._send({"error": error.message})
+        except BadCommand:
+            await self._refuse()
         except TimeoutError:
-            await self._send({"error": "The page is not answering."})
-        except (ValueError, KeyError, TypeError, OverflowError):
-            await self._socket.close(1003, "That is not a command.")
-
-    def _begin(self, command: Message) -> Awaitable[None]:
-        view = self._view
-
-        def number(name: str) -> float:
-            if not math.isfinite(value := float(command[name])):
-                raise ValueError(name)
-            return value
-
-        match command["do"]:
-            case "pointer":
-                button = None if command.get("button") is None else int(command["button"])
-                count = int(command.get("count", 1))
-                return view.pointer(number("x"), number("y"), button, bool(command.get("down")), count)
-            case "wheel":
-                return view.wheel(number("x"), number("y"), number("dx"), number("dy"))
-            case "key":
-                return view.key(str(command["key"]), bool(command["down"]))
-            case "paste":
-                return view.paste(str(command["text"])[:_PASTE_CHARS])
-            case "go":
-                return view.go(str(command["url"]) if "url" in command else int(command["step"]))
-            case "tab":
-                return view.tab(str(command["action"]), str(command.get("id")))
-            case "answer":
-                return view.answer(bool(command["accept"]), str(command.get("text", "")))
-            case "done":
-                return asyncio.shield(view.finish("done"))
-        raise ValueError(command["do"])
+            self._fail(command, "The page is not answering.")
+            return
+        except Exception as error:
+            if is_bug(error):
+                log.exception("a command of the live view failed")
+            if command["do"] not in live_commands.UNREPORTED:
+                self._fail(command, explain(error).message)
+                return
+        if "call" in command:
+            self.tell({"answers": command["call"], "answer": answer})

@@ -3,6 +3,7 @@
 import logging
 from http import HTTPStatus
 from socket import socket as Socket
+from urllib.parse import parse_qs
 
 import orjson
 from websockets.asyncio.server import ServerConnection, serve
@@ -10,7 +11,7 @@ from websockets.datastructures import Headers
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
-from bridge import live_view
+from bridge import live_pages, live_view
 from bridge.access import Allowed, Denied, Endpoint, Handshake, authorize
 from bridge.channel import WebSocketChannel
 from bridge.interfaces import SharedBrowser
@@ -25,8 +26,8 @@ _quiet = logging.getLogger("websockets.bridge")
 _quiet.disabled = True  # It would log request paths, which hold tokens, and a traceback for each port scan.
 
 
-async def serve_bridge(sock: Socket, browser: SharedBrowser, tokens: Tokens) -> None:
-    server = _Server(browser, tokens)
+async def serve_bridge(sock: Socket, browser: SharedBrowser, tokens: Tokens, *, takes_guests: bool = True) -> None:
+    server = _Server(browser, tokens, takes_guests)
     options = {"max_size": MAX_MESSAGE_BYTES, "max_queue": 4, "ping_interval": None, "close_timeout": 1}
     async with serve(
         server.connected,
@@ -50,19 +51,30 @@ def _json(status: int, document: object) -> Response:
 
 
 class _Server:
-    def __init__(self, browser: SharedBrowser, tokens: Tokens) -> None:
+    def __init__(self, browser: SharedBrowser, tokens: Tokens, takes_guests: bool) -> None:
         self._browser = browser
+        self._takes_guests = takes_guests
         self._tokens = tokens
 
     def _authorize(self, request: Request) -> Allowed | Denied:
         tokens, named = self._tokens, request.headers.get_all
         handshake = Handshake(request.path, named("Host"), named("Origin"), named("Authorization"))
-        return authorize(handshake, [tokens.guest, *tokens.observers], tokens.live_views)
+        guests = [tokens.guest, *tokens.observers] if self._takes_guests else []
+        return authorize(handshake, guests, tokens.live_views, tokens.public_urls)
+
+    def _refusal(self, request: Request, denied: Denied) -> Response:
+        document: dict[str, object] = {"error": denied.reason, "code": "not_allowed", "hint": _HINT}
+        if denied.link is not None:
+            reason = self._tokens.ended_links.get(denied.link, "unknown") if denied.status == 401 else "foreign"
+            if "application/json" not in "".join(request.headers.get_all("Accept")):
+                return _response(denied.status, *live_pages.ended_page(reason))
+            document |= {"ended": reason, "ending": live_pages.ending(reason)}
+        return _json(denied.status, document)
 
     async def requested(self, _socket: ServerConnection, request: Request) -> Response | None:
         access, browser = self._authorize(request), self._browser
         if isinstance(access, Denied):
-            return _json(access.status, {"error": access.reason, "code": "not_allowed", "hint": _HINT})
+            return self._refusal(request, access)
         devtools = f"ws://{request.headers['Host']}/devtools"
         try:
             match access.endpoint:
@@ -74,7 +86,12 @@ class _Server:
                     pages = [{**p, "type": "page", "webSocketDebuggerUrl": link.format(**p)} for p in browser.pages()]
                     return _json(200, pages)
                 case Endpoint.VIEW:
-                    return _response(200, *live_view.page())
+                    in_folder = request.path.partition("?")[0].endswith("/")
+                    return _response(200, *live_pages.page("./" if in_folder else f"{access.token}/"))
+                case Endpoint.VIEW_FILE:
+                    found = live_pages.asset(access.page or "")
+                    missing = {"error": "There is no such file.", "code": "not_found", "hint": "Reload the page."}
+                    return _response(200, *found) if found else _json(404, missing)
                 case Endpoint.PAGE if not any(page["id"] == access.page for page in browser.pages()):
                     return _json(
                         404, {"error": "There is no such page.", "code": "not_found", "hint": "See /json/list."}
@@ -89,7 +106,8 @@ class _Server:
         if isinstance(access, Denied):
             return
         if access.endpoint is Endpoint.VIEW_SOCKET:
-            await live_view.show(socket, tokens.live_views[access.token])
+            viewer = parse_qs(socket.request.path.partition("?")[2]).get("viewer", [""])[0]
+            await live_view.show(socket, tokens.live_views[access.token], viewer)
             return
         channel = WebSocketChannel(socket)
         tokens.channels[channel] = access.token

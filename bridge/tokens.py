@@ -16,6 +16,8 @@ class Tokens:
         self.guest = new_token()
         self.observers: dict[str, str] = {}  # From a token that shows one page, to that page.
         self.live_views: dict[str, LiveViewSource] = {}
+        self.ended_links: dict[str, str] = {}  # From the token of a live view that has ended, to how it ended.
+        self.public_urls: dict[str, str] = {}  # By a live view's token.
         self.channels: dict[GuestChannel, str] = {}  # From each connected guest to its token.
 
     def rotate(self) -> None:

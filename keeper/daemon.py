@@ -28,6 +28,7 @@ from keeper.server import CallServer
 from keeper.supervisor import Supervisor
 from keeper.tabs.entry import TabEntry
 from keeper.tabs.manager import TabManager
+from registry.handoffs import SavedLinks
 from registry.journal import Journal
 from registry.locks import KeeperLock
 
@@ -52,11 +53,12 @@ class Daemon:
         tabs.on_page_attached.append(self._follow_tab)
         passkeys = PasskeyManager(profile)
         self._supervisor = Supervisor(spec, lock, self._logins, passkeys, tabs)
-        self._bridge = BridgeHost(self._supervisor, tabs)
+        links = SavedLinks(profile)
+        self._bridge = BridgeHost(self._supervisor, tabs, links.port)
         tabs.before_input = self._bridge.claim_page
         listener = self._bridge.listener
         spec.own_ports.add(listener.port)
-        self._handoff = HandoffManager(self._supervisor, tabs, self._logins, listener)
+        self._handoff = HandoffManager(self._supervisor, tabs, self._logins, listener, links, spec, secrets)
         context = RecordingContext(tabs, secrets, listener.observer_endpoint)
         self._recordings: dict[type[Feature], Recordings] = {
             kind: Recordings(context, kind.verb) for kind in (HarRecorder, ScreenRecorder, TraceRecorder)
@@ -78,11 +80,12 @@ class Daemon:
     async def run(self, first: Launch, seconds: float, on_ready: Callable[[], None]) -> None:
         loop = asyncio.get_running_loop()
         self._server = CallServer(
-            self._profile, self._secrets, self._api.dispatch, on_outdated=lambda: self._begin_stop("upgrade")
+            self._profile, self._secrets, self._api.dispatch, on_outdated=self._make_way_for_upgrade
         )
         await self._egress.start()
         await self._supervisor.start(first, seconds)
         self._profile.remember(self._options.document())
+        self._handoff.restore()
         self._tabs.save()
         self._server.start(listen_for_callers(self._lock.socket_path))
         self._bridge.listener.start()
@@ -99,6 +102,11 @@ class Daemon:
             self._housekeeping()
         await self._stopping
         await self._server.changed.until(lambda: not self._server.calls, _REPLY_SECONDS)
+
+    def _make_way_for_upgrade(self) -> bool:
+        if not self._handoff.is_pausing:
+            self._begin_stop("upgrade")
+        return bool(self._stopping)
 
     def _follow_tab(self, entry: TabEntry, opener: TabEntry | None) -> None:
         assert entry.page
@@ -126,7 +134,7 @@ class Daemon:
 
     @property
     def _in_use(self) -> bool:
-        has_guests = self._bridge.listener.tokens.channels or self._handoff.view
+        has_guests = self._bridge.listener.tokens.channels or self._handoff.has_links
         return bool(self._server.in_use or has_guests) or any(each.busy for each in self._recordings.values())
 
     def _begin_stop(self, reason: str | None) -> asyncio.Task[None]:
@@ -144,6 +152,7 @@ class Daemon:
         for task in server.working:
             task.cancel()
         try:
+            await self._handoff.stop(for_good=self._stop_reason is None)
             await asyncio.gather(*(each.close() for each in self._recordings.values()))
             await self._supervisor.stop()
         finally:

@@ -42,7 +42,7 @@ class CallServer:
         profile: Profile,
         secrets: Secrets,
         dispatch: Callable[[Call], Awaitable[Result]],
-        on_outdated: Callable[[], object],
+        on_outdated: Callable[[], bool],  # Whether the keeper now leaves.
     ) -> None:
         self.calls: dict[asyncio.Task[None], Call] = {}
         self.changed = Signal()
@@ -127,9 +127,7 @@ class CallServer:
     def _outdated(self, their_version: str) -> bool:
         """An older client is served as it is, so two installs on one machine never take turns restarting it."""
         outdated = _release(their_version) > _release(version.__version__) or _install_stamp() != self._stamp
-        if outdated:
-            self._on_outdated()
-        return outdated
+        return outdated and self._on_outdated()
 
     async def _answer(
         self, connection: socket.socket, call: Call, kind: bytes, encode: Callable[[Result], bytes]

@@ -52,6 +52,10 @@ class Supervisor:
     def browser_pid(self) -> int | None:
         return self._launch.pid if self._up else None
 
+    @property
+    def is_up(self) -> bool:
+        return self._up and not self.driver.gone.is_set()
+
     async def start(self, first: Launch, seconds: float) -> None:
         await self._connect(first, seconds)
         self._watching = background(self._watch())
@@ -59,7 +63,7 @@ class Supervisor:
     async def ready(self) -> None:
         """Returns only once the browser is known to live, so that a call is never spent on one that has just died."""
         while True:
-            await self._changed.until(lambda: self.ended or (self._up and not self.driver.gone.is_set()))
+            await self._changed.until(lambda: self.ended or self.is_up)
             if self.ended:
                 hint = Hint("Run ", command("open", profile=self._spec.profile.name), ".")
                 raise self._failure or Crashed("The browser has exited.", hint)

@@ -37,6 +37,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 ON_THE_HEADLESS_SHELL = (
     "agents",
     "fleet",
+    "live_view",
     "server",
     "signin",
     "skills",
@@ -80,7 +81,7 @@ def checked_home(path):
         yield path
     finally:
         try:
-            cloakctl.Client(home=path).close(all=True)
+            cloakctl.Client(home=path).close(all=True, force=True)
         finally:
             assert_none_left(path)
     for log in path.glob("profiles/*/keeper.log"):

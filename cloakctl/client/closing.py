@@ -7,15 +7,26 @@ import time
 from cloakctl import wire
 from cloakctl.client.connection import KeeperClient
 from cloakctl.contract.call import Call
+from cloakctl.contract.gates import Gate
 from registry.errors import ProfileBusy
+from registry.handoffs import SavedLinks, paused
 from registry.profiles import Profile
 
 _SILENCE_SECONDS = 1.5  # More than one beat.
 _TERM_SECONDS = 0.5
 
 
-def close_profile(call: Call, profile: Profile) -> bool:
+def require_no_handoff(call: Call, profile: Profile, *, force: bool = False) -> None:
+    """For whatever ends a browser. It reads the disk, so it holds when the keeper is dead or stuck too."""
+    if SavedLinks(profile).holds_back(call.caller.owner):
+        if not force:
+            raise paused(profile.name, can_force="force" in call.verb.params)
+        call.gates.require(Gate.EXPORT, "--force during a handoff")  # As `handoff --done` does.
+
+
+def close_profile(call: Call, profile: Profile, *, force: bool = False) -> bool:
     """Ask, then terminate, then kill. Returns whether the profile was open."""
+    require_no_handoff(call, profile, force=force)
     client = KeeperClient(profile)
     was_open = profile.is_open()
     while call.remaining() > 0:

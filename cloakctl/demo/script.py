@@ -75,7 +75,7 @@ def play(call: Call, say: Callable[[str], None], open_flags: list[str]) -> list[
         finally:
             if profile.exists:
                 with shielded():
-                    close_profile(call, profile)
+                    close_profile(call, profile, force=True)
     return shell.commands
 
 

@@ -58,6 +58,7 @@ class OpenArguments(TypedDict, total=False):
     create: bool
     url: str
     switch: bool
+    force: bool
     engine: str
     browser: str
     headed: bool
@@ -134,7 +135,8 @@ class ProfileVerbs(SdkBase):
         return cast("cloakctl.verbs.pages.clipboard.ClipboardResult", self._call("clipboard", locals()))
 
     def close(
-        self, *, all: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+        self, *, all: bool | None = None, force: bool | None = None, timeout: float | None = None,
+        request_id: str | None = None,
     ) -> cloakctl.verbs.lifecycle.Closed:
         """Stop a profile's browser. The login stays and the tabs do not."""
         return cast("cloakctl.verbs.lifecycle.Closed", self._call("close", locals()))
@@ -250,7 +252,8 @@ class ProfileVerbs(SdkBase):
     def handoff(
         self, *, wait: bool | None = None, done: bool | None = None, until_text: str | None = None,
         until_url: str | None = None, note: str | None = None, ttl: float | None = None, tab: str | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        watch: bool | None = None, public_url: str | None = None, port: int | None = None, timeout: float | None = None,
+        request_id: str | None = None,
     ) -> cloakctl.verbs.sharing.HandedOff:
         """Give a person a live view of the browser, to sign in or answer a challenge."""
         return cast("cloakctl.verbs.sharing.HandedOff", self._call("handoff", locals()))
@@ -349,7 +352,7 @@ class ProfileVerbs(SdkBase):
 
     def open(
         self, *, create: bool | None = None, url: str | None = None, switch: bool | None = None,
-        engine: str | None = None, browser: str | None = None, headed: bool | None = None,
+        force: bool | None = None, engine: str | None = None, browser: str | None = None, headed: bool | None = None,
         browser_arg: builtins.list[str] | None = None, allow_localhost: bool | None = None,
         allow_private_network: bool | None = None, allowed_hosts: builtins.list[str] | None = None,
         allowed_origins: builtins.list[str] | None = None, idle: float | None = None, stealth: bool | None = None,
@@ -537,8 +540,8 @@ class ClientVerbs(SdkBase):
         return cast("cloakctl.verbs.context.Capabilities", self._call("capabilities", locals()))
 
     def close(
-        self, profile: str | None = None, *, all: bool | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        self, profile: str | None = None, *, all: bool | None = None, force: bool | None = None,
+        timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.lifecycle.Closed:
         """Stop a profile's browser. The login stays and the tabs do not."""
         return cast("cloakctl.verbs.lifecycle.Closed", self._call("close", locals()))
@@ -793,7 +796,7 @@ class ClientVerbs(SdkBase):
         self, name: str, *, profile: str, description: str | None = None, site: str | None = None,
         timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.automation.skills.Started:
-        """Start noting the verbs that are run on a profile, from any caller, until `skill stop`."""
+        """Start noting the verbs that are run on a profile, from any caller or the live view, until `skill stop`."""
         return cast("cloakctl.verbs.automation.skills.Started", self._call("skill record", locals()))
 
     def skill_rename(

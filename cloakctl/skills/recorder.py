@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 import orjson
@@ -28,6 +28,9 @@ _OF_THE_MOMENT = ("profile", "tab", "frame", "request_id")
 class StepCapture:
     """One call, while its profile is recording."""
 
+    # Ends the step that a person is in the middle of, such as typing in a field, so that it is noted in its place.
+    unfinished: ClassVar[Callable[[], Awaitable[None]] | None] = None
+
     def __init__(self, call: Call, recording: SkillRecording) -> None:
         self._call = call
         self._recording = recording
@@ -38,7 +41,15 @@ class StepCapture:
         wanted = call.verb.is_recorded(call.args)
         return cls(call, recording) if wanted and (recording := SkillRecording(profile)).active else None
 
+    @classmethod
+    async def finish_previous(cls) -> None:
+        finish, cls.unfinished = cls.unfinished, None
+        if finish:
+            await finish()
+
     async def record(self, tab: Tab | None, args: Result, run: Callable[[Result], Awaitable[Result]]) -> Result:
+        """The arguments are noted as `run` leaves them, so it may fill in what was not known at the start."""
+        await self.finish_previous()
         verb = self._call.verb
         if has_outcome(verb) or not tab:
             await OutcomeRecorder.conclude()

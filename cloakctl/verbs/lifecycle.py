@@ -2,10 +2,11 @@
 
 import contextlib
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, NotRequired, TypedDict, cast
 
 from cloakctl import wire
-from cloakctl.client.closing import close_profile
+from cloakctl.client.closing import close_profile, require_no_handoff
 from cloakctl.client.connection import KeeperClient, unanswered
 from cloakctl.client.dispatch import nested
 from cloakctl.contract.browser.keeper import Keeper
@@ -26,6 +27,8 @@ from registry.profiles import Profile, all_profiles
 
 _ANSWER_SECONDS = 0.5
 _CLOSED_AT_ONCE = 4  # More would starve each other of the moment that they get to save the login.
+
+Force = Annotated[bool, Arg("Do it even while a person has the browser.")]
 
 
 class Opened(TypedDict):
@@ -73,6 +76,7 @@ def open_profile(
     switch: Annotated[
         bool, Arg("Let --engine or --browser move the profile, with its login.", gate=Gate.LAUNCH)
     ] = False,
+    force: Annotated[bool, Arg("Restart the browser, if need be, even while a person has it.")] = False,
     options: OpenOptions,
 ) -> Opened:
     """Start a profile's browser, or attach to it if it is running.
@@ -162,6 +166,7 @@ def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> R
             return _joined(result, {"reattached": not started}, _ignored(profile, differing))
         if given.headed:
             require_display()
+        require_no_handoff(call, profile, force=call.args.get("force", False))
         with contextlib.suppress(wire.NotDelivered, wire.Unanswered):
             client.control(call, "keeper stop", wire.silence_limit(_left(call)), reason="options", timeout=_left(call))
 
@@ -205,6 +210,7 @@ def close(
     profile: Annotated[str | None, Arg("The profile.")] = None,
     *,
     all: Annotated[bool, Arg("Close every open profile.")] = False,
+    force: Force = False,
 ) -> Closed:
     """Stop a profile's browser. The login stays and the tabs do not.
 
@@ -218,23 +224,23 @@ def close(
         )
     if profile is not None:
         remote = _is_remote(call.profile.require())
-        closed = close_profile(call, call.profile)
+        closed = close_profile(call, call.profile, force=force)
         return (
             {"profile": profile, "closed": closed, "detached": closed}
             if remote
             else {"profile": profile, "closed": closed}
         )
-    return _close_all(call)
+    return _close_all(call, force)
 
 
-def _close_all(call: Call) -> Closed:
+def _close_all(call: Call, force: bool) -> Closed:
     """Side by side, so that one which is stuck takes no time from the others."""
     import contextvars
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_CLOSED_AT_ONCE) as pool:
         closing = {
-            each.name: pool.submit(contextvars.copy_context().run, close_profile, call, each)
+            each.name: pool.submit(contextvars.copy_context().run, partial(close_profile, call, each, force=force))
             for each in visible_profiles(call)
         }
     failures = {name: explain(error) for name, work in closing.items() if (error := work.exception())}

@@ -4,7 +4,7 @@ import contextlib
 from typing import Annotated, NotRequired, TypedDict, cast
 
 from cloakctl import wire
-from cloakctl.client.closing import close_profile
+from cloakctl.client.closing import close_profile, require_no_handoff
 from cloakctl.client.connection import KeeperClient
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
@@ -162,6 +162,7 @@ def remove_profile(
     stored = call.profile
     if not stored.exists:
         return {"profile": profile, "removed": False, "existed": False}
+    require_no_handoff(call, stored, force=force)
     lock = KeeperLock(stored)
     if lock.holder():
         if not force:
@@ -169,7 +170,7 @@ def remove_profile(
                 f"Profile {profile!r} is running.",
                 Hint("Run ", command("profiles rm", profile=profile).with_flags(force=True), "."),
             )
-        close_profile(call, stored)
+        close_profile(call, stored, force=True)
     with lock, contextlib.suppress(FileNotFoundError):  # Closing an ephemeral profile has removed it.
         stored.remove()
     return {"profile": profile, "removed": True, "existed": True}

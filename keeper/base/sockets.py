@@ -16,8 +16,8 @@ _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST = 4, 20, 1
 _UID_OFFSET = 80
 
 
-def listen_on_loopback() -> socket.socket:
-    return socket.create_server(("127.0.0.1", 0), backlog=_BACKLOG)
+def listen_on_loopback(port: int = 0) -> socket.socket:
+    return socket.create_server(("127.0.0.1", port), backlog=_BACKLOG)
 
 
 def listen_for_callers(path: Path) -> socket.socket:

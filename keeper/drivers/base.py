@@ -275,6 +275,8 @@ class Page(HasFeatures, ABC):
         self.dialog: Dialog | None = None
         self.dialog_capture: asyncio.Task[None] | None = None  # Reads the page's storage while that dialog blocks it.
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
+        self.is_attended = False  # A person has it in the live view, and answers its dialogs whatever the policy.
+        self.on_download: Callable[[Download], None] = lambda download: None
         # What no result has mentioned yet.
         self.popups: deque[Page] = deque(maxlen=_UNREPORTED)
         self.downloads: deque[Download] = deque(maxlen=_UNREPORTED)
@@ -300,18 +302,24 @@ class Page(HasFeatures, ABC):
             reporter = self.opener
         reporter = next((page for page in self.opener_chain() if page.expects_download), reporter)
         reporter.downloads.append(download)
+        reporter.on_download(download)
         reporter.changed.fire()
         return reporter
 
     def dialog_opened(self, dialog: Dialog) -> None:
         policy, text = self.dialog_policy
-        if policy == "ask":
+        if policy == "ask" or self.is_attended:
             self.dialog, self.dialog_capture = dialog, None
             self.interrupt(self.dialog_error())
         else:
             self.handled_dialogs.append({**dialog, "handled": policy})
             background(self.answer_dialog(policy == "accept", dialog.get("defaultValue") if text is None else text))
         self.changed.fire()
+
+    def stop_attending(self) -> None:
+        self.is_attended = False
+        if self.dialog and self.dialog_policy[0] != "ask":
+            self.dialog_opened(self.dialog)
 
     def beforeunload_answered(self, accepted: bool) -> None:
         self.main.requested_at = next_seq() if accepted else 0

@@ -6,6 +6,7 @@ The features that verbs use are declared in `cloakctl.contract.browser`.
 import contextlib
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from bridge.interfaces import GuestChannel, GuestConnection, Message
@@ -41,6 +42,22 @@ class Authenticator(Feature):
     @abstractmethod
     async def settled(self) -> None:
         """Wait until every tab has its authenticator."""
+
+
+@dataclass(frozen=True)
+class AuthChallenge:
+    page: Page
+    origin: str
+    realm: str
+    answer: Callable[[tuple[str, str] | None], None]  # A user and password, or None to cancel.
+
+
+class HttpAuth(Feature):
+    ability = "handoff"
+
+    @abstractmethod
+    async def intercept(self, take: Callable[[AuthChallenge], bool]) -> Callable[[], None]:
+        """Offer each page's HTTP password prompt to `take`, which says whether it will answer. Returns how to stop."""
 
 
 class TabOwnership(Protocol):

@@ -14,8 +14,12 @@ from registry.compat import keep_released_names
 
 
 class BridgeHost(Bridge):
-    def __init__(self, supervisor: Supervisor, tabs: TabManager) -> None:
-        self.listener = BridgeListener(listen_on_loopback(), self)
+    def __init__(self, supervisor: Supervisor, tabs: TabManager, last_port: int = 0) -> None:
+        try:
+            sock = listen_on_loopback(last_port)  # So that the links which are out there keep working.
+        except OSError:
+            sock = listen_on_loopback()
+        self.listener = BridgeListener(sock, self)
         self._supervisor = supervisor
         self._tabs = tabs
         self._guests: GuestServer | None = None

@@ -1,187 +1,164 @@
-"""The browser as the live view shows it: one tab at a time, on any driver."""
+"""What one link shows: its viewers, the state that they are sent, and what became of the browser meanwhile."""
 
 import asyncio
 import contextlib
 import math
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
-from bridge.interfaces import Message
-from cloakctl.contract.browser.instruments import Camera, Picture
-from cloakctl.contract.browser.page import Button
-from cloakctl.contract.images import image_size
+from bridge.interfaces import Message, Viewer
+from cloakctl.contract.secrets import Secrets
 from keeper.base.signals import background
-from keeper.drivers.base import Page
-from keeper.drivers.keys import MODIFIERS, key_name
+from keeper.drivers.base import Driver, Page
+from keeper.guests.person.controls import Controls
+from keeper.guests.screen import Screen
 from keeper.supervisor import Supervisor
-from keeper.tabs.entry import TabEntry
 from keeper.tabs.manager import TabManager
-from registry.errors import CloakError, NotFound, Unsupported
+from registry.compat import keep_released_names
+from registry.errors import CloakError
+from registry.handoffs import SavedLink
 
-_BUTTONS: dict[int, Button] = {0: "left", 1: "middle", 2: "right"}
-_POLL_SECONDS = 0.25
+_PAGE_SECONDS = 3
+_AWAY_SECONDS = 120  # A phone drops the connection while its owner fetches a code from another app.
+_KEPT = "The login is kept, but what was typed into the page is gone."
 
 
 class LiveView:
     def __init__(
-        self, supervisor: Supervisor, tabs: TabManager, first_tab: str, on_finish: Callable[[str], Awaitable[None]]
+        self,
+        link: SavedLink,
+        supervisor: Supervisor,
+        tabs: TabManager,
+        secrets: Secrets,
+        audience: Counter[str],  # How many are `controlling` and `watching`, through all of the profile's links.
+        on_done: Callable[[], Awaitable[None]],
     ) -> None:
-        self.ended: str | None = None
-        self.note: str | None = None
-        self.expires = 0.0
-        self.finish_with = on_finish
+        self.link = link
+        self.screen = Screen(tabs, link.tab or "", self._show)
+        self.controls = None if link.view_only else Controls(self.screen, tabs, secrets, self._warn, on_done)
         self._supervisor = supervisor
         self._tabs = tabs
-        self._tab_stack = [first_tab]  # When a popup closes, the view goes back to the tab before.
-        self._viewers: list[Callable[[bytes], None]] = []
-        self._streamed_page: Page | None = None
-        self._stream = contextlib.ExitStack()
-        self._picture: Picture | None = None
-        self._held: set[str] = set()
-        self._tabs.on_page_attached.append(self._opened)
+        self._secrets = secrets
+        self._audience = audience
+        self._role = "watching" if link.view_only else "controlling"
+        self._viewers: list[Viewer] = []
+        self._left_at = -math.inf
+        self._last_shown: tuple[Driver, str, Page] | None = None
+        self._notice: Message | None = None
+        self._is_stuck = False
+        self._refreshing = asyncio.Lock()
 
     @property
-    def entry(self) -> TabEntry | None:
-        self._tab_stack = [tab for tab in self._tab_stack if tab in self._tabs.entries] or list(self._tabs.entries)[-1:]
-        return self._tabs.entries[self._tab_stack[-1]] if self._tab_stack else None
+    def ended(self) -> str | None:
+        return self.link.ended
 
     @property
     def has_viewers(self) -> bool:
         return bool(self._viewers)
 
-    def start_at(self, tab: str) -> None:
-        self._tab_stack, self._picture = [tab], None
-
-    def _opened(self, entry: TabEntry, opener: TabEntry | None) -> None:
-        if opener and opener is self.entry:
-            self._tab_stack.append(entry.id)
-
-    async def refresh(self) -> None:
-        """Stream the shown tab, which may have changed, closed or crashed."""
-        await self._supervisor.ready()
-        await self._supervisor.driver.refresh_titles()
-        page = await self._tabs.ensure_loaded(self.entry)
-        if self._viewers and page is not self._streamed_page:
-            self._stop_stream()
-            self._streamed_page = page
-            try:
-                self._stream.callback(page.feature(Camera).watch(self._on_frame))
-            except Unsupported:
-                self._stream.callback(background(self._poll_screenshots(page)).cancel)
-            await page.activate()
-
-    async def _poll_screenshots(self, page: Page) -> None:
-        while not page.ended:
-            with contextlib.suppress(CloakError):
-                jpeg = await page.screenshot("jpeg", 70, None)
-                if not self._picture or jpeg != self._picture.jpeg:
-                    self._on_frame(Picture(jpeg, *image_size(jpeg)))
-            await asyncio.sleep(_POLL_SECONDS)
-
-    def _on_frame(self, picture: Picture) -> None:
-        self._picture = picture
-        for viewer in self._viewers:
-            viewer(picture.jpeg)
-
-    def _stop_stream(self) -> None:
-        self._stream.close()
-        self._streamed_page = None
-
-    def watch(self, on_jpeg: Callable[[bytes], None]) -> Callable[[], None]:
-        self._viewers.append(on_jpeg)
-        if self._picture:
-            on_jpeg(self._picture.jpeg)
+    def join(self, viewer: Viewer) -> Callable[[], None]:
+        for old in self._viewers:
+            if old.id == viewer.id:  # Its stalled connection would count as another person.
+                old.disconnect()
+        self._viewers.append(viewer)
+        self._audience[self._role] += 1
+        if self.screen.picture:
+            viewer.show(self.screen.picture.jpeg)
         background(self.refresh())
 
         def leave() -> None:
-            self._viewers.remove(on_jpeg)
+            self._viewers.remove(viewer)
+            self._audience[self._role] -= 1
+            self._left_at = time.monotonic()
+            if self.controls:
+                background(self.controls.release_input())
             if not self._viewers:
-                background(self._release_keys())
-                self._stop_stream()
+                self.screen.stream(None)
 
         return leave
 
-    async def _release_keys(self) -> None:
-        """A modifier that stayed down would change every later click and key."""
-        while self._held:
-            name = self._held.pop()
-            for page in [
-                entry.page for tab in self._tab_stack if (entry := self._tabs.entries.get(tab)) and entry.page
-            ]:
-                with contextlib.suppress(CloakError):
-                    await page.input.key(name, False)
+    def _show(self, jpeg: bytes) -> None:
+        for viewer in self._viewers:
+            viewer.show(jpeg)
 
-    def close(self, reason: str) -> None:
-        self.ended = reason
-        self._tabs.on_page_attached.remove(self._opened)
+    def _warn(self, text: str) -> None:
+        for viewer in self._viewers:
+            viewer.tell({"error": text})
+
+    def note_restart(self, what: str) -> None:
+        self._notice = {"at": time.time(), "text": f"{what} {_KEPT}"}
+
+    async def refresh(self) -> None:
+        """Follow the shown tab, which may have changed, closed or crashed."""
+        async with self._refreshing:
+            if self.ended or not self._supervisor.is_up:
+                return
+            try:
+                with contextlib.suppress(CloakError):
+                    async with asyncio.timeout(_PAGE_SECONDS):
+                        await self._follow()
+                self._is_stuck = False
+            except TimeoutError:
+                self._is_stuck = True
+
+    async def _follow(self) -> None:
+        screen, controls = self.screen, self.controls
+        if controls and not self._viewers and (self.link.standby or time.monotonic() - self._left_at > _AWAY_SECONDS):
+            await controls.detach()
+        if not controls:
+            screen.show(self._tabs.last_used or "")
+        if not self._viewers and not (self.link.until_text or self.link.until_url):
+            return
+        await self._supervisor.driver.refresh_titles()
+        page = await self._tabs.ensure_loaded(screen.entry)
+        self.link.tab = screen.require()[0].id
+        self._notice_restarts(self.link.tab, page)
+        if not self._viewers:
+            return
+        if page is not screen.streamed:
+            screen.stream(page)
+            if controls:
+                await page.activate()
+        if controls:
+            self._tabs.last_used = self.link.tab
+            await controls.attach(page)
+        if not page.main.loading_since:
+            await (await page.main.world()).call("title")  # A page that hangs would look like one that is still.
+
+    def _notice_restarts(self, tab: str, page: Page) -> None:
+        driver, last_tab, last_page = self._last_shown or (page.browser, tab, page)
+        if driver is not page.browser:
+            self.note_restart("The browser stopped, and was restarted.")
+        elif last_tab == tab and last_page is not page:
+            self.note_restart("The tab crashed, and was loaded again.")
+        self._last_shown = page.browser, tab, page
+
+    async def close(self) -> None:
+        """Leave the page as agents had it."""
+        if self.controls:
+            async with self._refreshing:
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self.controls.detach(for_good=True), _PAGE_SECONDS)
 
     def state(self) -> Message:
-        entry = self.entry
-        page = entry.page if entry else None
+        entry, page = self.screen.entry, self.screen.page
+        is_loading = bool(page and page.main.loading_since)
+        tabs = [{"id": s.id, "title": s.sync().title, "url": s.saved.url} for s in self._tabs.entries.values()]
+        from_pages = {"tabs": tabs, "url": entry.saved.url if entry else "", "dialog": page and page.dialog}
+        trouble = "restarting" if not self._supervisor.is_up else "stuck" if self._is_stuck and not is_loading else None
         return {
             "profile": self._tabs.profile.name,
-            "note": self.note,
-            "minutesLeft": math.ceil((self.expires - time.time()) / 60),
-            "tabs": [{"id": s.id, "title": s.sync().title, "url": s.saved.url} for s in self._tabs.entries.values()],
+            "note": self.link.note,
+            "minutesLeft": math.ceil((self.link.expires - time.time()) / 60),
+            "viewOnly": self.link.view_only,
+            "others": {role: self._audience[role] - (role == self._role) for role in ("controlling", "watching")},
             "shown": entry and entry.id,
-            "url": entry.saved.url if entry else "",
-            "loading": bool(page and page.main.loading_since),
-            "dialog": page and page.dialog,
+            "loading": is_loading,
+            "trouble": trouble,
+            "notice": self._notice,
+            **({**from_pages, **self.controls.state()} if self.controls else self._secrets.redact(from_pages)),
         }
 
-    def _page(self) -> Page:
-        if self.ended or not (entry := self.entry) or not entry.page:
-            raise NotFound("The tab is not ready.", "Try again.")
-        self._tabs.before_input(entry.page)
-        return entry.page
 
-    async def _move(self, x: float, y: float) -> Page:
-        page = self._page()
-        if not self._picture:
-            raise NotFound("Nothing is shown yet.", "Try again.")
-        await page.input.move(x * self._picture.width, y * self._picture.height)
-        return page
-
-    async def pointer(self, x: float, y: float, button: int | None, down: bool, count: int) -> None:
-        page = await self._move(x, y)
-        if button in _BUTTONS:
-            await page.input.button(_BUTTONS[button], down, count)
-
-    async def wheel(self, x: float, y: float, dx: float, dy: float) -> None:
-        await (await self._move(x, y)).input.wheel(dx, dy)
-
-    async def key(self, name: str, down: bool) -> None:
-        page, name = self._page(), key_name(name)
-        if name in MODIFIERS:
-            (self._held.add if down else self._held.discard)(name)
-        if len(name) == 1 and not name.isalpha() and self._held == {"Shift"}:
-            # On another keyboard layout, Shift made this character; ours would shift it a second time.
-            await page.input.key("Shift", False)
-            await page.input.key(name, down)
-            await page.input.key("Shift", True)
-        else:
-            await page.input.key(name, down)
-
-    async def paste(self, text: str) -> None:
-        await self._page().input.insert_text(text)
-
-    async def go(self, to: str | int) -> None:
-        page = self._page()
-        profile, options = page.spec.profile.name, page.spec.options
-        await page.goto(options.checked_url(profile, to) if isinstance(to, str) else max(-1, min(to, 1)))
-
-    async def tab(self, action: str, which: str) -> None:
-        await self._release_keys()
-        if action == "new":
-            which = await self._tabs.add_blank()
-        if action == "close" and which in self._tabs.entries:
-            await self._tabs.discard(self._tabs.entries[which])
-        elif which in self._tabs.entries:
-            self._tab_stack = [*(tab for tab in self._tab_stack if tab != which), which]
-        await self.refresh()
-
-    async def answer(self, accept: bool, text: str) -> None:
-        await self._page().answer_dialog(accept, text)
-
-    async def finish(self, reason: str) -> None:
-        await self.finish_with(reason)
+keep_released_names(__name__)

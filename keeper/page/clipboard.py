@@ -31,7 +31,12 @@ class _Contents(TypedDict):
 
 async def read(browser: Driver) -> str:
     async with _blank_tab(browser) as page:
-        return (await _read(page))["strings"].get(_TEXT, "")
+        return await read_in(page)
+
+
+async def read_in(blank_tab: Page) -> str:
+    """Call with the clipboard's lock held."""
+    return (await _read(blank_tab))["strings"].get(_TEXT, "")
 
 
 async def write(browser: Driver, text: str) -> None:

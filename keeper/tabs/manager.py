@@ -41,6 +41,7 @@ class TabManager(TabList, Tabs):
         self._just_closed: deque[tuple[float, TabEntry]] = deque(maxlen=MAX_TABS)
         self.on_page_attached: list[Callable[[TabEntry, TabEntry | None], None]] = []  # Given the tab and its opener.
         self.prepare_page: Callable[[str, Page], Awaitable[None]]  # Gives a tab's new page what its last one held.
+        self.last_used: str | None = None  # The tab that a call or a person worked in last.
         self.notice = ""  # Until a caller has been told.
         self.before_input: Callable[[Page], None] = lambda page: None
         self._in_history: weakref.WeakKeyDictionary[Page, tuple[tuple[int, str], str]] = weakref.WeakKeyDictionary()
@@ -168,6 +169,7 @@ class TabManager(TabList, Tabs):
                 raise self._selector.closed(entry.id)
             entry.require_access(call)
             tab = PageTab(entry, await self._page_for(entry), call)
+            self.last_used = entry.id
             self._used.setdefault(call, []).append(tab.page)
             if call.mutates:
                 self.before_input(tab.page)

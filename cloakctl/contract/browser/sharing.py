@@ -1,9 +1,12 @@
 """Letting others into the browser: programs through the bridge, and a person through the live view."""
 
+import zlib
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
+from cloakctl.contract.browser.instruments import url_matches
 from cloakctl.contract.browser.page import Feature
 from cloakctl.contract.call import Call
 
@@ -24,6 +27,26 @@ class HandoffRequest:
     until_url: str | None
     ttl: float | None
     standby: bool = False  # The link may wait for hours, so others are paused only while someone has it open.
+    view_only: bool = False
+    public_url: str | None = None
+    port: int | None = None
+
+    @property
+    def asks_nothing(self) -> bool:
+        return not (self.note or self.until_text or self.until_url or self.ttl)
+
+    @property
+    def digest(self) -> str:
+        """The same for a request that is repeated."""
+        return f"{zlib.crc32(ascii((self.note, self.until_text, self.until_url, float(self.ttl or 0))).encode()):08x}"
+
+
+def has_arrived(url: str, wanted: str, *, exact: bool = False) -> bool:
+    """A plain path is looked for in the URL's path alone, as whole segments: a sign-in page has it in its query."""
+    if not wanted.startswith("/") or any(mark in wanted for mark in "?#*"):
+        return url_matches(url, wanted)
+    path, wanted = (unquote(each).casefold().rstrip("/") + "/" for each in (urlsplit(url).path, wanted))
+    return path == wanted if exact or wanted == "/" else wanted in path
 
 
 class Handoffs(Feature):
@@ -44,7 +67,7 @@ class Handoffs(Feature):
         """Or join the one under way. `or_collect` returns one that has just ended unseen, instead of starting anew."""
 
     @abstractmethod
-    async def watch(self, seconds: float) -> dict[str, Any]: ...
+    async def watch(self, seconds: float, *, view_only: bool = False) -> dict[str, Any]: ...
 
     @abstractmethod
-    async def finish(self) -> dict[str, Any]: ...
+    async def finish(self, *, view_only: bool = False) -> dict[str, Any]: ...

@@ -21,6 +21,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from cloakctl import wire
+from cloakctl.client.closing import require_no_handoff
 from cloakctl.client.connection import KeeperClient
 from cloakctl.client.remote.protocol import BEAT_SECONDS, CALL_ROUTE, OWNER_HEADER, Envelope
 from cloakctl.contract.call import Call
@@ -217,6 +218,7 @@ def stop_browsers(call: Call, gates: Gates) -> None:
 
     def stop(profile: Profile) -> None:
         with contextlib.suppress(wire.NotDelivered, wire.Unanswered, CloakError):
+            require_no_handoff(call, profile)
             KeeperClient(profile).control(call, "keeper stop", wire.SILENCE_SECONDS, reason="signal")
 
     with ThreadPoolExecutor(gates.max_live) as threads:

@@ -147,7 +147,7 @@ def skill_save(
 def skill_record(
     call: Call, name: SkillName, *, profile: ProfileName, description: Description = None, site: Site = None
 ) -> Started:
-    """Start noting the verbs that are run on a profile, from any caller, until `skill stop`."""
+    """Start noting the verbs that are run on a profile, from any caller or the live view, until `skill stop`."""
     SkillRecording(call.profile.require()).start(
         {"skill": check_name(name, "skill"), "description": description, "site": site}
     )
@@ -169,7 +169,9 @@ def _recording(call: Call, profile: str | None) -> SkillRecording:
 @verb("keeper last-step", Effect.WRITES, hidden=True)
 async def keeper_last_step(keeper: Keeper) -> Result:
     from cloakctl.skills.outcome_recorder import OutcomeRecorder
+    from cloakctl.skills.recorder import StepCapture
 
+    await StepCapture.finish_previous()
     await OutcomeRecorder.conclude(is_last=True)
     return {}
 

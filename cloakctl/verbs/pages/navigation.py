@@ -1,5 +1,6 @@
 """Going to a page, and waiting for one."""
 
+import re
 import time
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -122,7 +123,9 @@ async def wait(
             case "selector":
                 return bool(await tab.find(Target(selector=value)))
             case "url":
-                return url_matches(tab.url, value)
+                # A sign-in page has the path that it leads to in its query.
+                is_path = value.startswith("/") and not any(mark in value for mark in "?*")
+                return url_matches(re.sub(r"\?[^#]*", "", tab.url) if is_path else tab.url, value)
             case "load":
                 return tab.reached(value)
         try:

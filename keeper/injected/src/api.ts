@@ -41,6 +41,7 @@ import { pageAlerts } from './page/alerts';
 import { content, inspect } from './page/content';
 import { fetchBegin, fetchEnd, fetchPart, fetchRead } from './page/fetch';
 import { describeForms, identifyControl } from './page/forms';
+import { chooseOption, describePicker, editedValue, focusedTarget, targetAt, textFields } from './page/live-view';
 import { maskTexts, removeMasks, unmaskedTexts } from './page/masking';
 import { addStyle, drawMarks, highlight } from './page/overlay';
 import { snapshot } from './page/snapshot';
@@ -121,6 +122,12 @@ export const METHODS = {
   cancelChooser,
   downloadUrl,
   isFullyVisible,
+  targetAt,
+  focusedTarget,
+  describePicker,
+  chooseOption,
+  editedValue,
+  textFields,
   isEditingHost: (id: ElementId) => isEditingHost(fieldOf(id)),
   nextTask: () => new Promise((resolve) => setTimeout(resolve)),
   boundingBox: (id: ElementId) => visibleBox(resolveRef(id)),

@@ -7,19 +7,21 @@ from keeper.drivers.cdp.features.camera import CdpCamera
 from keeper.drivers.cdp.features.console import CdpConsole
 from keeper.drivers.cdp.features.emulator import CdpEmulator
 from keeper.drivers.cdp.features.guests import CdpGuestServer
+from keeper.drivers.cdp.features.http_auth import CdpHttpAuth
 from keeper.drivers.cdp.features.init_scripts import CdpInitScripts
 from keeper.drivers.cdp.features.passkeys import CdpAuthenticator
 from keeper.drivers.cdp.features.printer import CdpPrinter
 from keeper.drivers.cdp.features.routes import CdpRoutes
 from keeper.drivers.cdp.features.targets import CdpBlankPages, CdpWindows
 from keeper.drivers.cdp.features.traffic import CdpTraffic
-from keeper.drivers.features import Authenticator, BlankPages, GuestServer
+from keeper.drivers.features import Authenticator, BlankPages, GuestServer, HttpAuth
 
 FEATURES = CdpFeatures(
     browser={
         Authenticator: CdpAuthenticator,
         BlankPages: CdpBlankPages,
         GuestServer: CdpGuestServer,
+        HttpAuth: CdpHttpAuth,
         Windows: CdpWindows,
     },
     page={

@@ -175,7 +175,7 @@ export function sliderTrack(id: ElementId): { vertical: boolean; ends: number[] 
   return { vertical, ends: [track[from], track[to]].map((end) => end - (box[from] + box[to]) / 2) };
 }
 
-function dispatchInputAndChange(field: DomElement): void {
+export function dispatchInputAndChange(field: DomElement): void {
   field.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
   field.dispatchEvent(new Event('change', { bubbles: true }));
 }

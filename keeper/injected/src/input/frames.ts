@@ -52,6 +52,11 @@ const transformPoint = ([a, b, c, d, e, f]: Matrix, x: number, y: number) => ({
   y: b * x + d * y + f,
 });
 
+export function pointInChildFrame(element: DomElement, x: number, y: number): Point {
+  const { a, b, c, d, e, f } = new DOMMatrix(frameMatrix(element)).inverse();
+  return transformPoint([a, b, c, d, e, f], x, y);
+}
+
 export function transformBox(matrix: Matrix, { x, y, width, height }: Box): Box {
   const corners = [
     [0, 0],
