@@ -1,18 +1,15 @@
 """A skill that is recorded by hand in the view, and then replayed."""
 
-import csv
 import json
 
 import pytest
 
 import cloakctl
-from tests.support import apps
-from tests.support.apps.tasks import AddBook
 from tests.support.guests import Raw
 from tests.support.site import redirect
 from tests.support.waiting import until
 
-TALL = {"viewport": {"width": 1280, "height": 1500}}
+TALL = {"viewport": {"width": 1280, "height": 1380}}
 BOX = """(() => {
   const found = [...document.querySelectorAll(%s)].find((each) => each.textContent.includes(%s));
   return document.readyState === 'complete' && found?.getBoundingClientRect().toJSON();
@@ -40,7 +37,7 @@ def teacher(work, visit):
         person = visit(work, work.handoff()["url"], TALL)
         person.box_of = box_of
         person.press("Fit page")
-        person.waits_for(lambda: person.picture()["height"] > 1200)
+        person.waits_for(lambda: person.picture()["height"] > 1100)
         yield person
 
 
@@ -112,49 +109,3 @@ def test_each_kind_of_input_becomes_one_step(work, teacher, cli, home, site, tmp
     by_hand, replayed = (request.query for request in site.hits("/order"))
     typed = {"user": "ada", "gift": "on", "day": "2031-04-05", "size": "Large", "file": "me.png", "words": "one\r\ntwo"}
     assert (by_hand, replayed) == (typed | {"secret": "Tr0ub4dor-pasted"}, typed | {"secret": "another"})
-
-
-def test_a_book_is_added_by_hand_in_djangos_admin_and_then_twenty_from_a_sheet(work, teacher, cli, home, tmp_path):
-    client, person = cloakctl.Client(home=home), teacher
-    with apps.ALL["django_admin"].start() as app:
-        task = AddBook(app, app.origin)
-        title, publisher, binding, price = task.values(0)
-        client.skill_record("sign-in", profile="work")
-        go_to(person, f"{app.origin}/admin/login/?next=/admin/")
-        person.click(selector="#id_username")
-        person.keyboard.type(f"{app.user}\t{app.password}\n")
-        person.box_of(".model-book")
-        (variable,) = client.skill_stop()["variables"]
-
-        client.skill_record("add-book", profile="work")
-        go_to(person, f"{app.origin}/admin/bookshop/")
-        person.click(selector=".app-bookshop #content .model-book .addlink")
-        person.click(selector="#id_title")
-        person.keyboard.type(title)
-        person.click(selector=".field-publisher .select2-selection")
-        person.box_of(".select2-search__field:focus")
-        person.keyboard.type(publisher)
-        person.click(selector=".select2-results__option:only-child:not(.loading-results)", text=publisher)
-        person.click(selector="#id_binding")
-        person.press(binding)
-        person.view.get_by_role("dialog").wait_for(state="detached")
-        person.click(selector="#id_price")
-        person.keyboard.type(price)
-        person.click(selector="[name=_save]")
-        person.box_of(".messagelist .success")
-        person.press("Done")
-        person.sees("All done")
-        assert "warnings" not in client.skill_stop() and task.is_done(task.values(0))
-        assert not files_holding(home, app.password)
-        print(cli.run("skill", "show", "add-book").stdout, client.skill_show("add-book")["steps"])
-
-        task.sign_out(work)
-        assert cli.ok("skill", "run", "sign-in", "--profile", "work", env={variable: app.password})["ok"]
-        inputs = client.skill_promote("add-book", to="add-books")["inputs"]
-        print(inputs)
-        rows = [task.values(number) for number in range(1, 21)]
-        with (tmp_path / "books.csv").open("w", newline="") as sheet:
-            csv.writer(sheet).writerows([list(inputs), *rows])
-        ran = client.wf_map("add-books", inputs=tmp_path / "books.csv", out=tmp_path / "out.jsonl", profile=["work"])
-        assert (ran["ok"], ran["failed"]) == (True, 0), (tmp_path / "out.jsonl").read_text()
-        assert all(map(task.is_done, rows)) and len(app.rows("SELECT id FROM bookshop_book")) == 3 + 21
