@@ -86,5 +86,5 @@ def _invitation(handoff: Result) -> list[str]:
     return [
         f"Open this before {handoff['expiresAt']}, deal with the page, and press Done:",
         handoff["url"],
-        *(["From another machine, first run:", handoff["ssh"]] if handoff.get("ssh") else []),
+        *(["From another machine, first run:", handoff["ssh"]] if "localUrl" not in handoff else []),
     ]
