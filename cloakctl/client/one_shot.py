@@ -9,7 +9,7 @@ from typing import Any
 from cloakctl.client.cancel import shielded
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Verb, group_params
-from cloakctl.contract.one_shot import OneShotOptions
+from cloakctl.contract.one_shot import OneShotOptions, may_be_file
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Param
 from cloakctl.contract.request import Request
@@ -67,6 +67,9 @@ def run_once(call: Call, inner: Verb, dispatch: Callable[[Request, Home], Result
         arrival = run("navigate", url=page)
         if visit.wait_selector:
             run("wait", selector=visit.wait_selector, timeout=call.args.get("timeout"))
+        saved = arrival.get("download", {})
+        if inner.file_form and "path" in saved and may_be_file(saved["name"]):  # It was saved, and not shown.
+            args.setdefault("file", saved["path"])
         kept: Result = {key: arrival[key] for key in ("status", "httpRecovery") if key in arrival}
         return _without_place({**kept, **run(inner.name, **{"timeout": None, **args})}, visit)
 

@@ -1,6 +1,6 @@
 """The bytes of the PDF that a frame shows.
 
-Chromium's viewer is asked first: the answer to a form, a one-time link or a revoked blob cannot be requested again, and
+The viewer is asked first: the answer to a form, a one-time link or a revoked blob cannot be requested again, and
 the network domain gives only the viewer's own markup for it.
 """
 
@@ -9,7 +9,7 @@ import contextlib
 from typing import IO
 
 from cloakctl.contract.browser.http import HttpRequest
-from cloakctl.contract.pdf import damaged, locked, require_size
+from cloakctl.contract.pdf import MAX_BYTES, damaged, locked, require_size
 from keeper.drivers.base import DocumentGone, Frame
 from keeper.page import fetching
 from keeper.page.context import TabContext
@@ -34,6 +34,17 @@ _BLOCK = """async (offset, size) => {
     return null;
   }
 }"""
+# Firefox's viewer is the frame's own document.
+_FROM_PDF_JS = """async (most) => {
+  const app = window.PDFViewerApplication;
+  if (!app) return 'unknown';
+  if (document.getElementById('passwordDialog')?.open) return 'locked';
+  const waited = new Promise((resolve) => setTimeout(resolve, 100, 'loading'));
+  const pdf = await Promise.race([app.pdfLoadingTask?.promise.catch(() => 'failed') ?? waited, waited]);
+  if (typeof pdf === 'string') return pdf;
+  const data = await pdf.getData();
+  return [data.length, data.length > most ? '' : data.toBase64()];
+}"""
 _BLOCK_BYTES = 16_000_000  # The most that the viewer hands over at once.
 
 
@@ -45,6 +56,8 @@ def shown_in(frame: Frame) -> bool:
 async def copy(tab: TabContext, file: IO[bytes]) -> None:
     frame = tab.frame
     if (viewer := await _loaded_viewer(frame)) and await _copied_from_viewer(viewer, file):
+        return
+    if not viewer and await _copied_from_pdf_js(frame, file):
         return
     if frame.from_post:
         raise Unsupported(
@@ -87,6 +100,21 @@ async def _loaded_viewer(frame: Frame) -> Frame | None:
                     break
         await page.until(lambda: False, _POLL_SECONDS)
     return None
+
+
+async def _copied_from_pdf_js(frame: Frame, file: IO[bytes]) -> bool:
+    while True:
+        match await frame.evaluate(_FROM_PDF_JS, MAX_BYTES):
+            case [size, data]:
+                require_size(size)
+                file.write(base64.b64decode(data))
+                return True
+            case "locked":
+                raise locked()
+            case "failed":
+                raise damaged()
+            case "unknown":
+                return False
 
 
 async def _copied_from_viewer(viewer: Frame, file: IO[bytes]) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
 import cloakctl
 from tests.support.site import Response, Site, redirect
@@ -267,6 +268,14 @@ def test_pdf(load, needs, tmp_path):
     with needs("pdf"):
         load("<h1>Invoice</h1>").pdf(out=tmp_path / "page.pdf")
         assert (tmp_path / "page.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_pdf_is_read(browser, site):
+    canvas = Canvas(None)
+    canvas.drawString(72, 700, "Total 42.00")
+    arrival = browser.navigate(site.route("/bill", Response(canvas.getpdfdata(), type="application/pdf")))
+    saved = arrival.get("download", {}).get("path")  # The headless shell has no viewer.
+    assert "Total 42.00" in browser.read(file=saved)["content"]
 
 
 def test_clipboard(load, needs):

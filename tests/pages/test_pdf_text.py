@@ -232,6 +232,12 @@ def test_a_url_is_read_in_a_background_tab_and_in_several_blocks(page_cli, site)
     assert "Total" in page_cli.ok("read", url, "--profile", "shared")["content"] and len(site.hits("/big")) == 1
 
 
+def test_a_url_that_downloads_a_pdf_is_read(page_cli, site):
+    headers = [("Content-Disposition", "attachment; filename=bill.pdf")]
+    url = site.route("/bill", Response(made("Total"), headers=headers, type="application/pdf"))
+    assert text_of(page_cli.ok("read", url, "--profile", "shared")) == "Total"
+
+
 def test_a_pdf_that_the_viewer_cannot_show_says_why(page, site):
     for data, words in ((made("Total", encrypt="secret"), "password"), (made("Total")[:500], "cut short")):
         page.navigate(site.route(f"/{len(data)}", Response(data, type="application/pdf")))

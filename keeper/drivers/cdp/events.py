@@ -19,6 +19,8 @@ _LIFECYCLE = {"DOMContentLoaded": "domcontentloaded", "load": "load", "networkId
 _TRACKED_REQUESTS = 500
 _ORIGIN_CHARS = 300
 
+_PDF = "application/pdf"
+
 
 @dataclass
 class _CdpNavigation:
@@ -28,6 +30,7 @@ class _CdpNavigation:
     retry_after: str | None = None
     error: str = "The page could not be loaded"
     posted: bool = False
+    is_pdf: bool = False
 
 
 class CdpPageEvents:
@@ -106,6 +109,8 @@ class CdpPageEvents:
         self._describe(frame, described)
         request = self._documents.pop(frame.id, None) or _CdpNavigation("", frame.url)
         frame.status, frame.retry_after, frame.from_post = request.status, request.retry_after, request.posted
+        if request.is_pdf and "unreachableUrl" not in described:  # Light engines call every frame HTML.
+            frame.media_type = _PDF
         # An error status with no body also gets the browser's error page, but the site did answer.
         failed = "unreachableUrl" in described and (request.status or 0) < 400
         frame.failure = (frame.url, request.error) if failed else None
@@ -181,8 +186,12 @@ class CdpPageEvents:
         headers = {name.lower(): value for name, value in event["response"].get("headers", {}).items()}
         self._page.requests.answered(event["requestId"], headers, reports_reads=True)
         request = self._documents.get(event.get("frameId", ""))
+        is_pdf = headers.get("content-type", "").lower().startswith(_PDF)
         if request and request.id == event["requestId"]:
             request.status, request.retry_after = event["response"]["status"], headers.get("retry-after")
+            request.is_pdf = is_pdf
+        elif is_pdf and event.get("type") == "Document" and event["response"]["url"] == self._page.main.url:
+            self._page.main.media_type = _PDF  # A light engine may report the response after the commit.
 
     def _raw_response(self, event: Message) -> None:
         """Only this event shows the header, and it does not say which hop of a redirect sent it."""
