@@ -479,10 +479,11 @@ class AsyncProfileVerbs(AsyncSdkBase):
         return cast("cloakctl.verbs.logins.validate.Validated", await self._call("validate", locals()))
 
     async def vault(
-        self, action: Literal['list', 'set', 'rm'] | None = None, name: str | None = None, *,
+        self, action: Literal['list', 'set', 'import', 'rm'] | None = None, name: str | None = None, *,
         origin: builtins.list[str] | None = None, username: str | None = None, password_env: str | None = None,
         password_command: str | None = None, totp_env: str | None = None, code_command: str | None = None,
-        retry: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+        retry: bool | None = None, domain: builtins.list[str] | None = None, dry_run: bool | None = None,
+        overwrite: bool | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.logins.vault.VaultResult:
         """List or change the logins that `act --secret` can type. It never shows a password."""
         return cast("cloakctl.verbs.logins.vault.VaultResult", await self._call("vault", locals()))

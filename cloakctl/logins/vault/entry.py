@@ -41,10 +41,12 @@ class Entry:
     def has(self) -> list[Field]:
         return [each for each in FIELDS if self.holds(each)]
 
+    def summary(self) -> dict[str, Any]:
+        return {"name": self.name, "origins": self.origins, "username": self.username, "has": self.has}
+
     def document(self) -> dict[str, Any]:
         """All of it that is not secret."""
-        shown = {"name": self.name, "origins": self.origins, "username": self.username, "has": self.has}
-        return {**shown, "lastUsed": self.last_used, "rejected": self.rejected}
+        return {**self.summary(), "lastUsed": self.last_used, "rejected": self.rejected}
 
 
 def check_entry_name(name: str) -> str:

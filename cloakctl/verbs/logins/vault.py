@@ -1,18 +1,21 @@
 """`vault`: the logins that a profile can type, and that no caller can read back."""
 
+import contextlib
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, verb
 from cloakctl.contract.gates import Gate
-from cloakctl.contract.params import Arg
+from cloakctl.contract.params import Arg, FileUse
 from cloakctl.syntax.layout import layout, table
-from registry.errors import Usage
+from registry.errors import NotFound, Usage
 
 if TYPE_CHECKING:
     from cloakctl.logins.vault.entry import Entry
     from cloakctl.logins.vault.store import Vault
+
+_LISTED_LINES = 100
 
 
 class VaultResult(TypedDict, total=False):
@@ -23,6 +26,11 @@ class VaultResult(TypedDict, total=False):
     username: str | None
     has: list[str]
     removed: bool
+    rows: int
+    imported: int
+    skipped: dict[str, int]
+    skippedLines: dict[str, list[int]]
+    dryRun: bool
     notice: str
 
 
@@ -48,24 +56,34 @@ class SetOptions:
     retry: Annotated[bool, _operators("set: let a password that the site refused be sent once more.")] = False
 
 
-_FLAGS = {"set": [item.name for item in fields(SetOptions)]}
+@dataclass(frozen=True)
+class ImportOptions:
+    domain: Annotated[list[str] | None, _operators("import: only this domain and its subdomains.")] = None
+    dry_run: Annotated[bool, _operators("import: say what would be imported, and store nothing.")] = False
+    overwrite: Annotated[bool, _operators("import: replace a stored password or seed that differs.")] = False
+
+
+_FLAGS = {"set": fields(SetOptions), "import": fields(ImportOptions)}
 
 
 def _text(result: VaultResult) -> str:
     if "entries" not in result:
         return layout(result)
     rows = [{**row, "origins": " ".join(row["origins"]), "has": " ".join(row["has"])} for row in result["entries"]]
+    if "imported" in result:
+        return layout({**result, "entries": rows})
     return "\n".join(table(rows)) if rows else "The vault is empty."
 
 
-@verb("vault", Effect.WRITES, reading_actions=("list",), operator_actions=("set", "rm"), text=_text)
+@verb("vault", Effect.WRITES, reading_actions=("list",), operator_actions=("set", "import", "rm"), text=_text)
 def vault(
     call: Call,
     profile: ProfileName,
-    action: Annotated[Literal["list", "set", "rm"], Arg("What to do.")] = "list",
-    name: Annotated[str | None, _operators("set, rm: the entry.")] = None,
+    action: Annotated[Literal["list", "set", "import", "rm"], Arg("What to do.")] = "list",
+    name: Annotated[str | None, _operators("set, rm: the entry. import: a password manager's CSV export.")] = None,
     *,
     given: SetOptions,
+    importing: ImportOptions,
 ) -> VaultResult:
     """List or change the logins that `act --secret` can type. It never shows a password.
 
@@ -77,22 +95,28 @@ def vault(
     store = Vault(call.profile.require())
     if name is None:
         return {"profile": profile, "entries": [entry.document() for entry in store.entries()]}
-    if action == "set":
-        return {"profile": profile, **_set(call, store, name, given)}
-    with store.edit() as contents:
-        del contents.entries[store.require(contents, name).name]
-    return {"profile": profile, "name": name, "removed": True}
+    if action == "rm":
+        with store.edit() as contents:
+            del contents.entries[store.require(contents, name).name]
+        return {"profile": profile, "name": name, "removed": True}
+    is_ephemeral = store.profile.options().get("ephemeral")
+    result = _set(call, store, name, given) if action == "set" else _import(call, store, name, importing)
+    if is_ephemeral:
+        result["notice"] = f"{result.get('notice', '')} The profile is ephemeral: `close` deletes its vault.".lstrip()
+    return {"profile": profile, **result}
 
 
 def _refuse_unused(call: Call, action: str, name: str | None) -> None:
     if (action == "list") != (name is None):
         raise Usage(
-            "`vault list` takes no name." if name else f"`vault {action}` needs a name.",
+            "`vault list` takes no name."
+            if name
+            else f"`vault {action}` needs a {'file' if action == 'import' else 'name'}.",
             "See `cloakctl vault --help`.",
             field="name",
         )
     for owner, flags in _FLAGS.items():
-        for extra in (flag for flag in flags if owner != action and call.args.get(flag)):
+        for extra in (flag.name for flag in flags if owner != action and call.args.get(flag.name)):
             flag = call.verb.params[extra].flag
             raise Usage(f"`vault {action}` does not take {flag}.", f"It is for `vault {owner}`.", field=extra)
 
@@ -162,3 +186,39 @@ def _require_complete(entry: "Entry") -> None:
     if not entry.has:
         hint = "Add --username, and --password-env VAR or --password-command CMD. Or run it on a terminal."
         raise Usage(f"The new entry {entry.name!r} would hold nothing.", hint, field="password_env")
+
+
+def _import(call: Call, store: "Vault", file: str, options: ImportOptions) -> VaultResult:
+    from cloakctl.logins.cookie import domain_filter
+    from cloakctl.logins.vault.importing import Import
+    from cloakctl.logins.vault.password_csv import read_rows
+
+    domains = domain_filter(options.domain)
+    rows = read_rows(path := call.path(file, FileUse.READ))
+    with contextlib.nullcontext(store.read()) if options.dry_run else store.edit() as contents:
+        done = Import(contents, domains, options.overwrite)
+        for row in rows:
+            done.add(row)
+    result: VaultResult = {
+        "rows": len(rows),
+        "imported": done.imported,
+        "skipped": {reason: len(lines) for reason, lines in done.skipped.items()},
+        "skippedLines": {why: lines[:_LISTED_LINES] for why, lines in done.skipped.items() if why != "other-domain"},
+    }
+    if not done.imported and not done.skipped.keys() & {"duplicate", "conflict"}:
+        scope = f" for {', '.join(domains)}" if domains else ""
+        hint = "Check --domain." if "other-domain" in done.skipped else "A row needs a web address and a password."
+        raise NotFound(f"{path} holds no login{scope} that can be imported.", hint, **result)
+    notices = []
+    if done.without_totp:
+        lines = ", ".join(map(str, done.without_totp[:_LISTED_LINES]))
+        notices.append(f"The TOTP seed on line {lines} is not a standard one, and was left out.")
+    if "conflict" in done.skipped:
+        first = "The first row for each login won." if options.overwrite else "--overwrite replaces what is stored."
+        notices.append(f"A conflict is a row with another password or seed for a login that the vault has. {first}")
+    if options.dry_run:
+        result["dryRun"] = True
+    elif path.is_file():
+        notices.append(f"Delete {path} when you are done: it holds the passwords in the clear.")
+    result["entries"] = [entry.summary() for entry in done.changed.values()]
+    return {**result, "notice": " ".join(notices)} if notices else result
