@@ -21,7 +21,8 @@ _CLOSE_SECONDS = 1
 
 
 class WebSocketChannel:
-    def __init__(self, socket: ServerConnection) -> None:
+    def __init__(self, socket: ServerConnection, rewrite: Callable[[bytes], bytes] = bytes) -> None:
+        self._rewrite = rewrite
         self._socket = socket
         self._queue: asyncio.Queue[tuple[bytes, Callable[[], Awaitable[object]] | None] | str] = asyncio.Queue()
         self._backlog = self._received = 0
@@ -85,5 +86,5 @@ class WebSocketChannel:
                 self._backlog -= len(data) + _MESSAGE_OVERHEAD
                 if first:
                     await first()
-                await self._socket.send(data, text=True)
+                await self._socket.send(self._rewrite(data), text=True)
             await self._socket.close(CloseCode.GOING_AWAY, item[:100])

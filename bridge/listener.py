@@ -35,11 +35,12 @@ class BridgeListener:
         return f"ws://127.0.0.1:{self.port}/devtools/browser/{token or self.tokens.guest}"
 
     @contextlib.contextmanager
-    def observer_endpoint(self, page: str) -> Iterator[str]:
+    def observer_endpoint(self, page: str, rewrite: Callable[[bytes], bytes] = bytes) -> Iterator[str]:
         """An endpoint that shows one page, whoever owns it."""
         self.tokens.observers[token := new_token()] = page
+        self.tokens.rewrites[token] = rewrite
         try:
             yield self.endpoint(token)
         finally:
-            del self.tokens.observers[token]
+            del self.tokens.observers[token], self.tokens.rewrites[token]
             self.tokens.disconnect(token, "The recording has ended.")

@@ -109,7 +109,7 @@ class _Server:
             viewer = parse_qs(socket.request.path.partition("?")[2]).get("viewer", [""])[0]
             await live_view.show(socket, tokens.live_views[access.token], viewer)
             return
-        channel = WebSocketChannel(socket)
+        channel = WebSocketChannel(socket, tokens.rewrites.get(access.token, bytes))
         tokens.channels[channel] = access.token
         try:
             await channel.run(await self._browser.accept(channel, access.page, tokens.observers.get(access.token)))

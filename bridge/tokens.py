@@ -1,6 +1,7 @@
 """The tokens that are valid now, and the guests that came with each."""
 
 import os
+from collections.abc import Callable
 
 from bridge.interfaces import GuestChannel, LiveViewSource
 
@@ -15,6 +16,7 @@ class Tokens:
     def __init__(self) -> None:
         self.guest = new_token()
         self.observers: dict[str, str] = {}  # From a token that shows one page, to that page.
+        self.rewrites: dict[str, Callable[[bytes], bytes]] = {}  # By token: applied to each message for its guests.
         self.live_views: dict[str, LiveViewSource] = {}
         self.ended_links: dict[str, str] = {}  # From the token of a live view that has ended, to how it ended.
         self.public_urls: dict[str, str] = {}  # By a live view's token.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from registry.errors import Usage
 
+KEY_VARIABLE = "CLOAKCTL_KEY_FILE"
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
 
@@ -16,6 +17,17 @@ def check_name(name: str, kind: str = "profile") -> str:
             "Use 1 to 64 letters, digits, '_' or '-', starting with a letter or digit.",
         )
     return name
+
+
+def key_path() -> Path:
+    """Where this process's environment says that the vaults' key is. The file may not exist."""
+    if named := os.environ.get(KEY_VARIABLE):
+        return Path(os.path.abspath(os.path.expanduser(named)))
+    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
+    if credentials and os.path.lexists(path := Path(credentials, "cloakctl-key")):
+        return path.absolute()
+    config = os.environ.get("XDG_CONFIG_HOME", "")
+    return Path(config if os.path.isabs(config) else os.path.expanduser("~/.config"), "cloakctl", "key")
 
 
 class Home:

@@ -12,9 +12,9 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.request import Request
-from cloakctl.logins.vault.key import KEY_VARIABLE, key_path
 from registry.errors import CloakError, Crashed, ProfileBusy, TooLarge, from_document
 from registry.hints import Hint, command
+from registry.home import KEY_VARIABLE, key_path
 from registry.locks import KeeperLock
 from registry.profiles import Profile
 

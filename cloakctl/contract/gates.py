@@ -7,7 +7,7 @@ from typing import Any
 
 from cloakctl.contract.network_rules import NetworkRules
 from registry.errors import NotAllowed
-from registry.home import Home
+from registry.home import Home, key_path
 
 
 class Gate(enum.StrEnum):
@@ -70,6 +70,8 @@ class Gates:
                 f"{path} is outside this server's files folder.",
                 f"Use a path inside {folder}, or start the server with another `--files-dir`.",
             )
+        if is_inside(path, key_path()):
+            raise NotAllowed(f"{path} is the vault's key, which no `--files-dir` opens.", "Use another path.")
         for stored in (home.root, home.root / "profiles", home.root / "workflows"):
             if any(is_inside(place, stored) for place in places) and not is_inside(folder, stored):
                 raise NotAllowed(

@@ -118,12 +118,13 @@ class Secrets:
             self.add(form)
             self.add(form.replace("+", "-").replace("/", "_"))
 
-    def copy(self) -> "Secrets":
-        """For another thread."""
-        copy = Secrets()
-        for secret in self._secrets:
-            copy.add(secret)
-        return copy
+    @property
+    def is_empty(self) -> bool:
+        return not self._secrets
+
+    def redact_bytes(self, data: bytes) -> bytes:
+        """What is not UTF-8 is left as it is."""
+        return self.redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def redact(self, value: Value) -> Value:
         if not self._secrets:

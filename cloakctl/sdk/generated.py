@@ -664,7 +664,7 @@ class ClientVerbs(SdkBase):
     def profiles_rm(
         self, profile: str, *, force: bool | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.profiles.Removed:
-        """Delete a profile and its login."""
+        """Delete a profile, its login and its vault."""
         return cast("cloakctl.verbs.profiles.Removed", self._call("profiles rm", locals()))
 
     def record(

@@ -635,7 +635,7 @@ class AsyncClientVerbs(AsyncSdkBase):
     async def profiles_rm(
         self, profile: str, *, force: bool | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.profiles.Removed:
-        """Delete a profile and its login."""
+        """Delete a profile, its login and its vault."""
         return cast("cloakctl.verbs.profiles.Removed", await self._call("profiles rm", locals()))
 
     async def record(

@@ -12,6 +12,7 @@ from cloakctl.contract.browser.page import Element, Tab
 from cloakctl.contract.browser.target import Target, as_ref
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Verb
+from cloakctl.contract.gates import Gate
 from cloakctl.contract.traits import InputKind
 from cloakctl.skills.meanings import TARGET_FLAGS, takes_target, text_target
 from cloakctl.skills.outcome_recorder import OutcomeRecorder
@@ -139,7 +140,8 @@ class StepCapture:
     def _is_secret(self, key: str, value: Any, facts: Result) -> bool:
         verb = self._call.verb
         param = verb.params[key]
-        if param.choices or param.arg.env_for or param.kind is bool:
+        is_reference = param.arg.env_for or param.arg.gate is Gate.SECRET
+        if param.choices or is_reference or param.kind is bool:
             return False
         if facts.get("secret") and (key in ("text", "value") or (key == "key" and len(value) == 1)):
             return True

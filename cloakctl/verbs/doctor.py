@@ -16,7 +16,7 @@ from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.verbs.profiles import Status, summary
 from cloakctl.version import __version__
 from registry.entries import EntryStore
-from registry.errors import BadFormat, CloakError, EngineMissing, ProfileBusy
+from registry.errors import BadFormat, CloakError, EngineMissing, ProfileBusy, VaultLocked
 from registry.files import NewerFormat
 from registry.locks import KeeperLock
 from registry.profiles import Profile
@@ -81,6 +81,7 @@ def doctor(
             for name, path in _lost_browsers(profiles)
         ),
         *((True, error.message, error.hint) for profile in profiles for error in _unreadable(profile)),
+        *((True, error.message, error.hint) for error in map(_vault_error, profiles) if error),
         *((True, *problem) for problem in (*schedule_problems(call.home, call.gates), *Channels(call.home).problems())),
     ]
     return {
@@ -108,6 +109,16 @@ def _unreadable(profile: Profile) -> Iterator[BadFormat]:
             read()
         except BadFormat as error:
             yield error
+
+
+def _vault_error(profile: Profile) -> CloakError | None:
+    from cloakctl.logins.vault.store import Vault
+
+    try:
+        Vault(profile).read()
+    except (BadFormat, VaultLocked) as error:
+        return error
+    return None
 
 
 def _mend_record(profile: Profile) -> bool:

@@ -9,6 +9,7 @@ from cloakctl.client.connection import KeeperClient
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, Result, verb
+from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
 from cloakctl.contract.proxy_url import Proxy
 from cloakctl.contract.traits import CORE_TOOL, McpTool
@@ -158,10 +159,14 @@ def create_profile(call: Call, profile: ProfileName) -> Created:
 def remove_profile(
     call: Call, profile: ProfileName, *, force: Annotated[bool, Arg("Close it first if it is running.")] = False
 ) -> Removed:
-    """Delete a profile and its login."""
+    """Delete a profile, its login and its vault."""
+    from cloakctl.logins.vault.store import Vault
+
     stored = call.profile
     if not stored.exists:
         return {"profile": profile, "removed": False, "existed": False}
+    if Vault(stored).exists:
+        call.gates.require(Gate.OPERATOR, "removing a profile that has a vault")
     require_no_handoff(call, stored, force=force)
     lock = KeeperLock(stored)
     if lock.holder():

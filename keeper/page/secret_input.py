@@ -1,5 +1,6 @@
 """Typing a vault's secret into the one field that may have it."""
 
+import contextlib
 from dataclasses import asdict
 from typing import Any
 
@@ -61,6 +62,9 @@ async def enter(element: ElementHandle, text: str, rule: SecretRule, *, keys: bo
         except DocumentGone:
             if index < len(parts):
                 raise _refusal(element, rule, "gone") from None
+    if rule.field == "password":
+        with contextlib.suppress(DocumentGone):
+            await element.world.call("guardPassword", element.local_id)
     after = await read_back(element)
     if not after or not after["connected"]:
         note_detached(element)
@@ -69,6 +73,8 @@ async def enter(element: ElementHandle, text: str, rule: SecretRule, *, keys: bo
     elif rule.field == "code" and not after["value"]:
         element.tab.unverified(f"{element} is empty again, as when a page sends a code by itself")
     else:
+        if rule.field != "username":
+            element.tab.call.secrets.add(after["value"])  # Most of it may be there.
         raise NoEffect(
             f"{element} did not keep the {rule.field}.", "Check the field's rules, such as its length limit."
         )

@@ -17,7 +17,8 @@ from keeper.tabs.manager import TabManager
 class RecordingContext:
     tabs: TabManager
     secrets: Secrets
-    observer_endpoint: Callable[[str], contextlib.AbstractContextManager[str]]  # A CDP URL that shows one page.
+    # A CDP URL that shows one page, with each message rewritten by that function.
+    observer_endpoint: Callable[[str, Callable[[bytes], bytes]], contextlib.AbstractContextManager[str]]
 
 
 class Recording(ABC):

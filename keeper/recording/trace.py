@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import shutil
 import socket
@@ -18,6 +19,7 @@ from cloakctl.location import PACKAGES
 from keeper.base.guard import GuardedProcess
 from keeper.page.tab import PageTab
 from keeper.recording.base import Recording, RecordingContext
+from keeper.recording.trace_redaction import redact_message
 from registry.errors import CloakError
 from registry.files import atomic_file
 
@@ -36,7 +38,8 @@ class TraceRecording(Recording):
     async def begin(self) -> None:
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(dir=self.folder))
         self._file = Path(folder, "trace.zip")
-        endpoint = self.cleanup.enter_context(self.context.observer_endpoint(self._page.target_id))
+        redact = functools.partial(redact_message, self.context.secrets)
+        endpoint = self.cleanup.enter_context(self.context.observer_endpoint(self._page.target_id, redact))
         ours, theirs = socket.socketpair()
         with theirs:
             argv = [sys.executable, "-P", "-m", "keeper.recording.tracer"]

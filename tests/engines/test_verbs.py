@@ -285,3 +285,21 @@ def test_clipboard(load, needs):
         browser.act("click", name="Copy")
         browser.wait(fn="notes.length")
         assert browser.clipboard("read")["text"].splitlines()[1:-1] == ["k-17"]
+
+
+@pytest.mark.parametrize("kind", ["fill", "type"])
+def test_a_secret_goes_from_the_vault_to_its_own_origin(load, site, monkeypatch, kind):
+    monkeypatch.setenv("TEST_PASSWORD", password := "pä ss&wörd-1")
+    site.route("/session", "<p>Welcome")
+    browser = load(
+        "<form action=/session><input name=u id=u><input name=p id=p type=password><button>Go</button></form>"
+    )
+    for name, origin in (("own", site.origin), ("other", site.other_origin)):
+        browser.vault("set", name, origin=[origin], username="ada", password_env="TEST_PASSWORD")
+    for selector, name in (("#p", "other"), ("#u", "own")):
+        with pytest.raises(cloakctl.NotAllowed):
+            browser.act(kind, selector=selector, secret=f"{name}.password")
+    browser.act(kind, selector="#u", secret="own.username")
+    browser.act(kind, selector="#p", secret="own.password")
+    assert "rd-1" not in str(browser.act("click", role="button"))
+    assert [request.query for request in site.hits("/session")] == [{"u": "ada", "p": password}]

@@ -5,6 +5,8 @@ import os
 import shlex
 import sys
 import time
+from pathlib import Path
+from urllib.parse import parse_qs
 
 import pyotp
 import pytest
@@ -189,3 +191,56 @@ def test_a_wrong_reference_says_what_is_wrong(show, add_entry):
     ]:
         with pytest.raises(error, match=words):
             page.act("fill", label="Password", **args)
+
+
+TOGGLES = {
+    "changes the type": "pw.type = 'text'",
+    "shows a twin": "twin.value = pw.value; twin.hidden = false; pw.hidden = true",
+    "replaces the field": "pw.replaceWith(Object.assign(document.createElement('input'), {value: pw.value}))",
+}
+
+
+@pytest.mark.parametrize("toggle", TOGGLES.values(), ids=TOGGLES)
+def test_show_password_shows_nothing(show, add_entry, monkeypatch, tmp_path, toggle):
+    """Two passwords of one length give one picture."""
+    pictures = []
+    for password in ("first-marker", "OTHER+SECRET"):
+        monkeypatch.setenv("TEST_PASSWORD", password)
+        page = show(f'<input id=pw type=password><input id=twin hidden><button onclick="{toggle}">Show</button>')
+        page.act("fill", selector="#pw", secret=f"{add_entry()}.password")
+        page.act("click", role="button")
+        pictures.append(Path(page.screenshot(out=tmp_path / f"{len(pictures)}.png")["path"]).read_bytes())
+    assert pictures[0] == pictures[1]
+    page.clipboard("write", text="before")
+    page.act("focus", role="textbox")
+    for key in ("Home", "Shift+ArrowRight", "Shift+ArrowRight", "Control+c"):
+        page.act("key", key=key)
+    assert "OT" not in page.clipboard()["text"].splitlines()
+
+
+@pytest.mark.parametrize(("keys", "left"), [("ArrowLeft x", "x"), ("Backspace", ""), ("x", PASSWORD + "x")])
+def test_a_password_cannot_be_altered_to_get_it_past_redaction(show, add_entry, keys, left):
+    page = show(FORM)
+    page.act("fill", label="Password", secret=f"{add_entry()}.password")
+    for key in keys.split():
+        page.act("key", key=key)
+    assert values(page)[1] == left
+
+
+def test_a_skill_records_the_reference_and_replays_it(show, shared_home, site, add_entry, monkeypatch):
+    monkeypatch.setenv("TEST_PASSWORD", "p.passw")  # It is even a part of the reference.
+    site.route("/session", "<p>Welcome")
+    name, page = add_entry("own-shop"), show(FORM)
+    client = cloakctl.Client(home=shared_home)
+    client.skill_record("sign-in", profile=page.name)
+    page.act("fill", label="Password", secret=f"{name}.password")
+    page.act("click", role="button")
+    assert not client.skill_stop().get("variables")
+    assert f"{name}.password" in str(client.skill_show("sign-in")["steps"])
+    monkeypatch.setenv("TEST_PASSWORD", "changed-since")
+    page.vault("set", name, password_env="TEST_PASSWORD")
+    client.skill_run("sign-in", profile=page.name)
+    assert [parse_qs(request.body.decode())["pw"] for request in site.hits("/session")] == [
+        ["p.passw"],
+        ["changed-since"],
+    ]

@@ -10,21 +10,11 @@ from pathlib import Path
 from cloakctl.contract.gates import is_inside
 from registry.errors import Exists, VaultLocked
 from registry.files import write_bytes
-from registry.home import Home
+from registry.home import KEY_VARIABLE, Home, key_path
 
-KEY_VARIABLE = "CLOAKCTL_KEY_FILE"
+__all__ = ["KEY_VARIABLE", "Key", "key_path", "read_key", "read_or_make_key"]
+
 _MIN_BYTES, _MAX_BYTES = 16, 4096
-
-
-def key_path() -> Path:
-    """Where this process's environment says that the key is. The file may not exist."""
-    if named := os.environ.get(KEY_VARIABLE):
-        return Path(os.path.abspath(os.path.expanduser(named)))
-    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
-    if credentials and os.path.lexists(path := Path(credentials, "cloakctl-key")):
-        return path.absolute()
-    config = os.environ.get("XDG_CONFIG_HOME", "")
-    return Path(config if os.path.isabs(config) else os.path.expanduser("~/.config"), "cloakctl", "key")
 
 
 class Key:

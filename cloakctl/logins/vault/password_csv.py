@@ -50,11 +50,11 @@ def read_rows(path: Path) -> list[Row]:
         if columns.count(column) > 1:
             raise BadFormat(f"{path}, line {above + 1}: Two columns hold the {column}.", "Remove one of them.")
     has_lists = "loginuri" in map(_letters, titles)  # Bitwarden joins an item's addresses with commas.
-    return [
-        _row(line, columns, cells, has_lists)
-        for line, cells in records
-        if "".join(cells).strip() and _columns(cells) != columns  # Joined exports repeat the header.
-    ]
+    # Joined exports repeat the header.
+    found = [(line, cells) for line, cells in records if "".join(cells).strip() and _columns(cells) != columns]
+    # A row that is wider than the rest has an unquoted delimiter, perhaps in its password.
+    width = max(len(columns), min((len(cells) for _, cells in found), default=0))
+    return [_row(line, columns, cells, width, has_lists) for line, cells in found]
 
 
 def _text_of(path: Path) -> str:
@@ -102,9 +102,9 @@ def _records(path: Path, lines: list[str], above: int, delimiter: str) -> Iterat
         ) from None
 
 
-def _row(line: int, columns: list[str | None], cells: list[str], has_lists: bool) -> Row:
+def _row(line: int, columns: list[str | None], cells: list[str], width: int, has_lists: bool) -> Row:
     values = dict(zip(columns, cells, strict=False))
-    if not _NEEDED.issubset(values) or "".join(cells[len(columns) :]).strip():
+    if not _NEEDED.issubset(values) or len(cells) > width or "".join(cells[len(columns) :]).strip():
         return Row(line, [], "", "", "", "malformed")
     text = {column: values.get(column, "").strip() for column in _TITLES}
     origins = _origins(text["url"], has_lists)

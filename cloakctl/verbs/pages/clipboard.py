@@ -4,6 +4,7 @@ from typing import Annotated, Literal, cast
 
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.browser.page import Tab
+from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, Result, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.untrusted import Budget, PageResult, fenced
@@ -21,6 +22,7 @@ class ClipboardResult(PageResult, total=False):
 
 @verb("clipboard", Effect.WRITES, reading_actions=("read",), queued=False)
 async def clipboard(
+    call: Call,
     keeper: Keeper,
     tab: Tab,
     action: Annotated[Literal["read", "write"], Arg("What to do.")] = "read",
@@ -37,7 +39,7 @@ async def clipboard(
     result: Result = {}
     if text is None:
         text = await tab.read_clipboard()
-        shown, paging = budget.cut(text)
+        shown, paging = budget.cut(call.secrets.redact(text))
         result = {"text": fenced(shown, "clipboard"), **paging}
     else:
         await tab.write_clipboard(text)

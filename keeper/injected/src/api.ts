@@ -28,6 +28,7 @@ import {
   setChooserField,
   watchFileField,
 } from './forms/files';
+import { guardPassword } from './forms/secret-guard';
 import { checkSecretField, codeBoxes, insertSecret } from './forms/secrets';
 import { findRecorded } from './healing/relocate';
 import { frameTransform, pointInParentFrame, transformBox } from './input/frames';
@@ -70,6 +71,7 @@ export const METHODS = {
   checkSecretField,
   codeBoxes,
   insertSecret,
+  guardPassword,
   content,
   inspect,
   highlight,
