@@ -14,12 +14,12 @@ from cloakctl.contract.declare import Result, Scope
 from cloakctl.contract.index import CONTROLS
 from cloakctl.contract.request import Caller, Request
 from cloakctl.contract.secrets import Secrets
-from cloakctl.logins.vault.key import KEY_VARIABLE
 from cloakctl.syntax.parser import parse
 from cloakctl.syntax.render import show_error, show_result
 from keeper.base.signals import Signal, background
 from keeper.logins.vault_access import VaultAccess
 from registry.errors import CloakError, Usage, explain, from_document
+from registry.home import KEY_VARIABLE
 from registry.profiles import Profile
 
 _CONTROL_REQUESTS = tuple(b'{"verb":' + orjson.dumps(name) for name in CONTROLS)

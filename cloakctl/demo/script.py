@@ -17,7 +17,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.contract.request import Request
 from cloakctl.demo.site import PASSWORD, DemoSite, running
-from cloakctl.logins.vault.key import KEY_VARIABLE
+from registry.home import KEY_VARIABLE
 from cloakctl.syntax.parser import parse
 from cloakctl.syntax.render import show_result
 from registry.errors import CloakError

@@ -13,7 +13,6 @@ from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.call import Call
 from cloakctl.contract.gates import UNGATED
 from cloakctl.contract.request import Request
-from cloakctl.logins.vault.key import key_path
 from cloakctl.logins.vault.sealed import seal
 from cloakctl.schedules.job import Job, JobSecrets, filled, has_placeholder
 from cloakctl.schedules.keep_alive import sites_of
@@ -23,6 +22,7 @@ from cloakctl.workflows.results_file import UNWRITTEN_SUFFIXES
 from cloakctl.workflows.sheets.output import SheetWriter
 from registry.errors import Exists, FileError, NotFound, Usage
 from registry.hints import Hint, command
+from registry.home import key_path
 from registry.profiles import Profile
 
 # What a browser or a password manager's command needs. None of them is secret.

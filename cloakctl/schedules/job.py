@@ -7,10 +7,9 @@ from pathlib import Path
 
 import orjson
 
-from cloakctl.logins.vault.key import KEY_VARIABLE
 from cloakctl.logins.vault.sealed import unseal
 from registry.errors import Usage
-from registry.home import Home
+from registry.home import KEY_VARIABLE, Home
 
 _OF_THE_TICKER = ("CLOAKCTL_OWNER", "CLOAKCTL_TAB", "CLOAKCTL_SERVER", "CLOAKCTL_TOKEN", "CLOAKCTL_CDP_URL")
 

@@ -3,6 +3,7 @@
 from tests.apps.steps import kill_everything, ref_after
 from tests.support.aria import assert_lists_every_control
 from tests.support.snapshots import outline
+from tests.support.vault import contents_of, places_with
 from tests.support.waiting import until
 
 SUMMARY = "An orphan becomes a governess.\n\n  “Reader, I married him.”"
@@ -61,3 +62,21 @@ def test_add_a_book_restock_others_and_stay_signed_in(work, django_admin, tmp_pa
     work.act("click", role="link", name="Jane Eyre")
     saved = work.download(role="link", name=book["sample"], out_dir=tmp_path / "out")
     assert saved["bytes"] == sample.stat().st_size
+
+
+def test_sign_in_with_a_password_that_the_caller_never_holds(cli, work, django_admin, tmp_path):
+    app, fill = django_admin, ("act", "work", "fill", "--label")
+    entry = ("admin", "--origin", app.url, "--username", app.user, "--password-env", "PW")
+    said = [
+        cli.ok("vault", "work", "set", *entry, env={"PW": app.password}),
+        work.navigate(app.url),
+        work.trace("start"),
+        cli.ok(*fill, "Username:", "--secret", "admin.username"),
+        cli.ok(*fill, "Password:", "--secret", "admin.password"),
+        work.act("click", role="button", name="Log in"),
+        work.trace("stop", out=tmp_path / "trace.zip"),
+        work.close(),
+    ]
+    assert app.rows("select last_login from auth_user where username = ?", app.user)[0]["last_login"]
+    assert places_with([app.password], cli.home, cli.home, map(str, said)) == []
+    assert any(b"password=[REDACTED]" in data for _, data in contents_of(tmp_path / "trace.zip"))

@@ -244,3 +244,12 @@ def test_a_skill_records_the_reference_and_replays_it(show, shared_home, site, a
         ["p.passw"],
         ["changed-since"],
     ]
+
+
+def test_a_user_name_that_equals_the_password_is_left_alone(show, add_entry, monkeypatch):
+    monkeypatch.setenv("TEST_PASSWORD", "twins")
+    name, page = add_entry(username="twins"), show(FORM)
+    page.act("fill", label="User", secret=f"{name}.username")
+    page.act("fill", label="Password", secret=f"{name}.password")
+    page.exec("document.body.className = 'changed'")
+    assert page.exec("document.forms[0].user.type")["value"] == "text"

@@ -1,5 +1,6 @@
 """After a sign-in, no file, reply or process holds the password or the seed."""
 
+import contextlib
 import html
 import json
 import zipfile
@@ -8,6 +9,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from tests.support.processes import kill, tree
+from tests.support.sign_in_site import SignInSite
 from tests.support.site import Response
 from tests.support.vault import MARKER, PASSWORD, SEED, USERNAME, places_with
 
@@ -26,6 +28,11 @@ SIGN_IN = """<form method=post action=/session><input name=user aria-label=User>
     fetch(`/query?pw=${encodeURIComponent(value)}`, { cache: 'no-store' });
   };
 </script>"""
+TWO_STEPS = """<!-- page /login username=email password=pw next=/code -->
+<form method=post>{error}<p role=alert>Wrong password</p>{/error}<input name=email type=email aria-label=Email>
+<input name=pw type=password aria-label=Password><button>Sign in</button></form>
+<!-- page /code code=otp -->
+<form method=post><input name=otp autocomplete=one-time-code aria-label=Code><button>Verify</button></form>"""
 READS = [
     ["snapshot"],
     *(["read", "--format", form] for form in ("text", "html")),
@@ -94,3 +101,25 @@ def test_a_sign_in_leaves_the_secrets_nowhere(cli, site, tmp_path, monkeypatch):
     run("history", "work")
     run("close", "work")
     assert leaks() == []
+
+
+@pytest.mark.timeout(300)
+def test_login_leaves_the_secrets_nowhere(cli, tmp_path, monkeypatch):
+    """One try is refused, so that an error and its record are searched too."""
+    monkeypatch.delenv("CLOAKCTL_BROWSER", raising=False)
+    with contextlib.closing(SignInSite(TWO_STEPS)) as site:
+        site.password = PASSWORD
+        entry = ("shop", "--origin", site.origin, "--username", USERNAME, "--password-env", "PW", "--totp-env", "SEED")
+        said = [
+            cli.ok("open", "work", "--create", "--allow-localhost", env={"CLOAKCTL_KEEPER_DEBUG": "1"}),
+            cli.ok("vault", "work", "set", *entry, env={"PW": f"wrong {MARKER}", "SEED": site.seed}),
+            cli.fails("login_rejected", "login", "work", "--url", site.url),
+            cli.ok("vault", "work", "set", *entry, env={"PW": PASSWORD, "SEED": site.seed}),
+            cli.ok("login", "work", "--url", site.url),
+            cli.ok("profiles", "backup", "work", "--out", "a.age", "--passphrase-env", "P", env={"P": "a long phrase"}),
+            cli.ok("audit", "work"),
+        ]
+        assert site.sent["password"] == [f"wrong {MARKER}", PASSWORD] and len(site.sessions) == 1
+    assert places_with([MARKER, site.seed], tmp_path, cli.home, map(json.dumps, said)) == []
+    cli.ok("close", "work")
+    assert places_with([MARKER, site.seed], tmp_path, cli.home) == []

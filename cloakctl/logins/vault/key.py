@@ -1,4 +1,4 @@
-"""The key that vaults are encrypted with: where it is, and how it is made."""
+"""The key that vaults are encrypted with: reading it, and making it."""
 
 import base64
 import contextlib
@@ -10,9 +10,7 @@ from pathlib import Path
 from cloakctl.contract.gates import is_inside
 from registry.errors import Exists, VaultLocked
 from registry.files import write_bytes
-from registry.home import KEY_VARIABLE, Home, key_path
-
-__all__ = ["KEY_VARIABLE", "Key", "key_path", "read_key", "read_or_make_key"]
+from registry.home import KEY_VARIABLE, Home
 
 _MIN_BYTES, _MAX_BYTES = 16, 4096
 

@@ -4,9 +4,9 @@ import base64
 import contextlib
 from pathlib import Path
 
-from cloakctl.logins.vault.key import KEY_VARIABLE, Key, key_path, read_key, read_or_make_key
+from cloakctl.logins.vault.key import Key, read_key, read_or_make_key
 from registry.errors import BadFormat, VaultLocked
-from registry.home import Home
+from registry.home import KEY_VARIABLE, Home, key_path
 
 
 def seal(text: str, home: Home) -> dict[str, str]:

@@ -13,10 +13,11 @@ import orjson
 
 from cloakctl.contract.call import Call
 from cloakctl.logins.vault.entry import Entry, Field, normal_origin
-from cloakctl.logins.vault.key import KEY_VARIABLE, Key, key_path, read_key, read_or_make_key
+from cloakctl.logins.vault.key import Key, read_key, read_or_make_key
 from registry.errors import BadFormat, LoginRejected, NotFound, ProfileBusy, VaultLocked
 from registry.files import read_json, write_json
 from registry.hints import Hint, command, did_you_mean
+from registry.home import KEY_VARIABLE, key_path
 from registry.profiles import Profile, timestamp
 
 FORMAT = 1

@@ -3,26 +3,29 @@
 import type { DomElement, ElementId } from '../base/types';
 import { queryDeep, secretFields } from '../dom/tree';
 import { fieldOf } from '../refs/records';
+import { isShown } from '../semantics/custom-controls';
 
-export const TEXT_SECURITY = '-webkit-text-security';
-const MIN_CHARS = 4; // A shorter password is in other fields by chance.
+const MAX_REMASKS = 1000; // A page that undoes each one at once would never get to run again.
 const WATCHED = { subtree: true, childList: true, attributeFilter: ['type', 'class', 'style', 'hidden'] };
 
-export const maskedByUs = new WeakSet<DomElement>();
-const passwords = new Map<DomElement, string>(); // By the field that was given each.
+const passwords = new Set<string>();
+const unrelated = new WeakSet<DomElement>(); // Shown beside the password field, like a user name that may equal it.
 let observer: MutationObserver | undefined;
+let remasks = 0;
 
+// In any field but its own, only as the whole text: a short password is part of many a word.
 const holdsPassword = (field: DomElement) =>
-  [...passwords].some(([given, text]) => (given === field || text.length >= MIN_CHARS) && field.value?.includes(text));
+  secretFields.has(field)
+    ? [...passwords].some((password) => field.value?.includes(password))
+    : !unrelated.has(field) && passwords.has(field.value ?? '');
 
-// A "show password" button changes the field's type, or shows another field. Both would be legible in a screenshot.
+// A "show password" button changes the field's type, or shows another field. A screenshot would then have the
+// password, and once the form is sent so would Chromium's session file, which leaves out only password fields.
 function maskAgain(): void {
   const fields = queryDeep('input').filter(holdsPassword);
   for (const field of fields) {
     secretFields.add(field);
-    if (field.type === 'password' || field.type === 'hidden' || field.style.getPropertyValue(TEXT_SECURITY)) continue;
-    field.style.setProperty(TEXT_SECURITY, 'disc', 'important');
-    maskedByUs.add(field);
+    if (field.type === 'text' && remasks++ < MAX_REMASKS) field.setAttribute('type', 'password');
   }
   if (fields.length) return;
   passwords.clear();
@@ -41,10 +44,10 @@ function editWhole(event: Event): void {
 export function guardPassword(id: ElementId): void {
   const field = fieldOf(id);
   if (!field.value) return;
-  passwords.set(field, field.value);
+  passwords.add(field.value);
+  for (const other of queryDeep('input')) if (other.type !== 'password' && isShown(other)) unrelated.add(other);
   observer ??= new MutationObserver(maskAgain);
   observer.observe(document, WATCHED);
   observer.observe(field.getRootNode(), WATCHED);
   addEventListener('beforeinput', editWhole, true);
-  maskAgain();
 }

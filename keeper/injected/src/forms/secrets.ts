@@ -8,7 +8,6 @@ import { identify } from '../refs/locate';
 import { fieldOf, resolveRef } from '../refs/records';
 import { isShown } from '../semantics/custom-controls';
 import { fieldFor, kindOf } from '../semantics/field-kinds';
-import { maskedByUs, TEXT_SECURITY } from './secret-guard';
 
 export interface SecretRule {
   origins: string[];
@@ -20,7 +19,7 @@ const MIN_CODE_BOXES = 4;
 
 const isMasked = (field: DomElement) =>
   field.type === 'password' ||
-  (!maskedByUs.has(field) && /^(disc|circle|square)$/.test(getComputedStyle(field).getPropertyValue(TEXT_SECURITY)));
+  /^(disc|circle|square)$/.test(getComputedStyle(field).getPropertyValue('-webkit-text-security'));
 
 function requireAllowed(field: DomElement, rule: SecretRule): void {
   // Unlike `location.origin`, this is "null" in a sandboxed document.
