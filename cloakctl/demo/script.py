@@ -17,12 +17,11 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.contract.request import Request
 from cloakctl.demo.site import PASSWORD, DemoSite, running
-from registry.home import KEY_VARIABLE
 from cloakctl.syntax.parser import parse
 from cloakctl.syntax.render import show_result
 from registry.errors import CloakError
 from registry.hints import Hint, command
-from registry.home import Home
+from registry.home import KEY_VARIABLE, Home
 from registry.locks import KeeperLock
 from registry.profiles import Profile
 

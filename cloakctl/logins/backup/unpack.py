@@ -14,11 +14,10 @@ from cloakctl.logins.backup.staging import staging_folder
 from cloakctl.logins.signin import settings
 from cloakctl.logins.vault import passkeys, store
 from cloakctl.logins.vault.key import read_or_make_key
-from registry.home import key_path
 from registry import identity, profiles, validation
 from registry.errors import BadFormat, Exists
 from registry.files import NewerFormat, check_format, sync_folder
-from registry.home import Home
+from registry.home import Home, key_path
 from registry.journal import Journal
 from registry.profiles import Profile
 
