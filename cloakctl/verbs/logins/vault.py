@@ -66,10 +66,15 @@ class ImportOptions:
 _FLAGS = {"set": fields(SetOptions), "import": fields(ImportOptions)}
 
 
+def _cell(value: Any) -> Any:
+    """Never None, which would move its column."""
+    return " ".join(value) if isinstance(value, list) else "-" if value is None else value
+
+
 def _text(result: VaultResult) -> str:
     if "entries" not in result:
         return layout(result)
-    rows = [{**row, "origins": " ".join(row["origins"]), "has": " ".join(row["has"])} for row in result["entries"]]
+    rows = [{key: _cell(value) for key, value in row.items()} for row in result["entries"]]
     if "imported" in result:
         return layout({**result, "entries": rows})
     return "\n".join(table(rows)) if rows else "The vault is empty."
