@@ -7,6 +7,7 @@ import pytest
 
 import cloakctl
 from tests.apps.steps import kill_everything
+from tests.support.engines import build_named
 from tests.support.sign_in_site import PASSWORD
 from tests.support.site import Response
 from tests.support.waiting import until
@@ -233,3 +234,12 @@ def test_a_workflow_signs_in_under_the_same_rules(profile, shared_home, serve, s
     assert steps(profile.login(url=site.url, workflow="acme-login")) == ["workflow", "password"]
     site.end_sessions()
     assert profile.login()["signedIn"] and len(site.sessions) == 2
+
+
+@pytest.mark.parametrize("label", ["firefox", "lightpanda"])
+def test_other_engines_sign_in(label, home, tmp_path, serve, store):
+    work = build_named(label, tmp_path).open(home)
+    site = serve("06-code-in-one-box-en.html")
+    store(work, site)
+    assert steps(work.login(url=site.url)) == ["username", "password", "code"]
+    assert len(site.sessions) == 1

@@ -5,7 +5,9 @@ import contextlib
 import hashlib
 import time
 from collections import defaultdict
+from urllib.parse import urlsplit
 
+from cloakctl.logins.vault import passkeys
 from cloakctl.logins.vault.entry import Entry, normal_origin
 from cloakctl.logins.vault.store import Vault
 from registry.errors import Ambiguous, LoginRejected
@@ -36,8 +38,12 @@ class Accounts:
             return [self._named] if origin in self._named.origins else []
         return [entry for entry in self.entries if origin in entry.origins]
 
-    def has_passkey(self, origin: str) -> bool:
-        return False
+    def has_passkey(self, origin: str, is_account_known: bool) -> bool:
+        """Until the site knows the account only a discoverable one answers, which may not be the named entry's."""
+        if not passkeys.are_enabled(self.vault.profile) or (self._named and not is_account_known):
+            return False
+        found = passkeys.read(self.vault).for_host(urlsplit(origin).hostname or "")
+        return any(not each.hidden and (each.discoverable or is_account_known) for each in found)
 
     async def take(self, origin: str) -> Entry | None:
         if len(found := self.entries_for(origin)) > 1:

@@ -26,7 +26,7 @@ WorkflowRunner = Callable[[Call, SignInPlan, str], Awaitable[None]]
 
 _MAX_STEPS = 20
 _QUIET_SECONDS = 3.0  # How long a page that offers no way on must stay as it is.
-_WAITING_SECONDS = 15.0  # The same for one that may be at work: a spinner, or a challenge that passes by itself.
+_WAITING_SECONDS = 15.0  # The same for a popup that shows only a spinner, since closing it would end the sign-in.
 _REPORT_SECONDS = 3.0
 
 
@@ -137,7 +137,7 @@ class SignInAttempt:
             return False
         if page.is_unfinished(False) or (self._last and self._last.is_pending):
             return False
-        is_back = same_page(page.frames[0].url, self._plan.url) and bool(self._progress.sent) and not page.sign_in_links
+        is_back = same_page(page.frames[0].url, self._plan.url) and not page.sign_in_links
         return page.can_sign_out or is_back or bool(self._plan.text and self._plan.text in page.text)
 
     async def _is_over(self, page: Page, is_stuck: bool) -> bool:
@@ -183,16 +183,20 @@ class SignInAttempt:
             return await self._answer(tab, page, form)
         if click := steps.stay_signed_in(page, progress) or steps.way_on(page, progress):
             return await self._click(tab, page, click)
-        is_challenge = page.has_captcha or (not self._steps and self.verdict and self.verdict.verdict == "challenged")
-        if is_challenge:
+        return await self._dead_end(page)
+
+    async def _dead_end(self, page: Page) -> Stuck:
+        obstacles = self._obstacles
+        if page.has_captcha or (not self._steps and self.verdict and self.verdict.verdict == "challenged"):
             return Stuck(obstacles.person("The site shows a challenge.", page), _QUIET_SECONDS * 2)
         if not self._steps:
             return Stuck(obstacles.dead_end(f"No sign-in form was found. {self._reason}", page), 1)
-        is_at_work = not (page.errors or any(page.clickables()) or page.is_unfinished(False)) and page.is_short
         error = obstacles.dead_end("The sign-in reached a step that the vault cannot answer.", page)
-        if is_at_work and not self._tabs.is_only_tab and await self._tabs.newest() != self._tabs.first:
-            return Stuck(error, _WAITING_SECONDS)
-        return Stuck(error, _QUIET_SECONDS * (2 if is_at_work else 1))
+        if page.can_sign_out or (self._last and self._last.is_answered(page)):
+            return Stuck(error, 1)
+        is_at_work = page.is_short and not (page.errors or any(page.clickables()) or page.is_unfinished(False))
+        is_popup = await self._tabs.newest() != self._tabs.first
+        return Stuck(error, _QUIET_SECONDS if not is_at_work else _WAITING_SECONDS if is_popup else _QUIET_SECONDS * 2)
 
     @property
     def _reason(self) -> str:

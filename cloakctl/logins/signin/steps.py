@@ -35,7 +35,7 @@ class Progress:
 
     entries_for: Callable[[str], list[Entry]]
     entries: list[Entry]
-    has_passkey: Callable[[str], bool] = lambda origin: False
+    has_passkey: Callable[[str, bool], bool] = lambda origin, is_account_known: False
     was_sent_here: bool = False  # By a redirect, a link or a 401, so a form is more likely to be the way in.
     sent: set[tuple[str | None, str]] = field(default_factory=set)  # The origin, and which value of an entry.
     clicked: set[tuple[str, ...]] = field(default_factory=set)
@@ -171,7 +171,8 @@ def _passkey(page: Page, progress: Progress) -> Click | None:
     def uses_one(control: Control) -> bool:
         return words.PASSKEY(*named(control)) and not (words.ADD(control.label) or words.CHANGE(control.label))
 
-    usable = (each for each in page.clickables(uses_one) if progress.has_passkey(each.frame.origin or ""))
+    is_known = bool(progress.sent)
+    usable = (each for each in page.clickables(uses_one) if progress.has_passkey(each.frame.origin or "", is_known))
     return progress.first_new("passkey", usable)
 
 

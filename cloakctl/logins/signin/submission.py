@@ -58,6 +58,8 @@ def answer_of(seen: Evidence) -> Answer:
         return Answer.SITE_DOWN
     if words.UNFINISHED(*said):
         return Answer.UNCLEAR if seen.asks_again else Answer.ASKS_MORE
+    if not (seen.asks_again or seen.errors) and (seen.status or 0) < 400 and words.NEXT_STEP(seen.text):
+        return Answer.ASKS_MORE
     if seen.status in _REFUSING or seen.leads_back:
         return Answer.REFUSED
     return Answer.REFUSED if seen.asks_again and (seen.surely_sent or seen.errors) else Answer.UNCLEAR

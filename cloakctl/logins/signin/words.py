@@ -176,6 +176,12 @@ UNFINISHED = Words(
     r"check your (?:e ?mail|inbox|phone|device)|approve (?:\w+ ){0,3}(?:request|sign|log)|waiting for|magic link"
     r"|we(?:'ve| have)? sent|push notification|verify (?:it's you|your)|password (?:has )?expired|insert your"
 )
+# What a site shows only once the password was right.
+NEXT_STEP = Words(
+    r"2 ?fa|mfa\b|two (?:factor|step)|2 (?:factor|step)|authenticator|security (?:key|question)|zwei faktor"
+    r"|(?:accept|agree to|updated) (?:\w+ ){0,3}terms|wants to access"
+    r"|(?:choose|select) (?:an?|your) (?:workspace|organi)"
+)
 UNFINISHED_PATH = Words(
     r"log ?[io]n|sign ?in|auth|sso\b|2fa|mfa|otp|verif|challenge|checkpoint|approv|push"
     r"|error|fail|terms|consent|expired|locked"
