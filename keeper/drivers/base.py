@@ -313,7 +313,8 @@ class Page(HasFeatures, ABC):
             self.interrupt(self.dialog_error())
         else:
             self.handled_dialogs.append({**dialog, "handled": policy})
-            background(self.answer_dialog(policy == "accept", dialog.get("defaultValue") if text is None else text))
+            accepts = policy == "accept" or (policy == "leave" and dialog["type"] == "beforeunload")
+            background(self.answer_dialog(accepts, dialog.get("defaultValue") if text is None else text))
         self.changed.fire()
 
     def stop_attending(self) -> None:

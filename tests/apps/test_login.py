@@ -86,7 +86,7 @@ def test_gitea_with_a_time_based_code(work, store, gitea):
     work.navigate(f"{gitea.origin}/user/settings/security/two_factor/enroll")
     seed = re.search(r"\b[A-Z2-7]{32,}\b", work.exec("document.body.innerText")["value"])[0]
     work.act("fill", selector="[name=passcode]", text=pyotp.TOTP(seed).at(time.time() + 30))
-    work.act("key", selector="[name=passcode]", key="Enter")
+    work.act("click", role="button", name="Verify")
     until(lambda: rows("select * from two_factor"))
 
     work.cookies("clear", domain="127.0.0.1")

@@ -24,11 +24,12 @@ from tests.support.site import Response, Site, redirect
 FORMS = Path(__file__).parents[1] / "signin/forms"
 USERNAME, PASSWORD = "ada@example.com", "Tr0ub4dor &3 é"
 _HOME = "<title>Orders</title><h1>Orders</h1><p>3 open orders</p><a href=/logout>Sign out</a>"
-# Also for a field that is never sent. `post` is for pages that send their form by script.
+# It reports each input, encoded so as not to pass for the form. `post` is for pages that send theirs by script.
 _SCRIPT = """<script>
 addEventListener('input', (event) => {
   const field = event.composedPath()[0];
-  navigator.sendBeacon('/typed', JSON.stringify([field.name || field.id, field.value]));
+  navigator.sendBeacon('/typed',
+    [...new TextEncoder().encode(JSON.stringify([field.name || field.id, field.value]))].join());
 }, true);
 const post = (path, body) =>
   fetch(path, {method: 'POST', headers: {'Content-Type': 'application/json'}, body: JSON.stringify(body)});
@@ -87,7 +88,7 @@ class SignInSite(Site):
         return sorted({name for name, value in self.typed if value not in ("", "on", "1") and not belongs(name, value)})
 
     def _note_typed(self, request):
-        self.typed.append(json.loads(request.body))
+        self.typed.append(json.loads(bytes(map(int, request.body.split(b",")))))
         return Response(status=204)
 
     def _knows(self, request):

@@ -397,7 +397,7 @@ class Tab(ABC):
 
     @abstractmethod
     def dialog_policy(self, policy: str | None = None, text: str | None = None) -> str:
-        """Set it if given, and return it: `ask`, `accept` or `dismiss`."""
+        """Set it if given, and return it: `ask`, `accept`, `dismiss`, or `leave` to accept only `beforeunload`."""
 
     @abstractmethod
     def frames(self) -> list[FrameInfo]: ...

@@ -83,8 +83,8 @@ class FormFiller:
         keys = {each.key for each in self._form.fields}
         same = (each for each in Page(await self._tab.forms()).forms if each.frame.id == self._form.frame.id)
         form = next((each for each in same if not keys.isdisjoint(field.key for field in each.fields)), None)
-        if not form or ("code" in self._submission.values and self._submission.request):
-            return  # It has sent itself.
+        if not form or self._submission.has_sent_itself:
+            return
         if form.password and "password" not in self._submission.values:
             self._submission.is_partial = True  # The name has brought up a field for the password.
             return

@@ -106,6 +106,18 @@ class Submission:
         return bool((request := self.request) and request.status is None and request.ms is None)
 
     @property
+    def has_sent_itself(self) -> bool:
+        """As a code's form may on its last digit. A request that lacks the code may be mere telemetry."""
+        if "code" not in self.values or not (request := self.request):
+            return False
+        return self._holds_code(request) or not self.form.submit
+
+    def _holds_code(self, exchange: Exchange) -> bool:
+        """Also a digit at a time, as from a row of boxes."""
+        body = re.sub(r'"[^"]*"\s*:|[^&=]*=', "", exchange.request_body or "")
+        return self._holds_value(exchange) or MASK in self._secrets.redact(re.sub(r"\D", "", body))
+
+    @property
     def may_be_sent(self) -> bool:
         return not self._traffic or bool(self.request) or self._traffic.socket_messages > self._messages
 
@@ -125,7 +137,7 @@ class Submission:
     def is_answered(self, page: Page) -> bool:
         """Whether the site has had its say, so that there is no more to wait for."""
         seen = self.evidence(page, None)
-        is_refusal = words.REFUSED(*seen.errors) or bool(self.dialogs) or (seen.status or 0) >= 400 or seen.failed
+        is_refusal = words.REFUSED(*seen.errors) or any(self.dialogs) or (seen.status or 0) >= 400 or seen.failed
         return is_refusal or (bool(seen.errors) and self._is_replaced(page))
 
     def _is_replaced(self, page: Page) -> bool:
@@ -146,6 +158,6 @@ class Submission:
             asks_again=bool(asked),
             captcha=page.has_captcha or bool(asked and asked.has_captcha),
             leads_back=len(back) == len(ways) == 1 and not page.forms and bool(errors),
-            errors=(*errors, *self.dialogs),
+            errors=(*errors, *filter(None, self.dialogs)),
             text=". ".join(each for each in page.text.split(". ") if each not in old) if page.is_short else "",
         )

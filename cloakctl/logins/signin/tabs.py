@@ -80,9 +80,9 @@ class SignInTabs:
         async with contextlib.nullcontext(self._lent) if is_lent else self._keeper.tabs.hold(self._call, which) as tab:
             assert tab
             if tab.can("dialogs") and not (self.is_only_tab and which == self.first):
-                tab.dialog_policy("dismiss")
+                tab.dialog_policy("leave")
             if tab.dialog:  # A popup may have opened one before it had the policy.
-                await tab.answer_dialog(False, None)
+                await tab.answer_dialog(tab.dialog["type"] == "beforeunload", None)
             yield tab
 
     @contextlib.asynccontextmanager
