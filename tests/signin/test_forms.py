@@ -2,10 +2,17 @@
 
 import pytest
 
-from tests.support.sign_in_site import FORMS, PASSWORD
+from tests.support.sign_in_site import FORMS, PASSWORD, SLOW
+
+EVERY_RUN = ("03", "04", "07", "09", "10", "13", "28")
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in FORMS.glob("*.html")))
+def cases():
+    for path in sorted(FORMS.glob("*.html")):
+        yield pytest.param(path.name, marks=() if path.name.startswith(EVERY_RUN) else SLOW)
+
+
+@pytest.mark.parametrize("name", list(cases()))
 def test_it_signs_in_with_each_secret_in_its_own_field(profile, serve, store, name):
     site = serve(name)
     store(profile, site)

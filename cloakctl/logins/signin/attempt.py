@@ -11,13 +11,14 @@ from cloakctl.logins.probing import Verdict
 from cloakctl.logins.signin import steps, words
 from cloakctl.logins.signin.account import Accounts
 from cloakctl.logins.signin.check import POLL_SECONDS, load_and_judge
+from cloakctl.logins.signin.failures import Failures
 from cloakctl.logins.signin.filling import PAGE_CHANGED, FormFiller, wanted_by
 from cloakctl.logins.signin.forms import Form, Purpose, place_of
 from cloakctl.logins.signin.obstacles import Obstacles
 from cloakctl.logins.signin.page import Page, same_page
 from cloakctl.logins.signin.settings import SignInPlan
 from cloakctl.logins.signin.steps import Click, Progress
-from cloakctl.logins.signin.submission import Answer, Submission, answer_of
+from cloakctl.logins.signin.submission import Submission
 from cloakctl.logins.signin.tabs import LentTab, SignInTabs
 from registry.errors import CloakError, Crashed
 
@@ -54,11 +55,14 @@ class SignInAttempt:
         self._accounts = accounts
         self._tabs = SignInTabs(call, keeper, lent)
         self._obstacles = Obstacles(keeper.profile.name, plan.url)
+        self._failures = Failures(accounts.vault, self._obstacles)
         self._progress = Progress(accounts.entries_for, accounts.entries, accounts.has_passkey)
         self._steps: list[dict[str, str]] = []
         self._inputs = 0
         self._last: Submission | None = None  # Until the site has asked for something later.
         self._url_is_form = False
+        self._start = plan.url  # Where that URL led.
+        self._other_way = False  # Whether the first page has a link that is yet to be tried.
         self.verdict: Verdict | None = None
 
     @property
@@ -72,6 +76,7 @@ class SignInAttempt:
             async with self._tabs.hold(self._tabs.first) as tab:
                 self.verdict, page = await load_and_judge(self._keeper, tab, self._plan.probe)
             if not self.verdict.healthy:
+                self._start = self.verdict.url
                 was_redirected = not same_page(self.verdict.url, self._plan.url)
                 self._progress.was_sent_here = was_redirected or self.verdict.status in (401, 403)
                 self._url_is_form = not was_redirected and bool(page.wall) and words.SIGN_IN(place_of(page.frames[0]))
@@ -126,10 +131,21 @@ class SignInAttempt:
                 seen = None
             elif await self._is_over(page, bool(stuck)):
                 return
+            elif stuck and await self._go_back(page):
+                seen = None
             elif stuck and (self._last or not await self._tabs.close_popup(which)):
-                raise self._conclude(page, stuck.error)
+                raise self._failures.of_steps(page, self._question(page), self._last, self._reason) or stuck.error
             was_checked = seems_done or was_checked
         raise self._obstacles.person(f"The sign-in was not over after {_MAX_STEPS} steps.", None)
+
+    async def _go_back(self, page: Page) -> bool:
+        """After a link that led to no form, for the page's next likeliest."""
+        if self._progress.sent or self._question(page) or page.has_captcha or not self._other_way:
+            return False
+        self._other_way = False
+        async with self._tabs.hold(self._tabs.first) as tab:
+            await load_and_judge(self._keeper, tab, self._plan.probe)
+        return await self._tabs.newest() == self._tabs.first
 
     def _seems_done(self, page: Page) -> bool:
         """Checking in the middle could cost the site's note of a half-done sign-in, so it takes a sign."""
@@ -265,6 +281,8 @@ class SignInAttempt:
             click = steps.dismissal(page, self._progress, [target.control]) or click
         self._inputs += 1
         self._progress.clicked.add(click.identity)
+        if click.kind == "link" and same_page(page.frames[0].url, self._start):
+            self._other_way = bool(steps.way_on(page, self._progress))
         self._progress.was_sent_here |= click.kind in ("link", "provider")
         element = await tab.control(click.target.frame, click.target.control)
         self._steps.append({"step": click.kind, "origin": click.target.frame.origin or ""})
@@ -278,26 +296,6 @@ class SignInAttempt:
             await tab.changed(POLL_SECONDS)
             outcome = tab.take_news()
         return None
-
-    def _conclude(self, page: Page, error: CloakError) -> CloakError:
-        """The error for a sign-in that is stuck. It also settles whether the password may be sent again."""
-        last, vault = self._last, self._accounts.vault
-        form = self._question(page)
-        if page.can_sign_out and not form and not page.is_unfinished(True):
-            if last:
-                vault.note_accepted(last.entry.name)
-            return self._obstacles.check_fails(self._reason)
-        if not last:
-            return error
-        seen = last.evidence(page, form if form and last.is_repeated_by(form) else None)
-        answer, has_password = answer_of(seen), "password" in last.values
-        if answer is Answer.REFUSED:
-            if has_password:
-                vault.note_rejected(last.entry.name)
-            return self._obstacles.rejected(last.entry, "password" if has_password else last.values[-1], seen.errors)
-        if has_password and answer is not Answer.UNCLEAR:
-            vault.note_accepted(last.entry.name)
-        return self._obstacles.site_down(seen.status, seen.errors) if answer is Answer.SITE_DOWN else error
 
     async def _by_workflow(self, run_workflow: WorkflowRunner) -> None:
         """Its `act --secret` marks a password as sent, which only the verdict or a code's form takes back."""
@@ -318,14 +316,5 @@ class SignInAttempt:
                 return
             if failure or time.monotonic() > deadline:
                 break
-        is_refused = bool(page.sign_in_forms) and bool(page.errors) and not words.SITE_TROUBLE(*page.errors)
-        for entry in sent:
-            if failure and failure.details.get("sent") is False:
-                self._accounts.vault.note_accepted(entry.name)
-            elif is_refused:
-                self._accounts.vault.note_rejected(entry.name)
-                raise self._obstacles.rejected(entry, "password", tuple(page.errors))
-            elif page.is_unfinished(False) or page.can_sign_out:
-                self._accounts.vault.note_accepted(entry.name)
         message = f"The workflow {self._plan.workflow!r} ran, and the profile is not signed in. {self._reason}"
-        raise failure or self._obstacles.person(message, page)
+        raise self._failures.of_workflow(page, sent, failure or self._obstacles.person(message, page))

@@ -14,6 +14,7 @@ from registry.validation import Probe
 
 POLL_SECONDS = 0.15
 _SETTLE_SECONDS = 1.5  # What a page's scripts get to find out that the session is over.
+_REDIRECTED_SECONDS = 3.0  # The same for a page that was not the one asked for.
 _EXPECT_SECONDS = 5.0
 
 
@@ -58,7 +59,8 @@ async def load_and_judge(keeper: Keeper, tab: Tab, probe: Probe) -> tuple[Verdic
             message = f"{found.reason}, which says nothing about the login."
             raise Network(message, "Check the URL, or try later.", url=found.url)
         if found.healthy:
-            is_final = expects_of_page(probe) or (is_settled and bool(page.text.strip()))
+            is_doubtful = page.is_bare or (waited < _REDIRECTED_SECONDS and not same_page(tab.url, probe.url))
+            is_final = expects_of_page(probe) or (is_settled and (page.can_sign_out or not is_doubtful))
         else:
             is_plain = page.sign_in_forms or page.sign_in_links or page.forms or found.status >= 400
             is_final = bool(page.wall) or (is_settled and bool(is_plain))

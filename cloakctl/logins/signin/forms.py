@@ -161,8 +161,9 @@ class Form:
         boxes = self._of_kind("checkbox")
         usable = [each for each in boxes if not (each.required or each.disabled or words.CAPTCHA(*named(each)))]
         usable = [each for each in usable if not words.NOT_CREDENTIALS(*named(each))]
+        usable = [each for each in usable if not words.NEGATION(*named(each)) or words.ASK_AGAIN(each.label)]
         if said := next((each for each in usable if words.REMEMBER(*named(each))), None):
-            return None if words.NO(said.label) and not words.REMEMBER(said.label[:12]) else said
+            return said
         unknown = [each for each in usable if not words.NOT_REMEMBER(*named(each))]
         return unknown[0] if len(unknown) == len(boxes) == 1 else None
 
@@ -193,14 +194,20 @@ class Form:
         links = [text for each in self.controls if each.kind == "link" for text in (each.label, each.href)]
         boxes = self._of_kind("checkbox")
         personal = tokens & _PERSONAL_TOKENS or any(words.PERSONAL(*named(each)) for each in self._texts)
+        asides = [each.label for each in self.controls if each.kind in ("link", "button") and each is not self.submit]
+        offers_reset = words.CHANGE(*links) or any(
+            words.PASSWORD(each) and not words.NOT_SUBMIT(each) for each in asides
+        )
+        # Beside a "forgot it?" and `off` on the name, `new-password` only turns autofill off.
+        is_new = "new-password" in tokens and not (offers_reset and "off" in tokens)
         structure = (
             3 * ("current-password" in tokens)
             + 3 * ("webauthn" in tokens)
             + 2 * (not self._passwords and "username" in tokens)
             + 2 * (not self.password and (self.container.has_hidden_password or bool(self._passwords)))
             + 2 * any(words.REMEMBER(*named(each)) for each in boxes)
-            + bool(self._passwords and words.CHANGE(*links))
-            - 3 * ("new-password" in tokens)
+            + bool(self._passwords and offers_reset)
+            - 3 * is_new
             - 5 * bool(personal)
             - 2 * max(len([each for each in self._texts if not each.filled]) - 2, 0)
             - 2 * any(each.required for each in boxes)
@@ -219,6 +226,11 @@ class Form:
     @property
     def says_sign_in(self) -> bool:
         return bool(self.submit and _leaning(self.submit.label) > 0)
+
+    @property
+    def is_unmistakable(self) -> bool:
+        """Otherwise it might be a sign-up form in a language whose words are not known."""
+        return self.says_sign_in or any("current-password" in _tokens(each) for each in self.fields)
 
     @functools.cached_property
     def purpose(self) -> Purpose:

@@ -11,6 +11,7 @@ from cloakctl.logins.signin.forms import SHORT_PAGE_CHARS, Form, Purpose, forms_
 
 _SURE_OF_USERNAME = 3
 _LINK_WORDS = 5
+_BARE_CHARS = 60
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Page:
             if self.can_sign_out and not (form.says_sign_in and form.username):
                 return False
             if form.purpose is Purpose.PASSWORD:
-                return bool(form.username) or form.evidence > 0
+                return form.evidence > 0 or (bool(form.username) and not self.links_to_other_form)
             return form.purpose is Purpose.USERNAME and form.evidence >= _SURE_OF_USERNAME
 
         return sorted(filter(is_sure, self.forms), key=lambda form: form.purpose is not Purpose.PASSWORD)
@@ -101,6 +102,7 @@ class Page:
     def sign_in_links(self) -> list[Clickable]:
         """Links and buttons that lead to a sign-in form, or to an identity provider."""
         senders = [form.submit for form in self.forms if form.submit and (form.submit.submits or form.says_sign_in)]
+        speaks_of_it = self.is_short and words.SIGN_IN(self.text)
 
         def rank(control: Control) -> int:
             last_segment = urlsplit(control.href).path.rstrip("/").rpartition("/")[2]
@@ -113,10 +115,31 @@ class Page:
                 return 0
             if self.is_short and words.BY_PROVIDER(control.label) and len(control.label.split()) <= _LINK_WORDS:
                 return 1
+            if not says and speaks_of_it and words.PROVIDER_PATH(urlsplit(control.href).path):
+                return 1
             rank = 4 * says + 2 * leads + (is_marked and control.kind == "button" and not control.submits)
             return min(rank, 1) if words.PROVIDER(control.label) or words.PASSKEY(*named(control)) else rank
 
         return [] if self.can_sign_out else sorted(self.clickables(rank), key=lambda each: -rank(each.control))
+
+    @property
+    def links_to_other_form(self) -> list[Clickable]:
+        """Such as the "Have an account? Sign in" below a sign-up form."""
+
+        def leads_away(each: Clickable) -> bool:
+            href = each.control.href
+            return not (href.startswith("http") and "#" not in href and same_page(href, each.frame.url))
+
+        plain = (each for each in self.sign_in_links if words.SIGN_IN(each.control.label))
+        plain = (
+            each for each in plain if not (words.PROVIDER(each.control.label) or words.PASSKEY(each.control.label))
+        )
+        return list(filter(leads_away, plain))
+
+    @property
+    def is_bare(self) -> bool:
+        """It has a few words and nothing else, as while an app loads."""
+        return len(self.text) < _BARE_CHARS and not any(each.controls or each.headings for each in self.frames)
 
     def is_unfinished(self, was_redirected: bool) -> bool:
         """Whether it looks like a step on the way in: a code, an approval, new terms or an expired password."""

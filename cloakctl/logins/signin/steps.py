@@ -75,7 +75,7 @@ def likely_question(page: Page, progress: Progress) -> Form | None:
         return None
     form = forms[0]
     is_likely = form.purpose in (Purpose.USERNAME, Purpose.PASSWORD) and (progress.was_sent_here or form.evidence > 0)
-    return form if is_likely and not form.unanswered else None
+    return form if is_likely and not (form.unanswered or (page.links_to_other_form and form.evidence <= 0)) else None
 
 
 def way_around(page: Page, form: Form, progress: Progress) -> Click | None:
@@ -85,6 +85,9 @@ def way_around(page: Page, form: Form, progress: Progress) -> Click | None:
         return passkey
     if not (entries := progress.entries_for(origin)):
         return None if progress.sent else _provider(page, progress)
+    is_doubtful = form.purpose is Purpose.PASSWORD and not (form.is_unmistakable or progress.sent)
+    if is_doubtful and not progress.clicked:
+        return progress.first_new("link", page.links_to_other_form)
     if form.purpose is Purpose.CODE:
         if progress.awaits_password(origin) and (method := _password_method(page, progress)):
             return method
@@ -122,7 +125,11 @@ def way_on(page: Page, progress: Progress) -> Click | None:
         return found
     if not progress.sent:
         plain = (each for each in page.sign_in_links if not _is_other_way(each.control))
-        return progress.first_new("link", plain) or _provider(page, progress) or _only_link(page, progress)
+        link, provider = progress.first_new("link", plain), _provider(page, progress)
+        is_ours = provider and progress.entries_for(normal_origin(provider.target.control.href) or "")
+        if is_ours and not progress.entries_for(page.frames[0].origin or ""):
+            return provider
+        return link or provider or _only_link(page, progress)
     origin = page.frames[0].origin
     if progress.awaits_password(origin):
         return _password_method(page, progress) or _provider(page, progress)

@@ -39,7 +39,8 @@ SIGN_UP = Words(
     r"sign ?up|regist|join\b|enrol|create (?:\w+ ){0,2}account|new account|get started|(?:free )?trial\b"
     r"|konto (?:erstellen|anlegen)|s'inscrire|inscri|creer (?:\w+ )?compte|cr[ei]ar? (?:\w+ )?(?:cuenta|conta|account)"
     r"|cadastr|iscri|account aanmaken|skapa konto|opprett? |rekisteroi|luo tili|zarejestr|rejestr|zaloz konto|regisztr"
-    r"|inregistr|kayit|kaydol|uye ol|daftar|(?:d|đ)ang ky|регистр|зарегистр|зареєстр|реєстр|создать|εγγραφη",
+    r"|inregistr|kayit|kaydol|uye ol|daftar|(?:d|đ)ang ky|регистр|зарегистр|зареєстр|реєстр|создать|εγγραφη"
+    r"|buat akun|tao tai khoan|opret|vytvor\w* ucet|creeaz|fiok letre|hesap olustur|створити",
     r"新規登録|会員登録|登録する|アカウント.?作成|注册|註冊|가입|إنشاء حساب|ثبت نام|הרשמה|สมัคร|पंजीकरण|साइन अप",
 )
 SIGN_OUT = Words(
@@ -50,6 +51,7 @@ SIGN_OUT = Words(
 )
 ABOUT_SIGN_IN = Words(
     r"history|activity|method|setting|security|option|help|attempt|last\b|recent|another|how\b|trouble"
+    r"|hilfe|aide\b|ayuda|ajuda|aiuto|hulp|hj[aæe]l?p|pomoc|помощ"
 )
 ADD = Words(r"add\b|creat|set ?up|regist|manage|enable|learn|what\b")
 CHANGE = Words(
@@ -89,7 +91,11 @@ CODE = Words(
 )
 SECOND_FACTOR = Words(r"[th]?otp|2 ?fa|mfa|tfa\b|two (?:factor|step)|2 (?:factor|step)|one time|authenticator")
 RECOVERY_CODE = Words(r"recovery|backup|scratch|emergency|wiederherstell|secours|recuperacion")
-CODE_FROM_APP = Words(r"totp|authenticator|authentication app|(?:authenticat\w+|mobile|your|the) app\b|authy|generat")
+CODE_FROM_APP = Words(
+    r"totp|authenticator|autenticador|authy|generat|(?:aut\w+|mobile|your|the|der|ihrer) app\b|аутентификатор"
+    r"|app?li[ck]\w* (?:d'|de |di )?aut|(?:cod|kod|код)\w* (?:\S+ ){0,3}(?:l')?(?:app\b|app?li[ck]|приложен)",
+    r"認証アプリ|验证器|驗證器|인증 ?앱",
+)
 CODE_WAS_SENT = Words(
     r"sms|texted|text message|e?mailed|we(?:'ve| have| just)? sent|(?:was|been|code) sent|your (?:e ?mail|inbox)"
     r"|gesendet|geschickt|envoye|enviad|enviamos|inviato|отправ",
@@ -102,8 +108,9 @@ PASSKEY = Words(
     r"パスキー|通行密钥|패스키",
 )
 PASSWORD = Words(
-    r"password|passwort|kennwort|mot de passe|contrasena|senha|wachtwoord|losenord|salasana|hasl|sifre|парол",
-    r"パスワード|密码|密碼|비밀번호",
+    r"password|passwort|kennwort|mot de passe|contrasena|senha|wachtwoord|losenord|salasana|hasl|sifre|парол"
+    r"|hesl|jelsz|adgangskode|passord|parol|lozink|kata sandi|mat khau",
+    r"パスワード|密码|密碼|비밀번호|كلمة المرور|סיסמ",
 )
 PROVIDER = Words(
     r"sso\b|single sign|saml|oauth|oidc|openid|idp\b|(?:continue|log ?in|sign ?in) (?:with|using|via|through)"
@@ -117,6 +124,8 @@ BY_PROVIDER = Words(
     r"|(?:continu\w*|weiter|fortfahren|doorgaan) (?:with|avec|con|com|mit|met) (?:google|microsoft|apple|github|okta)"
 )
 
+PROVIDER_PATH = Words(r"sso\b|saml|oauth|oidc|openid|shibboleth|cas\b")
+
 REMEMBER = Words(
     r"remember|(?:stay|keep me|remain) (?:signed|logged)|keep ?(?:me|login|signed|logged)|kmsi|persist|auto ?login"
     r"|trust|(?:don't|do not) ask|angemeldet bleiben|merken|vertrau|rester connecte|souvenir|recordar|recuerd"
@@ -124,6 +133,8 @@ REMEMBER = Words(
     r"|kom ihag|husk|muista|zapamietaj|hatirla|запомнить|оставаться|не выходить",
     r"保持|記憶|维持|維持|记住|記住|自动登录|유지|تذكرني|זכור",
 )
+NEGATION = Words(r"(?:don't|not|never|nicht|pas|no|nao|non|niet|ikke|inte|ala|nie|не)\b|donot", r"ない|不")
+ASK_AGAIN = Words(r"ask|again|frag|demander|pregunt|pergunt|chied|vragen|sporg|pytaj|спрашив|выходить", r"不再")
 NOT_REMEMBER = Words(
     r"show|reveal|toggle|terms|agree|accept|privacy|consent|marketing|offers|news|updates|public|shared|log ?out"
     r"|anzeigen|agb|akzeptier|offentlich|afficher|conditions|j'accepte|mostrar?|acepto|terminos|чужои|соглас",
