@@ -10,6 +10,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+import redis
 
 import cloakctl
 from tests.support.fleet import Redis, Worker
@@ -320,3 +321,18 @@ def test_tls_checks_the_certificate_on_every_connection(cli, tls_broker):
             worker.terminate()
             worker.communicate(timeout=30)
     assert json.loads(first)["ready"]
+
+
+def test_a_broker_that_may_evict_is_warned_of(cli, tmp_path):
+    cli.ok("profiles", "create", "spare")
+    with contextlib.closing(Redis(tmp_path)) as own, redis.Redis.from_url(own.url) as client:
+        assert "notice" not in cli.ok("fleet", "status", "--broker", own.url)
+        client.config_set("maxmemory-policy", "volatile-lru")
+        assert "volatile-lru" in cli.ok("fleet", "status", "--broker", own.url)["notice"]
+        with cli.start("--json", "worker", "--broker", own.url, "--jobs", 1) as worker:
+            try:
+                ready = next(line for line in worker.stderr if '"ready"' in line)
+            finally:
+                worker.terminate()
+                worker.communicate(timeout=30)
+    assert "--maxmemory-policy noeviction" in json.loads(ready)["notice"]

@@ -1,7 +1,7 @@
 """Workers, and the fleet that they make."""
 
 import os
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
@@ -24,6 +24,7 @@ class FleetStatus(TypedDict):
     queued: int
     hosts: list[dict[str, Any]]
     profiles: list[dict[str, Any]]
+    notice: NotRequired[str]
 
 
 def _url(given: str | None) -> str:
@@ -68,10 +69,13 @@ def fleet_status(*, broker: BrokerUrl = None) -> FleetStatus:
         hosts = fleet.hosts()
         serving = {profile: host.name for host in hosts for profile in host.profiles}
         depths = fleet.depths(sorted({*serving, *fleet.queued_profiles()}))
-        return {
+        status: FleetStatus = {
             "broker": fleet.shown,
             "appendOnly": fleet.server()[1],
             "queued": sum(depths.values()),
             "hosts": [{"host": h.name, "pid": h.pid, "jobs": h.jobs, "profiles": h.profiles} for h in hosts],
             "profiles": [{"profile": key, "host": serving.get(key), "queued": depth} for key, depth in depths.items()],
         }
+        if risks := fleet.risks():
+            status["notice"] = " ".join(risks)
+        return status

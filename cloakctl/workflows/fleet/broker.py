@@ -92,6 +92,19 @@ class Broker:
         info = self._redis.info()
         return str(info["run_id"]), bool(info.get("aof_enabled"))
 
+    def risks(self) -> list[str]:
+        """Settings under which Redis forgets things. INFO has them, and hosted brokers often refuse CONFIG."""
+        info, found = self._redis.info(), []
+        if not info.get("aof_enabled"):
+            found.append("Redis keeps no append-only file. Start it with `--appendonly yes`.")
+        # Even with no `maxmemory`: a hosted broker may not report its limit.
+        if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+            found.append(
+                f"Redis may evict keys ({policy}), and a row whose claim is evicted can run twice."
+                " Start it with `--maxmemory-policy noeviction`."
+            )
+        return found
+
     # Who is serving.
 
     def announce(self, host: WorkerHost) -> None:

@@ -32,8 +32,8 @@ def serve(call: Call, broker: Broker, name: str, profiles: list[str], jobs: int)
             host = WorkerHost(name, ledger.id, os.urandom(8).hex(), profiles, jobs, os.getpid())
         with broker.reached():
             _require_unserved(broker, host)
-            is_durable = broker.server()[1]
-        notice = {} if is_durable else {"notice": "Redis keeps no append-only file. Start it with `--appendonly yes`."}
+            risks = broker.risks()
+        notice = {"notice": " ".join(risks)} if risks else {}
         _consume(call, broker, host, {"worker": name, "profiles": profiles, "jobs": jobs, "ready": True, **notice})
     finally:
         lock.release()
