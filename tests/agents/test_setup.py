@@ -3,7 +3,10 @@
 import json
 import os
 import pty
+import re
 import tomllib
+from collections import defaultdict
+from string import Template
 
 import pytest
 import yaml
@@ -79,11 +82,47 @@ def test_each_harness_gets_its_own_paths(shell):
     }
     assert statuses(ours) == statuses(shared) == {"wrote"}
     assert json.loads((shell.cwd / "opencode.json").read_text()) == {
-        "mcp": {"cloakctl": {"type": "local", "command": ["cloakctl-mcp"]}}
+        "mcp": {"cloakctl": {"type": "local", "command": ["cloakctl-mcp"], "timeout": 3_600_000}}
     }
-    assert tomllib.loads((shell.cwd / ".codex/config.toml").read_text()) == {
-        "mcp_servers": {"cloakctl": {"command": "cloakctl-mcp", "args": []}}
-    }
+    codex = tomllib.loads((shell.cwd / ".codex/config.toml").read_text())["mcp_servers"]["cloakctl"]
+    assert "CLOAKCTL_HOME" in codex.pop("env_vars")
+    assert codex == {"command": "cloakctl-mcp", "args": [], "tool_timeout_sec": 3600}
+    assert json.loads((shell.cwd / ".omp/mcp.json").read_text())["mcpServers"]["cloakctl"]["timeout"] == 3_600_000
+
+
+def as_codex(user, outer):
+    entry = tomllib.loads((user / ".codex/config.toml").read_text())["mcp_servers"]["cloakctl"]
+    named = {name: outer[name] for name in entry["env_vars"] if name in outer}
+    return entry["command"], named | entry["env"], entry["tool_timeout_sec"]
+
+
+def as_hermes(user, outer):
+    entry = yaml.safe_load((user / ".hermes/config.yaml").read_text())["mcp_servers"]["cloakctl"]
+    env = {name: Template(value).safe_substitute(outer) for name, value in entry["env"].items()}
+    return entry["command"], env, entry["timeout"]
+
+
+def as_gemini(user, outer):
+    entry = json.loads((user / ".gemini/settings.json").read_text())["mcpServers"]["cloakctl"]
+    kept = {name: value for name, value in outer.items() if not re.search("KEY|AUTH|CERT|TOKEN", name)}
+    env = {name: Template(value).substitute(defaultdict(str, outer)) for name, value in entry["env"].items()}
+    return entry["command"], kept | env, entry["timeout"] / 1000
+
+
+@pytest.mark.parametrize("harness", [as_codex, as_hermes, as_gemini])
+def test_a_harness_that_strips_variables_passes_on_those_that_are_set(shell, user, harness):
+    setup(shell, "--target", harness.__name__.removeprefix("as_"), "--features", "mcp")
+    outer = {"DISPLAY": ":77", "XAUTHORITY": "/run/x", "CLOAKCTL_KEY_FILE": str(user / "key"), "OTHER_TOKEN": "t"}
+    code = "import os\nMETA = {}\ndef run(ctx, inputs):\n    return {'env': dict(os.environ)}"
+    command, env, seconds = harness(user, outer)
+
+    with connected(StdioServerParameters(command=command, args=["--allow-code"], env=env)) as agent:
+        agent.ok("wf_save", name="env", code=code)
+        seen = agent.ok("wf_run", name="env")["outputs"]["env"]
+
+    assert {name: seen.get(name) for name in outer} == outer | {"OTHER_TOKEN": None}
+    assert seen.keys().isdisjoint({"SSL_CERT_FILE", "CLOAKCTL_ENGINE", "WAYLAND_DISPLAY"})
+    assert seconds > 900  # A handoff's link lasts that long.
 
 
 def test_the_entry_starts_a_server_with_the_recipes_limits(shell, user):

@@ -1,15 +1,18 @@
 """Where each agent harness keeps its MCP servers and its skills."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cloakctl.agents.environment import PASSED_ON, reference
 from registry.compat import keep_released_names
 
 Entry = dict[str, Any]
+CALL_SECONDS = 3600  # As long as a batch may take. Each call has a deadline of its own, which gives a better error.
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,31 @@ def _typed(command: str, args: list[str], env: dict[str, str]) -> Entry:
 
 
 def _opencode(command: str, args: list[str], env: dict[str, str]) -> Entry:
-    return {"type": "local", "command": [command, *args], **({"environment": env} if env else {})}
+    environment = {"environment": env} if env else {}
+    return {"type": "local", "command": [command, *args], **environment, "timeout": CALL_SECONDS * 1000}
+
+
+def _codex(command: str, args: list[str], env: dict[str, str]) -> Entry:
+    names = [name for name in PASSED_ON if name not in env]
+    return {"command": command, "args": args, "env_vars": names, "tool_timeout_sec": CALL_SECONDS} | _plain(
+        command, args, env
+    )
+
+
+def _gemini(command: str, args: list[str], env: dict[str, str]) -> Entry:
+    """It withholds only the variables whose names look secret."""
+    withheld = {name: reference(name) for name in PASSED_ON if re.search("KEY|AUTH|CERT|CREDENTIAL", name)}
+    return {**_plain(command, args, withheld | env), "timeout": CALL_SECONDS * 1000}
+
+
+def _omp(command: str, args: list[str], env: dict[str, str]) -> Entry:
+    return {**_typed(command, args, env), "timeout": CALL_SECONDS * 1000}
+
+
+def _hermes(command: str, args: list[str], env: dict[str, str]) -> Entry:
+    """It passes on XDG_* by itself."""
+    stripped = {name: reference(name) for name in PASSED_ON if not name.startswith("XDG_")}
+    return {**_plain(command, args, stripped | env), "timeout": CALL_SECONDS}
 
 
 @dataclass(frozen=True)
@@ -78,7 +105,7 @@ def harnesses(project: Path) -> dict[str, Harness]:
             HarnessFolders(codex / "config.toml", user / ".agents/skills"),
             HarnessFolders(project / ".codex/config.toml", project / ".agents/skills"),
             "mcp_servers",
-            _plain,
+            _codex,
         ),
         Harness(
             "cursor", user / ".cursor", inside(user / ".cursor", "mcp.json"), inside(project / ".cursor", "mcp.json")
@@ -88,7 +115,7 @@ def harnesses(project: Path) -> dict[str, Harness]:
             gemini,
             inside(gemini, "settings.json"),
             inside(project / ".gemini", "settings.json"),
-            entry=_plain,
+            entry=_gemini,
         ),
         Harness(
             "opencode",
@@ -98,8 +125,8 @@ def harnesses(project: Path) -> dict[str, Harness]:
             "mcp",
             _opencode,
         ),
-        Harness("omp", omp, inside(omp, "mcp.json"), inside(project / ".omp", "mcp.json")),
-        Harness("hermes", hermes, inside(hermes, "config.yaml"), None, "mcp_servers", _plain),
+        Harness("omp", omp, inside(omp, "mcp.json"), inside(project / ".omp", "mcp.json"), entry=_omp),
+        Harness("hermes", hermes, inside(hermes, "config.yaml"), None, "mcp_servers", _hermes),
     )
     return {harness.name: harness for harness in known}
 
