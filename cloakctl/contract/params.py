@@ -45,7 +45,7 @@ class Arg:
     ref_pairs: bool = False  # Each value is REF=TEXT, and is recorded as a step of its own.
     progress_file: bool = False  # Later calls continue the file, so a server keeps it between them.
     writes: bool = False  # It makes a verb that otherwise only reads change something.
-    # For JSON: its schema if it is not an object, and whether an MCP caller's text stays text rather than be parsed.
+    # For JSON: its schema if it has a fixed shape, and whether an MCP caller's text stays text rather than be parsed.
     schema: Mapping[str, Any] | None = field(default=None, hash=False)
     may_be_text: bool = False
 

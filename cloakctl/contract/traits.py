@@ -36,6 +36,8 @@ class McpTool:
     name: str | None = None  # By default the verb's, with underscores.
     listed: str | None = None  # The arguments that the core toolset lists. Its tools still take them all.
     aliases: Mapping[str, str] = field(default_factory=dict)  # More names for its arguments.
+    destructive: bool = True  # False: it changes things, but deletes or overwrites nothing, here or on a site.
+    open_world: bool = False  # It reaches the web, though it runs in the caller. A verb in the keeper always may.
 
 
 CORE_TOOL = McpTool()

@@ -569,13 +569,14 @@ class AsyncClientVerbs(AsyncSdkBase):
 
     async def mcp(
         self, *, toolset: Literal['core', 'full'] | None = None, transport: Literal['stdio', 'http'] | None = None,
-        no_eval: bool | None = None, allow_code: bool | None = None, allow_import: bool | None = None,
-        allow_export: bool | None = None, allow_launch: bool | None = None, allow_secret_with_eval: bool | None = None,
-        allow_env: builtins.list[str] | None = None, files_dir: str | Path | None = None,
-        profiles: builtins.list[str] | None = None, allow_localhost: bool | None = None,
-        allow_private_network: bool | None = None, allowed_hosts: builtins.list[str] | None = None,
-        bind: str | None = None, port: int | None = None, tls_cert: str | Path | None = None,
-        tls_key: str | Path | None = None, timeout: float | None = None, request_id: str | None = None,
+        no_eval: bool | None = None, allow_origin: builtins.list[str] | None = None, allow_code: bool | None = None,
+        allow_import: bool | None = None, allow_export: bool | None = None, allow_launch: bool | None = None,
+        allow_secret_with_eval: bool | None = None, allow_env: builtins.list[str] | None = None,
+        files_dir: str | Path | None = None, profiles: builtins.list[str] | None = None,
+        allow_localhost: bool | None = None, allow_private_network: bool | None = None,
+        allowed_hosts: builtins.list[str] | None = None, bind: str | None = None, port: int | None = None,
+        tls_cert: str | Path | None = None, tls_key: str | Path | None = None, timeout: float | None = None,
+        request_id: str | None = None,
     ) -> cloakctl.verbs.servers.Listening:
         """Serve the verbs as MCP tools. `cloakctl-mcp` is the same command."""
         return cast("cloakctl.verbs.servers.Listening", await self._call("mcp", locals()))

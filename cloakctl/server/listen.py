@@ -4,11 +4,12 @@ import asyncio
 import hmac
 import ipaddress
 import os
+import re
 import signal
 import socket
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import orjson
 import uvicorn
@@ -26,6 +27,7 @@ from registry.errors import CloakError, FileError, Network, NotAllowed, OutcomeU
 HEALTH_ROUTE = "/health"
 MIN_TOKEN_CHARS = 16
 _SHUTDOWN_SECONDS = 3
+_LOOPBACK_ORIGIN = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1])(:\d+)?")
 
 
 def take_token() -> str:
@@ -66,6 +68,22 @@ def _guarded(app: ASGIApp, token: str) -> ASGIApp:
     return answer
 
 
+def _origin_checked(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
+    """The Host header proves nothing: a page that rebinds its name to this port sends a matching one."""
+    allowed = {origin.lower().rstrip("/") for origin in origins}
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        given = Headers(scope=scope).getlist("origin") if scope["type"] == "http" else []
+        chosen = app
+        for origin in map(str.lower, given):
+            if origin not in allowed and not _LOOPBACK_ORIGIN.fullmatch(origin):
+                hint = "The operator can name it in the server's `--allow-origin`."
+                chosen = error_response(NotAllowed(f"Pages of {origin[:200]!r} may not call this server.", hint), 403)
+        await chosen(scope, receive, send)
+
+    return answer
+
+
 def _stoppable(app: ASGIApp) -> ASGIApp:
     """A stopping uvicorn cancels the calls that outlast its wait, and would log each as a crash."""
 
@@ -89,13 +107,20 @@ def _stoppable(app: ASGIApp) -> ASGIApp:
 
 
 def listen(
-    app: ASGIApp, token: str, address: Address, usual_port: int, announce: Callable[[Result], None], path: str = ""
+    app: ASGIApp,
+    token: str,
+    address: Address,
+    usual_port: int,
+    announce: Callable[[Result], None],
+    path: str = "",
+    origins: Sequence[str] | None = None,
 ) -> None:
-    """Returns after SIGTERM or SIGINT."""
+    """Returns after SIGTERM or SIGINT. With `origins`, only their pages and this machine's may call."""
     if address.tls_key and not address.tls_cert:
         raise Usage("--tls-key needs a certificate.", "Add --tls-cert FILE.", field="tls_cert")
+    guarded = _guarded(_stoppable(app), token)
     config = uvicorn.Config(
-        _guarded(_stoppable(app), token),
+        guarded if origins is None else _origin_checked(guarded, origins),
         log_level="warning",
         ws="none",
         server_header=False,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypedDict
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, verb
 from cloakctl.contract.params import Arg
-from cloakctl.contract.traits import CORE_TOOL
+from cloakctl.contract.traits import CORE_TOOL, McpTool
 from registry import audit, history
 
 
@@ -23,7 +23,7 @@ class Labelled(TypedDict):
     category: str | None
 
 
-@verb("audit", Effect.READS, mcp=CORE_TOOL)
+@verb("audit", Effect.READS, mcp=McpTool(listed="profile limit"))
 def audit_trail(
     call: Call,
     profile: ProfileName,

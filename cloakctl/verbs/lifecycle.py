@@ -16,7 +16,7 @@ from cloakctl.contract.gates import Gate
 from cloakctl.contract.network_rules import navigable_url
 from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Arg
-from cloakctl.contract.traits import CORE_TOOL, McpTool
+from cloakctl.contract.traits import McpTool
 from cloakctl.engines.choice import fallback_notice, launch_options, spelled_out
 from cloakctl.engines.discovery import require_display
 from cloakctl.engines.remote import shown_endpoint, with_endpoint
@@ -65,7 +65,9 @@ class Closed(TypedDict):
     timeout=60,
     starts_keeper=True,
     everyday=1,
-    mcp=McpTool(listed="profile create url engine headed ephemeral allow_localhost allowed_hosts"),
+    mcp=McpTool(
+        listed="profile create url engine headed ephemeral allow_localhost", destructive=False, open_world=True
+    ),
 )
 def open_profile(
     call: Call,
@@ -204,7 +206,7 @@ async def keeper_open(call: Call, keeper: Keeper) -> Result:
     return {**described, **keeper.tabs.take_restart_notice()}
 
 
-@verb("close", Effect.WRITES, everyday=12, mcp=CORE_TOOL)
+@verb("close", Effect.WRITES, everyday=12, mcp=McpTool(listed="profile all"))
 def close(
     call: Call,
     profile: Annotated[str | None, Arg("The profile.")] = None,

@@ -149,7 +149,7 @@ def list_profiles(call: Call) -> Profiles:
     return {"profiles": [summary(each) for each in visible_profiles(call)]}
 
 
-@verb("profiles create", Effect.WRITES, mcp=McpTool(name="profile_create"))
+@verb("profiles create", Effect.WRITES, mcp=McpTool(name="profile_create", destructive=False))
 def create_profile(call: Call, profile: ProfileName) -> Created:
     """Create an empty profile. One that exists is left as it is."""
     return {"profile": profile, "created": call.profile.create(), "path": str(call.profile.path)}

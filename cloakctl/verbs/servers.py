@@ -8,7 +8,7 @@ from cloakctl.contract.declare import Effect, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
 from cloakctl.server.address import Address
-from cloakctl.server.limits import Limits, opened_by
+from cloakctl.server.limits import Limits, comma_separated, opened_by
 from registry.errors import Usage
 
 
@@ -32,6 +32,9 @@ def mcp(
     toolset: Annotated[Literal["core", "full"], Arg("The usual tools, or every verb.")] = "core",
     transport: Annotated[Literal["stdio", "http"], Arg("http needs a bearer token in CLOAKCTL_TOKEN.")] = "stdio",
     no_eval: Annotated[bool, Arg("Refuse callers' JavaScript: exec, run, inject, wait --fn, route --body.")] = False,
+    allow_origin: Annotated[
+        list[str] | None, Arg("http: also answer pages of this origin, not only local ones.")
+    ] = None,
     limits: Limits,
     address: Address,
 ) -> Listening:
@@ -39,8 +42,9 @@ def mcp(
 
     These flags are the agent's limits, and no tool argument widens them.
     """
-    if transport == "stdio" and address != Address():
-        raise Usage("--bind, --port and the TLS flags are for HTTP.", "Add --transport http.", field="transport")
+    if transport == "stdio" and (address != Address() or allow_origin):
+        message = "--bind, --port, --allow-origin and the TLS flags are for HTTP."
+        raise Usage(message, "Add --transport http.", field="transport")
     closed: dict[str, str] = {Gate.EVAL: "The operator can start the server without `--no-eval`."} if no_eval else {}
     gates = limits.gates(call.home, closed)
     gc.disable()  # The SDK builds some 500 models, and looking for garbage among them is a quarter of the start.
@@ -52,7 +56,7 @@ def mcp(
     if transport == "stdio":
         app.serve_stdio(built)
     else:
-        app.serve_http(built, address, call.emit or _unheard)
+        app.serve_http(built, address, call.emit or _unheard, comma_separated(allow_origin))
     return {}
 
 

@@ -13,6 +13,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import McpTool
 from cloakctl.syntax.layout import layout
 from registry.errors import Crashed, NotOpen, Timeout, TooLarge, Usage
 from registry.hints import Hint, command
@@ -122,7 +123,15 @@ def _read_defaults(call: Call) -> None:
         call.args["port"] = int(port)
 
 
-@verb("handoff", Effect.WRITES, gate=Gate.EXPORT, timeout=86400, text=_invitation, everyday=10)
+@verb(
+    "handoff",
+    Effect.WRITES,
+    gate=Gate.EXPORT,
+    timeout=86400,
+    text=_invitation,
+    everyday=10,
+    mcp=McpTool(listed="profile note until_url wait done", destructive=False, open_world=True),
+)
 def handoff(
     call: Call,
     profile: ProfileName,

@@ -2,23 +2,34 @@
 
 import base64
 import contextlib
+import functools
 import json
 import re
 from pathlib import Path
 
 import jsonschema
 import pytest
+from mcp import MCPError
 
 import cloakctl
-from tests.support.servers import listening, over_http, over_stdio
+from tests.support.servers import TOKEN, listening, over_http, over_stdio
 from tests.support.shell import Shell
 from tests.support.waiting import until
 
-EVERY_GATE = ("--allow-code", "--allow-import", "--allow-export", "--allow-launch")
+EVERY_GATE = ("--allow-code", "--allow-import", "--allow-export", "--allow-launch", "--allow-secret-with-eval")
 PROMISED_CORE = (
     "doctor profiles status profile_create open close navigate snapshot read act wait exec run screenshot pdf import"
     " validate history audit wf_save wf_run wf_list wf_runs skill_save skill_list"
+    " login vault handoff"
 )
+
+
+def shapeless(schema):
+    """Whether Gemini would refuse it: "properties: should be non-empty for OBJECT type", at any depth."""
+    if schema["type"] == "array":
+        return shapeless(schema["items"])
+    inside = schema.get("properties", {}).values()
+    return schema["type"] == "object" and (not inside or any(map(shapeless, inside)))
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +39,9 @@ def shell(shared_home, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def http_server(shell):
-    with listening(shell, "mcp", "--transport", "http", "--allow-localhost", *EVERY_GATE) as server:
+    with listening(
+        shell, "mcp", "--transport", "http", "--allow-localhost", "--allow-origin", "https://Chat.test/", *EVERY_GATE
+    ) as server:
         yield server
 
 
@@ -83,9 +96,32 @@ def test_a_bad_argument_names_the_field_the_rule_and_the_correction(agent):
     assert "argument: mode" in text and "must be one of ax, text, not 'tree'" in text
     assert "Did you mean selector?" in agent.fails("usage", "snapshot", profile="shared", selecter="p")
     assert "argument: profile" in agent.fails("usage", "snapshot")
-    assert "Did you mean cloakctl_snapshot?" in agent.fails("usage", "snapshots")
     assert "--toolset full" in agent.fails("not_allowed", "profile_rm", profile="shared")
-    agent.fails("usage", "keeper_stop", profile="shared")
+
+
+def test_an_unknown_tool_is_a_protocol_error(agent):
+    with pytest.raises(MCPError, match="Did you mean cloakctl_snapshot") as caught:
+        agent.call("snapshots")
+    assert (caught.value.code, caught.value.data["code"]) == (-32602, "usage")
+    with pytest.raises(MCPError, match="There is no tool"):
+        agent.call("keeper_stop", profile="shared")
+
+
+def test_a_long_call_sends_progress(agent, tab):
+    heard = []
+
+    async def hear(progress, _total, message):
+        heard.append((progress, message))
+
+    link = agent.ok("handoff", profile="shared")["url"]
+    call = functools.partial(agent.client.call_tool, progress_callback=hear)
+    waiting = agent.portal.start_task_soon(call, "cloakctl_handoff", {"profile": "shared", "wait": True})
+    try:
+        until(lambda: any(link in (message or "") for _, message in heard))
+    finally:
+        agent.ok("handoff", profile="shared", done=True)
+
+    assert json.loads(waiting.result().content[0].text)["ended"] == "done" and heard[0][0] > 0
 
 
 def test_cancelling_a_call_stops_it(agent, tab, site, shared_home):
@@ -112,6 +148,15 @@ def test_the_core_tools_fit_in_20_kb_and_tell_the_truth(agent):
     assert reads.isdisjoint({"exec", "run", "wait", "act", "navigate", "screenshot", "open", "wf_run", "import"})
     assert {"name", "code"} <= tools["cloakctl_wf_save"].input_schema["properties"].keys()
 
+    hints = {name.removeprefix("cloakctl_"): tool.annotations for name, tool in tools.items()}
+    assert all(each.open_world_hint is not None for each in hints.values())
+    assert all(hints[name].destructive_hint is not None for name in hints.keys() - reads)
+    assert not any(hints[name].destructive_hint for name in ("open", "navigate", "login", "handoff", "skill_save"))
+    assert all(hints[name].destructive_hint for name in ("act", "exec", "wf_run", "close", "screenshot"))
+    assert all(hints[name].open_world_hint for name in ("open", "snapshot", "act", "wf_run", "skill_run"))
+    assert not any(hints[name].open_world_hint for name in ("status", "profile_create", "wf_save", "vault"))
+    assert not any(shapeless(tool.input_schema) for tool in tools.values())
+
 
 def test_full_has_every_verb_that_is_not_the_operators(shell):
     with over_stdio(shell, "--toolset", "full") as agent:
@@ -124,6 +169,7 @@ def test_full_has_every_verb_that_is_not_the_operators(shell):
     for name, tool in tools.items():
         assert re.fullmatch(r"[a-z_]{1,64}", name) and tool.description
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
+        assert not shapeless(tool.input_schema), name
 
 
 def test_clients_share_one_keeper_which_outlives_them(cli, site):
@@ -146,6 +192,15 @@ def test_http_needs_the_token(http_server, shell):
         status, document = http_server.send("POST", "/mcp", "{}", token=token)
         assert (status, document["code"]) == (401, "not_allowed")
     assert "CLOAKCTL_TOKEN" in shell.fails("usage", "mcp", "--transport", "http")["error"]
+
+
+def test_http_refuses_the_pages_of_other_origins(http_server):
+    for origin in ("https://other.test", "null", "http://localhost.other.test", "http://chat.test"):
+        for token in (TOKEN, None):
+            status, document = http_server.send("POST", "/mcp", "{}", token, {"Origin": origin})
+            assert (status, document["code"]) == (403, "not_allowed") and "--allow-origin" in document["hint"]
+    for origin in ("http://localhost:6274", "https://chat.test"):
+        assert http_server.send("POST", "/mcp", "{}", None, {"Origin": origin})[0] == 401
 
 
 def test_every_argument_has_a_type_and_json_may_come_as_text(shell, site):

@@ -34,9 +34,11 @@ class Http:
         self.url = url
         self.process = process
 
-    def send(self, method, path, body=None, token=TOKEN):
+    def send(self, method, path, body=None, token=TOKEN, headers=None):
         with contextlib.closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=90)) as connection:
-            connection.request(method, path, body, {"Authorization": f"Bearer {token}"} if token else {})
+            connection.request(
+                method, path, body, (headers or {}) | ({"Authorization": f"Bearer {token}"} if token else {})
+            )
             response = connection.getresponse()
             data = response.read()
             return response.status, json.loads(data) if "json" in response.getheader("Content-Type") else data

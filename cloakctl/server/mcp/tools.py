@@ -6,9 +6,9 @@ import re
 from typing import Any
 
 import orjson
-from mcp import types
+from mcp import MCPError, types
 
-from cloakctl.contract.declare import Effect, Verb
+from cloakctl.contract.declare import Effect, Scope, Verb
 from cloakctl.contract.gates import Gate, Gates
 from cloakctl.contract.params import FileUse, Json, Param
 from cloakctl.server.limits import opened_by
@@ -17,8 +17,10 @@ from registry.errors import NotAllowed, Usage
 
 PREFIX = "cloakctl_"
 # `core` lists only the usual arguments, to keep its list short. Its tools still take them all.
-_EXPLAINED_ONCE = ("profile", "tab")  # In the server's instructions.
-_UNLISTED = ("frame", "timeout", "request_id", "meaning", "isolated", "optional")
+# These are explained in the server's instructions, or by their names.
+_EXPLAINED_ONCE = ("profile", "tab", "ref", "timeout", "max_bytes", "offset", "limit", "out", "overwrite")
+_OBVIOUS_WORDS = 3  # So short a description, such as "Go back.", says no more than the argument's name.
+_UNLISTED = ("frame", "timeout", "request_id", "meaning", "isolated", "optional", "dry_run", "site")
 _FLAG = re.compile(r"(?<![\w=-])--([a-z][a-z-]*)")
 _STDIN_CLAUSE = re.compile(r"[;,.] `-` reads [^.]*")
 
@@ -44,7 +46,9 @@ class Toolset:
     def resolve(self, name: str, given: dict[str, Any]) -> tuple[Verb, dict[str, Any]]:
         if name not in self._all:
             near = difflib.get_close_matches(name, self._offered, 1)
-            raise Usage(f"There is no tool {name[:80]!r}.", f"Did you mean {near[0]}?" if near else "List the tools.")
+            hint = f"Did you mean {near[0]}?" if near else "List the tools."
+            unknown = Usage(f"There is no tool {name[:80]!r}.", hint)
+            raise MCPError(types.INVALID_PARAMS, f"{unknown.message} {hint}", unknown.document())
         if name not in self._offered:
             raise NotAllowed(f"{name} is not in the core toolset.", opened_by("--toolset full"))
         verb, args = self._all[name], dict(given)
@@ -62,8 +66,9 @@ class Toolset:
         closed = self._gates.closed
         usable = [param for param in verb.params.values() if param.required or param.arg.gate not in closed]
         listed = [param for param in usable if self._full or self._is_core(verb, param)]
+        listed = listed or [verb.params["timeout"]]  # Gemini refuses an object with no properties, even this one.
         properties = {param.name: self._property(verb, param) for param in listed}
-        for alias, meant in verb.mcp.aliases.items():
+        for alias, meant in verb.mcp.aliases.items() if self._full else ():
             properties[alias] = {"type": "string", "description": f"Another name for {meant}."}
         description = _for_tools(" ".join(verb.doc.split()) if self._full else verb.summary, verb)
         if verb.gate in closed:
@@ -72,7 +77,7 @@ class Toolset:
             name=name,
             description=description,
             input_schema=object_schema(properties, (param.name for param in listed if param.required)),
-            annotations=types.ToolAnnotations(read_only_hint=_reads_only(verb, usable)),
+            annotations=_annotations(verb, usable),
         )
 
     def _is_core(self, verb: Verb, param: Param) -> bool:
@@ -80,12 +85,16 @@ class Toolset:
 
     def _property(self, verb: Verb, param: Param) -> Schema:
         schema = offered_schema(verb, param)
-        if param.kind is Json:  # With no type, one harness drops the tool, and another sends the value as text.
-            schema = {**(param.arg.schema or {"type": "object"}), **schema}
         schema["description"] = _for_tools(schema["description"], verb)
-        if not self._full and param.name in _EXPLAINED_ONCE:
+        if param.kind is Json:
+            # Harnesses drop a tool for an argument with no type, and Gemini all tools for an object with no properties.
+            schema = {**(param.arg.schema or {"type": "string"}), **schema}
+            schema["description"] += " A string is not parsed." * param.arg.may_be_text
+        if self._full:
+            return schema
+        if param.name in _EXPLAINED_ONCE or len(schema["description"].split()) <= _OBVIOUS_WORDS:
             del schema["description"]
-        return schema
+        return {key: value for key, value in schema.items() if key not in ("minimum", "maximum")}
 
 
 def _from_text(param: Param, text: str) -> Any:
@@ -98,8 +107,21 @@ def _from_text(param: Param, text: str) -> Any:
     return text
 
 
+def _annotations(verb: Verb, usable: list[Param]) -> types.ToolAnnotations:
+    """A hint that is left out counts as the worst case: destructive, and open to the world."""
+    open_world = verb.scope is not Scope.CALLER or verb.mcp.open_world
+    if _reads_only(verb, usable):
+        return types.ToolAnnotations(read_only_hint=True, open_world_hint=open_world)
+    return types.ToolAnnotations(
+        read_only_hint=False, destructive_hint=verb.mcp.destructive, open_world_hint=open_world
+    )
+
+
 def _reads_only(verb: Verb, usable: list[Param]) -> bool:
     """`wait` only reads until it may be given JavaScript, and `console` until it is told to clear."""
+    action = verb.params.get("action")
+    if action and set(action.choices) <= {*verb.reading_actions, *verb.operator_actions}:
+        return True
     return verb.effect is Effect.READS and not any(
         param.arg.gate in (Gate.EVAL, Gate.IMPORT)
         or param.arg.file in (FileUse.WRITE, FileUse.FOLDER)

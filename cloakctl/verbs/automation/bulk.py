@@ -12,7 +12,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Arguments, Effect, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
-from cloakctl.contract.traits import NamedFile
+from cloakctl.contract.traits import McpTool, NamedFile
 from cloakctl.verbs.automation.entries import WorkflowName, keep_run, library
 from cloakctl.verbs.automation.workflows import InputDocument, InputPairs, folders_in_inputs
 from registry.errors import CloakError, Interrupted, Network, NoProfile, NotFound, Usage, explain
@@ -77,7 +77,7 @@ def _map_files(args: Arguments) -> Iterator[NamedFile]:
     yield from _record_file(args, bool(args.get("resume")))
 
 
-@verb("wf map", Effect.WRITES, timeout=300, files=_map_files)
+@verb("wf map", Effect.WRITES, timeout=300, files=_map_files, mcp=McpTool(core=False, open_world=True))
 def wf_map(
     call: Call,
     name: WorkflowName,

@@ -11,7 +11,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
-from cloakctl.contract.traits import CORE_TOOL
+from cloakctl.contract.traits import McpTool
 from cloakctl.syntax.layout import inline, layout
 from cloakctl.verbs.automation.entries import (
     UNTRUSTED,
@@ -119,7 +119,10 @@ def _with_optional(given: Any, numbers: list[int]) -> list[Result]:
     return [{**step, "optional": True} if number in numbers else step for number, step in enumerate(steps, 1)]
 
 
-@verb("skill save", Effect.WRITES, mcp=CORE_TOOL)
+_ARGV = {"type": "array", "items": {"type": "string"}}
+
+
+@verb("skill save", Effect.WRITES, mcp=McpTool(destructive=False))
 def skill_save(
     call: Call,
     name: SkillName,
@@ -131,7 +134,7 @@ def skill_save(
         Arg(
             'A list of {"cmd": [VERB, ARG…]}, without the profile.',
             secret=True,
-            schema={"type": "array", "items": {"type": "object"}},
+            schema={"type": "array", "items": {"type": "object", "properties": {"cmd": _ARGV}}},
         ),
     ] = None,
     notes: Annotated[list[str] | None, Arg("Something learned, added to the earlier notes.")] = None,
@@ -143,7 +146,7 @@ def skill_save(
     return _store(call, name, {"description": description, "site": site, "steps": steps}, notes or [])
 
 
-@verb("skill record", Effect.WRITES, mcp=CORE_TOOL)
+@verb("skill record", Effect.WRITES, mcp=McpTool(listed="name profile description", destructive=False))
 def skill_record(
     call: Call, name: SkillName, *, profile: ProfileName, description: Description = None, site: Site = None
 ) -> Started:
@@ -176,7 +179,7 @@ async def keeper_last_step(keeper: Keeper) -> Result:
     return {}
 
 
-@verb("skill stop", Effect.WRITES, mcp=CORE_TOOL)
+@verb("skill stop", Effect.WRITES, mcp=McpTool(destructive=False))
 def skill_stop(
     call: Call,
     *,
@@ -253,7 +256,7 @@ def _replay_text(result: Result) -> str:
     return "\n".join((*lines, layout({k: v for k, v in result.items() if k != "results" and v != []})))
 
 
-@verb("skill run", Effect.WRITES, timeout=300, text=_replay_text, mcp=CORE_TOOL)
+@verb("skill run", Effect.WRITES, timeout=300, text=_replay_text, mcp=McpTool(open_world=True))
 def skill_run(
     call: Call,
     name: SkillName,
@@ -285,7 +288,7 @@ def skill_run(
     return cast(Replayed, {"skill": name, "profile": profile, **outcome, **noted, **UNTRUSTED})
 
 
-@verb("skill promote", Effect.WRITES, gate=Gate.CODE, mcp=CORE_TOOL)
+@verb("skill promote", Effect.WRITES, gate=Gate.CODE, mcp=McpTool(destructive=False))
 def skill_promote(
     call: Call,
     name: SkillName,

@@ -90,7 +90,7 @@ class Exported(TypedDict):
     path: NotRequired[str]
 
 
-@verb("wf save", Effect.WRITES, gate=Gate.CODE, mcp=McpTool(listed="name code file"))
+@verb("wf save", Effect.WRITES, gate=Gate.CODE, mcp=McpTool(listed="name code file", destructive=False))
 def wf_save(
     call: Call,
     name: WorkflowName,
@@ -170,7 +170,15 @@ def folders_in_inputs(args: Arguments) -> Iterator[NamedFile]:
             yield NamedFile(value, FileUse.FOLDER)
 
 
-@verb("wf run", Effect.WRITES, timeout=300, text=_run_text, files=folders_in_inputs, bulky="outputs", mcp=CORE_TOOL)
+@verb(
+    "wf run",
+    Effect.WRITES,
+    timeout=300,
+    text=_run_text,
+    files=folders_in_inputs,
+    bulky="outputs",
+    mcp=McpTool(open_world=True),
+)
 def wf_run(
     call: Call,
     name: WorkflowName,

@@ -8,6 +8,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import McpTool
 from cloakctl.verbs.logins.validate import probe_for
 from registry.errors import Usage
 from registry.hints import Hint, command
@@ -25,7 +26,14 @@ class LoggedIn(TypedDict):
     auto: bool
 
 
-@verb("login", Effect.WRITES, timeout=120, gate=Gate.SECRET, in_workflows=True)
+@verb(
+    "login",
+    Effect.WRITES,
+    timeout=120,
+    gate=Gate.SECRET,
+    in_workflows=True,
+    mcp=McpTool(listed="profile url entry expect_text", destructive=False),
+)
 async def login(
     call: Call,
     keeper: Keeper,

@@ -66,7 +66,7 @@ def _exit_code(result: Validated) -> int:
     in_caller=_default_url,
     exit_code=_exit_code,
     in_workflows=True,
-    mcp=McpTool(listed="profile url expect_text expect_selector expect_cookie save"),
+    mcp=McpTool(listed="profile url expect_text expect_selector", destructive=False),
 )
 async def validate(
     call: Call,

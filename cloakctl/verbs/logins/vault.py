@@ -8,6 +8,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, ProfileName, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.traits import McpTool
 from cloakctl.syntax.layout import layout, table
 from registry.errors import NotFound, Usage
 
@@ -80,7 +81,14 @@ def _text(result: VaultResult) -> str:
     return "\n".join(table(rows)) if rows else "The vault is empty."
 
 
-@verb("vault", Effect.WRITES, reading_actions=("list",), operator_actions=("set", "import", "rm"), text=_text)
+@verb(
+    "vault",
+    Effect.WRITES,
+    reading_actions=("list",),
+    operator_actions=("set", "import", "rm"),
+    text=_text,
+    mcp=McpTool(listed="profile"),
+)
 def vault(
     call: Call,
     profile: ProfileName,

@@ -10,7 +10,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Arguments, Effect, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
-from cloakctl.contract.traits import CORE_TOOL, InputKind
+from cloakctl.contract.traits import InputKind, McpTool
 from cloakctl.contract.untrusted import PageResult, fenced
 from registry.compat import keep_released_names
 from registry.errors import CloakError, Crashed, NotFound, Usage
@@ -286,7 +286,10 @@ def _input_kind(args: Arguments) -> InputKind:
     return found | InputKind.POINT if "x" in args and args["kind"] != "scroll" else found
 
 
-@verb("act", Effect.WRITES, acts=True, input_kind=_input_kind, everyday=4, mcp=CORE_TOOL)
+_USUAL = "profile kind ref selector role name label has_text nth text text_env secret field key value x y dy to tab"
+
+
+@verb("act", Effect.WRITES, acts=True, input_kind=_input_kind, everyday=4, mcp=McpTool(listed=_USUAL))
 async def act(
     call: Call, tab: Tab, kind: Annotated[Kind, Arg("What to do.")], *, target: Target, given: ActOptions
 ) -> Acted:

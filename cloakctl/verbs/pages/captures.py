@@ -11,7 +11,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.images import image_size
 from cloakctl.contract.params import Arg, FileUse
-from cloakctl.contract.traits import CORE_TOOL, McpTool
+from cloakctl.contract.traits import McpTool
 from cloakctl.contract.untrusted import PageResult
 from registry.errors import Usage
 from registry.files import write_bytes
@@ -48,7 +48,7 @@ def default_path(call: Call, suffix: str) -> Path:
     image="path",
     output=True,
     everyday=7,
-    mcp=McpTool(listed="profile tab ref selector out overwrite format full annotate"),
+    mcp=McpTool(listed="profile tab ref selector out overwrite full annotate"),
 )
 async def screenshot(
     call: Call,
@@ -85,7 +85,7 @@ async def screenshot(
     return {"path": str(path), "bytes": len(image), "width": width, "height": height, "rendering": rendering}
 
 
-@verb("pdf", Effect.FILES, timeout=60, output=True, mcp=CORE_TOOL)
+@verb("pdf", Effect.FILES, timeout=60, output=True, mcp=McpTool(listed="profile tab out overwrite landscape"))
 async def pdf(
     call: Call,
     printer: Printer,

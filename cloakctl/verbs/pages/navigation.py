@@ -12,7 +12,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
-from cloakctl.contract.traits import CORE_TOOL, Loads, McpTool
+from cloakctl.contract.traits import Loads, McpTool
 from cloakctl.contract.untrusted import PageResult
 from registry.errors import DialogOpen, OutcomeUnknown, ScriptError, Timeout, Usage
 from registry.hints import Hint, command
@@ -71,7 +71,13 @@ def _recovery(arrival: Arrival) -> dict[str, Any] | None:
     return {"status": status, "kind": kind, "hint": hint, "retryAfter": arrival.retry_after}
 
 
-@verb("navigate", Effect.WRITES, loads=Loads.PAGE, everyday=2, mcp=CORE_TOOL)
+@verb(
+    "navigate",
+    Effect.WRITES,
+    loads=Loads.PAGE,
+    everyday=2,
+    mcp=McpTool(listed="profile url back forward reload tab", destructive=False),
+)
 async def navigate(
     keeper: Keeper,
     tab: Tab,

@@ -6,7 +6,7 @@ from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg
-from cloakctl.contract.traits import CORE_TOOL
+from cloakctl.contract.traits import McpTool
 from cloakctl.verbs.pages.reading import Value, value_text
 
 Code = Annotated[str, Arg("JavaScript; `-` reads standard input.", stdin=True, secret=True, recorded=True)]
@@ -15,14 +15,21 @@ Isolated = Annotated[bool, Arg("See the DOM with the browser's own built-ins, an
 
 
 @verb(
-    "exec", Effect.RUNS_CODE, aliases=("eval",), gate=Gate.EVAL, text=value_text, output=True, everyday=8, mcp=CORE_TOOL
+    "exec",
+    Effect.RUNS_CODE,
+    aliases=("eval",),
+    gate=Gate.EVAL,
+    text=value_text,
+    output=True,
+    everyday=8,
+    mcp=McpTool(listed="profile code tab"),
 )
 async def exec_(tab: Tab, code: Code, *, arg: Argument = None, isolated: Isolated = False) -> Value:
     """Evaluate JavaScript among the page's globals. A function is called with `arg`."""
     return {"value": await tab.evaluate(code, arg, isolated=isolated)}
 
 
-@verb("run", Effect.RUNS_CODE, gate=Gate.EVAL, text=value_text, output="value", mcp=CORE_TOOL)
+@verb("run", Effect.RUNS_CODE, gate=Gate.EVAL, text=value_text, output="value", mcp=McpTool(listed="profile code tab"))
 async def run(tab: Tab, code: Code, *, arg: Argument = None, isolated: Isolated = False) -> Value:
     """Run JavaScript as the body of an async function, so that it may use `await` and `return`."""
     return {"value": await tab.evaluate(code, arg, body=True, isolated=isolated)}

@@ -8,7 +8,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.snapshot_diff import line_changes
-from cloakctl.contract.traits import CORE_TOOL
+from cloakctl.contract.traits import CORE_TOOL, McpTool
 from cloakctl.contract.untrusted import Budget, Paged, PageResult
 from registry.errors import Timeout
 
@@ -39,7 +39,15 @@ class Grepped(PageResult):
     truncated: bool
 
 
-@verb("snapshot", Effect.READS, page_text=("snapshot",), recorded=False, output="snapshot", everyday=3, mcp=CORE_TOOL)
+@verb(
+    "snapshot",
+    Effect.READS,
+    page_text=("snapshot",),
+    recorded=False,
+    output="snapshot",
+    everyday=3,
+    mcp=McpTool(listed="profile mode interactive selector max_bytes offset tab"),
+)
 async def snapshot(
     call: Call,
     tab: Tab,

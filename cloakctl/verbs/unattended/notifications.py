@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict, get_ar
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, Result, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import McpTool
 from cloakctl.notifications.message import Event
 from cloakctl.syntax.layout import table
 from cloakctl.verbs.automation.entries import Removed
@@ -97,7 +98,7 @@ def notify_rm(call: Call, name: ChannelName) -> Removed:
     return {"removed": name, "existed": existed}
 
 
-@verb("notify test", Effect.WRITES)
+@verb("notify test", Effect.WRITES, mcp=McpTool(core=False, destructive=False, open_world=True))
 def notify_test(call: Call, name: Annotated[str | None, Arg("The channel; without it, all.")] = None) -> Tested:
     """Send a test message, and wait for the service to take it."""
     from cloakctl.notifications.outbox import send_tests

@@ -5,6 +5,7 @@ from typing import Annotated, Any, NotRequired, TypedDict, cast
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, Result, verb
 from cloakctl.contract.params import Arg
+from cloakctl.contract.traits import McpTool
 from cloakctl.syntax.layout import layout, table
 from cloakctl.verbs.automation.entries import UNTRUSTED
 from cloakctl.verbs.unattended.schedules import RUN_COLUMNS, ScheduleName, allowed_schedule
@@ -36,7 +37,7 @@ def _ran_text(result: Result) -> str:
     return layout({key: value for key, value in result.items() if key != "trigger"})
 
 
-@verb("schedule run", Effect.WRITES, timeout=30 * 86400, text=_ran_text)
+@verb("schedule run", Effect.WRITES, timeout=30 * 86400, text=_ran_text, mcp=McpTool(core=False, open_world=True))
 def schedule_run(call: Call, name: ScheduleName) -> ScheduleRan:
     """Run a schedule now, as a tick would, and wait for it. It may be paused."""
     from cloakctl.notifications.outbox import wait_for_delivery
