@@ -58,6 +58,9 @@ def _keep(lock: KeeperLock, config: dict[str, Any]) -> None:
     profile.mend_state()
     options = OpenOptions.from_document(profile.options() if reviving else config["options"])
     secrets = logs.start(profile)
+    for header in options.origin_headers:
+        for secret in header.secrets:
+            secrets.add(secret)
     lock.publish(None)
     egress = listen_on_loopback()
     spec = (RemoteSpec if options.endpoint else LaunchSpec)(profile, options, egress.getsockname()[1])

@@ -119,7 +119,9 @@ class Call:
                 self.gates.require(param.arg.gate, f"`{name} {param.label}`")
             if param.arg.env_for:
                 self._require_variable(value)
-                self.secrets.add(self.args.get(param.arg.env_for, ""))
+                read = self.args.get(param.arg.env_for, "")
+                for secret in read if isinstance(read, list) else [read]:
+                    self.secrets.add(secret)
             if key == "profile":
                 for profile in value if param.many else [value]:
                     self.gates.require_profile(profile)
@@ -141,7 +143,8 @@ class Call:
             if (target := param.arg.env_for) and (name := self.args.get(param.name)) is not None:
                 if target in self.args:
                     raise Usage(f"Both {param.flag} and --{target} were given.", "Pass only one of them.")
-                self.args[target] = self.variable(name)
+                value = self.variable(name)
+                self.args[target] = value.splitlines() if self.verb.params[target].many else value
 
     def path(self, given: str, use: FileUse) -> Path:
         """Resolve a path as the caller meant it, and refuse it now if using it would fail later."""

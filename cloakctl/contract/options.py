@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.network_rules import ALLOW_FILE_ACCESS, NetworkRules, endpoint_of, navigable_url
+from cloakctl.contract.origin_options import OriginHeader, parse_permission
 from cloakctl.contract.params import Arg
 from cloakctl.contract.proxy_url import Proxy
 from registry.errors import Usage
@@ -63,6 +64,23 @@ class OpenOptions:
         list[str] | None, Arg("`Name: value` for the endpoint.", gate=Gate.LAUNCH, secret=True)
     ] = None
     ephemeral: Annotated[bool | None, Arg("Delete the profile at `close`. Only for a new profile.")] = None
+    extension: Annotated[
+        list[str] | None, Arg("The folder of an unpacked extension; '' forgets them all.", gate=Gate.LAUNCH)
+    ] = None
+    # Given as paths, and remembered as the certificates themselves.
+    ca_cert: Annotated[
+        list[str] | None, Arg("Also trust the CA in this PEM or DER file; '' forgets them all.", gate=Gate.LAUNCH)
+    ] = None
+    header: Annotated[
+        list[str] | None,
+        Arg("`ORIGIN Name: value`, sent to that origin alone; '' forgets them all.", gate=Gate.IMPORT, secret=True),
+    ] = None
+    header_env: Annotated[
+        str | None, Arg("Take --header from this variable, one a line.", gate=Gate.IMPORT, env_for="header")
+    ] = None
+    permission: Annotated[
+        list[str] | None, Arg("`ORIGIN NAME`: grant it, such as geolocation; '' forgets them all.", gate=Gate.LAUNCH)
+    ] = None
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> "OpenOptions":
@@ -79,6 +97,9 @@ class OpenOptions:
             allowed_hosts=_split(self.allowed_hosts),
             allowed_origins=_split(self.allowed_origins),
             proxy_env=None,  # The dispatcher has read it into `proxy`.
+            header=self.header and [each.spelled() for each in self.origin_headers],
+            header_env=None,
+            permission=self.permission and [" ".join(parse_permission(each)) for each in self.permission if each],
         )
         for flag in tidy.browser_arg or ():
             if not flag.startswith("-") or flag == "--" or flag.lstrip("-").lower().startswith(_RESERVED_FLAGS):
@@ -121,6 +142,10 @@ class OpenOptions:
         if url.lower().startswith("http"):
             self.network.check_name(profile, *endpoint_of(url))
         return url
+
+    @property
+    def origin_headers(self) -> list[OriginHeader]:
+        return [OriginHeader.parse(each) for each in self.header or () if each]
 
     @property
     def allow_files(self) -> bool:

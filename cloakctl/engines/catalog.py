@@ -37,7 +37,12 @@ ABILITIES = {
     "stealth": "`--stealth`",
     "locale": "`--locale`",
     "fingerprint": "`--os`, `--humanize` and `--geoip`",
+    "extensions": "`--extension`",
+    "certificates": "`--ca-cert`",
+    "headers": "`open --header`",
+    "permissions": "`--permission`",
 }
+CHROMIUM_OPTIONS = frozenset({"extensions", "certificates", "headers", "permissions"})
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,9 @@ ENGINES = (
         find_camoufox,
         Hint("Run ", command("install", engine="camoufox"), "."),
         min_memory_mb=400,
-        abilities=frozenset(ABILITIES) - {"windows", "pdf", "trace", "inject", "emulate", "passkeys"},
+        abilities=frozenset(ABILITIES)
+        - CHROMIUM_OPTIONS
+        - {"windows", "pdf", "trace", "inject", "emulate", "passkeys"},
         binary_names=("firefox",),  # Taken for Chromium, it would open the user's own profile with no proxy.
         fallback=False,
     ),

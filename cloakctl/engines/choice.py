@@ -25,7 +25,13 @@ _NEEDS = {
     "os": "fingerprint",
     "humanize": "fingerprint",
     "geoip": "fingerprint",
+    "extension": "extensions",
+    "ca_cert": "certificates",
+    "header": "headers",
+    "permission": "permissions",
 }
+# Those that a headless shell lacks, and what it has not got.
+_NEEDS_FULL_BROWSER = {"extension": "extensions", "ca_cert": "certificate store of its own"}
 
 
 def spelled_out(profile: Profile, given: OpenOptions, pinned: OpenOptions, cwd: str) -> OpenOptions:
@@ -68,6 +74,10 @@ def launch_options(profile: Profile, given: OpenOptions, pinned: OpenOptions, cw
     if options.headed and is_headless_shell(binary):
         hint = "Open it with --no-headed, or give it a full browser with `--browser PATH --switch`."
         raise Unsupported(f"{binary} is a headless shell, which has no window.", hint, ability="headed")
+    for option, lacking in _NEEDS_FULL_BROWSER.items():
+        if getattr(options, option) and is_headless_shell(binary):
+            hint = f"Give it a full browser with `--browser PATH --switch`, or pass --{option.replace('_', '-')} ''."
+            raise Unsupported(f"{binary} is a headless shell, which has no {lacking}.", hint, ability=_NEEDS[option])
     return replace(options, engine=engine.name, browser=binary)
 
 

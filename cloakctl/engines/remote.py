@@ -6,7 +6,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from cloakctl.contract.options import OpenOptions
-from cloakctl.engines.catalog import Engine, engine_named
+from cloakctl.engines.catalog import CHROMIUM_OPTIONS, Engine, engine_named
 from registry.errors import Usage
 
 NOT_HELD_REMOTELY = {
@@ -20,7 +20,7 @@ _LOCAL_ONLY = {"downloads", "uploads", "headed", "stealth", "locale", "passkeys"
 @functools.cache
 def remote_engine() -> Engine:
     chromium = engine_named("chromium")
-    return replace(chromium, name="remote", abilities=chromium.abilities - _LOCAL_ONLY)
+    return replace(chromium, name="remote", abilities=chromium.abilities - _LOCAL_ONLY - CHROMIUM_OPTIONS)
 
 
 def shown_endpoint(endpoint: str) -> str:
@@ -49,6 +49,7 @@ def with_endpoint(given: OpenOptions) -> OpenOptions:
         hint = "Give a ws(s):// or http(s):// CDP URL. For a local browser, leave it unset."
         raise Usage(f"{source} is {'not a CDP URL' if endpoint.strip() else 'empty'}.", hint, field="endpoint")
     local = {"browser", "browser_arg", "headed", "proxy", "locale", "timezone", "os"}.intersection(given.document())
+    local |= {name for name in ("extension", "ca_cert", "header", "permission") if any(getattr(given, name) or ())}
     if local or given.engine not in (None, "chromium"):
         flag = "--" + min(local or {"engine"}).replace("_", "-")
         raise Usage(f"{flag} is for a browser that cloakctl starts, not a remote one.", f"Leave out {flag}.")

@@ -79,6 +79,11 @@ class OpenArguments(TypedDict, total=False):
     endpoint: str
     endpoint_header: builtins.list[str]
     ephemeral: bool
+    extension: builtins.list[str]
+    ca_cert: builtins.list[str]
+    header: builtins.list[str]
+    header_env: str
+    permission: builtins.list[str]
     timeout: float
     request_id: str
 
@@ -359,7 +364,9 @@ class ProfileVerbs(SdkBase):
         locale: str | None = None, timezone: str | None = None, os: Literal['windows', 'macos', 'linux'] | None = None,
         humanize: bool | None = None, geoip: bool | None = None, proxy: str | None = None, proxy_env: str | None = None,
         endpoint: str | None = None, endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        extension: builtins.list[str] | None = None, ca_cert: builtins.list[str] | None = None,
+        header: builtins.list[str] | None = None, header_env: str | None = None,
+        permission: builtins.list[str] | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.lifecycle.Opened:
         """Start a profile's browser, or attach to it if it is running."""
         return cast("cloakctl.verbs.lifecycle.Opened", self._call("open", locals()))
@@ -406,8 +413,10 @@ class ProfileVerbs(SdkBase):
         idle: float | None = None, stealth: bool | None = None, locale: str | None = None, timezone: str | None = None,
         os: Literal['windows', 'macos', 'linux'] | None = None, humanize: bool | None = None, geoip: bool | None = None,
         proxy: str | None = None, proxy_env: str | None = None, endpoint: str | None = None,
-        endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None,
+        extension: builtins.list[str] | None = None, ca_cert: builtins.list[str] | None = None,
+        header: builtins.list[str] | None = None, header_env: str | None = None,
+        permission: builtins.list[str] | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.record.Captured:
         """Open a window, and record its requests until it is closed. Ctrl-C or --timeout also ends it and saves."""
         return cast("cloakctl.verbs.record.Captured", self._call("record", locals()))
@@ -678,7 +687,9 @@ class ClientVerbs(SdkBase):
         locale: str | None = None, timezone: str | None = None, os: Literal['windows', 'macos', 'linux'] | None = None,
         humanize: bool | None = None, geoip: bool | None = None, proxy: str | None = None, proxy_env: str | None = None,
         endpoint: str | None = None, endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        extension: builtins.list[str] | None = None, ca_cert: builtins.list[str] | None = None,
+        header: builtins.list[str] | None = None, header_env: str | None = None,
+        permission: builtins.list[str] | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.record.Captured:
         """Open a window, and record its requests until it is closed. Ctrl-C or --timeout also ends it and saves."""
         return cast("cloakctl.verbs.record.Captured", self._call("record", locals()))

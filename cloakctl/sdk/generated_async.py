@@ -330,7 +330,9 @@ class AsyncProfileVerbs(AsyncSdkBase):
         locale: str | None = None, timezone: str | None = None, os: Literal['windows', 'macos', 'linux'] | None = None,
         humanize: bool | None = None, geoip: bool | None = None, proxy: str | None = None, proxy_env: str | None = None,
         endpoint: str | None = None, endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        extension: builtins.list[str] | None = None, ca_cert: builtins.list[str] | None = None,
+        header: builtins.list[str] | None = None, header_env: str | None = None,
+        permission: builtins.list[str] | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.lifecycle.Opened:
         """Start a profile's browser, or attach to it if it is running."""
         return cast("cloakctl.verbs.lifecycle.Opened", await self._call("open", locals()))
@@ -377,8 +379,10 @@ class AsyncProfileVerbs(AsyncSdkBase):
         idle: float | None = None, stealth: bool | None = None, locale: str | None = None, timezone: str | None = None,
         os: Literal['windows', 'macos', 'linux'] | None = None, humanize: bool | None = None, geoip: bool | None = None,
         proxy: str | None = None, proxy_env: str | None = None, endpoint: str | None = None,
-        endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None, timeout: float | None = None,
-        request_id: str | None = None,
+        endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None,
+        extension: builtins.list[str] | None = None, ca_cert: builtins.list[str] | None = None,
+        header: builtins.list[str] | None = None, header_env: str | None = None,
+        permission: builtins.list[str] | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.record.Captured:
         """Open a window, and record its requests until it is closed. Ctrl-C or --timeout also ends it and saves."""
         return cast("cloakctl.verbs.record.Captured", await self._call("record", locals()))
@@ -649,7 +653,9 @@ class AsyncClientVerbs(AsyncSdkBase):
         locale: str | None = None, timezone: str | None = None, os: Literal['windows', 'macos', 'linux'] | None = None,
         humanize: bool | None = None, geoip: bool | None = None, proxy: str | None = None, proxy_env: str | None = None,
         endpoint: str | None = None, endpoint_header: builtins.list[str] | None = None, ephemeral: bool | None = None,
-        timeout: float | None = None, request_id: str | None = None,
+        extension: builtins.list[str] | None = None, ca_cert: builtins.list[str] | None = None,
+        header: builtins.list[str] | None = None, header_env: str | None = None,
+        permission: builtins.list[str] | None = None, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.record.Captured:
         """Open a window, and record its requests until it is closed. Ctrl-C or --timeout also ends it and saves."""
         return cast("cloakctl.verbs.record.Captured", await self._call("record", locals()))

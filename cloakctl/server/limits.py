@@ -23,9 +23,11 @@ def opened_by(flag: str) -> str:
 @dataclass(frozen=True)
 class Limits:
     allow_code: Annotated[bool, Arg("Let callers save workflows, which are Python that runs as you.")] = False
-    allow_import: Annotated[bool, Arg("Let callers bring in cookies and storage.")] = False
+    allow_import: Annotated[bool, Arg("Let callers bring in cookies, storage and `open --header`.")] = False
     allow_export: Annotated[bool, Arg("Let a login leave: cookie values, state, handoff, traces, full HAR.")] = False
-    allow_launch: Annotated[bool, Arg("Let callers choose the binary, its flags, a proxy or an endpoint.")] = False
+    allow_launch: Annotated[
+        bool, Arg("Let callers choose the binary, its flags, extensions, CAs, permissions, proxy or endpoint.")
+    ] = False
     allow_secret_with_eval: Annotated[
         bool, Arg("Allow `act --secret` beside callers' JavaScript, which can read what it types.")
     ] = False

@@ -1,8 +1,10 @@
 """Opening and closing a profile."""
 
 import contextlib
+import os
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, NotRequired, TypedDict, cast
 
 from cloakctl import wire
@@ -11,14 +13,16 @@ from cloakctl.client.connection import KeeperClient, unanswered
 from cloakctl.client.dispatch import nested
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Effect, ProfileName, Result, verb
+from cloakctl.contract.declare import Arguments, Effect, ProfileName, Result, verb
 from cloakctl.contract.gates import Gate
 from cloakctl.contract.network_rules import navigable_url
 from cloakctl.contract.options import OpenOptions
-from cloakctl.contract.params import Arg
-from cloakctl.contract.traits import McpTool
+from cloakctl.contract.params import Arg, FileUse
+from cloakctl.contract.traits import McpTool, NamedFile
+from cloakctl.engines.certificates import read_certificates
 from cloakctl.engines.choice import fallback_notice, launch_options, spelled_out
 from cloakctl.engines.discovery import require_display
+from cloakctl.engines.extensions import check_extension
 from cloakctl.engines.remote import shown_endpoint, with_endpoint
 from registry.errors import BadFormat, CloakError, Usage, explain
 from registry.hints import Hint, command
@@ -59,12 +63,17 @@ class Closed(TypedDict):
     profiles: NotRequired[list[str]]
 
 
+def _certificate_files(args: Arguments) -> list[NamedFile]:
+    return [NamedFile(path, FileUse.READ) for path in args.get("ca_cert", ()) if path]
+
+
 @verb(
     "open",
     Effect.WRITES,
     timeout=60,
     starts_keeper=True,
     everyday=1,
+    files=_certificate_files,
     mcp=McpTool(
         listed="profile create url engine headed ephemeral allow_localhost", destructive=False, open_world=True
     ),
@@ -85,7 +94,7 @@ def open_profile(
 
     The profile remembers its options. On a live profile, options that differ change nothing and the result says so.
     """
-    stored, given = call.profile, with_endpoint(options).tidied()
+    stored, given = call.profile, _with_files(call, with_endpoint(options).tidied())
     check_identity(given.locale, given.timezone)
     if url is not None:
         navigable_url(url, allow_files=True)
@@ -111,6 +120,17 @@ def open_profile(
     if not result["remote"]:
         result = _joined(fallback_notice(given, pinned, result["engine"]), result)
     return cast(Opened, {"profile": profile, **result})
+
+
+def _with_files(call: Call, given: OpenOptions) -> OpenOptions:
+    """Extensions by their absolute paths, which like --browser are on the browser's machine, and certificates read."""
+    folders = [
+        os.path.abspath(Path(call.caller.cwd, os.path.expanduser(each))) for each in given.extension or () if each
+    ]
+    for folder in folders:
+        check_extension(folder)
+    roots = [root for each in given.ca_cert or () if each for root in read_certificates(call.path(each, FileUse.READ))]
+    return replace(given, extension=given.extension and folders, ca_cert=given.ca_cert and roots)
 
 
 def _launch_options(call: Call, given: OpenOptions, pinned: OpenOptions, switch: bool) -> OpenOptions:

@@ -1,16 +1,16 @@
 """Any Chromium-family browser, on a pipe: it has no debugging port."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cloakctl.engines.discovery import is_headless_shell, require_display
+from cloakctl.engines.extensions import check_extension
 from keeper.base.guard import GuardedProcess
 from keeper.base.spec import LaunchSpec
 from keeper.engines.base import Launch
+from keeper.engines.chromium_preferences import prepare_preferences
 from keeper.engines.chromium_stealth import Stealth
 from keeper.engines.store_files import StoreFiles
-from registry.files import write_json
 from registry.locks import clear_singleton_files
 
 if TYPE_CHECKING:
@@ -61,7 +61,6 @@ _FLAGS = (
     "--disable-prompt-on-repost",
     "--allow-pre-commit-input",  # Or a page that has drawn no text or image yet would lose its first clicks.
     # Memory.
-    "--disable-extensions",
     "--disable-component-extensions-with-background-pages",
     "--disable-default-apps",
     "--disable-breakpad",
@@ -98,9 +97,11 @@ class ChromiumLaunch(Launch):
         super().__init__(spec)
         if spec.options.headed:
             require_display()
+        for folder in spec.options.extension or ():
+            check_extension(folder)
         data_dir = spec.profile.home.folder("profiles", spec.profile.name, "chromium")
         clear_singleton_files(data_dir)
-        _seed_preferences(data_dir / "Default" / "Preferences")
+        prepare_preferences(data_dir / "Default" / "Preferences", spec.options.ca_cert or [])
         self.store_files = StoreFiles(f"chromium:{spec.binary}", data_dir / "Default", *_STORE_FILES)
         self.store = self.store_files.state()
         self._stealth = Stealth(spec)
@@ -127,6 +128,7 @@ class ChromiumLaunch(Launch):
         from keeper.drivers.cdp.features import FEATURES
         from keeper.drivers.cdp.login_hooks import ChromiumLoginHooks
         from keeper.drivers.cdp.pipe import open_pipe
+        from keeper.engines.chromium_options import apply_options
         from keeper.engines.chromium_storage_service import end_with_storage_service
 
         self.process.listen()
@@ -135,6 +137,7 @@ class ChromiumLaunch(Launch):
         self.login_hooks = hooks = ChromiumLoginHooks(browser)
         await browser.start()
         await hooks.workers.start()
+        await apply_options(browser.link, self.spec.options)
         if is_headless_shell(self.spec.binary):  # It would refuse a Copy button, which a whole browser allows.
             browser.root.post("Browser.setPermission", permission={"name": "clipboard-write"}, setting="granted")
         else:  # The shell's storage is in the browser's own process.
@@ -164,13 +167,6 @@ class ChromiumLaunch(Launch):
         return super().launch_hint()
 
 
-def _seed_preferences(path: Path) -> None:
-    """No flag stops Chromium from asking Google about each password that is typed, or from offering to save it."""
-    if not path.exists():
-        path.parent.mkdir(exist_ok=True)
-        write_json(path, {"credentials_enable_service": False, "profile": {"password_manager_leak_detection": False}})
-
-
 def _flags(spec: LaunchSpec) -> list[str]:
     features = {name: list(values) for name, values in _FEATURES.items()}
     extra = []
@@ -182,6 +178,7 @@ def _flags(spec: LaunchSpec) -> list[str]:
             extra.append(flag)
     return [
         *_FLAGS,
+        "--enable-unsafe-extension-debugging" if spec.options.extension else "--disable-extensions",
         *(f"{name}={','.join(values)}" for name, values in features.items()),
         f"--proxy-server=socks5://127.0.0.1:{spec.proxy_port}",
         *(("--no-sandbox",) if os.geteuid() == 0 else ()),  # Chromium refuses to sandbox root.

@@ -35,7 +35,7 @@ def redirect(to, *headers):
 
 
 class Site:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.routes = {}
         self.requests = []
         self.release = threading.Event()  # Handlers that hang wait for this.
@@ -43,8 +43,11 @@ class Site:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.site = self
         self.port = self._server.server_port
-        self.origin = f"http://127.0.0.1:{self.port}"
-        self.other_origin = f"http://localhost:{self.port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
+        scheme = "https" if tls else "http"
+        self.origin = f"{scheme}://127.0.0.1:{self.port}"
+        self.other_origin = f"{scheme}://localhost:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         self.route("/whoami", lambda request: f"<p>user={request.cookies.get('sid', 'nobody')}</p>")
         self.route("/login", _login)

@@ -59,6 +59,9 @@ class Backup:
             raise not_a_backup("its profile.json is damaged")
         if not all(isinstance(options.get(key), str | None) for key in ("engine", "browser", "proxy")):
             raise not_a_backup("its options are damaged")
+        for values in (options.get(key) or [] for key in ("extension", "ca_cert", "header", "permission")):
+            if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
+                raise not_a_backup("its options are damaged")
         self.options: dict[str, Any] = options
         try:
             self.name, self.created = (str(self._documents[layout.MANIFEST][key]) for key in ("profile", "created"))

@@ -107,6 +107,10 @@ def restore_profile(
     del sealed
     profile = Profile(call.home, backup.name if name is None else name)
     options, notice = _for_this_machine(call.home, backup.options)
+    if lost := [folder for folder in options.get("extension", ()) if not os.path.isdir(folder)]:
+        options["extension"] = [folder for folder in options["extension"] if folder not in lost]
+        notice = f"{notice or ''} A backup holds no extensions, and this machine has no {', '.join(lost)}.".lstrip()
+        notice += " Copy each here, and give it to `open` with --extension."
     backup.restore(profile, options)
     result: Restored = {
         "profile": profile.name,
