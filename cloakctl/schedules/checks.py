@@ -28,7 +28,7 @@ from registry.profiles import Profile
 # What a browser or a password manager's command needs. None of them is secret.
 _KEPT_VARIABLES = (
     *("PATH", "LANG", "LC_ALL", "DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "SSL_CERT_FILE", "SSL_CERT_DIR"),
-    *("CLOAKCTL_BROWSER", "CLOAKCTL_ENGINE", "CLOAKCTL_MIN_MEM_MB"),
+    *("CLOAKCTL_BROWSER", "CLOAKCTL_ENGINE", "CLOAKCTL_MIN_MEM_MB", "CLOAKCTL_PUBLIC_URL", "CLOAKCTL_HANDOFF_PORT"),
 )
 _SECRET_NAME = re.compile(r"pass(word|wd|phrase|code)|secret|token|credential|api.?key|(^|[_-])(pw|pwd|pin|key)$", re.I)
 
