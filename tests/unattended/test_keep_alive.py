@@ -2,12 +2,15 @@
 
 import contextlib
 import re
+from pathlib import Path
 
 import pytest
 
 from tests.support.guests import Raw
+from tests.support.marks import needs_apps
 from tests.support.sign_in_site import PASSWORD, USERNAME, SignInSite
 from tests.support.waiting import until
+from tests.support.workflows import source
 
 
 @pytest.fixture
@@ -50,3 +53,22 @@ def test_it_signs_in_again_and_else_sends_one_link(closed, shop, site, webhook, 
     until(lambda: run()["ok"])  # Once the keeper has seen the person leave.
     assert webhook.wait_for(2)[1]["title"] == "cloakctl: alive recovered"
     until(lambda: work.status()["state"] == "closed")
+
+
+@needs_apps
+def test_a_map_that_meets_the_sign_in_page_sends_a_public_link_and_a_report(closed, shop, webhook):
+    body = "import cloakctl; ctx.navigate(inputs['url']); raise cloakctl.SessionExpired('Signed out.', 'Sign in.')"
+    closed.client.wf_save("locked", code=source(body, inputs={"url": "str"}))
+    closed.work.open()
+    closed.work.validate(url=shop.url, expect_text="open orders", save=True)
+    closed.channel("hook", webhook.url)
+    (closed.folder / "rows.csv").write_text(f"url\n{shop.url}\n{shop.url}?2\n")
+    job = ("--profile", "work", "--workflow", "locked", "--every", "1d", "--inputs", "rows.csv", "--out", "{date}.csv")
+    closed.cli.ok("schedule", "add", "job", *job, env={"CLOAKCTL_PUBLIC_URL": "https://view.example.com"})
+
+    assert closed.tick() == [("job", False)]
+    text = webhook.wait_for(1)[0]["message"]
+    assert "0 of 2 succeeded" in text and "\nhttps://view.example.com/handoff/" in text and "ssh" not in text
+    assert f"{shop.origin}/login" in [tab["url"] for tab in closed.work.tabs()["tabs"]]
+    report = closed.cli.ok(*re.search(r"Report: cloakctl (.*)", text)[1].split())
+    assert "Signed out." in Path(report["path"]).read_text()

@@ -6,6 +6,7 @@ from cloakctl.notifications.message import Message
 from cloakctl.notifications.outbox import notify
 from registry.home import Home
 from tests.support.channels import Webhook, smtp_server
+from tests.support.marks import needs_apps
 from tests.support.shell import Shell
 from tests.support.site import Response
 from tests.support.waiting import until
@@ -85,6 +86,7 @@ def test_an_event_needs_no_schedule(server, webhook):
     assert [(each["title"], each["message"]) for each in webhook.wait_for(1)] == [("Approve?", "POST /orders")]
 
 
+@needs_apps
 def test_a_tick_sends_again_what_did_not_arrive_and_a_changing_error_is_no_flood(server, webhook):
     webhook.answer(Response("down", 503))
     server.channel("hook", webhook.url)

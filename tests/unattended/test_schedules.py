@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 import cloakctl
+from tests.support.marks import needs_apps
 from tests.support.portal import Portal
 from tests.support.servers import listening
 from tests.support.site import Response
@@ -33,6 +34,7 @@ def test_a_run_opens_a_closed_profile_and_closes_it_again(closed, site):
     assert (datetime.fromisoformat(listed["next"]) - datetime.fromisoformat(run["at"])).seconds == 3600
 
 
+@needs_apps
 def test_a_profile_that_someone_began_to_use_meanwhile_stays_open(closed, site):
     closed.add("slow", site.route("/slow", lambda _: site.release.wait() and "done"))
     with closed.cli.start("schedule", "tick") as tick:
@@ -73,6 +75,7 @@ def test_a_single_run_can_end_in_a_spreadsheet(server, site):
 
 
 @pytest.mark.parametrize("kind", ["skill", "workflow"])
+@needs_apps
 def test_the_tabs_that_a_run_opens_are_closed(server, site, kind):
     url = site.page(f"<a href={site.page('popup')} target=_blank>Open</a>")
     steps = [["tabs", "new", "--url", url], ["act", "click", "--role", "link"]]
@@ -87,6 +90,7 @@ def test_the_tabs_that_a_run_opens_are_closed(server, site, kind):
     assert f"needs {kind} tabs, which no longer exists" in server.problems()
 
 
+@needs_apps
 def test_an_engine_with_one_tab_is_used_only_if_that_loses_no_page(server, site):
     with cloakctl.open("light", home=server.home, create=True, engine="lightpanda", allow_localhost=True) as light:
         light.navigate(site.page("mine"))

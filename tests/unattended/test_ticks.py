@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import psutil
 import pytest
 
+from tests.support.marks import needs_apps
 from tests.support.processes import kill, tree
 from tests.support.shell import Shell
 from tests.support.waiting import until
@@ -48,6 +49,7 @@ def test_a_killed_run_is_recorded_told_and_not_repeated(server, site, slow, webh
     assert len(site.hits("/slow")) == 1
 
 
+@needs_apps
 def test_the_next_tick_closes_a_profile_that_a_killed_run_had_opened(closed, site, slow):
     closed.add("slow", slow)
     with closed.cli.start("schedule", "tick") as tick:
@@ -58,6 +60,7 @@ def test_the_next_tick_closes_a_profile_that_a_killed_run_had_opened(closed, sit
     until(lambda: closed.work.status()["state"] == "closed")
 
 
+@needs_apps
 def test_a_changed_clock_neither_skips_nor_doubles_a_run(server, site):
     def at(utc, *argv):
         shell = Shell(server.home, server.folder)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.marks import needs_apps
 from tests.support.shell import Shell
 from tests.support.timers import Machine
 from tests.support.waiting import until
@@ -66,6 +67,7 @@ def private_cron():
     script = """set -e
     for folder in /var/spool/cron/crontabs /etc/cron.d /run; do mount -t tmpfs -o mode=755 none $folder; done
     : >/run/empty; mount --bind /run/empty /etc/crontab
+    touch -d @1000 /var/spool/cron/crontabs  # Cron sees a new table by this time, in whole seconds.
     echo ready; exec /usr/sbin/cron -f"""
     with subprocess.Popen(["unshare", "--mount", "sh", "-c", script], text=True, stdout=subprocess.PIPE) as cron:
         try:
@@ -77,18 +79,16 @@ def private_cron():
 
 
 @pytest.mark.timeout(300)
-def test_a_real_cron_runs_a_schedule(request, site, webhook):
-    if not request.config.getoption("--apps"):
-        pytest.skip("needs --apps")
-    server = request.getfixturevalue("closed")
-    (odd := server.folder / "my home, 100% $odd").symlink_to(server.home)
-    server.channel("hook", webhook.url, "--on", "success")
-    server.add("job", site.route("/job", "ok"), cron="* * * * *")
+@needs_apps
+def test_a_real_cron_runs_a_schedule(closed, site, webhook):
+    (odd := closed.folder / "my home, 100% $odd").symlink_to(closed.home)
+    closed.channel("hook", webhook.url, "--on", "success")
+    closed.add("job", site.route("/job", "ok"), cron="* * * * *")
     with private_cron() as inside:
-        cli = Shell(odd, server.folder)
+        cli = Shell(odd, closed.folder)
         cli.command[:0] = inside
         cli.ok("schedule", "install", "--with", "cron")
         until(lambda: webhook.messages, 200)
         assert cli.ok("schedule", "uninstall")["removed"]
     assert webhook.messages[0]["title"] == "cloakctl: job succeeded" and len(site.hits("/job")) == 1
-    until(lambda: server.work.status()["state"] == "closed")
+    until(lambda: closed.work.status()["state"] == "closed")
