@@ -35,6 +35,7 @@ class Control:
     # Buttons and links.
     href: str = ""
     submits: bool = False
+    reveals_password: bool = False  # It opens a menu or a dialog that has a password field.
     in_field: bool = False  # An icon at a field's edge.
 
     # The rest.

@@ -59,6 +59,7 @@ class SignInAttempt:
         self._progress = Progress(accounts.entries_for, accounts.entries, accounts.has_passkey)
         self._steps: list[dict[str, str]] = []
         self._inputs = 0
+        self._named_at: set[str] = set()  # The origins where the name was typed.
         self._last: Submission | None = None  # Until the site has asked for something later.
         self._url_is_form = False
         self._start = plan.url  # Where that URL led.
@@ -238,7 +239,7 @@ class SignInAttempt:
         ):
             self._accounts.vault.note_accepted(entry.name)  # A site asks for a code only once the password is right.
             self._last = None
-        wanted = wanted_by(form, (origin, "username") in progress.sent)
+        wanted = wanted_by(form, origin in self._named_at)
         if not entry.holds("username") and form.password and form.username and form.username.filled:
             wanted.pop("username", None)
         if missing := next((which for which in wanted if not entry.holds(which)), None):
@@ -268,6 +269,7 @@ class SignInAttempt:
             if submission.is_partial and "password" in submission.values:
                 self._accounts.vault.note_accepted(entry.name)  # It never left the page.
         finally:
+            self._named_at |= {origin} if "username" in submission.values else set()
             if submission.is_partial or not submission.values:
                 self._last = before
             else:

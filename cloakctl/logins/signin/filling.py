@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from cloakctl.contract.browser.forms import Control
 from cloakctl.contract.browser.page import Element, SecretRule, Tab
@@ -20,9 +21,9 @@ PAGE_CHANGED = (StaleRef, NotFound, NotVisible, Covered, Disabled)
 _SENDING_SECONDS = 5.0  # Kept back from a slow command, or from the wait for the next code.
 
 
-def wanted_by(form: Form, has_sent_name: bool) -> dict[Field, list[Control]]:
+def wanted_by(form: Form, has_typed_name: bool) -> dict[Field, list[Control]]:
     name = form.username if form.purpose is not Purpose.CODE else None
-    if name and (name.disabled or (name.filled and (name.read_only or has_sent_name))):
+    if name and (name.disabled or (name.filled and (name.read_only or has_typed_name))):
         name = None
     found: dict[Field, list[Control]] = {
         "username": [name] if name else [],
@@ -77,17 +78,25 @@ class FormFiller:
         self._submission.add(which, value)
         # Some forms enable their button only on hearing a key.
         by_keys = which == "code" or bool(self._form.submit and self._form.submit.disabled)
-        await self._perform(lambda: fill_secret(self._call, self._entry, which, elements, value, keys=by_keys))
+        parts = [(elements, value)]
+        if len(elements) == 2:  # The halves of a code.
+            self._call.secrets.add(value)
+            parts = [(elements[:1], value[: len(value) // 2]), (elements[1:], value[len(value) // 2 :])]
+        for fields, text in parts:
+            await self._perform(partial(fill_secret, self._call, self._entry, which, fields, text, keys=by_keys))
 
     async def _send(self) -> None:
         keys = {each.key for each in self._form.fields}
-        same = (each for each in Page(await self._tab.forms()).forms if each.frame.id == self._form.frame.id)
+        same = [each for each in Page(await self._tab.forms()).forms if each.frame.id == self._form.frame.id]
         form = next((each for each in same if not keys.isdisjoint(field.key for field in each.fields)), None)
+        form = form or next(filter(self._submission.looks_like, same), None)  # It may have been drawn anew.
         if not form or self._submission.has_sent_itself:
             return
         if form.password and "password" not in self._submission.values:
             self._submission.is_partial = True  # The name has brought up a field for the password.
             return
+        if form.password and not form.password.filled:
+            raise StaleRef("The form was emptied while it was being filled in.", "Try again.")
         self._submission.was_pressed = True
         if form.submit:
             with contextlib.suppress(NotVisible, Covered, Disabled):

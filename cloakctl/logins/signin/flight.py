@@ -68,8 +68,8 @@ def _start(
     host, port = site = site_of(plan.url)
     gates = asker.gates.opened(Gate.SECRET)  # By `login`, which has passed that gate, or by the setting that it saved.
     caller = replace(asker.caller, owner=f"{SIGN_IN_OWNER}{host}:{port}", tab=None, run=None, gates=gates)
-    args = {"profile": keeper.profile.name, "timeout": max(asker.remaining(), _LEAST_SECONDS)}
-    call = Call(Request(_VERB, args, caller), asker.home, asker.secrets)
+    call = Call(Request(_VERB, {"profile": keeper.profile.name}, caller), asker.home, asker.secrets)
+    call.timeout = max(asker.remaining(), _LEAST_SECONDS)  # As an argument, it would also be the wait for each field.
     locks = contextlib.AsyncExitStack()
     attempt = SignInAttempt(call, keeper, plan, Accounts(Vault.of(call), plan.url, plan.entry, locks), lent)
 

@@ -93,17 +93,20 @@ class Form:
 
     @functools.cached_property
     def code(self) -> list[Control]:
-        """One field, or a box for each character."""
+        """One field, its two halves, or a box for each character."""
         boxes = [each for each in self.fields if each.max_length == 1 or each.narrow]
         if len(boxes) in _CODE_LENGTHS:
             return boxes
+        groups = [each for each in self.fields if each.numeric and each.max_length in (3, 4)]
+        if groups == self.fields and len(groups) == 2 and groups[0].max_length == groups[1].max_length:
+            return groups
         return next(([each] for each in self.fields if self._takes_code(each)), [])
 
     @property
     def is_surely_code(self) -> bool:
         """Of a one-time code, and not of a product's or a voucher's."""
         texts = (*named(self.code[0]), self.code[0].heading, self.container.attributes, place_of(self.frame))
-        return len(self.code) > 1 or "one-time-code" in _tokens(self.code[0]) or words.SECOND_FACTOR(*texts)
+        return len(self.code) > 2 or "one-time-code" in _tokens(self.code[0]) or words.SECOND_FACTOR(*texts)
 
     def _takes_code(self, control: Control) -> bool:
         if words.RECOVERY_CODE(*named(control)) and not words.SECOND_FACTOR(*named(control)):
@@ -183,7 +186,9 @@ class Form:
 
         start = self.controls.index(self.fields[0]) if self.fields else 0
         buttons = [each for each in self.controls[start:] if _may_submit(each) and score(each) > -5]
-        return max(buttons, key=score, default=None)
+        best = max(buttons, key=score, default=None)
+        is_guess = best and score(best) == 0 and sum(score(each) == 0 for each in buttons) > 1
+        return None if is_guess else best
 
     @functools.cached_property
     def evidence(self) -> int:

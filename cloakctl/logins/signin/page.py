@@ -31,6 +31,10 @@ def same_page(one: str, other: str) -> bool:
     return page(one) == page(other)
 
 
+def _first_word(control: Control) -> str:
+    return control.label.partition(" ")[0]
+
+
 @dataclass
 class Page:
     frames: list[FrameForms]
@@ -103,6 +107,9 @@ class Page:
         """Links and buttons that lead to a sign-in form, or to an identity provider."""
         senders = [form.submit for form in self.forms if form.submit and (form.submit.submits or form.says_sign_in)]
         speaks_of_it = self.is_short and words.SIGN_IN(self.text)
+        # "Continue with email" is known by its neighbours, which begin alike and name a provider.
+        starts = [_first_word(each.control) for each in self.clickables(lambda each: words.BRAND(each.label))]
+        beside_providers = {word for word in starts if self.is_short and starts.count(word) > 1 and words.SUBMIT(word)}
 
         def rank(control: Control) -> int:
             last_segment = urlsplit(control.href).path.rstrip("/").rpartition("/")[2]
@@ -113,6 +120,10 @@ class Page:
             is_marked = words.SIGN_IN(control.attributes) and not control.href.startswith("http")
             if not says and (words.SIGN_UP(control.label) or words.CHANGE(control.label)):
                 return 0
+            if control.reveals_password and not words.PASSWORD(control.label):
+                return 5
+            if _first_word(control) in beside_providers and not words.BRAND(control.label):
+                return 3
             if self.is_short and words.BY_PROVIDER(control.label) and len(control.label.split()) <= _LINK_WORDS:
                 return 1
             if not says and speaks_of_it and words.PROVIDER_PATH(urlsplit(control.href).path):

@@ -58,7 +58,8 @@ CHANGE = Words(
     r"change|update|save\b|delete|remove|deactivate|disable|reset|recover|forgot|lost\b|(?:set|new|choose a) password"
     r"|invite|andern|speichern|loschen|zurucksetzen|vergessen|modifier|changer|enregistrer|supprimer|reinitialis"
     r"|oublie|cambi|guardar|eliminar?\b|restablec|olvid|recuper|alterar|salvar?\b|esquec|dimentic|wijzig|opslaan"
-    r"|vergeten|zmien|zapisz|изменить|сменить|сохранить|удалить|восстанов|забыли",
+    r"|vergeten|zmien|zapisz|изменить|сменить|сохранить|удалить|восстанов|забыли"
+    r"|glomt|glemt|unohd|zapomn|zapomen|elfelejt|uitat|zaborav|pamirs|aizmirs|unut|lupa|quen|ξεχασ|забули",
     r"変更|保存|削除|再設定|忘れ|修改|删除|重置|忘记|변경|저장|삭제|찾기",
 )
 NOT_CREDENTIALS = Words(
@@ -124,6 +125,7 @@ BY_PROVIDER = Words(
     r"|(?:continu\w*|weiter|fortfahren|doorgaan) (?:with|avec|con|com|mit|met) (?:google|microsoft|apple|github|okta)"
 )
 
+BRAND = Words(r"google|microsoft|apple|facebook|github|okta")
 PROVIDER_PATH = Words(r"sso\b|saml|oauth|oidc|openid|shibboleth|cas\b")
 
 REMEMBER = Words(
@@ -142,7 +144,9 @@ NOT_REMEMBER = Words(
 )
 SUBMIT = Words(
     r"submit|continue|next|proceed|verify|confirm|enter\b|go\b|ok\b|unlock|weiter|bestatig|continu|suivant|valider"
-    r"|siguiente|verific|avanti|volgende|dalej|далее|продолжить|подтвердить",
+    r"|siguiente|verific|avanti|volgende|dalej|далее|продолжить|подтвердить"
+    r"|prosseguir|verder|doorgaan|fortsa|fortsett|fortsæt|nasta|neste|næste|bekr[aeæ]ft|jatka|seuraava|pokracov|tovabb"
+    r"|nastavi|testi\b|turpin|edasi|devam|ileri|lanjut|tiep tuc|συνεχ|далі|продовж",
     r"次へ|続行|確認|下一步|继续|确认|다음|확인",
 )
 NOT_SUBMIT = Words(

@@ -120,7 +120,7 @@ function kindOfControl(element: DomElement, captchas: Set<DomElement>): Kind | n
   if (role === 'checkbox' || role === 'switch') return 'checkbox';
   if (role === 'radio' || element.localName === 'select' || kindOf(element) === 'direct') return 'choice';
   if (role === 'link' || role === 'tab' || role === 'menuitem') return 'link';
-  if (role === 'button') return 'button';
+  if (role === 'button' || element.localName === 'summary') return 'button';
   const points = (at: DomElement | null) => !!at && styleOf(at).cursor === 'pointer';
   const isClickable = isListening(element) || (points(element) && !points(parentOf(element)));
   const standsAlone = () =>
@@ -172,6 +172,15 @@ function describeContainer(container: DomElement) {
   };
 }
 
+function revealsPassword(opener: DomElement): boolean {
+  const named = ['aria-controls', 'popovertarget', 'commandfor', 'data-bs-target', 'data-target', 'href']
+    .map((name) => document.getElementById((opener.getAttribute(name) ?? '').replace(/^#/, '')))
+    .find(Boolean);
+  const panel = opener.localName === 'summary' ? parentOf(opener) : (named as DomElement | undefined);
+  const passwords = panel ? queryAll(panel, 'input[type=password]') : [];
+  return passwords.length === 1 && !isInSight(passwords[0]);
+}
+
 function describeControl(element: DomElement, kind: Kind, fields: DomElement[], headings: DomElement[]) {
   const common = { key: keyOf(element), kind, container: keyOf(containerOf(element)) };
   if (kind === 'captcha') return common;
@@ -192,6 +201,7 @@ function describeControl(element: DomElement, kind: Kind, fields: DomElement[], 
       label: short(describe(element).name),
       href: typeof element.href === 'string' ? element.href.slice(0, 500) : '',
       submits: !!element.form && /^(submit|image)$/.test(type),
+      reveals_password: revealsPassword(element),
       in_field: !engine.lacksGeometry && isIcon,
     };
   }
