@@ -204,6 +204,18 @@ import json, sys
 sys.exit(not any(found["available"] for found in json.load(sys.stdin)["engines"] if found["name"] == sys.argv[1]))' "$1"
 }
 
+outcome_field() { say "$outcome" | own_python -c 'import json, sys; print(json.load(sys.stdin)[sys.argv[1]])' "$1"; }
+
+download_chromium() {
+  outcome=$("$cloakctl" install chromium --json) && return
+  case $outcome in
+    # One command mends this, so a lesser engine is not the answer.
+    *sandboxDenied*) fail "$(outcome_field error)" "$(outcome_field hint) Then run this again." ;;
+  esac
+  outcome_field error >&2
+  return 1
+}
+
 get_chromium() {
   engine_works chromium && return
   # Ubuntu's package is a snap, which may not enter the folder that profiles are kept in.
@@ -212,11 +224,10 @@ get_chromium() {
     install_from_distribution chromium && engine_works chromium && return
   fi
   say "      Downloading Playwright's Chromium."
-  outcome=$("$cloakctl" install chromium --json) && return
-  say "$outcome" | own_python -c 'import json, sys; print(json.load(sys.stdin)["error"])' >&2
+  download_chromium && return
   case $outcome in
     # System libraries are many, and help only a download that arrived and lacks them.
-    *install-deps*) stop_ticking; own_python -m playwright install-deps chromium && "$cloakctl" install chromium ;;
+    *install-deps*) stop_ticking; own_python -m playwright install-deps chromium && download_chromium ;;
     *) return 1 ;;
   esac
 }

@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
@@ -16,7 +16,7 @@ from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.verbs.profiles import Status, summary
 from cloakctl.version import __version__
 from registry.entries import EntryStore
-from registry.errors import BadFormat, CloakError, EngineMissing, ProfileBusy, VaultLocked
+from registry.errors import BadFormat, CloakError, EngineMissing, LaunchFailed, ProfileBusy, VaultLocked
 from registry.files import NewerFormat
 from registry.locks import KeeperLock
 from registry.profiles import Profile
@@ -37,6 +37,7 @@ class Diagnosis(TypedDict):
     memory: dict[str, int]
     workflows: dict[str, list[str]]
     problems: list[dict[str, str]]
+    notice: NotRequired[str]
 
 
 class Script(TypedDict):
@@ -71,7 +72,7 @@ def doctor(
     problems = [
         (
             not engines[default.name]["available"],
-            f"The {default.name} engine cannot run.",
+            f"The {default.name} engine cannot run. {engines[default.name].get('error', '')}".strip(),
             engines[default.name]["fix"],
         ),
         (bool(left), f"Keepers died and left locks: {', '.join(left)}.", "Run `cloakctl doctor --fix`."),
@@ -84,7 +85,7 @@ def doctor(
         *((True, error.message, error.hint) for error in map(_vault_error, profiles) if error),
         *((True, *problem) for problem in (*schedule_problems(call.home, call.gates), *Channels(call.home).problems())),
     ]
-    return {
+    result: Diagnosis = {
         "version": __version__,
         "stateDir": str(call.home.root),
         "defaultEngine": default.name,
@@ -100,6 +101,9 @@ def doctor(
         },
         "problems": [{"problem": problem, "fix": remedy} for found, problem, remedy in problems if found],
     }
+    if os.geteuid() == 0 and engines["chromium"]["available"]:
+        result["notice"] = "As root, Chromium runs without its sandbox. Run cloakctl as another user to have it."
+    return result
 
 
 def _unreadable(profile: Profile) -> Iterator[BadFormat]:
@@ -138,6 +142,8 @@ def _lost_browsers(profiles: list[Profile]) -> Iterator[tuple[str, str]]:
 
 
 def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:
+    from cloakctl.engines.trial import require_startable
+
     path = version = None
     chosen = os.environ.get("CLOAKCTL_BROWSER") or None if is_default else None
     with contextlib.suppress(EngineMissing, OSError, subprocess.SubprocessError):
@@ -150,14 +156,14 @@ def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:
             check=True,
         )
         version = asked.stdout.decode(errors="replace").strip().partition("\n")[0]
-    works = version is not None
-    return {
-        "name": engine.name,
-        "available": works,
-        "path": path,
-        "version": version,
-        "fix": None if works else BROWSER_VARIABLE_REPAIR if chosen else engine.repair,
-    }
+    found = {"name": engine.name, "available": False, "path": path, "version": version}
+    if path is None or version is None:
+        return {**found, "fix": BROWSER_VARIABLE_REPAIR if chosen else engine.repair}
+    try:
+        require_startable(engine, path)
+    except LaunchFailed as error:
+        return {**found, "error": error.message, "fix": error.hint}
+    return {**found, "available": True, "fix": None}
 
 
 @verb("completion", Effect.OPERATOR, text=lambda result: result["script"])

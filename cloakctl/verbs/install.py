@@ -7,7 +7,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
 from cloakctl.engines.catalog import default_engine, engine_named
-from registry.errors import Usage
+from registry.errors import LaunchFailed, Usage
 
 
 class Installed(TypedDict):
@@ -33,12 +33,18 @@ def install(
     The download is verified and run once before it replaces anything, so a failure leaves the old one in place.
     """
     from cloakctl.engines.install import installer
+    from cloakctl.engines.trial import require_startable
 
     chosen = default_engine(call.home) if engine is None else engine_named(engine)
     pinned = None if sha256 is None else sha256.strip().lower().removeprefix("sha256:")
     if pinned is not None and not re.fullmatch("[0-9a-f]{64}", pinned):
         raise Usage("--sha256 is not a SHA-256 digest.", "Give its 64 hexadecimal digits.", field="sha256")
     done = installer.install(call.home, chosen, pinned, force, call.remaining)
+    try:  # Only now: a remedy for the sandbox names the installed path.
+        require_startable(chosen, str(done.path))
+    except LaunchFailed as error:
+        error.message = f"{chosen.name} is installed, but {error.message}"
+        raise
     result: Installed = {
         "engine": chosen.name,
         "path": str(done.path),

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 # $2 is a file that, if it exists, is written at the moment of the keeper's death.
 _GUARD = """trap '' HUP INT TERM; read child; read _; [ -f "$2" ] && echo >"$2"; kill -"$1" 0
 for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$child" || break; sleep 0.2; done; kill -KILL 0"""
-_TAIL_BYTES = 2000
+_TAIL_BYTES = 16_000  # A reason may come before a long stack trace.
+_LINE_CHARS = 400
 _POLL_SECONDS = 0.005
 
 
@@ -74,10 +75,11 @@ class GuardedProcess:
             else:
                 self._stop_listening.close()
 
-    def stderr_tail(self) -> str:
+    def stderr_tail(self, lines: int | None = 5) -> str:
         if not self._stderr.closed:
             self._drain()
-        return "\n".join(self._tail.decode(errors="replace").strip().splitlines()[-5:])
+        kept = self._tail.decode(errors="replace").strip().splitlines()
+        return "\n".join(line[:_LINE_CHARS] for line in (kept[-lines:] if lines else kept))
 
     async def exit_status(self, seconds: float) -> int | None:
         import asyncio

@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
+from cloakctl.engines import sandbox
 from cloakctl.engines.discovery import is_headless_shell, require_display
 from cloakctl.engines.extensions import check_extension
 from keeper.base.guard import GuardedProcess
@@ -158,12 +159,12 @@ class ChromiumLaunch(Launch):
             return False
         return fields[0] in b"RSD" and not int(fields[6]) & _EXITING and not int(fields[28])
 
+    def stderr_tail(self) -> str:
+        return sandbox.denial_in(self.process.stderr_tail(lines=None)) or super().stderr_tail()
+
     def launch_hint(self) -> str:
-        if any(words in self.stderr_tail().lower() for words in ("sandbox", "new namespace")):
-            return (
-                "This system denies the browser its sandbox. Install the `chromium-sandbox` package or allow user"
-                " namespaces; in a container that is itself the sandbox, pass --browser-arg=--no-sandbox."
-            )
+        if denial := sandbox.denial_in(self.stderr_tail()):
+            return sandbox.remedy(self.spec.binary, denial)
         return super().launch_hint()
 
 

@@ -21,6 +21,7 @@ from camoufox.browser_pin import load_pin
 from cloakctl.engines.catalog import engine_named
 from registry.home import Home
 from tests.support.proxies import free_port
+from tests.support.shell import Shell
 from tests.support.site import Response
 from tests.support.waiting import until
 
@@ -218,3 +219,31 @@ def test_lightpanda_comes_from_its_wheel_and_opens(cli, site, tmp_path):
     assert "Digest mismatch" in cli.fails("bad_format", "install", "lightpanda")["error"]
     site.route("/lightpanda/", f"<a href='{url}#sha256={sha256(wheel)}'>wheel</a>")
     assert_opens(cli, site, cli.ok("install", "lightpanda"))
+
+
+# As on Ubuntu 24.04: it gives its version, but a start ends with this line and then a long stack trace.
+DENIED_ITS_SANDBOX = """
+[ "$1" != --version ] || { echo Chromium 1; exit; }
+echo '[1:1:FATAL:zygote_host_impl_linux.cc(128)] No usable sandbox! If you are running on Ubuntu 23.10+ or another' \\
+  'Linux distro that has disabled unprivileged user namespaces with AppArmor, see the documentation.' >&2
+for frame in $(seq 40); do printf '#%s 0x55d0 (%0120d)\\n' "$frame" 0 >&2; done
+exit 134
+"""
+
+
+def test_a_chromium_that_is_denied_its_sandbox_gets_the_exact_remedy(site, tmp_path):
+    cli = Shell(tmp_path / "Zoë's [old] home", tmp_path)
+    plan = subprocess.check_output([sys.executable, "-m", "playwright", "install", "--dry-run", "chromium"], text=True)
+    data = zipped({"chrome-linux64/chrome": script(DENIED_ITS_SANDBOX), "chrome-linux64/chrome_sandbox": b""})
+    site.route(re.search(f"{site.origin}(\\S+)", plan)[1], Response(data))
+    unchosen = {"CLOAKCTL_BROWSER": ""}
+
+    failure = cli.fails("launch_failed", "install", "chromium")
+    (problem,) = cli.ok("doctor", env=unchosen)["problems"]
+    opening = cli.fails("launch_failed", "open", "work", "--create", env=unchosen)
+
+    assert failure["hint"] == problem["fix"] == opening["hint"] and "CHROME_DEVEL_SANDBOX=" in failure["hint"]
+    assert all("No usable sandbox" in said for said in (failure["error"], problem["problem"], opening["error"]))
+    profile = subprocess.check_output(failure["hint"].split("`")[1].partition(" | sudo")[0], shell=True, text=True)
+    path = f"{tmp_path}/Zoë's \\[old\\] home/engines/chromium/build-*/chrome-linux64/chrome"
+    assert f' "{path}" flags=(unconfined) {{\n  userns,\n}}' in profile

@@ -207,6 +207,14 @@ def test_it_works_for_an_ordinary_user_with_the_sandbox_on(nobody, site):
 
 
 @as_root
+def test_a_browser_that_can_have_no_sandbox_is_not_run_without_one(nobody):
+    cli, options = nobody
+    denied = ("--browser-arg=--disable-namespace-sandbox", "--browser-arg=--disable-setuid-sandbox")
+    failure = cli.fails("launch_failed", "open", "work", "--create", *denied, **options)
+    assert "No usable sandbox" in failure["error"] and "denies the browser its sandbox" in failure["hint"]
+
+
+@as_root
 def test_another_user_reaches_neither_the_socket_nor_the_files(nobody):
     stranger, options = nobody
     with tempfile.TemporaryDirectory() as folder, checked_home(Path(folder, "home")) as home:
