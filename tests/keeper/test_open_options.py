@@ -15,18 +15,24 @@ from tests.support.servers import over_stdio
 from tests.support.site import Site, redirect
 
 TOKEN = "tok-9f2c41d7e0"
+SHOWS_VISIT = "chrome.runtime.sendMessage('visit').then(count => document.body.append(`visit ${count}`));"
 COUNTS_VISITS = """
-chrome.storage.local.get({visits: 0}).then(async ({visits}) => {
-  await chrome.storage.local.set({visits: visits + 1});
-  document.body.append(`visit ${visits + 1}`);
+chrome.runtime.onMessage.addListener((_message, _sender, reply) => {
+  chrome.storage.local.get({visits: 0}).then(async ({visits}) => {
+    await chrome.storage.local.set({visits: visits + 1});
+    reply(visits + 1);
+  });
+  return true;
 });
 """
 
 
 def extension(folder, **manifest):
     folder.mkdir()
-    scripts = [{"matches": ["http://127.0.0.1/*"], "js": ["count.js"]}]
+    scripts = [{"matches": ["http://127.0.0.1/page/*"], "js": ["show.js"]}]
     usual = {"manifest_version": 3, "name": "Counter", "version": "1", "permissions": ["storage"]}
+    usual["background"] = {"service_worker": "count.js"}
+    (folder / "show.js").write_text(SHOWS_VISIT)
     (folder / "manifest.json").write_text(json.dumps({**usual, "content_scripts": scripts, **manifest}))
     (folder / "count.js").write_text(COUNTS_VISITS)
     return folder
