@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from typing import Any
 
 from cloakctl.contract.browser.keeper import Keeper
@@ -11,7 +12,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Scope
 from cloakctl.contract.untrusted import fence
 from cloakctl.skills.active_runs import run_of, wait_for_tab
-from cloakctl.skills.meanings import recall_targets
+from cloakctl.skills.meanings import meanings_in, recall_targets
 from cloakctl.skills.outcomes import run_step
 from cloakctl.skills.recorder import StepCapture
 from keeper.logins.auto_login import AutoLogin
@@ -149,6 +150,18 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
 
 
 async def _invoke_aimed(call: Call, keeper: Keeper, tab: Tab | None) -> Result:
+    """A list may be drawn anew just after a recorded target was found in it, which is then looked for again."""
+    until = time.monotonic() + call.time_left()
+    while True:
+        try:
+            return await _aim_and_invoke(call, keeper, tab)
+        except StaleRef:
+            by_meaning = "ref" not in call.args and meanings_in(call.verb, call.args)
+            if not by_meaning or call.began_acting or time.monotonic() > until:
+                raise
+
+
+async def _aim_and_invoke(call: Call, keeper: Keeper, tab: Tab | None) -> Result:
     """Recorded targets become refs before the verb runs, and a recording notes what its refs meant."""
     args, healed = await recall_targets(call, tab) if tab else (call.args, [])
     if not (take := StepCapture.of(call, keeper.profile)):

@@ -128,3 +128,10 @@ def test_a_password_is_never_typed_into_a_plain_field(client, record, show, monk
 
     assert client.skill_run("task", profile="shared")["code"] == "not_found"
     assert page.inspect("value", label="Key")["value"] == ""
+
+
+def test_a_target_that_is_drawn_anew_before_the_click_is_found_again(show):
+    page = show("""<div id=list><button onmousemove="list.innerHTML = fresh">Elm Books</button></div>
+        <script>fresh = `<button onclick="note('new')">Elm Books</button>`</script>""")
+    page.act("click", meaning={"role": "button", "name": "Elm Books"})
+    assert page.exec("notes")["value"] == ["new"]
