@@ -1,10 +1,12 @@
-"""How long a key press takes to show in the live view's picture, on loopback."""
+"""How long a key press takes to show in the live view's picture, on loopback, and a stall to be announced."""
 
+import contextlib
 import statistics
+import time
 
 import cloakctl
 from benchmarks.harness import report, workplace
-from tests.support.person import Person, own_browser
+from tests.support.person import Person, Tunnel, own_browser
 
 KEYS = 40
 # Each key that the field takes flips a corner of the page between black and white.
@@ -38,3 +40,12 @@ with workplace() as site, own_browser() as browser:
     times = person.view.evaluate("times")
     for what, taken in (("From a key to its picture", times[:KEYS]), ("The same, while recording", times[KEYS:])):
         report(what, statistics.median(taken), 100, " ms", f"nine in ten within {sorted(taken)[KEYS * 9 // 10]:.0f} ms")
+
+    with contextlib.closing(Tunnel()) as tunnel:
+        link = profile.handoff(public_url=f"http://127.0.0.1:{tunnel.port}")
+        tunnel.target = link["port"]
+        far = Person(browser, profile, link["url"])
+        tunnel.flowing.clear()
+        began = time.monotonic()
+        far.waits_for(far.view.locator("#trouble").is_visible)
+        report("Until the view says that it has stalled", time.monotonic() - began, 3, " s")

@@ -131,7 +131,8 @@ class _Viewer:
         beat = command.get("beat")
         is_stale = isinstance(beat, int | float) and time.monotonic() - beat > _STALE_SECONDS
         if is_stale and not live_commands.is_release(command):
-            self._fail(command, "The connection stalled, so your last input was not sent to the page.")
+            if not live_commands.is_move(command):
+                self._fail(command, "The connection stalled, so your last input was not sent to the page.")
         elif command["do"] not in live_commands.INPUT:
             self._start(self._execute(command))
         elif self._inputs and (both := live_commands.merged(self._inputs[-1], command)):

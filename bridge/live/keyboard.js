@@ -38,7 +38,7 @@ keys.addEventListener('keydown', (event) => {
   if (!event.key) return; // Autofill sends such events.
   if (event.key === 'F6') {
     event.preventDefault();
-    $('paste').focus();
+    $('address').focus();
     return;
   }
   const isShortcut = event.ctrlKey || event.metaKey;

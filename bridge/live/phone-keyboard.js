@@ -3,7 +3,7 @@
 /** @import {Point, TextField} from './types' */
 import { on, send } from './connection.js';
 import { $, changeDetector } from './dom.js';
-import { forgetText, isPhone, keys } from './keyboard.js';
+import { focusPage, forgetText, isPhone, keys } from './keyboard.js';
 import { reveal, stage } from './screen.js';
 import { controls, state } from './state.js';
 
@@ -38,7 +38,8 @@ export function tapped({ x, y }) {
   forgetText();
   const field = state?.fields?.find((at) => x >= at.x && x <= at.x + at.width && y >= at.y && y <= at.y + at.height);
   if (field) show(field);
-  else keys.blur();
+  else if (isPhone) keys.blur();
+  else focusPage();
 }
 
 // iOS lays the keyboard over the page, and only the visual viewport shrinks.

@@ -1,13 +1,12 @@
 // The page's dialogs, and what the browser would ask in an interface of its own.
 
-/** @import {FilesPrompt, InputPrompt, LoginPrompt, PageDialog, Prompt, SelectPrompt} from './types' */
+/** @import {FilesPrompt, InputPrompt, LoginPrompt, PageDialog, Prompt, SelectPrompt, State} from './types' */
 /** @import {Modal} from './modal.js' */
 import { call, on } from './connection.js';
 import { changeDetector, create } from './dom.js';
 import { upload } from './files.js';
 import { labelled, openModal } from './modal.js';
 import { optionList } from './select.js';
-import { state } from './state.js';
 
 /** @type {Record<string, string>} */
 const VALUE_NAMES = { 'datetime-local': 'date and time', color: 'colour' };
@@ -22,11 +21,7 @@ const reply = ({ id }, values) => call({ do: 'reply', prompt: id, values });
 function pageDialog({ type, message, defaultValue }) {
   const field = create('input', { value: defaultValue ?? '' });
   const isLeaving = type === 'beforeunload';
-  const answer = async (/** @type {boolean} */ accept) => {
-    await call({ do: 'answer', accept, text: field.value });
-    // The page may have asked the very same again, which the state would not show as a change.
-    setTimeout(() => state?.dialog && !document.querySelector('dialog') && render(), 500);
-  };
+  const answer = (/** @type {boolean} */ accept) => call({ do: 'answer', accept, text: field.value });
   return {
     title: isLeaving ? 'Leave this page?' : 'The page says',
     body: [
@@ -92,9 +87,9 @@ function files(prompt) {
   };
 }
 
-function render() {
+/** @param {State} state */
+function render({ dialog, prompt }) {
   close();
-  const { dialog, prompt } = state ?? {};
   if (dialog) close = openModal(pageDialog(dialog));
   else if (prompt) {
     const modal = /** @type {(prompt: Prompt) => Modal} */ ({ select, input, login, files }[prompt.kind])(prompt);
@@ -102,6 +97,6 @@ function render() {
   }
 }
 
-on('state', ({ viewOnly, dialog, prompt }) => {
-  if (!viewOnly && hasChanged(dialog ?? prompt?.id)) render();
+on('state', (state) => {
+  if (!state.viewOnly && hasChanged(state.dialog ?? state.prompt?.id)) render(state);
 });

@@ -7,6 +7,7 @@ export interface Tab {
 }
 
 export interface PageDialog {
+  id: number;
   type: string;
   message: string;
   defaultValue?: string;

@@ -84,6 +84,7 @@ class SkillInputs:
     def __init__(self, steps: list[Step]) -> None:
         self.specs: dict[str, Result] = {}
         self.typed: list[TypedValue] = []
+        self._dropdown: str | None = None  # The field name of the one that the last step acted on.
         self.doubts: dict[int, dict[str, None]] = {}  # By step: inputs that it may hold only by chance.
         self._steps = steps
         self._own = [self._declare_all(number, step) for number, step in enumerate(steps, 1)]
@@ -130,6 +131,9 @@ class SkillInputs:
     def _declare_all(self, number: int, step: Step) -> dict[str, InputRef]:
         meaning = meanings_in(step.verb, step.args).get("ref", {})
         label = meaning.get("name") or meaning.get("fieldName")
+        if not label and meaning.get("role") == "searchbox":  # It is the search of the dropdown that was just opened.
+            label = self._dropdown
+        self._dropdown = meaning.get("fieldName") if meaning.get("role") == "combobox" else None
         label = label or next((step.args[k] for k in ("label", "name", "placeholder", "testid") if k in step.args), "")
         own = {}
         for key, value in step.args.items():

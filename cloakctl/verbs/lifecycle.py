@@ -109,7 +109,7 @@ def open_profile(
         _launch_options(call, given, pinned, switch)  # No profile is left by a missing browser.
         stored.create()
     try:
-        result = _attach(call, stored, given, switch)
+        result = _attach(call, stored, given, switch, force)
     except CloakError:
         if made and given.ephemeral:
             with contextlib.suppress(CloakError), KeeperClient(stored).lock:
@@ -161,7 +161,7 @@ def _within_gates(call: Call, given: OpenOptions, pinned: OpenOptions) -> OpenOp
     return given
 
 
-def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> Result:
+def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool, force: bool) -> Result:
     client = KeeperClient(profile)
     started = False
     while True:
@@ -188,7 +188,7 @@ def _attach(call: Call, profile: Profile, given: OpenOptions, switch: bool) -> R
             return _joined(result, {"reattached": not started}, _ignored(profile, differing))
         if given.headed:
             require_display()
-        require_no_handoff(call, profile, force=call.args.get("force", False))
+        require_no_handoff(call, profile, force=force)
         with contextlib.suppress(wire.NotDelivered, wire.Unanswered):
             client.control(call, "keeper stop", wire.silence_limit(_left(call)), reason="options", timeout=_left(call))
 

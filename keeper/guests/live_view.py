@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from bridge.interfaces import Message, Viewer
+from cloakctl.contract.browser.page import Dialog
 from cloakctl.contract.secrets import Secrets
 from keeper.base.signals import background
-from keeper.drivers.base import Driver, Page
+from keeper.drivers.base import Driver, Page, next_seq
 from keeper.guests.person.controls import Controls
 from keeper.guests.screen import Screen
 from keeper.supervisor import Supervisor
@@ -46,6 +47,7 @@ class LiveView:
         self._left_at = -math.inf
         self._last_shown: tuple[Driver, str, Page] | None = None
         self._notice: Message | None = None
+        self._dialog: tuple[Dialog | None, int] = None, 0
         self._is_stuck = False
         self._refreshing = asyncio.Lock()
 
@@ -141,11 +143,18 @@ class LiveView:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self.controls.detach(for_good=True), _PAGE_SECONDS)
 
+    def _numbered_dialog(self) -> Message | None:
+        """A page may ask the very same twice, and the view has to tell that from no change."""
+        dialog = page.dialog if (page := self.screen.page) else None
+        if dialog is not self._dialog[0]:
+            self._dialog = dialog, next_seq()
+        return {**dialog, "id": self._dialog[1]} if dialog else None
+
     def state(self) -> Message:
         entry, page = self.screen.entry, self.screen.page
         is_loading = bool(page and page.main.loading_since)
         tabs = [{"id": s.id, "title": s.sync().title, "url": s.saved.url} for s in self._tabs.entries.values()]
-        from_pages = {"tabs": tabs, "url": entry.saved.url if entry else "", "dialog": page and page.dialog}
+        from_pages = {"tabs": tabs, "url": entry.saved.url if entry else "", "dialog": self._numbered_dialog()}
         trouble = "restarting" if not self._supervisor.is_up else "stuck" if self._is_stuck and not is_loading else None
         return {
             "profile": self._tabs.profile.name,

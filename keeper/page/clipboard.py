@@ -45,11 +45,11 @@ async def write(browser: Driver, text: str) -> None:
         await _write_text(page, text)
 
 
-async def paste(tab: TabContext, text: str | None) -> str:
+async def paste(tab: TabContext, text: str | None, blank_tab: Page | None = None) -> str:
     tab.page.require("clipboard")
     _require_small(text or "")
     async with contextlib.AsyncExitStack() as cleanup:
-        page = await cleanup.enter_async_context(_blank_tab(tab.page.browser))
+        page = await cleanup.enter_async_context(_blank_tab(tab.page.browser, blank_tab))
         held = await _read(page)
         if text is None and not held["hasFiles"] and not any(held["strings"].values()):
             raise NotFound("The clipboard is empty.", "Copy something first, or pass --text.")
@@ -89,8 +89,9 @@ async def _press_paste(tab: TabContext, wanted: str) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _blank_tab(browser: Driver) -> AsyncIterator[Page]:
-    async with browser.clipboard_lock, browser.internal_page() as page:
+async def _blank_tab(browser: Driver, already_open: Page | None = None) -> AsyncIterator[Page]:
+    opening = contextlib.nullcontext(already_open) if already_open else browser.internal_page()
+    async with browser.clipboard_lock, opening as page:
         yield page
 
 

@@ -18,6 +18,11 @@ createRoot(document.getElementById('root')).render(
 """
 # The page writes what it gets into an <output>, which can be read during a handoff.
 OUTPUT = "<output></output><script>say = (text) => (document.querySelector('output').value += text + ';')</script>"
+# Its name, and its outline. The picture shows the focus of the field that takes the page's keys.
+FOCUSED = """() => {
+  const at = document.activeElement, drawn = at.id === 'keys' ? document.querySelector('canvas') : at;
+  return { [at.ariaLabel ?? at.innerText]: getComputedStyle(drawn).outlineStyle };
+}"""
 
 
 def said(page):
@@ -169,18 +174,13 @@ def test_the_keyboard_alone_does_everything(page, hand_over):
     person.compose("ni", "nihao", "你好")
     until(lambda: page.inspect("value", role="textbox")["value"] == "A你好")
     assert person.view.locator("#hint").is_visible() and "F6" in person.view.inner_text("#hint")
-    person.keyboard.press("F6")
-    reached = []
-    for _ in range(20):
-        script = """() => { const at = document.activeElement, shown = at.id === 'keys' ? screen_ : at;
-            return [at.ariaLabel ?? at.innerText, getComputedStyle(shown).outlineStyle] }"""
-        reached.append(person.view.evaluate(script.replace("screen_", "document.querySelector('canvas')")))
-        if reached[-1][0] == "Done":
-            break
-        if reached[-1][0].startswith("Keyboard input"):
-            person.view.focus("#address")  # Tab is the page's here.
-        else:
-            person.keyboard.press("Shift+Tab")
-    assert all(name and outline == "solid" for name, outline in reached), reached
+    reached = {}
+    for key, last in (("Tab", "Keyboard input for the live browser"), ("Shift+Tab", "Done")):
+        person.keyboard.press("F6")
+        while last not in reached:
+            person.keyboard.press(key)
+            reached |= person.view.evaluate(FOCUSED)
+    assert {"Paste", "Copy", "Back", "New tab"} < reached.keys() and "" not in reached
+    assert set(reached.values()) == {"solid"}
     person.keyboard.press("Enter")
     person.sees("All done")

@@ -1,10 +1,13 @@
 """A skill that is recorded by hand in the view, and then replayed."""
 
+import csv
 import json
 
 import pytest
 
 import cloakctl
+from tests.support import apps
+from tests.support.apps.tasks import AddBook
 from tests.support.guests import Raw
 from tests.support.site import redirect
 from tests.support.waiting import until
@@ -72,6 +75,8 @@ def test_each_kind_of_input_becomes_one_step(work, teacher, cli, home, site, tmp
     person.keyboard.press("Backspace")
     person.compose("a")
     person.click(selector="#blank")
+    person.keyboard.type("x")
+    person.sees("outside a field is not recorded")
     person.click(selector="#show")  # It is a password still, though it is now shown.
     person.click(selector="[name=secret]")
     person.keyboard.type("Tr0ub")
@@ -109,3 +114,55 @@ def test_each_kind_of_input_becomes_one_step(work, teacher, cli, home, site, tmp
     by_hand, replayed = (request.query for request in site.hits("/order"))
     typed = {"user": "ada", "gift": "on", "day": "2031-04-05", "size": "Large", "file": "me.png", "words": "one\r\ntwo"}
     assert (by_hand, replayed) == (typed | {"secret": "Tr0ub4dor-pasted"}, typed | {"secret": "another"})
+
+
+@pytest.mark.skipif("not config.getoption('--apps')", reason="needs --apps")
+@pytest.mark.timeout(900)
+def test_a_book_is_added_by_hand_in_djangos_admin_and_then_twenty_from_a_sheet(work, teacher, cli, home, tmp_path):
+    client, person = cloakctl.Client(home=home), teacher
+    with apps.ALL["django_admin"].start() as app:
+        task = AddBook(app, app.origin)
+        title, publisher, binding, price = task.values(0)
+        client.skill_record("sign-in", profile="work")
+        go_to(person, f"{app.origin}/admin/login/?next=/admin/")
+        person.click(selector="#id_username")
+        person.keyboard.type(app.user)
+        person.keyboard.press("Tab")
+        person.keyboard.type(f"{app.password}\n")
+        person.box_of(".model-book")
+        (variable,) = client.skill_stop()["variables"]
+
+        client.skill_record("add-book", profile="work")
+        go_to(person, f"{app.origin}/admin/bookshop/")
+        person.click(selector=".app-bookshop #content .model-book .addlink")
+        person.click(selector="#id_title")
+        person.keyboard.type(title)
+        person.click(selector=".field-publisher .select2-selection")
+        person.box_of(".select2-search__field:focus")
+        person.keyboard.type(publisher)
+        person.click(selector=".select2-results__option:only-child:not(.loading-results)", text=publisher)
+        person.click(selector="#id_binding")
+        person.press(binding)
+        person.view.get_by_role("dialog").wait_for(state="detached")
+        person.click(selector="#id_price")
+        person.keyboard.type(price)
+        below = person.box_of("[name=_save]")["y"]
+        person.view.mouse.move(1000, 800)  # Over a number field, the wheel would change its value.
+        person.view.mouse.wheel(0, 200)
+        until(lambda: person.box_of("[name=_save]")["y"] == below - 200)
+        person.click(selector="[name=_save]")
+        person.box_of(".messagelist .success")
+        person.press("Done")
+        person.sees("All done")
+        assert "warnings" not in client.skill_stop() and task.is_done(task.values(0))
+        assert not files_holding(home, app.password)
+
+        task.sign_out(work)
+        assert cli.ok("skill", "run", "sign-in", "--profile", "work", env={variable: app.password})["ok"]
+        client.skill_promote("add-book", to="add-books")
+        rows = [task.values(number) for number in range(1, 21)]
+        with (tmp_path / "books.csv").open("w", newline="") as sheet:
+            csv.writer(sheet).writerows([["title", "publisher", "binding", "price"], *rows])
+        ran = client.wf_map("add-books", inputs=tmp_path / "books.csv", out=tmp_path / "out.jsonl", profile=["work"])
+        assert (ran["ok"], ran["failed"]) == (True, 0), (tmp_path / "out.jsonl").read_text()
+        assert all(map(task.is_done, rows)) and len(app.rows("SELECT id FROM bookshop_book")) == 3 + 21

@@ -23,14 +23,18 @@ class CopyWatcher:
         self._passed_on: str | None = None
         self._checking: asyncio.Task[None] | None = None
 
+    @property
+    def blank_tab(self) -> Page | None:
+        """It stays open while the person is there, so that no press has to wait for one."""
+        return self._blank_tab if self._blank_tab and not self._blank_tab.ended else None
+
     async def read(self, browser: Driver) -> str:
         """It runs to its end, or the blank tab would be left with a key down."""
         return str(await asyncio.shield(background(self._read(browser))))
 
     async def _read(self, browser: Driver) -> str:
         async with browser.clipboard_lock:
-            if not self._blank_tab or self._blank_tab.ended:
-                self._blank_tab = await self._open.enter_async_context(browser.internal_page())
+            self._blank_tab = self.blank_tab or await self._open.enter_async_context(browser.internal_page())
             return await clipboard.read_in(self._blank_tab)
 
     async def begin(self, browser: Driver) -> None:

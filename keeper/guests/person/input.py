@@ -12,6 +12,7 @@ from keeper.guests.person.copying import CopyWatcher
 from keeper.guests.person.prompts import Prompts
 from keeper.guests.person.targets import InputTarget, find_target
 from keeper.guests.person.teaching import NOT_RECORDED, Teaching
+from keeper.page import clipboard
 from registry.errors import CloakError, DialogOpen, NoEffect
 
 _PICKER_SECONDS = 2
@@ -92,7 +93,8 @@ class PersonInput:
                 self._copies.check_soon(page.browser, by_shortcut=chord in _COPY_CHORDS)
             elif not down and chord == " ":
                 self._copies.check_soon(page.browser)
-            await self._teaching.after_keys()
+            if down:
+                await self._teaching.after_keys()
 
     async def _send_key(self, page: Page, name: str, down: bool) -> None:
         if len(name) == 1 and not name.isupper() and self._modifiers.keys() == {"Shift"}:
@@ -121,7 +123,7 @@ class PersonInput:
         await self.release_keys()
         await self._before_text(page, text, is_paste=True)
         try:
-            await self._calls.tab().paste(text)
+            await clipboard.paste(self._calls.tab(), text, self._copies.blank_tab)
         except NoEffect:  # A bank's password field may refuse the keys that paste.
             await page.input.insert_text(text)
         finally:

@@ -34,7 +34,7 @@ class _Edit:
     target: InputTarget
     before: list[str]
     values: list[str]
-    is_password: bool
+    is_secret: bool
     unread: str = ""  # Typed since the last reading. A code's last digit often sends the form.
     pasted: str = ""
 
@@ -119,7 +119,7 @@ class Teaching:
         await self.finish(drop=target.is_same(self._clicked) and self._open_click() is not None)
         await self._begin("act", {"kind": "select" if target["kind"] == "select" else "fill"}, target)
         if self._step:
-            self._edit = edit = _Edit(target, [], [], is_password=target["type"] == "password")
+            self._edit = edit = _Edit(target, [], [], is_secret=target["type"] == "password")
             await self._read(edit)
             edit.before = edit.values
 
@@ -129,14 +129,14 @@ class Teaching:
             found = await asyncio.wait_for(edit.target.call("editedValue", whole), _READ_SECONDS)
             if "values" in found:
                 edit.values, edit.unread = found["values"], ""
-                edit.is_password |= found["password"]
+                edit.is_secret |= found["secret"]
                 return bool(found["focused"])
         return False
 
     def _complete(self, step: PersonStep, edit: _Edit) -> bool:
         """Returns whether the edit changed anything."""
         text = "".join(edit.values) + edit.unread
-        if edit.is_password:  # Before the form is sent, so that no URL or request of a later step shows it.
+        if edit.is_secret:  # Before the form is sent, so that no URL or request of a later step shows it.
             self._calls.secrets.add(text)
             self._calls.secrets.add(edit.pasted)
         if edit.target["kind"] == "select":
@@ -159,7 +159,12 @@ class Teaching:
                 self._edit.unread += text
                 self._edit.pasted = text if is_paste else ""
         else:
-            await self._begin("act", {"kind": "paste" if is_paste else "type", "text": text}, target)
+            await self._skip_text()
+
+    async def _skip_text(self) -> None:
+        """With no field to tell by, it may be a password."""
+        await self.finish()
+        self._warn("Text that is typed outside a field is not recorded.")
 
     async def before_key(self, target: InputTarget | None, chord: str) -> None:
         if target and target["kind"] in _EDITED and _edits(target, chord):
@@ -170,6 +175,8 @@ class Teaching:
             await self.finish()
         elif target and target["kind"] == "toggle" and chord == " ":
             await self._begin("act", {"kind": _toggling(target)}, target)
+        elif chord != " " and len(chord.removeprefix("Shift+")) == 1:
+            await self._skip_text()
         else:
             await self._begin("act", {"kind": "key", "key": chord.replace(" ", "Space")}, target)
 

@@ -3,6 +3,8 @@
 import { hashText } from '../base/strings';
 import type { DomElement } from '../base/types';
 import { testIdOf } from '../dom/tree';
+import { backingSelect } from '../semantics/custom-controls';
+import { isComboboxLike } from '../semantics/roles';
 import type { Anchor } from './types';
 
 export const ANCHORS: Anchor[] = ['testid', 'fieldName', 'href'];
@@ -22,7 +24,8 @@ function addressOf(element: DomElement): string | undefined {
 export function anchorOf(element: DomElement, key: Anchor | 'id'): string | undefined {
   if (key === 'href') return addressOf(element);
   if (key !== 'fieldName') return (key === 'id' ? element.getAttribute('id') : testIdOf(element)) || undefined;
-  const name = element.getAttribute('name');
+  // A drawn dropdown goes by the name of the hidden <select> that it fills.
+  const name = ((isComboboxLike(element) && backingSelect(element)) || element).getAttribute('name');
   const hasChoices = element.localName === 'button' || /^(radio|checkbox)$/.test(element.type ?? '');
   return name
     ? name + (hasChoices && element.hasAttribute('value') ? `=${element.getAttribute('value')}` : '')

@@ -9,7 +9,7 @@ import { resolveRef } from '../refs/records';
 import { DomWalk } from '../refs/walk';
 import { isShown } from '../semantics/custom-controls';
 import { describe } from '../semantics/describe';
-import { fieldFor, isEntryField } from '../semantics/field-kinds';
+import { fieldFor, holdsSecret, isEntryField } from '../semantics/field-kinds';
 import { CONTROL_ROLES, roleOf } from '../semantics/roles';
 import { ANCHORS, anchorOf } from './anchors';
 import { type Context, contextsFor, indexOfWords, matchKey } from './context';
@@ -154,9 +154,7 @@ function recordedTargetOf(element: DomElement): { meaning: RecordedTarget; rowKe
 export function factsOf(id: ElementId): ElementFacts {
   const element = resolveRef(id);
   const field = fieldFor(element);
-  const secret =
-    isPassword(field) || /password|one-time-code|cc-number|cc-csc/.test(field.getAttribute('autocomplete') ?? '');
-  return { ...recordedTargetOf(element), type: field.getAttribute('type'), secret };
+  return { ...recordedTargetOf(element), type: field.getAttribute('type'), secret: holdsSecret(field) };
 }
 
 function changesIntent(meaning: RecordedTarget, element: DomElement): boolean {

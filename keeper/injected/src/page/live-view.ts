@@ -21,7 +21,7 @@ import { dispatchInputAndChange } from '../forms/fields';
 import { pointInChildFrame, transformBox } from '../input/frames';
 import { type Identified, identify } from '../refs/locate';
 import { fieldOf } from '../refs/records';
-import { type FieldKind, fieldFor, kindOf } from '../semantics/field-kinds';
+import { type FieldKind, fieldFor, holdsSecret, kindOf } from '../semantics/field-kinds';
 import { labelOf } from '../semantics/names';
 import { isEditingHost, isWholeControl } from '../semantics/roles';
 import { checkedState, isDisabled } from '../semantics/states';
@@ -145,7 +145,7 @@ export function chooseOption(id: ElementId, index: number, label: string): void 
 }
 
 // A select's labels, or the one text of any other field. Reading an editor `whole` gives it the focus for a moment.
-export function editedValue(id: ElementId, whole: boolean): { values: string[]; focused: boolean; password: boolean } {
+export function editedValue(id: ElementId, whole: boolean): { values: string[]; focused: boolean; secret: boolean } {
   const field = fieldOf(id);
   const text = () =>
     kindOf(field) === 'stepped' && field.localName !== 'input'
@@ -159,7 +159,7 @@ export function editedValue(id: ElementId, whole: boolean): { values: string[]; 
         ? [...field.selectedOptions!].map((option) => normalizeWhiteSpace(option.label))
         : [text()],
     focused: contains(field, focusedElement()),
-    password: isPassword(field),
+    secret: holdsSecret(field),
   };
 }
 

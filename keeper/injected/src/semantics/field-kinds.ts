@@ -2,7 +2,7 @@
 
 import { wordSet } from '../base/strings';
 import type { DomElement } from '../base/types';
-import { ancestor, queryAll, rootOf } from '../dom/tree';
+import { ancestor, isPassword, queryAll, rootOf } from '../dom/tree';
 import { customControlOf, editorSurface, isShown } from './custom-controls';
 import { FIELD_TAGS, isControl, roleOf } from './roles';
 import { checkedState } from './states';
@@ -73,5 +73,8 @@ export function kindOf(field: DomElement): FieldKind {
     ? 'text'
     : 'other';
 }
+
+export const holdsSecret = (field: DomElement) =>
+  isPassword(field) || /password|one-time-code|cc-number|cc-csc/.test(field.getAttribute('autocomplete') ?? '');
 
 export const isEntryField = (element: DomElement) => /^(text|direct|select|file)$/.test(kindOf(element));
