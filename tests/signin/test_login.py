@@ -46,6 +46,13 @@ def test_it_keeps_its_flags_and_signs_in_only_when_it_must(profile, serve, store
     assert site.sent["password"] == [PASSWORD] * 2
 
 
+def test_a_page_with_no_sign_of_a_login_is_not_verified(profile, serve, store):
+    site = serve(PLAIN)
+    store(profile, site)
+    assert profile.login(url=site.page("<h1>Welcome</h1>"))["verified"] is False
+    assert ["verified" in profile.login(url=site.url) for _ in range(2)] == [False, False]
+
+
 def test_callers_at_the_same_time_cause_one_sign_in(profile, serve, store):
     site = serve("06-code-in-one-box-en.html")
     store(profile, site)

@@ -37,6 +37,7 @@ class SignInResult:
     plan: SignInPlan  # With the origins of the forms that were met.
     signed_in: bool = False  # False if the profile already was.
     steps: list[dict[str, str]] = field(default_factory=list)
+    is_verified: bool = True  # False if nothing was done, and the page only failed to ask for a login.
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,8 @@ class SignInAttempt:
             await self._tabs.close()
         origins = [step["origin"] for step in self._steps if "entry" in step]
         plan = replace(self._plan, form_origins=[*dict.fromkeys(self._plan.form_origins + origins)])
-        return SignInResult(self.verdict, plan, bool(self._steps), self._steps)
+        is_verified = bool(self._steps) or self.verdict.verdict == "logged_in" or page.can_sign_out
+        return SignInResult(self.verdict, plan, bool(self._steps), self._steps, is_verified)
 
     def _note_failure(self, error: CloakError) -> None:
         last = self._last

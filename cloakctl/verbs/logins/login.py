@@ -1,7 +1,7 @@
 """`login`: sign in with what the vault holds."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, TypedDict
+from typing import TYPE_CHECKING, Annotated, NotRequired, TypedDict
 
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
@@ -17,6 +17,10 @@ from registry.validation import saved_probe, site_of
 if TYPE_CHECKING:
     from cloakctl.logins.signin.settings import SignInPlan
 
+_UNVERIFIED = (
+    "Nothing was done: the page shows no way to sign in, and no sign of a login either. Add --expect-text to be sure."
+)
+
 
 class LoggedIn(TypedDict):
     verdict: str
@@ -24,6 +28,8 @@ class LoggedIn(TypedDict):
     steps: list[dict[str, str]]
     url: str
     auto: bool
+    verified: NotRequired[bool]
+    notice: NotRequired[str]
 
 
 @verb(
@@ -70,13 +76,14 @@ async def login(
     now = own_plan(keeper.profile, probe.url)
     plan = replace(done.plan, auto=bool(now and now.auto) if auto is None else auto)
     save_plan(keeper.profile, plan)
-    return {
+    result: LoggedIn = {
         "verdict": done.verdict.verdict,
         "signedIn": done.signed_in,
         "steps": done.steps,
         "url": plan.url,
         "auto": plan.auto,
     }
+    return result if done.is_verified else {**result, "verified": False, "notice": _UNVERIFIED}
 
 
 def _chosen(given: str | None, kept: str | None) -> str | None:
