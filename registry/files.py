@@ -31,7 +31,7 @@ def atomic_file(path: Path, *, overwrite: bool = True, durable: bool = True) -> 
             yield file
             file.flush()
             if durable:
-                os.fsync(file.fileno())
+                sync_to_disk(file.fileno())
         if overwrite:
             os.replace(draft, path)
         else:
@@ -49,10 +49,19 @@ def atomic_file(path: Path, *, overwrite: bool = True, durable: bool = True) -> 
             draft.unlink()
 
 
+def sync_to_disk(descriptor: int) -> None:
+    """On macOS, `fsync` leaves the data in the drive's cache. This flushes that too, for earlier files as well."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with contextlib.suppress(OSError):  # Network file systems refuse it. A real fault fails `fsync` too.
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
+
+
 def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_to_disk(descriptor)
     finally:
         os.close(descriptor)
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import orjson
 
 from registry.compat import keep_released_names
-from registry.files import check_format, set_aside, write_bytes
+from registry.files import check_format, set_aside, sync_to_disk, write_bytes
 from registry.replaced import COOKIES, UNFLUSHED_SECONDS, ReplacedValues
 
 FORMAT = 2
@@ -322,7 +322,7 @@ class Journal:
         """Make the commits survive a power cut too. It blocks, and is safe on another thread."""
         self._unsynced = False
         with self.path.open("rb") as file:
-            os.fsync(file.fileno())
+            sync_to_disk(file.fileno())
 
 
 def _apply(items: dict[str, Any], changes: Mapping[str, Any]) -> None:

@@ -22,6 +22,7 @@ from cloakctl.workflows.rows import Row
 from cloakctl.workflows.settling import SETTLED
 from registry.compat import keep_released_names
 from registry.errors import BadFormat, OutcomeUnknown, Paused, Usage
+from registry.files import sync_to_disk
 from registry.hints import Hint, command
 
 _REPORTED = (
@@ -162,7 +163,7 @@ class Results:
         with self._lock:
             append(self._file.journal, {"index": row.index, "mark": self._marks[row.index], "profile": profile, **more})
         if not self._bundle.root["idempotent"]:
-            os.fsync(self._file.journal.fileno())
+            sync_to_disk(self._file.journal.fileno())
 
     def take_back(self, row: Row) -> None:
         with self._lock:
@@ -199,7 +200,7 @@ class Results:
     def __exit__(self, *_: object) -> None:
         with self._held:
             if not self.remaining:
-                os.fsync(self._file.out.fileno())
+                sync_to_disk(self._file.out.fileno())
                 self._file.journal.truncate(0)
 
 

@@ -12,7 +12,7 @@ import orjson
 
 from cloakctl.contract.declare import Result
 from registry.errors import BadFormat, Exists
-from registry.files import atomic_file, check_format
+from registry.files import atomic_file, check_format, sync_to_disk
 
 FORMAT = 1
 UNWRITTEN_SUFFIXES = (".xls", ".xlsm", ".xlsb", ".ods")
@@ -95,7 +95,7 @@ class ResultsFile:
 
     def __exit__(self, *_: object) -> None:
         with self._held:
-            os.fsync(self.out.fileno())
+            sync_to_disk(self.out.fileno())
             if not os.fstat(self.journal.fileno()).st_size:
                 self.journal_path.unlink(missing_ok=True)
 
@@ -149,7 +149,7 @@ class ResultsFile:
                     draft.write(orjson.dumps(changed, option=orjson.OPT_APPEND_NEWLINE))
                 else:
                     self.take_back(result["index"])
-            os.fsync(self.journal.fileno())
+            sync_to_disk(self.journal.fileno())
             fcntl.flock(draft, fcntl.LOCK_EX)  # The lock lasts for as long as the copy of this descriptor.
             self._held.callback(os.close, os.dup(draft.fileno()))
         self.out = self._held.enter_context(_opened(self.path))

@@ -1,11 +1,11 @@
 """A person's word on rows that failed, or whose outcome is unknown."""
 
-import os
 from pathlib import Path
 
 from cloakctl.contract.declare import Result
 from cloakctl.workflows.results_file import ResultsFile, append
 from registry.errors import NotFound, OutcomeUnknown, Usage
+from registry.files import sync_to_disk
 
 SETTLED = {"ok": True, "settled": "done"}
 
@@ -27,7 +27,7 @@ def settle(path: Path, done: set[int], to_do: set[int]) -> list[Result]:
             append(file.journal, {**started[index], "settled": True})
         for index in to_do & started.keys():
             file.take_back(index)
-        os.fsync(file.journal.fileno())
+        sync_to_disk(file.journal.fileno())
 
         def change(result: Result) -> Result | None:
             if result["index"] in done:

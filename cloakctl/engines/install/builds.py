@@ -11,6 +11,7 @@ import psutil
 
 from cloakctl.contract.gates import is_inside
 from registry.errors import ProfileBusy
+from registry.files import sync_folder
 from registry.home import Home
 
 _DIGEST_CHARS = 16
@@ -45,6 +46,7 @@ class InstalledBuilds:
         build = staged.rename(self._folder / f"build-{sha256[:_DIGEST_CHARS]}-{os.urandom(2).hex()}")
         link = staged.with_name("next")
         link.symlink_to(build.name)
+        sync_folder(self._folder)
         link.replace(self._current)
         running = [exe for process in psutil.process_iter(["exe"]) if (exe := process.info["exe"])]
         for old in self._folder.glob("build-*"):
