@@ -45,6 +45,13 @@ def find_camoufox(home: Home) -> str | None:
     return _installed(home, "camoufox") or _newest(fetched)
 
 
+def has_fingerprint_model() -> bool:
+    """The one that the `camoufox` package pins, unless the user has chosen another. It imports that heavy package."""
+    from camoufox.fpgen_model import CUSTOM_MODEL_ENV, is_pinned
+
+    return bool(os.environ.get(CUSTOM_MODEL_ENV)) or is_pinned()
+
+
 def _newest(builds: list[Path]) -> str | None:
     return str(max(builds, key=lambda path: path.stat().st_mtime)) if builds else None
 
@@ -71,6 +78,12 @@ def find_chromium(home: Home) -> str | None:
         if builds:
             return _newest(builds)
     return None
+
+
+def path_to_run(binary: str | Path) -> str:
+    """A macOS app looks for its frameworks beside the path that it was run by, so a link into one is followed."""
+    target = Path(binary).resolve()
+    return str(target if target.match("*.app/Contents/MacOS/*") else binary)
 
 
 def is_headless_shell(binary: str) -> bool:

@@ -11,6 +11,7 @@ from cloakctl.contract.declare import Effect, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.engines.catalog import BROWSER_VARIABLE_REPAIR, ENGINES, Engine, default_engine
+from cloakctl.engines.discovery import path_to_run
 from cloakctl.engines.memory import available_mb
 from cloakctl.verbs.lifecycle import visible_profiles
 from cloakctl.verbs.profiles import Status, summary
@@ -149,7 +150,7 @@ def _examine(call: Call, engine: Engine, is_default: bool) -> dict[str, Any]:
     with contextlib.suppress(EngineMissing, OSError, subprocess.SubprocessError):
         path = engine.binary(call.home, chosen, ".")
         asked = subprocess.run(
-            [path, *engine.version_args],
+            [path_to_run(path), *engine.version_args],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_VERSION_SECONDS,

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from cloakctl.engines import sandbox
-from cloakctl.engines.discovery import is_headless_shell, require_display
+from cloakctl.engines.discovery import is_headless_shell, path_to_run, require_display
 from cloakctl.engines.extensions import check_extension
 from keeper.base.guard import GuardedProcess
 from keeper.base.spec import LaunchSpec
@@ -106,7 +106,13 @@ class ChromiumLaunch(Launch):
         self.store_files = StoreFiles(f"chromium:{spec.binary}", data_dir / "Default", *_STORE_FILES)
         self.store = self.store_files.state()
         self._stealth = Stealth(spec)
-        argv = [spec.binary, f"--user-data-dir={data_dir}", *self._stealth.flags, *_flags(spec), "about:blank"]
+        argv = [
+            path_to_run(spec.binary),
+            f"--user-data-dir={data_dir}",
+            *self._stealth.flags,
+            *_flags(spec),
+            "about:blank",
+        ]
         env = {**self._stealth.environment, "BREAKPAD_DUMP_LOCATION": str(data_dir / "Crashes")}  # Dumps hold logins.
         its_input, self._to_browser = os.pipe()
         self._from_browser, its_output = os.pipe()

@@ -12,7 +12,7 @@ import subprocess
 import sys
 from typing import TYPE_CHECKING
 
-from cloakctl.engines.discovery import is_headless_shell
+from cloakctl.engines.discovery import is_headless_shell, path_to_run
 from keeper.base.spec import LaunchSpec
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Stealth:
         is_shell = is_headless_shell(spec.binary)
         self._no_display = self._stealthy and not self._headed and sys.platform == "linux" and not is_shell
         overridden = self._stealthy and not self._headed and not self._no_display
-        self._version = _version_of(spec.binary) if overridden else None
+        self._version = _version_of(path_to_run(spec.binary)) if overridden else None
 
     @property
     def flags(self) -> list[str]:

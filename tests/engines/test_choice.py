@@ -147,17 +147,28 @@ def test_obscura_is_stealthy_unless_told_and_no_page_reaches_its_port(home, tmp_
     assert not {"--stealth", "--allow-private-network"} & set((tmp_path / "argv").read_text().split())
 
 
+def listening(pid):
+    return [each for each in psutil.Process(pid).net_connections("tcp") if each.status == psutil.CONN_LISTEN]
+
+
 def identity_of(profile):
     env = psutil.Process(profile.status()["browserPid"]).environ()
     return json.loads("".join(env[name] for name in sorted(env) if name.startswith("CAMOU_CONFIG_"))), env
 
 
 def test_camoufox_keeps_one_identity_on_a_private_display(home, tmp_path):
-    build = build_named("firefox", tmp_path)
+    """The build is laid out as on macOS."""
+    build = build_named("firefox", tmp_path / "Contents/MacOS")
+    (resources := tmp_path / "Contents/Resources").mkdir()
+    for name in ("application.ini", "properties.json"):
+        (tmp_path / "Contents/MacOS" / name).rename(resources / name)
     work = build.open(home, os="windows", locale="de-DE", timezone="Europe/Berlin", humanize=True)
     first, env = identity_of(work)
     assert "Windows" in first["navigator.userAgent"]
     assert (first["locale:language"], first["timezone"], first["humanize"]) == ("de", "Europe/Berlin", True)
+    at_startup = json.loads(env["CAMOU_PREFS_1"])
+    assert (at_startup["network.proxy.type"], at_startup["browser.sessionhistory.max_total_viewers"]) == (1, 0)
+    assert at_startup["network.proxy.socks_port"] in [each.laddr.port for each in listening(work.status()["pid"])]
     assert Path(env["XAUTHORITY"]).stat().st_mode & 0o077 == 0
     assert "--headless" not in psutil.Process(work.status()["browserPid"]).cmdline()
     work.close()

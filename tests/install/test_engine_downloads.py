@@ -15,11 +15,14 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+import camoufox
 import pytest
 from camoufox.browser_pin import load_pin
+from camoufox.fpgen_model import PIN, PINNED_MTIME
 
 from cloakctl.engines.catalog import engine_named
 from registry.home import Home
+from tests.support.engines import firefox_as_camoufox
 from tests.support.proxies import free_port
 from tests.support.shell import Shell
 from tests.support.site import Response
@@ -172,13 +175,45 @@ def test_a_build_that_is_running_outlives_its_replacement(cli, home, site):
     assert leftovers(home) == ["build", "current"]
 
 
-def test_camoufox_is_the_build_that_its_package_names(cli, site):
+@pytest.fixture
+def model(site, tmp_path, monkeypatch):
+    """Where the fingerprint model belongs, for a copy of the camoufox package that pins a small one."""
+    packages, files = tmp_path / "packages", {"values.dat.zst": b"model"}
+    shutil.copytree(Path(camoufox.__file__).parent, packages / "camoufox", copy_function=os.symlink)
+    (packages / "fpgen").mkdir()
+    (packages / "fpgen/__init__.py").touch()
+    url = site.route("/model", Response(data := zipped(files)))
+    digests = {"sha256": sha256(data), "file_sha256": {name: sha256(content) for name, content in files.items()}}
+    (packages / "camoufox/fpgen-model.json").unlink()
+    (packages / "camoufox/fpgen-model.json").write_text(json.dumps({**PIN, **digests, "url": url}))
+    assets = [{"name": PIN["asset"], "browser_download_url": url}]
+    site.route(f"/repos/{PIN['repo']}/releases/tags/{PIN['tag']}", json.dumps({"assets": assets}))
+    monkeypatch.setenv("PYTHONPATH", str(packages))
+    return packages / "fpgen/data/values.dat.zst"
+
+
+def test_a_launch_never_downloads_camoufoxs_model(cli, site, model, tmp_path):
+    binary = firefox_as_camoufox(tmp_path / "build")
+    (tmp_path / "build/properties.json").write_text('[{"property": "webGl:renderer", "type": "str"}]')
+    assert "install camoufox" in cli.fails("engine_missing", "open", "work", "--create", "--browser", binary)["hint"]
+    assert not site.requests
+
+
+def test_camoufox_is_the_build_and_the_model_that_its_package_names(cli, site, model):
     pin = load_pin()
     names = [f"camoufox-{pin.spec}-{system}.{cpu}.zip" for system in ("lin", "mac") for cpu in ("x86_64", "arm64")]
     files = {"camoufox-bin": script("echo Camoufox"), "fonts/a": b"font", "fonts/b": b"a"}
     publish(site, zipped(files, links=["fonts/b"]), f"/repos/{pin.repo}/releases/tags/{pin.tag}", names)
     program = Path(cli.ok("install", "camoufox")["path"]).resolve()
     assert (program.name, (program.parent / "fonts/b").read_text()) == ("camoufox-bin", "font")
+    assert (model.read_bytes(), model.stat().st_mtime) == (b"model", PINNED_MTIME)  # Else fpgen would replace it.
+    model.unlink()
+    assert [cli.ok("install", "camoufox")["changed"] for _ in range(2)] == [True, False]
+    assert (model.exists(), len(site.hits("/model")), len(site.hits("/asset"))) == (True, 2, 1)
+    model.unlink()
+    site.route("/model", Response(zipped({model.name: b"other"})))
+    assert "Digest mismatch" in cli.fails("bad_format", "install", "camoufox")["error"]
+    assert not model.exists()
 
 
 def stand_in(engine, tmp_path):
@@ -192,14 +227,20 @@ def assert_opens(cli, site, done):
     assert cli.ok("exec", "work", "document.querySelector('p').textContent")["value"] == "hello"
 
 
-def test_chromium_comes_from_playwrights_host_and_opens(cli, site, tmp_path):
+@pytest.mark.parametrize("program", ["chrome-linux64/chrome", "chrome-mac-arm64/Chrome.app/Contents/MacOS/Chrome"])
+def test_chromium_comes_from_playwrights_host_and_opens(cli, site, tmp_path, program):
     plan = subprocess.check_output([sys.executable, "-m", "playwright", "install", "--dry-run", "chromium"], text=True)
-    data = zipped({"chrome-linux64/chrome": stand_in("chromium", tmp_path)})
+    files = {program: stand_in("chromium", tmp_path)}
+    if ".app" in program:  # It loads its framework from beside the path that it was run by.
+        framework = program.replace("MacOS", "Frameworks")
+        files = {framework: files[program], program: script('exec "$(dirname "$0")/../Frameworks/Chrome" "$@"')}
+    data = zipped(files)
     site.route(re.search(f"{site.origin}(\\S+)", plan)[1], Response(data))
     cli.fails("bad_format", "install", "chromium", "--sha256", sha256(b"other"))
     done = cli.ok("install", "cloakbrowser")
     assert (done["checkedBy"], "--sha256" in done["notice"]) == (None, True)
     assert cli.ok("install", "chromium", "--sha256", sha256(data))["checkedBy"] == "--sha256"
+    assert cli.ok("doctor")["engines"][0]["version"] == done["version"]
     assert_opens(cli, site, done)
 
 

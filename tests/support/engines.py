@@ -1,5 +1,6 @@
 """The browsers that the conformance suite runs on. A real Camoufox or Obscura joins it wherever one is installed."""
 
+import shlex
 import shutil
 import sys
 from dataclasses import dataclass, field
@@ -25,9 +26,12 @@ class Build:
 
 
 def firefox_as_camoufox(folder):
-    """A folder laid out like a Camoufox build, around Debian's Firefox, which ignores the fingerprint."""
+    """A folder laid out like a Camoufox build, around Debian's Firefox, which ignores the fingerprint.
+
+    As on Camoufox, scripts run behind Xray wrappers unless they ask for the page's world.
+    """
     firefox = Path(shutil.which("firefox-esr")).resolve()
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     (folder / "application.ini").write_bytes(firefox.with_name("application.ini").read_bytes())
     (folder / "properties.json").write_text("[]")
     for system in ("linux", "macos", "windows"):
@@ -35,7 +39,8 @@ def firefox_as_camoufox(folder):
         (folder / "fontconfig" / system / "fonts.conf").write_text(
             "<fontconfig><dir>/usr/share/fonts</dir></fontconfig>"
         )
-    return _program(folder / "firefox", f'#!/bin/sh\nexec {firefox} "$@"\n')
+    relay = shlex.join([sys.executable, str(Path(__file__).with_name("camoufox_stand_in.py"))])
+    return _program(folder / "firefox", f'#!/bin/bash\nexec {firefox} "$@" 2> >(exec {relay} >&2)\n')
 
 
 def lightpanda_as_obscura(folder):

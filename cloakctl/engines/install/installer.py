@@ -3,18 +3,20 @@
 import contextlib
 import hashlib
 import shlex
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from cloakctl.engines.catalog import Engine
+from cloakctl.engines.discovery import has_fingerprint_model, path_to_run
 from cloakctl.engines.install import download
 from cloakctl.engines.install.archive import unpack
 from cloakctl.engines.install.builds import InstalledBuilds
 from cloakctl.engines.install.download import SecondsLeft
-from cloakctl.engines.install.sources import SOURCES, Build
-from registry.errors import BadFormat, LaunchFailed, NotFound
+from cloakctl.engines.install.sources import SOURCES, Build, fingerprint_model
+from registry.errors import BadFormat, CloakError, LaunchFailed, NotFound
 from registry.home import Home
 
 _SMOKE_SECONDS = 30
@@ -39,10 +41,12 @@ def install(home: Home, engine: Engine, pinned: str | None, force: bool, left: S
             hint = "Get its digest from its makers, and pass it as --sha256."
             raise NotFound(f"The release gives no SHA-256 for {build.archive.name}.", hint)
 
+        added = engine.name == "camoufox" and _install_fingerprint_model(stage, left)
+
         def unchanged(sha256: str | None) -> InstallResult | None:
             if sha256 and not force and builds.holds(sha256):
                 with contextlib.suppress(LaunchFailed):  # A damaged copy is replaced.
-                    return InstallResult(builds.program, _smoke_test(engine, builds.program), sha256, checked_by, False)
+                    return InstallResult(builds.program, _smoke_test(engine, builds.program), sha256, checked_by, added)
             return None
 
         if outcome := unchanged(expected):
@@ -54,6 +58,25 @@ def install(home: Home, engine: Engine, pinned: str | None, force: bool, left: S
         version = _smoke_test(engine, _entry_point(engine, build, staged))
         builds.swap_in(staged, sha256)
         return InstallResult(builds.program, version, sha256, checked_by, True)
+
+
+def _install_fingerprint_model(stage: Path, left: SecondsLeft) -> bool:
+    """Camoufox's WebGL values. They are read only from inside the `fpgen` package. Returns whether they were due."""
+    from camoufox.exceptions import FpgenModelError
+    from camoufox.fpgen_model import ensure_fpgen_model, fpgen_data_dir
+
+    if has_fingerprint_model():
+        return False
+    model, folder = fingerprint_model(stage, left), fpgen_data_dir()
+    _fetch(model, model.sha256, left)
+    try:
+        folder.mkdir(exist_ok=True)
+        shutil.unpack_archive(model.archive, folder)
+        ensure_fpgen_model()  # It finds them in place, and marks them so that fpgen never replaces them.
+    except (PermissionError, FpgenModelError) as error:
+        hint = f"Run this once as the user who owns {folder.parent}."
+        raise CloakError(f"Camoufox's fingerprint model was not installed: {error}", hint) from None
+    return True
 
 
 def _fetch(build: Build, expected: str | None, left: SecondsLeft) -> str:
@@ -88,7 +111,10 @@ def _smoke_test(engine: Engine, program: Path) -> str:
     """Running it finds a wrong architecture or a missing library. Returns its version."""
     try:
         done = subprocess.run(
-            [program, *engine.version_args], stdin=subprocess.DEVNULL, capture_output=True, timeout=_SMOKE_SECONDS
+            [path_to_run(program), *engine.version_args],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SMOKE_SECONDS,
         )
         if not done.returncode:
             return done.stdout.decode(errors="replace").strip().partition("\n")[0]

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cloakctl.contract.secrets import scrub_url
@@ -67,6 +67,14 @@ def _camoufox(stage: Path, left: SecondsLeft) -> Build:
     name = f"camoufox-{pin.spec}-{'mac' if mac else 'lin'}.{'arm64' if arm else 'x86_64'}.zip"
     programs = ("camoufox-bin", "Camoufox.app/Contents/MacOS/camoufox")
     return _from_github(f"{pin.repo}/releases/tags/{pin.tag}", stage / name, programs, left)
+
+
+def fingerprint_model(stage: Path, left: SecondsLeft) -> Build:
+    """The release that the camoufox package pins, with the digest that it pins."""
+    from camoufox.fpgen_model import PIN
+
+    release = _from_github(f"{PIN['repo']}/releases/tags/{PIN['tag']}", stage / PIN["asset"], (), left)
+    return replace(release, sha256=PIN["sha256"])
 
 
 def _chromium(stage: Path, left: SecondsLeft) -> Build:

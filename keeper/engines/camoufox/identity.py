@@ -5,6 +5,7 @@ standard input, and writes `{"options": …}` or `{"failure": …}`.
 """
 
 import contextlib
+import copy
 import os
 import sys
 import warnings
@@ -14,6 +15,7 @@ from typing import Any
 import orjson
 
 from cloakctl.contract.extras import install_hint
+from cloakctl.engines.discovery import has_fingerprint_model
 from registry.errors import BadFormat, CloakError, EngineMissing, LaunchFailed, Network, Usage
 from registry.files import read_json, write_json
 from registry.hints import Hint, command
@@ -24,7 +26,6 @@ _DRAWS = 5
 
 def prepare(config: dict[str, Any]) -> dict[str, Any]:
     from camoufox.fingerprints import get_random_preset
-    from camoufox.utils import resolve_verstr
 
     path, system = Path(config["identity"]), config["os"]
     pinned = read_identity(path) if path.exists() else None
@@ -32,7 +33,7 @@ def prepare(config: dict[str, Any]) -> dict[str, Any]:
     if pinned and system in (None, pinned["os"]):
         return _launch_options(settings, pinned)
     system = system or ("macos" if sys.platform == "darwin" else "linux")
-    version = resolve_verstr(Path(config["binary"])).partition(".")[0]
+    version = settings["ff_version"]
     for draws_left in reversed(range(_DRAWS)):
         drawn = {"format": FORMAT, "os": system, "preset": get_random_preset(os=system, ff_version=version)}
         try:
@@ -54,16 +55,28 @@ def read_identity(path: Path) -> dict[str, Any]:
 
 def _settings(config: dict[str, Any]) -> dict[str, Any]:
     from camoufox.addons import DefaultAddons
+    from camoufox.utils import resolve_verstr
 
+    spoofs_webgl = "webGl:renderer" in config["properties"]
+    if spoofs_webgl and not has_fingerprint_model():  # The package would download it now.
+        hint = Hint("Run ", command("install", engine="camoufox"), ".")
+        raise EngineMissing("Camoufox's fingerprint model is not installed.", hint)
+    env = dict(os.environ)
+    # What the package still fetches, such as the database for --geoip, goes the way that the profile's traffic does.
+    os.environ |= dict.fromkeys(("http_proxy", "https_proxy"), config["httpProxy"])
     return {
         "executable_path": config["binary"],
+        # It reads the application.ini beside the path that it is given, which on macOS is not beside the program.
+        "ff_version": resolve_verstr(Path(config["resources"], "application.ini")).partition(".")[0],
+        "env": env,
+        "firefox_user_prefs": config["preferences"],  # It copies them into CAMOU_PREFS_*, which apply at startup.
         "headless": config["headless"],
         "virtual_display": config["virtualDisplay"],
         "config": {"timezone": config["timezone"]} if config["timezone"] else {},
         "locale": config["locale"],
         "humanize": config["humanize"],
         "geoip": config["geoip"] and _exit_address(config["proxy"]),
-        "block_webgl": "webGl:renderer" not in config["properties"],  # Or it would show the real graphics card.
+        "block_webgl": not spoofs_webgl,  # Or it would show the real graphics card.
         "exclude_addons": list(DefaultAddons),  # An ad blocker changes pages, and would be downloaded at launch.
         "main_world_eval": True,
         "enable_cache": True,  # Back and forward need it.
@@ -76,9 +89,7 @@ def _launch_options(settings: dict[str, Any], identity: dict[str, Any]) -> dict[
     from camoufox.utils import STOCK_MEDIA_DEFAULTS, launch_options
 
     try:
-        options = launch_options(
-            **{**settings, "config": dict(settings["config"])}, os=identity["os"], fingerprint_preset=identity["preset"]
-        )
+        options = launch_options(**copy.deepcopy(settings), os=identity["os"], fingerprint_preset=identity["preset"])
     except LocaleError as error:
         raise Usage(f"Camoufox does not know that locale: {error}", "Write it like de-DE.", field="locale") from None
     return {**STOCK_MEDIA_DEFAULTS, **options}
@@ -111,7 +122,9 @@ def main() -> None:
         outcome = {"failure": error.document()}
     except Exception as error:
         install = command("install", engine="camoufox")
-        hint = Hint("Its first launch downloads fingerprint data: check the network. Else run ", install, ".")
+        hint = Hint(
+            "With --geoip, check the proxy and the allowed hosts: it downloads a database. Else run ", install, "."
+        )
         outcome = {"failure": LaunchFailed(f"Camoufox could not make an identity: {error}", hint).document()}
     sys.stdout.buffer.write(orjson.dumps(outcome, default=str))
 

@@ -65,7 +65,7 @@ class CamoufoxLaunch(Launch):
         self.store_files = StoreFiles(f"camoufox:{spec.binary}", spec.profile.path / "camoufox", *_STORE_FILES)
         self.store = self.store_files.state()
         self._binary = Path(spec.binary).resolve()
-        self._properties = _declared_properties(self._binary)
+        self._resources, self._properties = _find_resources(self._binary)
         self._display: VirtualDisplay | None = None
         self._browser: ProcessId | None = None
         self._children: list[ProcessId] = []
@@ -96,7 +96,6 @@ class CamoufoxLaunch(Launch):
         # Without the second, a release build ignores `services.settings.server`.
         options["env"] |= {"CLOAKCTL_GUARDED": str(self._binary), "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}
         options["env"]["TZ"] = spec.identity.timezone  # What shows unless --timezone or --geoip gives Camoufox one.
-        options["firefox_user_prefs"] |= {**_PREFERENCES, "network.proxy.socks_port": spec.proxy_port}
         options |= {"executable_path": self.folder / "browser", "args": spec.options.engine_flags}
         try:
             context = await playwright.firefox.launch_persistent_context(
@@ -112,8 +111,7 @@ class CamoufoxLaunch(Launch):
             reason = " ".join(error.message.partition("Call log:")[0].split())[-500:]
             raise LaunchFailed(f"{spec.binary} did not start. {reason}", self.launch_hint()) from None
         self._browser = ProcessId.of(int((self.folder / "pid").read_text()))
-        prefix = "mw:" if juggler else ""
-        browser = PlaywrightBrowser(context, spec, main_world_prefix=prefix, alive=self._alive)
+        browser = PlaywrightBrowser(context, spec, main_world_prefix="mw:", alive=self._alive)
         self.login_hooks = PlaywrightLoginHooks(browser)
         return await browser.start()
 
@@ -136,13 +134,17 @@ class CamoufoxLaunch(Launch):
         config = {
             **{name: getattr(given, name) for name in ("os", "locale", "timezone", "humanize", "geoip")},
             "binary": str(self._binary),
+            "resources": str(self._resources),
             "properties": self._properties,
+            "preferences": {**_PREFERENCES, "network.proxy.socks_port": self.spec.proxy_port},
             "identity": str(self.spec.profile.path / "camoufox.json"),
             "headless": not given.headed and not display,
             "virtualDisplay": display.get("DISPLAY"),
             "proxy": f"socks5h://127.0.0.1:{self.spec.proxy_port}",
+            "httpProxy": f"http://127.0.0.1:{self.spec.proxy_port}",
         }
-        env = {name: value for name, value in os.environ.items() if name.lower() != "no_proxy"}
+        # The package lets an inherited CAMOU_* variable replace the fingerprint or the preferences.
+        env = {name: value for name, value in os.environ.items() if not name.upper().startswith(("NO_PROXY", "CAMOU_"))}
         pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
         child = await asyncio.create_subprocess_exec(
             sys.executable, "-m", f"{__package__}.identity", cwd=PACKAGES, env={**env, **display}, **pipes
@@ -200,11 +202,11 @@ def _drop_damaged_identity(profile: Profile) -> None:
         path.unlink()
 
 
-def _declared_properties(binary: Path) -> list[str]:
-    """The fingerprint properties that this build can spoof."""
+def _find_resources(binary: Path) -> tuple[Path, list[str]]:
+    """The folder of the build's settings, and the fingerprint properties that it can spoof."""
     for folder in (binary.parent, binary.parents[1] / "Resources"):
         with contextlib.suppress(OSError, ValueError):
-            return [entry["property"] for entry in orjson.loads((folder / "properties.json").read_bytes())]
+            return folder, [entry["property"] for entry in orjson.loads((folder / "properties.json").read_bytes())]
     raise EngineMissing(
         f"{binary} is not a Camoufox build: it has no readable properties.json.",
         Hint(

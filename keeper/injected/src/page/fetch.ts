@@ -47,9 +47,10 @@ export async function fetchRead(): Promise<{ data: string } | { failed: string }
   try {
     const { done, value } = (await transfer.reader?.read()) ?? { done: true, value: undefined };
     if (done) return null;
+    const bytes = new Uint8Array(value); // Firefox lets an isolated world copy the page's bytes, but not read them.
     let text = '';
-    for (let at = 0; at < value.length; at += 8192)
-      text += String.fromCharCode.apply(null, value.subarray(at, at + 8192) as ArrayLike<number> as number[]);
+    for (let at = 0; at < bytes.length; at += 8192)
+      text += String.fromCharCode.apply(null, bytes.subarray(at, at + 8192) as ArrayLike<number> as number[]);
     return { data: btoa(text) };
   } catch (error) {
     return { failed: (error as Error).message };
