@@ -25,7 +25,6 @@ _STEADY_SECONDS = 20  # A browser that lived this long starts the backoff afresh
 _LAUNCH_ATTEMPTS = 3
 _LAUNCH_SECONDS = 60
 _SWEEP_SECONDS = 0.95
-_FROZEN_SECONDS = 20
 _STOP_SECONDS = 2.2  # For the three steps below, together.
 _UNLOAD_SECONDS = 1.0
 _LAST_CAPTURE_SECONDS = 0.5
@@ -129,10 +128,10 @@ class Supervisor:
         while not (await asyncio.wait([gone], timeout=_SWEEP_SECONDS))[0]:
             try:
                 self._logins.keep_tabs(self._tabs.entries)
-                async with asyncio.timeout(_FROZEN_SECONDS):
+                async with asyncio.timeout(self.driver.frozen_seconds):
                     await self._logins.sweep(thorough=False)
             except TimeoutError:
-                log.warning("the browser has not answered for %s s", _FROZEN_SECONDS)
+                log.warning("the browser has not answered for %s s", self.driver.frozen_seconds)
                 gone.cancel()
                 return
             except (CloakError, OSError) as error:  # A full disk is the next call's error.

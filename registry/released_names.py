@@ -192,6 +192,11 @@ MOVED_NAMES = {
     "keeper.drivers.cdp.features.guests": {"CdpGuests": "keeper.drivers.cdp.features.guests:CdpGuestServer"},
     "keeper.drivers.cdp.features.origins": {"CdpOrigins": "keeper.drivers.cdp.features.targets:CdpBlankPages"},
     "keeper.drivers.light.guests": {"LightGuests": "keeper.drivers.light.guests:LightGuestServer"},
+    "keeper.drivers.light.obscura": {
+        "Obscura": "keeper.drivers.light.obscura.browser:Obscura",
+        "ObscuraPage": "keeper.drivers.light.obscura.page:ObscuraPage",
+        "ObscuraWorld": "keeper.drivers.light.obscura.page:ObscuraWorld",
+    },
     "keeper.drivers.playwright.events": {"PageEvents": "keeper.drivers.playwright.events:PlaywrightPageEvents"},
     "keeper.drivers.playwright.features": {
         "PlaywrightOrigins": "keeper.drivers.playwright.features:PlaywrightBlankPages"

@@ -15,6 +15,7 @@ BROWSER_VARIABLE_REPAIR = "Set CLOAKCTL_BROWSER to a browser that runs, or unset
 # What some engine may lack. A `Feature` names one of these.
 ABILITIES = {
     "tabs": "More than one tab, and popups",
+    "frames": "What is inside iframes, `frames` and `--frame`",
     "layout": "Real geometry: `covered`, drags, points, scrolling, boxes and true screenshots",
     "windows": "`windows`",
     "dialogs": "`dialog`",
@@ -100,7 +101,7 @@ ENGINES = (
         find_lightpanda,
         Hint("Run ", command("install", engine="lightpanda"), "."),
         min_memory_mb=100,
-        abilities=frozenset({"uploads", "screenshot", "pdf", "network", "inject", "attach", "locale"}),
+        abilities=frozenset({"frames", "uploads", "screenshot", "pdf", "network", "inject", "attach", "locale"}),
         version_args=("version",),
     ),
     Engine(

@@ -113,6 +113,7 @@ class Frame(ABC):
         self.media_type: str | None = None
         self.from_post = False  # It came by POST, so its URL alone may give another document.
         self.failure: tuple[str, str] | None = None  # The URL that would not load, and the browser's reason.
+        self.notice: str | None = None  # What the call that arrives at its document should mention.
         self.current_world: World | None = None
 
     @property
@@ -173,6 +174,7 @@ class Frame(ABC):
         self.requested_at = self.loading_since = 0
 
     def leave_document(self) -> None:
+        self.notice = None
         self.page.requests.document_left(self.id if self.parent else None)
         if self.current_world:
             self.current_world.gone = True
@@ -411,6 +413,8 @@ class StorageListener(Protocol):
 
 
 class Driver(HasFeatures, Browser):
+    frozen_seconds = 20  # Silent for this long, it is restarted.
+
     def __init__(self, spec: LaunchSpec) -> None:
         self.spec = spec
         self._features = {}

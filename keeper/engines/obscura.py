@@ -1,5 +1,6 @@
-"""Obscura, on a loopback port. It gets no storage folder: whoever else connects to that port would read it."""
+"""Obscura, on a loopback port with a token. It gets no storage folder: old versions let anyone connect, and read it."""
 
+import secrets
 from typing import TYPE_CHECKING
 
 import psutil
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
     from keeper.drivers.base import Driver
+
+# Its own limits would end a load after 30 s, whatever --timeout says.
+_LOAD_SECONDS = 300
+_LIMITS = ("OBSCURA_NAV_TIMEOUT_MS", "OBSCURA_FETCH_TIMEOUT_MS", "OBSCURA_CDP_COMMAND_TIMEOUT_MS")
 
 
 class ObscuraLaunch(CdpServerLaunch):
@@ -34,6 +39,8 @@ class ObscuraLaunch(CdpServerLaunch):
             "--allow-private-network": options.network.allow_localhost or options.network.allow_private_network,
         }
         env = dict.fromkeys(("OBSCURA_TIMEZONE", "TZ"), spec.identity.timezone)
+        env |= dict.fromkeys(_LIMITS, str(_LOAD_SECONDS * 1000))
+        self._token = env["OBSCURA_CDP_TOKEN"] = secrets.token_hex(32)
         self.serve([*flags, *(name for name, on in switches.items() if on)], env)
 
     def _listens(self) -> bool:
@@ -51,13 +58,17 @@ class ObscuraLaunch(CdpServerLaunch):
         if not self._listens():
             raise ConnectionRefusedError
         url = f"ws://127.0.0.1:{self._port}/devtools/browser"
-        return await connect(url, max_size=None, ping_interval=None, compression=None, proxy=None)
+        headers = {"Authorization": f"Bearer {self._token}"}
+        return await connect(
+            url, additional_headers=headers, max_size=None, ping_interval=None, compression=None, proxy=None
+        )
 
     async def connect(self) -> "Driver":
         from keeper.drivers.light.browser import LightLoginHooks
-        from keeper.drivers.light.obscura import Obscura
+        from keeper.drivers.light.obscura.browser import Obscura
 
         browser = Obscura(await self.open_link(), self.spec, self.process.terminate)
+        browser.frozen_seconds += _LOAD_SECONDS  # It answers nothing during a load.
         self.login_hooks = LightLoginHooks(browser)
         return await browser.start()
 

@@ -93,6 +93,9 @@ class TabContext:
     def can(self, ability: str) -> bool:
         return ability in self.page.spec.engine.abilities
 
+    def require(self, ability: str) -> None:
+        self.page.require(ability)
+
     def take_news(self) -> ActionOutcome:
         events: ActionOutcome = {}
         page = self.page

@@ -39,6 +39,7 @@ async def in_child(page: Page, frame_id: str, read: Callable[[Frame], Awaitable[
 def choose(page: Page, which: str | None) -> Frame:
     if which in (None, "main"):
         return page.main
+    page.require("frames")
     frames = list(page.walk_frames())
     found = (
         [frame for frame in frames if which in (frame.id, frame.id[:_SHORT_ID], frame.name)]
@@ -97,6 +98,7 @@ def describe(frame: Frame) -> dict[str, str]:
 def matching(page: Page, wanted: dict[str, str] | None) -> list[Frame]:
     if wanted is None:
         return [page.main]
+    page.require("frames")
     places = [(frame, _place(frame)) for frame in page.walk_frames() if frame.parent]
     places = [(frame, place) for frame, place in places if place["host"] == wanted.get("host", "")]
     by_name, by_path = ([f for f, place in places if place[key] == wanted.get(key)] for key in ("name", "path"))

@@ -60,9 +60,9 @@ def load_failure(frame: Frame, network_error_for: NetworkErrorLookup) -> CloakEr
 
 
 def notice_for(frame: Frame) -> str | None:
-    """For a document that would else seem empty."""
+    """A PDF would else seem empty."""
     if frame.media_type != "application/pdf":
-        return None
+        return frame.notice
     name = frame.page.spec.profile.name
     return f"This is a PDF. `cloakctl read {name}` gives its text; `cloakctl fetch {name} URL --out FILE` saves it."
 

@@ -131,15 +131,19 @@ def test_wrong_targets_are_refused_and_nothing_happens(load, site):
         page.act("click", ref=current)
 
 
-def test_frames_are_read_and_driven(load, site, build):
+def test_frames_are_read_and_driven(load, site, build, needs):
     inner = "<input aria-label=Code><button onclick='this.after(`got ` + this.previousSibling.value)'>Go</button>"
     other_site = build.label != "firefox"  # WebDriver BiDi, which only the stand-in uses, sends no input there.
     url = site.page(inner, other_site=other_site)
     page = load(f"<iframe name=pay src={url}></iframe>")
-    page.act("fill", label="Code", text="12")
-    page.act("type", label="Code", text="3")
-    assert "got 123" in page.act("click", role="button", name="Go")["changes"]
-    assert page.exec("location.href", frame="pay")["value"] == url
+    assert outline(page).count("Code") == build.can("frames")
+    with needs("frames"):
+        assert page.exec("location.href", frame="pay")["value"] == url
+        page.act("fill", label="Code", text="12")
+        page.act("type", label="Code", text="3")
+        assert "got 123" in page.act("click", role="button", name="Go")["changes"]
+    with needs("frames"):
+        assert page.frames("list")["frames"][1]["url"] == url
 
 
 def test_scripts_see_page_globals(load):
@@ -254,6 +258,24 @@ def test_network_list_and_routes(load, site, needs):
 def test_fetch_sends_the_login(browser, site):
     browser.navigate(site.origin + "/login")
     assert "user=ada" in browser.fetch(site.origin + "/whoami")["body"]
+
+
+def test_fetch_carries_any_bytes_both_ways_with_their_headers(load, site, tmp_path):
+    data = bytes(range(256)) * 100
+    (tmp_path / "in").write_bytes(data)
+    url = site.route("/mirror", lambda request: Response(request.body[::-1], 201, [("X-Kind", request.headers["X-A"])]))
+    got = load("<p>").fetch(url, method="PUT", header=["X-A: b"], data_file=tmp_path / "in", out=tmp_path / "out")
+    assert (got["status"], got["headers"]["x-kind"], (tmp_path / "out").read_bytes()) == (201, "b", data[::-1])
+
+
+@pytest.mark.parametrize("build", ["firefox", "shell"], indirect=True)
+def test_an_injected_style_joins_the_pages_own_sheets(load):
+    own = "own = new CSSStyleSheet(); own.replaceSync('p {order: 3}'); document.adoptedStyleSheets = [own]"
+    page = load(f"<p>text</p><script>{own}</script>")
+    page.inject("style", "p {z-index: 7}")
+    style = "getComputedStyle(document.querySelector('p'))"
+    assert page.exec(f"[{style}.order, {style}.zIndex]")["value"] == ["3", "7"]
+    assert page.exec("typeof own", isolated=True)["value"] == "undefined"
 
 
 def test_init_scripts(load, needs):

@@ -229,6 +229,10 @@ class Tab(ABC):
     def can(self, ability: str) -> bool: ...
 
     @abstractmethod
+    def require(self, ability: str) -> None:
+        """Raises `Unsupported` on an engine that lacks it."""
+
+    @abstractmethod
     def unverified(self, why: str) -> None:
         """Note that the input was sent, and that its result cannot be read back."""
 

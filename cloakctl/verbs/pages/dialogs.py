@@ -53,6 +53,7 @@ async def frames(
     frame: Annotated[str | None, Arg("The same as WHICH.")] = None,
 ) -> Frames:
     """List the page's frames, or make one the default for this caller's verbs. Refs work in any frame without it."""
+    tab.require("frames")
     if action == "select":
         if not (chosen := which or frame):
             raise Usage("`frames select` needs a frame.", "Add its id, or `main`.", field="which")

@@ -86,7 +86,7 @@ class CdpPageEvents:
     def place(self, session: CdpSession, frame_id: str, parent_id: str | None) -> CdpFrame | None:
         """A frame moves to another session when it changes process."""
         frames = self._page.frames
-        if frame_id not in frames and parent_id in frames:
+        if frame_id not in frames and parent_id in frames and "frames" in self._page.spec.engine.abilities:
             frames[frame_id] = CdpFrame(self._page, frame_id, frames[parent_id], session)
         frame = cast(CdpFrame | None, frames.get(frame_id))
         if frame and frame.session is not session:

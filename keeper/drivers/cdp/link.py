@@ -81,6 +81,7 @@ class CdpSession:
         self.ended: CloakError | None = None
         self._pending: dict[int, tuple[str, asyncio.Future[Message]]] = {}
         self._handlers: defaultdict[str, list[Handler]] = defaultdict(list)
+        self.withhold: Callable[[Message], bool] | None = None  # Takes the events that an engine gets wrong.
 
     def on(self, event: str, handler: Handler) -> None:
         self._handlers[event].append(handler)
@@ -105,13 +106,17 @@ class CdpSession:
             self._pending[self.post(method, **params)] = method, answer
         return answer
 
+    def emit(self, event: str, params: Message) -> None:
+        for handler in tuple(self._handlers.get(event, ())):
+            try:
+                handler(params)
+            except Exception:
+                log.exception("handling %s", event)
+
     def receive(self, message: Message) -> None:
         if "id" not in message:
-            for handler in tuple(self._handlers.get(message.get("method", ""), ())):
-                try:
-                    handler(message.get("params", {}))
-                except Exception:
-                    log.exception("handling %s", message["method"])
+            if not (self.withhold and self.withhold(message)):
+                self.emit(message.get("method", ""), message.get("params", {}))
             return
         method, answer = self._pending.pop(message["id"], ("", None))
         if answer is None or answer.done():

@@ -20,7 +20,6 @@ class LightPage(CdpPage):
     browser: PolledDriver
     input: LightInput
     world_class: type[LightWorld] = LightWorld
-    inserts_text = True  # Whether the engine has `Input.insertText`.
     guest_interception: Message | None = None
 
     def __init__(self, browser: PolledDriver, context: CdpContext, session: CdpSession, info: Message) -> None:
@@ -31,13 +30,13 @@ class LightPage(CdpPage):
         session.on("Page.frameNavigated", self._before_commit)
         session.on("Page.navigatedWithinDocument", self._navigated_within_document)
         super().__init__(browser, context, session, info)
-        self.input = LightInput(self, session, self.inserts_text)
+        self.input = LightInput(self, session, inserts_text=True)
 
     def _before_commit(self, event: Message) -> None:
         if event["frame"]["id"] == self.main.id:
             self.browser.note_left(self.main.origin)
             self._arrived(event["frame"]["url"])
-        elif not event["frame"].get("name"):
+        elif not event["frame"].get("name") and "frames" in self.spec.engine.abilities:
             background(self._name_frame(event["frame"]["id"]))
 
     async def _name_frame(self, frame_id: str) -> None:
