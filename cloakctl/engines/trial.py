@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cloakctl.engines import sandbox
 from cloakctl.engines.catalog import Engine
+from cloakctl.engines.discovery import path_to_run
 from registry.errors import LaunchFailed
 
 _SECONDS = 30
@@ -26,7 +27,7 @@ def require_startable(engine: Engine, binary: str) -> None:
         return
     with tempfile.TemporaryDirectory(prefix="cloakctl-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        status = _run(binary, folder)
+        status = _run(path_to_run(binary), folder)
         if status == 0 or b'"id":1' in (folder / "replies").read_bytes():
             return
         said = (folder / "stderr").read_text(errors="replace")
