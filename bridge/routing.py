@@ -47,6 +47,7 @@ class _PendingCommand:
 
 class Router:
     def __init__(self, next_id: Callable[[], int], allow_files: bool = False) -> None:
+        self.has_write_policy = False
         self.guests: list[Guest] = []
         self.pending: dict[int, _PendingCommand] = {}
         # The guest that last drove each page. Its dialogs are that guest's, and otherwise the keeper's.
@@ -108,6 +109,8 @@ class Router:
             yield Disconnect(guest, "The client has too many commands under way.")
         elif denial := rules.denial_reason(method, params, self._allow_files):
             yield failure(_REFUSED, denial)
+        elif self.has_write_policy and rules.evades_write_policy(method, is_browser_session=not session.target):
+            yield failure(_REFUSED, f"{method} is refused here: it would go around the profile's write policy.")
         elif "targetId" in params and guest.visibility({"targetId": str(params["targetId"])}) is Visibility.HIDDEN:
             yield failure(_BAD_PARAMS, "No target with given id found")
         elif method == "Target.detachFromTarget" and str(params.get("sessionId", guest.root.id)) not in guest.sessions:

@@ -30,6 +30,11 @@ def denial_reason(method: str, params: Message, allow_files: bool) -> str | None
     return None
 
 
+def evades_write_policy(method: str, *, is_browser_session: bool) -> bool:
+    """A page's interceptors come before the keeper's. Another on the whole browser may come after it, and rewrite."""
+    return method == "Network.loadNetworkResource" or (is_browser_session and method == "Fetch.enable")
+
+
 def sanitize(method: str, params: Message) -> Message:
     if method == "Target.createBrowserContext":
         # A proxy of its own would go around the network policy, and a context must not outlive its maker.

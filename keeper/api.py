@@ -44,6 +44,7 @@ class KeeperApi(Keeper):
         self.profile = spec.profile
         self.options = spec.options
         self.tabs = tabs
+        self.write_policy = supervisor.enforcer
         self._abilities = spec.engine.abilities
         self._supervisor = supervisor
         self._logins = logins
@@ -85,8 +86,10 @@ class KeeperApi(Keeper):
 
     def take_notice(self) -> str:
         notices = [*self.profile.notices, *self._logins.notices, self.tabs.notice]
+        if enforcer := self._supervisor.enforcer:
+            notices.append(enforcer.take_notice())
         self.profile.notices, self._logins.notices, self.tabs.notice = [], [], ""
-        return " ".join(dict.fromkeys(notices)).strip()
+        return " ".join(filter(None, dict.fromkeys(notices)))
 
     async def ready(self) -> None:
         await self._supervisor.ready()

@@ -14,6 +14,8 @@ from typing import Any
 import orjson
 
 from cloakctl.contract.options import OpenOptions
+from cloakctl.contract.write_policy import WritePolicy
+from cloakctl.engines.enforcing import require_enforceable
 from keeper.base import logs
 from keeper.base.sockets import listen_on_loopback
 from keeper.base.spec import LaunchSpec
@@ -64,6 +66,9 @@ def _keep(lock: KeeperLock, config: dict[str, Any]) -> None:
     lock.publish(None)
     egress = listen_on_loopback()
     spec = (RemoteSpec if options.endpoint else LaunchSpec)(profile, options, egress.getsockname()[1])
+    if (policy := WritePolicy.load(profile)).is_set:
+        require_enforceable(profile.name, options)
+        spec.write_policy = policy
     with contextlib.closing(launch(spec)) as first:
         lock.publish(first.pid)
 

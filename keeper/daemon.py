@@ -53,6 +53,10 @@ class Daemon:
         tabs.on_page_attached.append(self._follow_tab)
         passkeys = PasskeyManager(profile)
         self._supervisor = Supervisor(spec, lock, self._logins, passkeys, tabs)
+        if spec.write_policy:
+            from keeper.policy.enforcer import Enforcer
+
+            self._supervisor.enforcer = self._egress.filter = Enforcer(spec.write_policy, tabs, secrets)
         links = SavedLinks(profile)
         self._bridge = BridgeHost(self._supervisor, tabs, links.port)
         tabs.before_input = self._bridge.claim_page
@@ -134,6 +138,8 @@ class Daemon:
 
     @property
     def _in_use(self) -> bool:
+        if self._supervisor.enforcer and self._supervisor.enforcer.is_in_use:
+            return True
         has_guests = self._bridge.listener.tokens.channels or self._handoff.has_links
         return bool(self._server.in_use or has_guests) or any(each.busy for each in self._recordings.values())
 

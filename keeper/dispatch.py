@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from cloakctl.contract.browser.keeper import Keeper
@@ -83,15 +84,19 @@ async def _run(call: Call, keeper: Keeper) -> Result:
 
 
 async def _attempt(call: Call, keeper: Keeper, auto_login: AutoLogin) -> Result:
+    def under_policy(invoke: Callable[[], Awaitable[Result]]) -> Awaitable[Result]:
+        return keeper.write_policy.run(call, deadline, invoke) if keeper.write_policy else invoke()
+
     try:
-        async with asyncio.timeout(call.remaining()):
+        async with asyncio.timeout(call.remaining()) as deadline:
             await keeper.ready()
             if call.verb.scope is Scope.TAB:
                 async with keeper.tabs.hold(call) as tab:
                     auto_login.watch(tab)
-                    result = await _invoke_on_tab(call, keeper, tab)
+                    result = await under_policy(lambda: _invoke_on_tab(call, keeper, tab))
             else:
-                result = {**await _invoke_aimed(call, keeper, None), **keeper.tabs.take_restart_notice()}
+                result = await under_policy(lambda: _invoke_aimed(call, keeper, None))
+                result = {**result, **keeper.tabs.take_restart_notice()}
                 if call.verb.opens_tab(call.args) and (run := run_of(call)):
                     run.tabs.add(result["id"])
     except Crashed:

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Awaitable
+from typing import TYPE_CHECKING
 
 from keeper.base.signals import Signal, background
 from keeper.base.spec import LaunchSpec
@@ -17,6 +18,9 @@ from keeper.tabs.manager import TabManager
 from registry.errors import CloakError, Crashed, LaunchFailed, explain, is_bug
 from registry.hints import Hint, command
 from registry.locks import KeeperLock
+
+if TYPE_CHECKING:
+    from keeper.policy.enforcer import Enforcer
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +37,7 @@ _QUIT_SECONDS = 1.4
 
 class Supervisor:
     driver: Driver
+    enforcer: "Enforcer | None" = None
 
     def __init__(
         self, spec: LaunchSpec, lock: KeeperLock, logins: LoginManager, passkeys: PasskeyManager, tabs: TabManager
@@ -79,6 +84,8 @@ class Supervisor:
         try:
             async with asyncio.timeout(seconds):
                 self.driver = await started.connect()
+                if self.enforcer:
+                    await self.enforcer.attach(self.driver)
                 await self._logins.restore(started.login_hooks, started.store)
                 if started.store_files:
                     with contextlib.suppress(OSError):  # It only adds evidence.
@@ -111,6 +118,8 @@ class Supervisor:
             started_at = time.monotonic()
             await self._sweep_until_gone()
             self._up = False
+            if self.enforcer:
+                self.enforcer.detach()
             self._logins.detach()
             self._tabs.detach("crash")
             status = await self._launch.exit_status(_QUIT_SECONDS if self.driver.emptied else 0.2)
@@ -156,6 +165,8 @@ class Supervisor:
         """Unload the pages, capture, ask the browser to quit, and kill what is left. Clean only if it saved all."""
         self._watching.cancel()
         was_up, self._up = self._up, False
+        if self.enforcer:
+            self.enforcer.detach()
         try:
             if was_up:
                 pages = [entry.page for entry in self._tabs.entries.values() if entry.page]

@@ -195,6 +195,12 @@ class Paused(CloakError):
     code = "paused"
 
 
+class ApprovalNeeded(CloakError):
+    """The action's request is held until a person approves it. `approval` is the id to wait for."""
+
+    code = "approval_needed"
+
+
 class SessionExpired(CloakError):
     """The site has ended the login, and shows its sign-in page."""
 
@@ -244,7 +250,7 @@ class WorkflowError(CloakError):
 
 
 class NotAllowed(CloakError):
-    """The operator of this server has not allowed that."""
+    """The server's limits or the profile's write policy do not allow that."""
 
     code = "not_allowed"
 

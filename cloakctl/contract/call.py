@@ -62,6 +62,7 @@ class Call:
         self.timeout: float = self.args.get("timeout", self.verb.timeout)
         self.started = time.monotonic()
         self.began_acting = False
+        self.is_sending_input = False
         self.obstacle: CloakError | None = None  # What it is waiting out, which says more than a timeout would.
         self.checkpoint_later = False  # A batch makes one for a whole run of scripts, before any of them is answered.
         # A verb that streams hands over each document as it has it. Interfaces that cannot stream leave this unset.

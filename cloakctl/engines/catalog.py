@@ -32,6 +32,7 @@ ABILITIES = {
     "inject": "`inject init`",
     "emulate": "`emulate`",
     "passkeys": "`passkeys enable`",
+    "policy": "`policy set`",
     "attach": "`attach`",
     "handoff": "`handoff`",
     "headed": "`--headed`",
@@ -111,7 +112,7 @@ ENGINES = (
         min_memory_mb=400,
         abilities=frozenset(ABILITIES)
         - CHROMIUM_OPTIONS
-        - {"windows", "pdf", "trace", "inject", "emulate", "passkeys"},
+        - {"windows", "pdf", "trace", "inject", "emulate", "passkeys", "policy"},
         binary_names=("firefox",),  # Taken for Chromium, it would open the user's own profile with no proxy.
         fallback=False,
     ),

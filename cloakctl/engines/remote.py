@@ -14,7 +14,7 @@ NOT_HELD_REMOTELY = {
     "loginJournal": "The login is the remote browser's: nothing is journalled, and nothing is restored into it.",
     "fileTransfer": "`download` and `upload` would use the remote disk. `fetch`, `screenshot` and `pdf` work.",
 }
-_LOCAL_ONLY = {"downloads", "uploads", "headed", "stealth", "locale", "passkeys"}
+_LOCAL_ONLY = {"downloads", "uploads", "headed", "stealth", "locale", "passkeys", "policy"}
 
 
 @functools.cache

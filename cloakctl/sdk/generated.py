@@ -10,6 +10,7 @@ from cloakctl.sdk.base import SdkBase
 
 if TYPE_CHECKING:
     import cloakctl.verbs.agents
+    import cloakctl.verbs.approvals
     import cloakctl.verbs.audit
     import cloakctl.verbs.automation.bulk
     import cloakctl.verbs.automation.entries
@@ -393,6 +394,15 @@ class ProfileVerbs(SdkBase):
         """Report the page's navigation timing, web vitals and resource counts. What it has not yet had is null."""
         return cast("cloakctl.verbs.pages.tuning.Timings", self._call("perf", locals()))
 
+    def policy(
+        self, action: Literal['show', 'set'] | None = None, *, writes: Literal['allow', 'ask', 'deny'] | None = None,
+        allow: builtins.list[str] | None = None, ask: builtins.list[str] | None = None,
+        deny: builtins.list[str] | None = None, expire_after: str | None = None, clear: bool | None = None,
+        force: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Policy:
+        """Make a profile read-only, or have it ask a person before it sends what may change a site."""
+        return cast("cloakctl.verbs.approvals.Policy", self._call("policy", locals()))
+
     def read(
         self, *, format: Literal['markdown', 'text', 'html', 'links', 'console'] | None = None,
         selector: str | None = None, max_bytes: int | None = None, offset: int | None = None,
@@ -543,6 +553,30 @@ class ProfileVerbs(SdkBase):
 
 
 class ClientVerbs(SdkBase):
+    def approvals_approve(
+        self, id: str, *, duration: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Decided:
+        """Let a held request through, once."""
+        return cast("cloakctl.verbs.approvals.Decided", self._call("approvals approve", locals()))
+
+    def approvals_deny(
+        self, id: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Decided:
+        """Abort a held request. The page stays as it is."""
+        return cast("cloakctl.verbs.approvals.Decided", self._call("approvals deny", locals()))
+
+    def approvals_list(
+        self, *, profile: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Approvals:
+        """List the requests that wait for a person, the oldest first. It wakes no profile."""
+        return cast("cloakctl.verbs.approvals.Approvals", self._call("approvals list", locals()))
+
+    def approvals_wait(
+        self, id: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Awaited:
+        """Wait until a held request is approved, denied or has expired, and say what it led to."""
+        return cast("cloakctl.verbs.approvals.Awaited", self._call("approvals wait", locals()))
+
     def capabilities(
         self, profile: str | None = None, *, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.context.Capabilities:

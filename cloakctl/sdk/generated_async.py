@@ -10,6 +10,7 @@ from cloakctl.sdk.async_base import AsyncSdkBase
 
 if TYPE_CHECKING:
     import cloakctl.verbs.agents
+    import cloakctl.verbs.approvals
     import cloakctl.verbs.audit
     import cloakctl.verbs.automation.bulk
     import cloakctl.verbs.automation.entries
@@ -359,6 +360,15 @@ class AsyncProfileVerbs(AsyncSdkBase):
         """Report the page's navigation timing, web vitals and resource counts. What it has not yet had is null."""
         return cast("cloakctl.verbs.pages.tuning.Timings", await self._call("perf", locals()))
 
+    async def policy(
+        self, action: Literal['show', 'set'] | None = None, *, writes: Literal['allow', 'ask', 'deny'] | None = None,
+        allow: builtins.list[str] | None = None, ask: builtins.list[str] | None = None,
+        deny: builtins.list[str] | None = None, expire_after: str | None = None, clear: bool | None = None,
+        force: bool | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Policy:
+        """Make a profile read-only, or have it ask a person before it sends what may change a site."""
+        return cast("cloakctl.verbs.approvals.Policy", await self._call("policy", locals()))
+
     async def read(
         self, *, format: Literal['markdown', 'text', 'html', 'links', 'console'] | None = None,
         selector: str | None = None, max_bytes: int | None = None, offset: int | None = None,
@@ -509,6 +519,30 @@ class AsyncProfileVerbs(AsyncSdkBase):
 
 
 class AsyncClientVerbs(AsyncSdkBase):
+    async def approvals_approve(
+        self, id: str, *, duration: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Decided:
+        """Let a held request through, once."""
+        return cast("cloakctl.verbs.approvals.Decided", await self._call("approvals approve", locals()))
+
+    async def approvals_deny(
+        self, id: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Decided:
+        """Abort a held request. The page stays as it is."""
+        return cast("cloakctl.verbs.approvals.Decided", await self._call("approvals deny", locals()))
+
+    async def approvals_list(
+        self, *, profile: str | None = None, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Approvals:
+        """List the requests that wait for a person, the oldest first. It wakes no profile."""
+        return cast("cloakctl.verbs.approvals.Approvals", await self._call("approvals list", locals()))
+
+    async def approvals_wait(
+        self, id: str, *, timeout: float | None = None, request_id: str | None = None,
+    ) -> cloakctl.verbs.approvals.Awaited:
+        """Wait until a held request is approved, denied or has expired, and say what it led to."""
+        return cast("cloakctl.verbs.approvals.Awaited", await self._call("approvals wait", locals()))
+
     async def capabilities(
         self, profile: str | None = None, *, timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.context.Capabilities:

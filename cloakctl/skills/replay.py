@@ -13,7 +13,7 @@ from cloakctl.workflows.step_sender import StepSender, may_start_over
 from registry.errors import CloakError, NotFound, Timeout, Usage, from_document
 
 _LEASE_MARGIN_SECONDS = 86400
-_REASON = ("error", "code", "hint", "remedy", "candidates", "expected", "got", "acted", "signedInAgain")
+_REASON = ("error", "code", "hint", "remedy", "candidates", "expected", "got", "acted", "signedInAgain", "approval")
 _UNCHECKED = "Nothing was checked: the skill has no outcomes, so `ok` says only that its steps ran. Record it again."
 
 

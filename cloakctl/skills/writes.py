@@ -51,7 +51,11 @@ def is_telemetry(exchange: Exchange, page_url: str) -> bool:
     if exchange.kind == "document" or exchange.method != "POST":
         return False
     is_blind = _header(exchange.request_headers, "sec-fetch-mode") == "no-cors" and is_foreign(exchange, page_url)
-    return is_blind or bool(_TELEMETRY.search(route(exchange.url)))
+    return is_blind or is_telemetry_path(exchange.url)
+
+
+def is_telemetry_path(url: str) -> bool:
+    return bool(_TELEMETRY.search(route(url)))
 
 
 def is_pending(exchange: Exchange) -> bool:

@@ -28,7 +28,7 @@ from registry.hints import Hint, command
 _REPORTED = (
     "ok", "outputs", "error", "code", "hint", "remedy", "sent", "acted", "expected", "got", "failedIn", "line",
     "healed", "log", "signedInAgain", "source", "statement", "page", "screenshot",
-    "settled", "host", "durationMs",
+    "approval", "settled", "host", "durationMs",
 )  # fmt: skip
 _LISTED_ROWS = 100
 _LOGIN_CODES = ("session_expired", "login_rejected", "needs_person", "vault_locked")

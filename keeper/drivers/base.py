@@ -108,6 +108,7 @@ class Frame(ABC):
         self.reached: set[str] = set()  # `domcontentloaded`, `load`, `networkidle`.
         self.requested_at = 0  # That of a navigation's scheduling; 0 once it has begun or been dropped.
         self.loading_since = 0  # That of a document's request; 0 once it has committed or failed.
+        self.loading_url = ""  # That request's, where the driver knows it.
         self.status: int | None = None
         self.retry_after: str | None = None
         self.media_type: str | None = None
@@ -269,6 +270,8 @@ class Page(HasFeatures, ABC):
         self.ended: CloakError | None = None  # Why it can no longer be used.
         self.requests = RequestTracker()
         self.opener: Page | None = None
+        self.stands_in_for: Page | None = None  # The tab whose `fetch` it sends.
+        self.is_navigation_held: Callable[[], bool] = lambda: False  # By the write policy.
         self.expects_download = False  # It then gets those of its popups too.
         self.popup_requested_at = 0
         self.popup_url = ""  # What it has asked to open in a tab that has not appeared yet.

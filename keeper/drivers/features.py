@@ -3,8 +3,9 @@
 The features that verbs use are declared in `cloakctl.contract.browser`.
 """
 
+import asyncio
 import contextlib
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
@@ -58,6 +59,48 @@ class HttpAuth(Feature):
     @abstractmethod
     async def intercept(self, take: Callable[[AuthChallenge], bool]) -> Callable[[], None]:
         """Offer each page's HTTP password prompt to `take`, which says whether it will answer. Returns how to stop."""
+
+
+class PausedRequest(ABC):
+    """Nothing of it has left the browser. Exactly one of `resume`, `abort` and `send` is called."""
+
+    method: str
+    url: str
+    headers: dict[str, str]  # With lower-case names.
+    page: Page | None = None  # None for a shared or service worker's.
+    is_document = False
+    is_navigation = False  # It is for the document of its page's main frame.
+    is_beacon = False
+
+    @abstractmethod
+    def body(self) -> tuple[bytes, bool]:
+        """As much as the browser shows, and whether that is all. It leaves out files and streams."""
+
+    @abstractmethod
+    def resume(self) -> None: ...
+
+    @abstractmethod
+    def abort(self) -> None: ...
+
+    @abstractmethod
+    async def send(self) -> "asyncio.Future[int | None] | None":
+        """Resume it. None if the page has given it up. The future has the status: None if it failed, 0 if unseen."""
+
+    @abstractmethod
+    async def is_waiting(self) -> bool:
+        """Whether the page still wants it."""
+
+
+class Interceptor(Feature):
+    ability = "policy"
+
+    @abstractmethod
+    async def start(self, on_request: Callable[[PausedRequest], None]) -> None:
+        """From now on, pause every HTTP request of the documents and workers that start."""
+
+    @abstractmethod
+    async def confirm(self) -> None:
+        """Returns only if requests are still being paused."""
 
 
 class TabOwnership(Protocol):

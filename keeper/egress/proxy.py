@@ -10,12 +10,13 @@ import re
 import socket
 import time
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cloakctl.contract.network_rules import endpoint_of, plain_host
 from keeper.base.sockets import is_own_user
 from keeper.base.spec import LaunchSpec
 from keeper.egress import socks
+from keeper.egress.checked import CheckedReader, EgressFilter
 from keeper.egress.dial import Dialer
 from keeper.egress.http import MAX_HEAD_BYTES, HttpHead, exchange
 from keeper.egress.streams import STREAM_ERRORS, Stream, relay
@@ -40,10 +41,12 @@ class _ProxyRequest:
     unreachable: bytes = b""
     # Plain HTTP sent without a tunnel. It is refused by hanging up: any response would pass for the site's own page.
     request: HttpHead | None = None
+    is_socks: bool = False
 
 
 class EgressProxy:
     def __init__(self, listener: socket.socket, spec: LaunchSpec) -> None:
+        self.filter: EgressFilter | None = None
         self._listener = listener
         self._dialer = Dialer(spec)
         self._failures: OrderedDict[tuple[str, int], tuple[float, CloakError]] = OrderedDict()
@@ -67,6 +70,13 @@ class EgressProxy:
             asked = await asyncio.wait_for(_read_request((reader, writer)), _HANDSHAKE_SECONDS)
             if not _HOST.fullmatch(asked.destination[0]):
                 return
+            if self.filter:
+                reader = checked = CheckedReader(reader, self.filter)
+                if not asked.is_socks:  # Under a write policy, the browser uses HTTP only to open a WebSocket.
+                    writer.write(asked.granted)
+                    if asked.request or not await checked.admit_socket(*asked.destination):
+                        return
+                    asked = replace(asked, granted=b"", forbidden=b"", unreachable=b"")
             try:
                 await self._forward(asked, (reader, writer))
             except CloakError as error:
@@ -103,7 +113,7 @@ async def _read_request(client: Stream) -> _ProxyRequest:
         host, port = await socks.accept(client)
         statuses = (socks.SUCCEEDED, socks.NOT_ALLOWED, socks.UNREACHABLE)
         granted, forbidden, unreachable = map(socks.reply, statuses)
-        return _ProxyRequest((plain_host(host), port), granted, forbidden, unreachable)
+        return _ProxyRequest((plain_host(host), port), granted, forbidden, unreachable, is_socks=True)
     request = await HttpHead.read(client[0], begun)
     if request.first != "CONNECT":
         return _ProxyRequest(endpoint_of(request.second), request=request)

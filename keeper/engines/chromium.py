@@ -174,8 +174,18 @@ class ChromiumLaunch(Launch):
         return super().launch_hint()
 
 
+def _proxy_rules(spec: LaunchSpec) -> str:
+    """Chromium sends WebSockets to the `socks=` entry. They then come as CONNECT, and all else as SOCKS."""
+    proxy = f"127.0.0.1:{spec.proxy_port}"
+    if not spec.write_policy:
+        return f"socks5://{proxy}"
+    return f"http=socks5://{proxy};https=socks5://{proxy};socks=http://{proxy}"
+
+
 def _flags(spec: LaunchSpec) -> list[str]:
     features = {name: list(values) for name, values in _FEATURES.items()}
+    if spec.write_policy:  # The browser itself sends what these ask for, where no interceptor sees it.
+        features["--disable-features"] += ["BackgroundFetch", "Reporting"]
     extra = []
     for flag in spec.options.engine_flags:
         name, _, value = flag.partition("=")
@@ -187,7 +197,7 @@ def _flags(spec: LaunchSpec) -> list[str]:
         *_FLAGS,
         "--enable-unsafe-extension-debugging" if spec.options.extension else "--disable-extensions",
         *(f"{name}={','.join(values)}" for name, values in features.items()),
-        f"--proxy-server=socks5://127.0.0.1:{spec.proxy_port}",
+        f"--proxy-server={_proxy_rules(spec)}",
         *(("--no-sandbox",) if os.geteuid() == 0 else ()),  # Chromium refuses to sandbox root.
         *extra,
     ]

@@ -36,7 +36,9 @@ async def perform(
         return {"url": page.main.url, "navigated": navigated, **tab.take_news(), **outcome}
 
     try:
+        tab.call.is_sending_input = True
         await action()
+        tab.call.is_sending_input = False
         if not await loading.settle(page, tab.acted_in, since):
             outcome["pending"] = "Requests that the action started are still under way; use `wait`."
         await _wait_for_popups_and_downloads(tab)

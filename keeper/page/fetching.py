@@ -33,6 +33,8 @@ def _sending_frame(tab: TabContext, url: str, from_page: bool) -> contextlib.Abs
 @contextlib.asynccontextmanager
 async def fetch(tab: TabContext, request: HttpRequest, from_page: bool) -> AsyncIterator[HttpResponse]:
     async with _sending_frame(tab, request.url, from_page) as frame:
+        if frame.page is not tab.page:
+            frame.page.stands_in_for = tab.page
         world = await frame.world()
         await world.call("fetchEnd")
         try:

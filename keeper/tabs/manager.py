@@ -150,6 +150,7 @@ class TabManager(TabList, Tabs):
     def frames_used_by(self, call: Call) -> list[Frame]:
         """The frames that the call may have run script in. Other frames report their storage through events."""
         pages = self.pages_used_by(call) if call.verb.queued or call.mutates else []
+        pages = [page for page in pages if not page.is_navigation_held()]  # It would not answer.
         return [f for page in pages for f in page.walk_frames() if f.origin and (f is page.main or f.current_world)]
 
     # Using one.

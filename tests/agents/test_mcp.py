@@ -20,7 +20,7 @@ EVERY_GATE = ("--allow-code", "--allow-import", "--allow-export", "--allow-launc
 PROMISED_CORE = (
     "doctor profiles status profile_create open close navigate snapshot read act wait exec run screenshot pdf import"
     " validate history audit wf_save wf_run wf_list wf_runs skill_save skill_list"
-    " login vault handoff"
+    " login vault handoff approvals_list approvals_wait"
 )
 
 

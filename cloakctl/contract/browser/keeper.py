@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractAsyncContextManager
 from typing import Any, ClassVar, TypedDict
 
+from cloakctl.contract.browser.approvals import PolicyEnforcer
 from cloakctl.contract.browser.page import AnyFeature, Feature, Tab
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Scope
@@ -96,6 +97,7 @@ class Keeper(ABC):
     profile: Profile
     options: OpenOptions
     tabs: Tabs
+    write_policy: PolicyEnforcer | None
 
     @property
     @abstractmethod

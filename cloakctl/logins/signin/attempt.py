@@ -72,6 +72,10 @@ class SignInAttempt:
         """Whether stopping now could leave a password without its answer."""
         return bool(self._steps or self._last)
 
+    @property
+    def tab(self) -> str:
+        return self._tabs.first
+
     async def run(self, run_workflow: WorkflowRunner) -> SignInResult:
         try:
             await self._tabs.open(self._plan.url)

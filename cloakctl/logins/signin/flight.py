@@ -13,6 +13,7 @@ from cloakctl.logins.signin.account import Accounts
 from cloakctl.logins.signin.attempt import SignInAttempt, SignInResult, WorkflowRunner
 from cloakctl.logins.signin.settings import SignInPlan, note_form_origins
 from cloakctl.logins.signin.tabs import LentTab
+from cloakctl.logins.vault.entry import Entry
 from cloakctl.logins.vault.store import Vault
 from registry.errors import CloakError, Timeout
 from registry.validation import site_of
@@ -26,6 +27,7 @@ class _Flight:
     plan: SignInPlan
     attempt: SignInAttempt
     task: "asyncio.Task[SignInResult]"
+    accounts: Accounts
     is_in_lent_tab: bool
     waiters: int = 0
 
@@ -57,6 +59,14 @@ async def sign_in_once(
     return result if is_own else replace(result, signed_in=False, steps=[])
 
 
+def sign_in_at(tab: str, origin: str) -> tuple[SignInPlan, list[Entry]] | None:
+    """The sign-in that is under way in that tab, if it has entries for the origin."""
+    for flight in _flights.values():
+        if flight.attempt.tab == tab and (entries := flight.accounts.entries_for(origin)):
+            return flight.plan, entries
+    return None
+
+
 def _serves(flight: _Flight, plan: SignInPlan) -> bool:
     is_shared = not (flight.is_in_lent_tab or flight.task.cancelling())
     return is_shared and replace(flight.plan, auto=plan.auto, form_origins=plan.form_origins) == plan
@@ -71,7 +81,8 @@ def _start(
     call = Call(Request(_VERB, {"profile": keeper.profile.name}, caller), asker.home, asker.secrets)
     call.timeout = max(asker.remaining(), _LEAST_SECONDS)  # As an argument, it would also be the wait for each field.
     locks = contextlib.AsyncExitStack()
-    attempt = SignInAttempt(call, keeper, plan, Accounts(Vault.of(call), plan.url, plan.entry, locks), lent)
+    accounts = Accounts(Vault.of(call), plan.url, plan.entry, locks)
+    attempt = SignInAttempt(call, keeper, plan, accounts, lent)
 
     async def run() -> SignInResult:
         try:
@@ -92,6 +103,6 @@ def _start(
         if not task.cancelled():
             task.exception()  # Its callers may all have gone.
 
-    _flights[site] = flight = _Flight(plan, attempt, asyncio.create_task(run()), bool(lent))
+    _flights[site] = flight = _Flight(plan, attempt, asyncio.create_task(run()), accounts, bool(lent))
     flight.task.add_done_callback(end)
     return flight

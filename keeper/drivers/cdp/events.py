@@ -145,6 +145,7 @@ class CdpPageEvents:
 
     def _document_requested(self, frame: Frame, request_id: str, url: str, posted: bool = False) -> None:
         self._documents[frame.id] = _CdpNavigation(request_id, url, posted=posted)
+        frame.loading_url = url
         frame.navigation_started()
 
     def _stopped(self, event: Message) -> None:

@@ -154,7 +154,7 @@ class CdpPage(Page):
             await self.until(lambda: False, 0.01)
 
     async def recover(self, stop_loading: bool) -> None:
-        if stop_loading and self.main.loading_since:
+        if stop_loading and self.main.loading_since and not self.is_navigation_held():
             self.session.post("Page.stopLoading")
         elif not self.main.loading_since and not self.dialog:
             await asyncio.gather(*map(_stop_if_spinning, self.sessions))

@@ -9,12 +9,13 @@ from keeper.drivers.cdp.features.emulator import CdpEmulator
 from keeper.drivers.cdp.features.guests import CdpGuestServer
 from keeper.drivers.cdp.features.http_auth import CdpHttpAuth
 from keeper.drivers.cdp.features.init_scripts import CdpInitScripts
+from keeper.drivers.cdp.features.interceptor import CdpInterceptor
 from keeper.drivers.cdp.features.passkeys import CdpAuthenticator
 from keeper.drivers.cdp.features.printer import CdpPrinter
 from keeper.drivers.cdp.features.routes import CdpRoutes
 from keeper.drivers.cdp.features.targets import CdpBlankPages, CdpWindows
 from keeper.drivers.cdp.features.traffic import CdpTraffic
-from keeper.drivers.features import Authenticator, BlankPages, GuestServer, HttpAuth
+from keeper.drivers.features import Authenticator, BlankPages, GuestServer, HttpAuth, Interceptor
 
 FEATURES = CdpFeatures(
     browser={
@@ -22,6 +23,7 @@ FEATURES = CdpFeatures(
         BlankPages: CdpBlankPages,
         GuestServer: CdpGuestServer,
         HttpAuth: CdpHttpAuth,
+        Interceptor: CdpInterceptor,
         Windows: CdpWindows,
     },
     page={

@@ -35,6 +35,7 @@ class CdpGuestServer(GuestServer):
         from bridge.multiplexer import Multiplexer
 
         made, link = Multiplexer(self), self._browser.link
+        made.router.has_write_policy = bool(self._browser.spec.write_policy)
 
         def intercept(message: Message) -> bool:
             # The browser's refusal of a command may come without its session's id.

@@ -1,0 +1,1 @@
+"""Enforcing a write policy. None of this is loaded for a profile that has none."""

@@ -1,0 +1,87 @@
+import contextlib
+import threading
+
+import pytest
+from websockets.sync.server import serve
+
+import cloakctl
+
+
+class Guarded:
+    """A profile under a policy, and its operator."""
+
+    def __init__(self, home, name):
+        self.home = home
+        self.client = cloakctl.Client(home=home)
+        self.profile = cloakctl.Profile(name, home=home)
+
+    def set(self, **flags):
+        return self.profile.policy("set", clear=True, **flags)
+
+    def waiting(self):
+        return self.client.approvals_list()["approvals"]
+
+    def held(self, action, *args, **flags):
+        """The approval that the action needs."""
+        with pytest.raises(cloakctl.ApprovalNeeded) as caught:
+            action(*args, **flags)
+        return next(each for each in self.waiting() if each["id"] == caught.value.details["approval"])
+
+    def approve(self, approval, **flags):
+        self.client.approvals_approve(approval["id"], **flags)
+        return self.client.approvals_wait(approval["id"], timeout=30)
+
+
+def open_guarded(home, browser=None, **flags):
+    cloakctl.Client(home=home).profiles_create("work")
+    made = Guarded(home, "work")
+    made.set(**flags)
+    cloakctl.open("work", home=home, allow_localhost=True, browser=browser)
+    return made
+
+
+@pytest.fixture(scope="package")
+def guarded_home(tmp_path_factory):
+    from tests.conftest import checked_home
+
+    with checked_home(tmp_path_factory.mktemp("guarded") / "home") as path:
+        open_guarded(path, writes="ask")
+        yield path
+
+
+@pytest.fixture
+def guarded(guarded_home):
+    """One blank tab in a shared browser, under `--writes ask`."""
+    made = Guarded(guarded_home, "work")
+    made.set(writes="ask")
+    yield made
+    made.set(writes="deny")
+    old = made.profile.tabs("list")["tabs"]
+    made.profile.tabs("new")
+    for tab in old:
+        with contextlib.suppress(cloakctl.NotFound):
+            made.profile.tabs("close", tab["id"], take_over=True)
+
+
+@pytest.fixture
+def own(home):
+    """Opens a guarded profile that the test may kill."""
+    return lambda **flags: open_guarded(home, **flags)
+
+
+@pytest.fixture
+def sockets():
+    """An echoing WebSocket server, with the `paths` that were opened and the `messages` that came."""
+
+    def echo(connection):
+        server.paths.append(connection.request.path)
+        with contextlib.suppress(Exception):
+            for message in connection:
+                server.messages.append(message)
+                connection.send(message)
+
+    with serve(echo, "127.0.0.1", 0) as server:
+        server.paths, server.messages, server.port = [], [], server.socket.getsockname()[1]
+        server.url = f"ws://127.0.0.1:{server.port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
