@@ -12,7 +12,7 @@ from cloakctl.contract.origin_options import PERMISSIONS, OriginHeader
 from cloakctl.engines.certificates import read_certificates
 from tests.support.certificates import Authority
 from tests.support.servers import over_stdio
-from tests.support.site import Site, redirect
+from tests.support.site import Response, Site, redirect
 
 TOKEN = "tok-9f2c41d7e0"
 SHOWS_VISIT = "chrome.runtime.sendMessage('visit').then(count => document.body.append(`visit ${count}`));"
@@ -162,3 +162,22 @@ def test_a_certificate_is_read_however_it_was_saved(tmp_path):
         assert read_certificates(file) == expected[:1]
     file.write_bytes(first.pem + second.pem)
     assert read_certificates(file) == expected
+
+
+def test_a_header_goes_with_an_approved_write_and_not_with_its_redirect(home, site):
+    site.route("/pay", Response(status=307, headers=[("Location", f"{site.other_origin}/paid")]))
+    site.route("/paid", "<title>Paid</title>")
+    client, work = cloakctl.Client(home=home), cloakctl.Profile("work", home=home)
+    client.profiles_create("work")
+    work.policy("set", ask=["POST */pay"])
+    form = site.page("<form method=post action=/pay><input name=sum value=5><button>Pay</button></form>")
+    work.open(allow_localhost=True, header=[f"{site.origin} X-Key: {TOKEN}"], url=form)
+
+    with pytest.raises(cloakctl.ApprovalNeeded) as caught:
+        work.act("click", role="button")
+    assert not site.hits("/pay") and TOKEN not in json.dumps(client.approvals_list())
+    client.approvals_approve(held := caught.value.details["approval"])
+
+    assert client.approvals_wait(held, timeout=30)["title"] == "Paid"
+    sent = [(each.path, each.headers["X-Key"], each.body) for each in site.requests if each.method == "POST"]
+    assert sent == [("/pay", TOKEN, b"sum=5"), ("/paid", None, b"sum=5")]
