@@ -78,3 +78,15 @@ def did_you_mean(given: str, known: Iterable[str]) -> str:
 
     near = difflib.get_close_matches(given, list(known), 1)
     return f"Did you mean {near[0]}?" if near else ""
+
+
+def ssh_tunnel(port: int) -> str:
+    """The command that brings one of this machine's loopback ports to another."""
+    import getpass
+    import socket
+
+    try:
+        account = f"{getpass.getuser()}@{socket.gethostname()}"
+    except (KeyError, OSError):  # A container's user may have no name.
+        account = socket.gethostname()
+    return f"ssh -N -L {port}:127.0.0.1:{port} {account}"

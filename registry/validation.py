@@ -12,6 +12,7 @@ from registry.profiles import Profile, timestamp
 
 FORMAT = 2
 FILE = "validation.json"
+_KEPT_VERDICTS = 100
 
 LastVerdict = dict[str, str]  # verdict, url and at.
 
@@ -36,6 +37,7 @@ class SavedCheck:
 class _Document:
     sites: list[SavedCheck] = field(default_factory=list)  # The one saved last is last.
     last: LastVerdict | None = None
+    recent: list[LastVerdict] = field(default_factory=list)  # One for each site, with or without a saved check.
 
     def find(self, url: str) -> SavedCheck | None:
         return next((check for check in self.sites if site_of(check.probe.url) == site_of(url)), None)
@@ -79,6 +81,8 @@ def record_verdict(profile: Profile, verdict: str, url: str, probe: Probe | None
     """It is also the site's verdict if `probe` expected what the site's saved one does."""
     with _changing(profile) as document:
         document.last = {"verdict": verdict, "url": url, "at": timestamp()}
+        others = [each for each in document.recent if site_of(each["url"]) != site_of(url)]
+        document.recent = [*others, document.last][-_KEPT_VERDICTS:]
         if probe and (check := document.find(probe.url)) and _expected(check.probe) == _expected(probe):
             check.last = document.last
 
@@ -93,6 +97,13 @@ def site_verdicts(profile: Profile) -> list[LastVerdict]:
     with contextlib.suppress(BadFormat):
         return [check.last for check in saved_checks(profile) if check.last]
     return []
+
+
+def latest_verdicts(profile: Profile) -> dict[tuple[str, int], LastVerdict]:
+    """By site, whatever its probe expected."""
+    document = _read(profile)
+    found = (*(check.last for check in document.sites), *document.recent, document.last)
+    return {site_of(each["url"]): each for each in found if each}
 
 
 def _expected(probe: Probe) -> tuple[str | None, ...]:
@@ -113,7 +124,9 @@ def _read(profile: Profile) -> _Document:
         saved = read_json(path, FORMAT)
         sites = _sites_of_format_1(saved) if saved["format"] == 1 else saved["sites"]
         checks = [SavedCheck(_probe(site["probe"]), _verdict(site.get("last"))) for site in sites]
-        return _Document(checks, _verdict(saved.get("last")))
+        return _Document(
+            checks, _verdict(saved.get("last")), list(filter(None, map(_verdict, saved.get("recent", ()))))
+        )
     except FileNotFoundError:
         return _Document()
     except NewerFormat:

@@ -36,6 +36,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # These are about what is built on a browser, so they use the one that starts in a third of the time.
 ON_THE_HEADLESS_SHELL = (
     "agents",
+    "dashboard",
     "fleet",
     "live_view",
     "server",

@@ -17,6 +17,12 @@ INDEX = {
     "completion": ("completion", "doctor"),
     "console": ("console", "pages.console"),
     "cookies": ("cookies", "logins.stores"),
+    "dashboard": ("dashboard", "dashboard.serving"),
+    "dashboard-activity": ("dashboard-activity", "dashboard.activity"),
+    "dashboard-approval-screenshot": ("dashboard-approval-screenshot", "dashboard.overview"),
+    "dashboard-overview": ("dashboard-overview", "dashboard.overview"),
+    "dashboard-preview": ("dashboard-preview", "dashboard.profiles"),
+    "dashboard-report": ("dashboard-report", "dashboard.jobs"),
     "demo": ("demo", "demo"),
     "dialog": ("dialog", "pages.dialogs"),
     "diff": ("diff", "pages.snapshots"),
@@ -61,6 +67,7 @@ INDEX = {
     "keeper return": ("keeper return", "unattended.leases"),
     "keeper status": ("keeper status", "profiles"),
     "keeper stop": ("keeper stop", "lifecycle"),
+    "keeper thumbnail": ("keeper thumbnail", "dashboard.profiles"),
     "keeper watch-runner": ("keeper watch-runner", "automation.run_tabs"),
     "login": ("login", "logins.login"),
     "mcp": ("mcp", "servers"),
@@ -139,4 +146,4 @@ INDEX = {
     "windows": ("windows", "tabs"),
     "worker": ("worker", "automation.fleet"),
 }
-CONTROLS = ["keeper status", "keeper stop"]
+CONTROLS = ["keeper status", "keeper stop", "keeper thumbnail"]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import cloakctl.verbs.automation.workflows
     import cloakctl.verbs.batch
     import cloakctl.verbs.context
+    import cloakctl.verbs.dashboard.serving
     import cloakctl.verbs.demo
     import cloakctl.verbs.doctor
     import cloakctl.verbs.install
@@ -595,6 +596,13 @@ class ClientVerbs(SdkBase):
     ) -> cloakctl.verbs.doctor.Script:
         """Print the shell completion script. Load it with `eval "$(cloakctl completion bash)"`."""
         return cast("cloakctl.verbs.doctor.Script", self._call("completion", locals()))
+
+    def dashboard(
+        self, *, port: int | None = None, no_open: bool | None = None, timeout: float | None = None,
+        request_id: str | None = None,
+    ) -> cloakctl.verbs.dashboard.serving.Serving:
+        """Serve one page that shows what needs a person, and every profile, job and command."""
+        return cast("cloakctl.verbs.dashboard.serving.Serving", self._call("dashboard", locals()))
 
     def demo(
         self, *, engine: str | None = None, timeout: float | None = None, request_id: str | None = None,

@@ -26,6 +26,7 @@ from registry.errors import CloakError, FileError, Network, NotAllowed, OutcomeU
 
 HEALTH_ROUTE = "/health"
 MIN_TOKEN_CHARS = 16
+_MAX_MESSAGE_BYTES = 64 << 20  # As the bridge takes.
 _SHUTDOWN_SECONDS = 3
 _LOOPBACK_ORIGIN = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1])(:\d+)?")
 
@@ -116,13 +117,22 @@ def listen(
     origins: Sequence[str] | None = None,
 ) -> None:
     """Returns after SIGTERM or SIGINT. With `origins`, only their pages and this machine's may call."""
+    guarded = _guarded(app, token)
+    run_server(guarded if origins is None else _origin_checked(guarded, origins), address, usual_port, announce, path)
+
+
+def run_server(
+    app: ASGIApp, address: Address, usual_port: int, announce: Callable[[Result], None], path: str, ws: bool = False
+) -> None:
+    """For an app that checks its callers itself."""
     if address.tls_key and not address.tls_cert:
         raise Usage("--tls-key needs a certificate.", "Add --tls-cert FILE.", field="tls_cert")
-    guarded = _guarded(_stoppable(app), token)
     config = uvicorn.Config(
-        guarded if origins is None else _origin_checked(guarded, origins),
+        _stoppable(app),
         log_level="warning",
-        ws="none",
+        ws="websockets-sansio" if ws else "none",
+        ws_max_size=_MAX_MESSAGE_BYTES,
+        ws_per_message_deflate=False,
         server_header=False,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         ssl_certfile=address.tls_cert,
@@ -155,7 +165,7 @@ def _bound(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise Network(f"Cannot listen on {host}:{port}: {reason}.", "Choose another --port or --bind.") from None
+        raise Network(f"Cannot listen on {host}:{port}: {reason}.", "Choose another --port or address.") from None
     # Accepted sockets inherit it. asyncio sets it only on sockets that it made itself.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -35,7 +35,7 @@ _HEADINGS = {
     "Profiles, tabs": ("profiles", "lifecycle", "tabs", "context", "audit"),
     "Logins": ("logins",),
     "Automation": ("automation", "unattended"),
-    "Other programs": ("sharing", "servers", "agents"),
+    "Other programs": ("sharing", "servers", "dashboard", "agents"),
     "Setting up": ("",),
 }
 

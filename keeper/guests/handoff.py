@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import getpass
-import socket
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -25,6 +23,7 @@ from keeper.tabs.manager import TabManager
 from registry.compat import keep_released_names
 from registry.errors import CloakError, Usage
 from registry.handoffs import SavedLink, SavedLinks, paused
+from registry.hints import ssh_tunnel
 from registry.profiles import timestamp
 
 DEFAULT_TTL = 900
@@ -225,7 +224,7 @@ class HandoffManager(Handoffs):
             "active": True,
             **({"url": link.public_url + path, "localUrl": local} if link.public_url else {"url": local}),
             "port": port,
-            "ssh": f"ssh -N -L {port}:127.0.0.1:{port} {_account()}",
+            "ssh": ssh_tunnel(port),
             "expiresAt": timestamp(link.expires),
             **({"watch": True} if link.view_only else {}),
         }
@@ -274,13 +273,6 @@ async def _is_met(view: LiveView) -> bool:
         return False
     shown = await (await page.main.world()).call("content", 0, "text") if text else ""
     return " ".join((text or "").casefold().split()) in " ".join(shown.casefold().split())
-
-
-def _account() -> str:
-    try:
-        return f"{getpass.getuser()}@{socket.gethostname()}"
-    except (KeyError, OSError):  # A container's user may have no name.
-        return socket.gethostname()
 
 
 keep_released_names(__name__)

@@ -25,6 +25,8 @@ from registry.errors import CloakError, Crashed, DialogOpen, TooLarge, Usage
 from registry.hints import Hint, command
 from registry.profiles import SavedTab, SessionState
 
+_THUMBNAIL_TURN_SECONDS = 0.25  # The longest that a thumbnail keeps a call waiting.
+_THUMBNAIL_QUALITY = 40
 _EXIT_GRACE_SECONDS = 1.0  # A browser that is told to quit closes its tabs first; those were not closed on purpose.
 
 
@@ -186,6 +188,16 @@ class TabManager(TabList, Tabs):
                 if entry.saved.owner:
                     entry.own(entry.saved.owner, entry.saved.ttl)
 
+    async def thumbnail(self) -> tuple[str, bytes] | None:
+        entry = self.entries.get(self.last_used or "") or self.entries.get(self._selector.active or "")
+        if not (entry and (page := entry.page)) or entry.needs_load or page.dialog or page.main.url == "about:blank":
+            return None
+        page.require("screenshot")
+        async with asyncio.TaskGroup() as group, entry.queue:  # A call may resize the page for its own screenshot.
+            shot = group.create_task(_jpeg_of(page))
+            await asyncio.wait([shot], timeout=_THUMBNAIL_TURN_SECONDS)
+        return (entry.id, image) if (image := shot.result()) else None
+
     async def _page_for(self, entry: TabEntry) -> Page:
         if not entry.page:
             page = await self._driver.new_page(background=entry.id != self._selector.active)
@@ -301,3 +313,9 @@ def _require_owner(call: Call, ttl: float | None) -> None:
 def _leaves_page(call: Call) -> bool:
     """A restored page need not be fetched just to be left."""
     return call.verb.goes_to_url(call.args)
+
+
+async def _jpeg_of(page: Page) -> bytes | None:
+    with contextlib.suppress(CloakError):
+        return await page.screenshot("jpeg", _THUMBNAIL_QUALITY, None)
+    return None

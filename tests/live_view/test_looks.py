@@ -1,14 +1,8 @@
-"""Every screen of the view, at both sizes and in both schemes, under axe-core.
-
-$SCREENSHOTS names a folder to keep their pictures in.
-"""
-
-import os
-from pathlib import Path
+"""Every screen of the view, at both sizes and in both schemes, under axe-core."""
 
 import pytest
 
-from tests.support.npm import NODE_MODULES
+from tests.support.looks import check_looks
 from tests.support.person import DESKTOP, PHONE
 from tests.support.site import Response
 
@@ -18,21 +12,12 @@ label > *, button, a { display: block; margin: 6px 0 16px; padding: 8px; font: i
 <h2>Verify it is you</h2><label>Country <select><option>Austria<option selected>Belgium<option>Canada</select></label>
 <label>Date of birth <input type=date></label><label>Passport <input type=file></label>
 <button onclick="prompt('Name this device')">Trust this device</button><a href=/codes>Recovery codes</a>"""
-AXE = """async () => (await axe.run()).violations.map((found) => [found.id, found.nodes.map((node) => node.html)])"""
 
 
 @pytest.mark.parametrize(("size", "device"), [("desktop", DESKTOP), ("phone", PHONE)])
 def test_axe_finds_nothing(page, site, show, visit, size, device):
     def check(name, person):
-        view = person.view
-        if not view.evaluate("!!window.axe"):
-            view.evaluate((NODE_MODULES / "axe-core/axe.min.js").read_text() + ";0")
-        for scheme in ("light", "dark"):
-            view.emulate_media(color_scheme=scheme)
-            if folder := os.environ.get("SCREENSHOTS"):
-                view.screenshot(path=Path(folder, f"{size}-{name}-{scheme}.png"))
-            assert view.evaluate(AXE) == [], (name, scheme)
-        assert view.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        check_looks(person.view, f"{size}-{name}")
 
     site.route("/codes", Response("1234", headers=[("Content-Disposition", "attachment; filename=codes.txt")]))
     url = show(PAGE, title="Verify it is you").handoff(note=NOTE)["url"]

@@ -74,6 +74,10 @@ class Tabs(ABC):
     async def listing(self) -> list[TabInfo]: ...
 
     @abstractmethod
+    async def thumbnail(self) -> tuple[str, bytes] | None:
+        """The id and a JPEG of the tab that was used last. It loads nothing, and does not count as using the tab."""
+
+    @abstractmethod
     async def new(self, call: Call, *, background: bool, window: bool = False, ttl: float | None = None) -> str:
         """With a `ttl` the caller owns it. Returns its id."""
 

@@ -117,6 +117,7 @@ def wf_map(
     from cloakctl.workflows.bulk import LocalMap, Plan, RateLimiter
     from cloakctl.workflows.failures import by_cause
     from cloakctl.workflows.inputs import from_flags
+    from cloakctl.workflows.progress import publishing
     from cloakctl.workflows.results import Results
     from cloakctl.workflows.rows import RowFile, SheetOptions
     from cloakctl.workflows.sheets.output import SheetWriter
@@ -150,7 +151,8 @@ def wf_map(
         for warning in rows.warnings():
             print(f"warning: {warning}", file=sys.stderr)  # Now, while there is time to stop it.
         began = time.monotonic()
-        with _resumable(results), results.open(resume, retry_failed):
+        about = {"workflow": name, "out": str(out), "profiles": list(used)}
+        with _resumable(results), results.open(resume, retry_failed), publishing(call.home, about, results):
             try:
                 stopped_for = run(results)
             except (KeyboardInterrupt, CloakError):
