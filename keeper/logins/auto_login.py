@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
 
+from cloakctl.contract.browser.http import HttpResponse
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.call import Call
@@ -16,11 +17,13 @@ from cloakctl.logins.signin.settings import SignInPlan, saved_plan, saved_plans
 from cloakctl.logins.vault.store import Vault
 from cloakctl.skills.active_runs import run_of
 from cloakctl.skills.outcomes import submits
-from keeper.logins.expiry import Expiry, ExpiryWatcher, TabState
+from keeper.logins.expiry import Expiry, ExpiryWatcher, TabState, is_about_signing
+from keeper.logins.response_expiry import asks_to_sign_in, providers_of
 from registry.errors import (
     BadFormat,
     CloakError,
     Covered,
+    Network,
     NotFound,
     NotVisible,
     SessionExpired,
@@ -36,6 +39,7 @@ Attempt = Callable[[], Awaitable[Result]]
 # How a call fails when it finds a sign-in page in place of its own.
 _SYMPTOMS = (Covered, NotFound, NotVisible, StaleRef, Timeout, TimeoutError, UnexpectedOutcome)
 _SIGN_IN_SECONDS = 120.0
+_LEAST_SECONDS = 1.0
 _KEPT_STATES = 400
 _OF_THE_OLD_PAGE = ("changes", "status", "pending", "httpRecovery")
 
@@ -52,6 +56,7 @@ class AutoLogin:
         self._call = call
         self._keeper = keeper
         self._watcher: ExpiryWatcher | None = None
+        self._in_response: Expiry | None = None
         self._is_on = False
         self._began = time.monotonic()
         if (call.verb.scope is Scope.TAB or call.verb.opens_tab(call.args)) and not call.caller.is_signing_in:
@@ -63,12 +68,19 @@ class AutoLogin:
     def watch(self, tab: Tab) -> None:
         """Called once the call holds its tab."""
         if self._is_on:
-            _states[tab.id] = state = _states.pop(tab.id, None) or TabState(tab.url)
+            state = _states.pop(tab.id, None) or TabState(tab.url)
+            if url := tab.restored_url:  # The site may have sent it on to its sign-in page.
+                state = TabState(url, has_input=False, is_chosen=is_about_signing(url))
+            _states[tab.id] = state
             if len(_states) > _KEPT_STATES:
                 del _states[next(iter(_states))]
             self._watcher = ExpiryWatcher(self._call, tab, state)
+            self._call.screen_response = self._screen_response
             if (run := run_of(self._call)) and not run.start:
-                run.start = tab.id, None if self._call.verb.goes_to_url(self._call.args) else tab.url
+                run.start = (
+                    tab.id,
+                    None if self._call.verb.goes_to_url(self._call.args) else tab.restored_url or tab.url,
+                )
 
     async def run(self, attempt: Attempt) -> Result:
         if not self._is_on:
@@ -82,22 +94,52 @@ class AutoLogin:
             login = command("login", profile=self._keeper.profile.name)
             login = login.with_flags(url=plan.url if plan else scrub_url(expiry.url))
             raise self._error(expiry, Hint("Run ", login, ". With --auto, the profile then signs in by itself."))
+        if not self._may_take_longer() and self._call.remaining() < _LEAST_SECONDS:
+            login = command("login", profile=self._keeper.profile.name).with_flags(url=plan.url)
+            raise self._error(expiry, Hint("--timeout left no time to sign in. Run ", login, "."))
         return await self._recover(attempt, outcome, expiry, plan)
 
     async def _try(self, attempt: Attempt) -> tuple[Result | Exception, Expiry | None]:
-        call, outcome, self._watcher = self._call, None, None
+        call, outcome = self._call, None
+        self._watcher = self._in_response = None
         try:
             result = await attempt()
         except _SYMPTOMS as error:
             result, outcome = None, error
+        except Network as error:
+            if not (expiry := self._behind_cors(error)):
+                raise
+            return error, expiry
+        if call.verb.loads is Loads.RESPONSE:
+            return outcome or result or {}, self._in_response
         asked_for = None
         if (call.verb.loads or call.verb.opens_tab(call.args)) and (url := call.args.get("url")):
-            with contextlib.suppress(CloakError):  # `fetch` also takes a path.
+            with contextlib.suppress(CloakError):
                 asked_for = self._keeper.options.checked_url(self._keeper.profile.name, url)
         if result and asked_for and call.verb.opens_tab(call.args):
             async with asyncio.timeout(call.remaining()), self._keeper.tabs.hold(call, result["id"]) as tab:
                 self.watch(tab)
         return outcome or result or {}, await self._look(result, asked_for)
+
+    async def _screen_response(self, url: str, response: HttpResponse) -> HttpResponse:
+        call = self._call
+        if not (plan := self._plan_for(url)):
+            return response
+        asks, response = await asks_to_sign_in(url, response, plan)
+        if asks:
+            self._in_response = Expiry(url, None, False, call.verb.may_write(call.args))
+            if "out" in call.args:
+                message = f"The answer asks to sign in (HTTP {response.status}), so it was not saved."
+                raise UnexpectedOutcome(message, "Leave out --out to see it.")
+        return response
+
+    def _behind_cors(self, error: Network) -> Expiry | None:
+        """A request that is sent on to an identity provider fails like any other. The plan's check tells them apart."""
+        call, url = self._call, error.details.get("url")
+        if call.verb.loads is not Loads.RESPONSE or call.verb.may_write(call.args) or not url:
+            return None
+        plan = self._plan_for(url)
+        return Expiry(url, None, False, False) if plan and plan.auto and providers_of(plan) else None
 
     async def _look(self, result: Result | None, asked_for: str | None) -> Expiry | None:
         if not (watcher := self._watcher):
@@ -133,6 +175,8 @@ class AutoLogin:
         state = _states.get(self._keeper.tabs.current(call)["id"])
         if not state or state.loaded_by != call.caller.run:
             return
+        if (plan := self._plan_for(state.url)) and plan.per_tab:  # Another tab's sign-in leaves this one's alone.
+            return
         site = site_of(state.url)
         with self._more_time():
             async with asyncio.timeout(call.remaining()):
@@ -145,13 +189,15 @@ class AutoLogin:
     async def _recover(self, attempt: Attempt, outcome: Result | Exception, expiry: Expiry, plan: SignInPlan) -> Result:
         call, run = self._call, run_of(self._call)
         assert self._watcher
-        tab_id = self._watcher.tab.id
+        tab_id, spent = self._watcher.tab.id, call.timeout - call.remaining()
         has_own_url = call.verb.loads is Loads.RESPONSE or call.verb.goes_to_url(call.args)
         can_go_back = bool(expiry.came_from) and not ("ref" in call.args or call.verb.loads or call.verb.manages_tabs)
         goes_on = not expiry.has_written and (has_own_url or can_go_back)
         is_checked = call.step and call.step.expect is not None
         only_arrives = expiry.is_destination and isinstance(outcome, dict) and not is_checked
         page = None if has_own_url else expiry.came_from if goes_on else expiry.url
+        if call.verb.acts and expiry.is_destination and not (goes_on or only_arrives):
+            page = self._watcher.began_at  # It has to be done again from there.
         if run and run.start and run.start[0] == tab_id and not (goes_on or only_arrives or run.sent):
             page = run.start[1]  # The run is about to start over.
         try:
@@ -162,11 +208,15 @@ class AutoLogin:
             raise self._error(expiry, Hint(f"Signing in failed too: {error.message} ", error.hint)) from None
         if goes_on:
             call.began_acting, call.obstacle = False, None
+            call.timeout += math.floor(self._extra_seconds(spent))  # The first attempt may have waited all of it out.
+            notice = _restart_notice(outcome)
             outcome, again = await self._try(attempt)
-            if again and signed_in:
+            if again and signed_in and not isinstance(outcome, Network):
                 hint = "Check that this account may see that page."
                 raise SessionExpired("The site still asks to sign in, just after it let the profile in.", hint)
-            return {**_returned(outcome), "signedInAgain": True} if signed_in else _returned(outcome)
+            return {**_returned(outcome), **notice, **({"signedInAgain": True} if signed_in else {})}
+        if call.verb.loads is Loads.RESPONSE and not signed_in:  # The session was not why it was refused.
+            return _returned(outcome)
         if only_arrives and isinstance(outcome, dict):  # A link, a reload or a new tab.
             kept = {key: value for key, value in outcome.items() if key not in _OF_THE_OLD_PAGE}
             return {**kept, **arrived, "signedInAgain": True}
@@ -199,14 +249,24 @@ class AutoLogin:
         await self._keeper.checkpoint(call)
         return self._began <= _signed_in_at.get(site, 0), arrived
 
+    def _may_take_longer(self) -> bool:
+        """A step's timeout is for its page. Its run has a limit of its own."""
+        return bool(self._call.step) or "timeout" not in self._call.args
+
+    def _extra_seconds(self, wanted: float) -> float:
+        call = self._call
+        if not self._may_take_longer():
+            return 0
+        return max(0, min(wanted, call.step.seconds_left - call.timeout)) if call.step else wanted
+
     @contextlib.contextmanager
     def _more_time(self) -> Iterator[None]:
         """Signing in is off the call's clock, unless the caller has set the timeout."""
         call, began, usual = self._call, time.monotonic(), self._call.timeout
-        if "timeout" in call.args:
+        if not self._may_take_longer():
             yield
             return
-        call.timeout += max(0, min(_SIGN_IN_SECONDS, call.step.seconds_left - usual) if call.step else _SIGN_IN_SECONDS)
+        call.timeout += self._extra_seconds(_SIGN_IN_SECONDS)
         try:
             yield
         finally:
@@ -218,6 +278,12 @@ class AutoLogin:
             message += " A request had gone out, and was not sent again."
             hint = Hint("Check on the site whether it took effect. ", hint)
         return SessionExpired(message, hint, **({"signedInAgain": True} if signed_in else {}))
+
+
+def _restart_notice(outcome: Result | Exception) -> Result:
+    """A tab gives it only once, and a run must learn that what it typed is gone."""
+    told = outcome if isinstance(outcome, dict) else getattr(outcome, "details", {})
+    return {key: told[key] for key in ("restarted", "restartReason") if key in told}
 
 
 def _returned(outcome: Result | Exception) -> Result:

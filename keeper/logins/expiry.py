@@ -10,7 +10,6 @@ from cloakctl.contract.browser.instruments import Exchange
 from cloakctl.contract.browser.page import Tab
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
-from cloakctl.contract.traits import Loads
 from cloakctl.logins.signin import words
 from cloakctl.logins.signin.page import Page
 from cloakctl.skills.patterns import path_matches, route
@@ -19,6 +18,7 @@ from registry.errors import CloakError
 
 _LOOK_SECONDS = 2.0
 _CALLS = ("document", "xhr", "fetch")  # Unlike a picture, which may be named for the sign-out button.
+_REFUSALS = (401, 403, 419, 440)  # The last two are Laravel's and IIS's for a session that has ended.
 
 
 @dataclass
@@ -30,6 +30,7 @@ class TabState:
     loaded_by: str | None = None  # The run that loaded the page.
     has_input: bool = True  # Whether loading the page again might lose something.
     is_new: bool = True  # An app may send a visitor to its sign-in page only after it has loaded.
+    refusal: int | None = None  # The last request that was refused. An app may answer one with its form, in place.
     shows_sign_in: bool = False
     wanted: str | None = None  # The page that the sign-in page last stood in for.
     is_chosen: bool = False  # The caller went to the sign-in page, or signed out.
@@ -58,11 +59,11 @@ class ExpiryWatcher:
     async def look(self, result: Result | None, asked_for: str | None) -> Expiry | None:
         """`result` is None for a call that failed. `asked_for` is its own URL, if it has one."""
         call, state, tab = self._call, self._state, self.tab
-        if call.verb.loads is Loads.RESPONSE:
-            return self._in_response(result, asked_for)
         has_moved = bool(asked_for or call.verb.loads or tab.url != state.url or (result or {}).get("navigated"))
         was_on_it = state.shows_sign_in and not call.verb.loads
-        if has_moved or state.is_new or result is None:
+        refusal = self._last_refusal()
+        may_change, state.refusal = has_moved or refusal not in (None, state.refusal), refusal
+        if may_change or state.is_new or result is None:
             state.shows_sign_in = await self._shows_sign_in()
         has_left_it = was_on_it and not state.shows_sign_in
         state.is_chosen = (state.is_chosen and not asked_for and not has_left_it) or self._is_chosen(result, asked_for)
@@ -83,7 +84,7 @@ class ExpiryWatcher:
             state.has_input = False
         else:
             state.has_input |= call.began_acting and call.mutates
-        state.is_new = has_moved
+        state.is_new = may_change
         return expiry
 
     async def _shows_sign_in(self) -> bool:
@@ -91,13 +92,6 @@ class ExpiryWatcher:
             async with asyncio.timeout(_LOOK_SECONDS):
                 return not self.tab.dialog and Page(await self.tab.forms(quick=True)).wall is not None
         return False
-
-    def _in_response(self, result: Result | None, asked_for: str | None) -> Expiry | None:
-        if not result or not asked_for or _is_about_signing(asked_for):
-            return None
-        if result.get("status") != 401 and not words.SIGN_IN(_last_segment(result.get("url", ""))):
-            return None
-        return Expiry(asked_for, None, False, self._call.verb.may_write(self._call.args))
 
     def _requests(self) -> list[Exchange]:
         return [each for each in self._traffic.exchanges if each.id > self._mark] if self._traffic else []
@@ -109,13 +103,13 @@ class ExpiryWatcher:
         """One that was sent on to another, or is shown now. A frame's page is seldom either."""
         pages = self._pages_asked_for()
         url = next((each.url for each in pages if (each.status or 0) // 100 == 3 or each.url == self.tab.url), None)
-        return None if not url or _is_about_signing(url) else url
+        return None if not url or is_about_signing(url) else url
 
     def _is_chosen(self, result: Result | None, asked_for: str | None) -> bool:
         pressed = (result or {}).get("element", "")
         called = (_last_segment(each.url) for each in self._requests() if each.kind in _CALLS)
         if asked_for:
-            return _is_about_signing(asked_for)
+            return is_about_signing(asked_for)
         return words.SIGN_OUT(pressed, *called) or (self._state.shows_sign_in and words.SIGN_IN(pressed))
 
     def _is_expected(self) -> bool:
@@ -123,7 +117,11 @@ class ExpiryWatcher:
         expected = (step.expect or {}).get("page", step.on) if step else []
         pages = [expected] if isinstance(expected, str) else expected
         is_there = any(path_matches(route(self.tab.url), each) for each in pages)
-        return is_there and _is_about_signing(self.tab.url)  # Some sites show their form at every address.
+        return is_there and is_about_signing(self.tab.url)  # Some sites show their form at every address.
+
+    def _last_refusal(self) -> int | None:
+        exchanges = reversed(self._traffic.exchanges) if self._traffic else ()
+        return next((each.id for each in exchanges if each.status in _REFUSALS and each.kind in _CALLS), None)
 
     def _was_refused(self) -> bool:
         """Some apps stay where they are when their API says that the session is over."""
@@ -144,5 +142,5 @@ def _last_segment(url: str) -> str:
     return route(url).rstrip("/").rpartition("/")[2]
 
 
-def _is_about_signing(url: str) -> bool:
+def is_about_signing(url: str) -> bool:
     return words.SIGN_IN(segment := _last_segment(url)) or words.SIGN_OUT(segment)

@@ -178,6 +178,7 @@ class TabManager(TabList, Tabs):
                 self.before_input(tab.page)
             try:
                 if entry.needs_load and call.verb.queued and not _leaves_page(call):
+                    tab.restored_url = entry.saved.url
                     await self._reload(entry, tab)
                 yield tab
             except asyncio.CancelledError:

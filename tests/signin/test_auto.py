@@ -6,6 +6,8 @@ import orjson
 import pytest
 
 import cloakctl
+from keeper.logins.response_expiry import is_sign_in_page
+from tests.support.processes import kill
 from tests.support.sign_in_site import PASSWORD
 from tests.support.site import Response, redirect
 
@@ -18,6 +20,35 @@ NOTE = """<title>Note</title><form method=post><label>Note <input name=note></la
 LATE = """<title>Inbox</title><script>
 fetch('/late-session').then((answer) => answer.ok ? document.body.append('7 messages') : location.replace('/signin'));
 </script><body>"""
+IN_PLACE = """<title>App</title><label>Note <input></label><button onclick="save()">Save</button><script>
+async function save() {
+  const answer = await fetch('/api', {method: 'POST'});
+  document.body.innerHTML = answer.ok ? 'Saved' : '<form><input name=email><input type=password><button>Sign in';
+}</script>"""
+PER_TAB = """<!-- page /spa --><main id=app></main><script>
+const draw = () => app.innerHTML = sessionStorage.token
+  ? `<button onclick="fetch('/note')">Save</button><button>Sign out</button>`
+  : '<form onsubmit="send(this); return false"><input name=u><input name=p type=password><button>Sign in</button>';
+const send = async (form) => {
+  if ((await post('/api', {u: form.u.value, p: form.p.value})).ok) sessionStorage.token = 1;
+  draw();
+};
+draw()</script><!-- page /api username=u password=p -->"""
+BESIDE_ANOTHER_TAB = """
+import cloakctl
+META = {"inputs": {"url": "str", "home": "str"}}
+def run(ctx, inputs):
+    ctx.navigate(inputs["url"])
+    assert cloakctl.Profile("shared", home=inputs["home"]).tabs("new", url=inputs["url"])["signedInAgain"]
+    ctx.act("click", role="button", name="Save")
+"""
+ATTACHMENT = Response("1,2", headers=[("Content-Disposition", "attachment; filename=june.csv")])
+DOWNLOAD = """
+META = {"inputs": {"url": "str", "folder": "str"}}
+def run(ctx, inputs):
+    ctx.navigate(inputs["url"])
+    return {"name": ctx.download(role="link", name="Invoice", out_dir=inputs["folder"], timeout=4)["name"]}
+"""
 ADD_NOTE = """
 META = {"inputs": {"note": "str", "url": "str"}}
 def run(ctx, inputs):
@@ -185,3 +216,74 @@ def test_a_map_keeps_its_rows_when_the_password_is_refused(page, site, store, cl
     store(page, site, site.password)
     assert map_notes(client, site, tmp_path, resume=True)["succeeded"] == 6
     assert site.notes == list("abcdef")
+
+
+def test_a_fetch_that_gets_the_form_in_place_is_not_saved(page, site, tmp_path):
+    site.route("/ledger", lambda request: "<p>Figures" if site._knows(request) else FORM)
+    page.navigate(site.note_url)
+    site.end_sessions()
+    assert page.fetch("/ledger", out=tmp_path / "ledger")["signedInAgain"]
+    page.login(url=site.url, auto=False)
+    site.end_sessions()
+    with pytest.raises(cloakctl.SessionExpired):
+        page.fetch("/ledger", out=tmp_path / "ledger", overwrite=True)
+    assert (tmp_path / "ledger").read_text() == "<p>Figures"
+
+
+def test_a_401_with_a_good_session_is_a_result(page, site):
+    refusing = site.route("/api", lambda request: Response(status=401))
+    assert page.fetch(refusing, data="a=1")["status"] == 401
+    assert (len(site.hits("/api")), len(site.sent["password"])) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<![odd]><script>logout()</script><input type=PASSWORD><input type=submit value=Anmelden>", True),
+        ("<input type=password autocomplete=new-password><button>Sign up</button> or log in", False),
+        ("Sign in again to confirm <input type=password><a href=/bye>Sign out</a>", False),
+        ("<input type=password><button>Sign in</button><p>" + "News for anybody. " * 100, False),
+    ],
+    ids=["form", "sign-up", "signed-in", "box-in-a-corner"],
+)
+def test_which_responses_are_sign_in_pages(html, expected):
+    assert is_sign_in_page(html) is expected
+
+
+def test_an_app_that_answers_a_refused_write_with_its_form(page, site):
+    site.route("/api", lambda request: Response(status=200 if site._knows(request) else 401))
+    page.navigate(site.route("/app", IN_PLACE))
+    page.act("fill", label="Note", text="rent")
+    page.act("fill", label="Note", text="rent, June")
+    site.end_sessions()
+    with pytest.raises(cloakctl.SessionExpired):
+        page.act("click", role="button", name="Save")
+        page.wait(text="Saved", timeout=2)  # On a busy machine the click may return before the answer.
+    assert len(site.hits("/api")) == 1
+
+
+def test_a_step_that_used_up_its_timeout_is_repeated_with_a_new_one(site, client, tmp_path):
+    site.route("/file", lambda request: ATTACHMENT if site._knows(request) else redirect("/signin"))
+    files = site.route("/files", "<a href=/file>Invoice</a>")
+    client.wf_save("note", code=DOWNLOAD)
+    site.end_sessions()
+    run = client.wf_run("note", profile="shared", set=[f"url={files}", f"folder={tmp_path}"])
+    assert (run["ok"], run.get("signedInAgain"), run.get("outputs")) == (True, True, {"name": "june.csv"}), run
+
+
+def test_a_tab_that_comes_back_from_a_crash_returns_to_its_page(page, site):
+    page.navigate(site.note_url)
+    site.end_sessions()
+    status = page.status()
+    kill(status["pid"], status["browserPid"])
+    read = page.read()
+    assert (read["url"], read.get("signedInAgain"), read.get("restarted")) == (site.note_url, True, True), read
+
+
+def test_a_sign_in_for_one_tab_does_not_stop_a_run_in_another(page, serve, store, client, shared_home):
+    site = serve(PER_TAB)
+    store(page, site)
+    page.login(url=f"{site.origin}/spa", auto=True)
+    client.wf_save("note", code=BESIDE_ANOTHER_TAB)
+    run = client.wf_run("note", profile="shared", set=[f"url={site.origin}/spa", f"home={shared_home}"])
+    assert (run["ok"], len(site.hits("/note"))) == (True, 1), run

@@ -205,6 +205,7 @@ class Element(ABC):
 class Tab(ABC):
     scope: ClassVar[Scope] = Scope.TAB
     id: str
+    restored_url: str | None = None  # The page that was loaded for this call, after a restart.
 
     @property
     @abstractmethod

@@ -139,7 +139,8 @@ async def fetch(
     if first:
         await go(tab, first)
     call.began_acting = request.method not in ("GET", "HEAD")
-    async with tab.fetch(request, from_page=bool(first) or "frame" in call.args) as response:
+    async with tab.fetch(request, from_page=bool(first) or "frame" in call.args) as answer:
+        response = await call.screen_response(address, answer) if call.screen_response else answer
         if out:
             taken = await _saved(response, out, overwrite, max_file_bytes)
         else:
