@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
@@ -34,9 +34,6 @@ from registry.hints import Hint, did_you_mean
 from registry.home import NAME, Home
 from registry.profiles import Profile
 from registry.requests import RequestRecord
-
-if TYPE_CHECKING:
-    from cloakctl.contract.browser.http import HttpResponse
 
 AUTO_WAIT_SECONDS = 5.0
 _OPTIONAL_SECONDS = 2.0
@@ -70,8 +67,8 @@ class Call:
         self.checkpoint_later = False  # A batch makes one for a whole run of scripts, before any of them is answered.
         # A verb that streams hands over each document as it has it. Interfaces that cannot stream leave this unset.
         self.emit: Callable[[Result], None] | None = None
-        # Given a URL and its response, it returns the response, or raises for one that must not be saved.
-        self.screen_response: Callable[[str, HttpResponse], Awaitable[HttpResponse]] | None = None
+        # Given a URL and its `HttpResponse`, it returns the response, or raises for one that must not be saved.
+        self.screen_response: Callable[[str, Any], Awaitable[Any]] | None = None
 
     @property
     def profile(self) -> Profile:

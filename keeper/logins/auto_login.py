@@ -164,7 +164,8 @@ class AutoLogin:
         """Someone who only looks at the page may see the form. With no plan, the profile may never have signed in."""
         verb, is_step, has_failed = self._call.verb, bool(self._call.step), isinstance(outcome, Exception)
         if not plan:
-            return has_failed and is_step and self._has_entry_for([expiry.url])
+            shown = [self._watcher.tab.url] if self._watcher else []  # The entry may be an identity provider's.
+            return has_failed and is_step and self._has_entry_for([expiry.url, *shown])
         return plan.auto or has_failed or is_step or verb.acts or verb.manages_tabs or verb.loads is not None
 
     async def _require_page_of_this_session(self) -> None:

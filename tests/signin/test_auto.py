@@ -287,3 +287,12 @@ def test_a_sign_in_for_one_tab_does_not_stop_a_run_in_another(page, serve, store
     client.wf_save("note", code=BESIDE_ANOTHER_TAB)
     run = client.wf_run("note", profile="shared", set=[f"url={site.origin}/spa", f"home={shared_home}"])
     assert (run["ok"], len(site.hits("/note"))) == (True, 1), run
+
+
+def test_an_entry_for_the_identity_provider_explains_a_failed_step(page, serve, store, client):
+    provider, app = (serve(f"<!-- page /signin username=email password=pw -->{FORM}") for _ in range(2))
+    store(page, provider)
+    url = app.route("/note", lambda request: redirect(f"{provider.origin}/signin"))
+    client.wf_save("note", code=ADD_NOTE)
+    run = client.wf_run("note", profile="shared", set=["note=rent", f"url={url}"])
+    assert (run["code"], run["remedy"][0]["args"]["url"]) == ("session_expired", url), run
