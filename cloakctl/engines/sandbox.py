@@ -10,9 +10,8 @@ from pathlib import Path
 _RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _CHROMES_HELPER = "/opt/google/chrome/chrome-sandbox"
 _OWN_HELPER = "/usr/local/sbin/chrome-devel-sandbox"
-_DENIED = re.compile(
-    r".*(No usable sandbox|SUID sandbox helper|setuid sandbox is not|Failed to move to new namespace).*"
-)
+_HELPER_DENIED = "Failed to move to new namespace"  # The setuid helper is there, and even it may not.
+_DENIED = re.compile(rf".*(No usable sandbox|SUID sandbox helper|setuid sandbox is not|{_HELPER_DENIED}).*")
 _INSTALLED_BUILD = re.compile(r"(?<=/engines/chromium/build-)[^/]+")
 
 
@@ -22,6 +21,12 @@ def denial_in(stderr: str) -> str | None:
 
 
 def remedy(binary: str, denial: str) -> str:
+    if _HELPER_DENIED in denial:
+        return (
+            "This container or chroot denies the browser the namespaces of its sandbox. Give a container a seccomp"
+            " profile that allows them. If it is itself the sandbox, set CHROMIUM_NO_SANDBOX=1 in cloakctl's image,"
+            " or elsewhere pass --browser-arg=--no-sandbox to `open`."
+        )
     program = Path(os.path.realpath(binary))
     steps = ["This system denies the browser its sandbox."]
     if "AppArmor" in denial or _is_restricted():

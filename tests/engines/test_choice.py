@@ -188,3 +188,11 @@ def test_camoufox_names_what_it_lacks(cli, tmp_path):
         assert "-m pip install 'camoufox[geoip]'" in cli.fails("engine_missing", *opening, binary, "--geoip")["hint"]
     Path(binary).write_text("#!/bin/sh\necho no libgtk >&2; exit 3\n")
     assert "no libgtk" in cli.fails("launch_failed", *opening, binary)["error"]
+
+
+def test_doctor_tells_a_container_that_denies_namespaces_from_a_missing_helper(cli, tmp_path):
+    said = "Failed to move to new namespace: PID namespaces supported, but failed: errno = Operation not permitted"
+    (browser := tmp_path / "chromium").write_text(f'#!/bin/sh\n[ "$1" = --version ] || ! echo "{said}" >&2\n')
+    browser.chmod(0o755)
+    (problem,) = cli.ok("doctor", env={"CLOAKCTL_BROWSER": str(browser)})["problems"]
+    assert said in problem["problem"] and "seccomp" in problem["fix"] and "chromium-sandbox" not in problem["fix"]
