@@ -149,7 +149,7 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
         if "changes" in error.details:
             fence(error.details, tab.url)
         raise
-    result = {"tab": tab.id, **tab.take_news(), **call.secrets.redact(result), **notice}
+    result = {"tab": tab.id, **tab.take_events(), **call.secrets.redact(result), **notice}
     fence(result, str(result.get("url") or tab.url), {"changes", *call.verb.page_text})
     return result
 

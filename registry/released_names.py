@@ -152,7 +152,11 @@ MOVED_NAMES = {
     "cloakctl.core.call": {"PATIENCE_SECONDS": "cloakctl.contract.call:AUTO_WAIT_SECONDS"},
     "cloakctl.core.one_shot": {"Visit": "cloakctl.contract.one_shot:OneShotOptions"},
     "cloakctl.core.variables": {"read_variables": "cloakctl.contract.call:Call.read_variables"},
-    "cloakctl.driver.page": {"Happened": "cloakctl.contract.browser.page:ActionOutcome"},
+    "cloakctl.driver.page": {
+        "Happened": "cloakctl.contract.browser.page:ActionOutcome",
+        "Arrival": "cloakctl.contract.browser.page:NavigationResult",
+        "Outline": "cloakctl.contract.browser.page:AriaSnapshot",
+    },
     "cloakctl.driver.sharing": {"Errand": "cloakctl.contract.browser.sharing:HandoffRequest"},
     "cloakctl.fleet.broker": {"Host": "cloakctl.workflows.fleet.broker:WorkerHost"},
     "cloakctl.fleet.coordinator": {"Sent": "cloakctl.workflows.fleet.coordinator:QueuedRow"},

@@ -31,7 +31,7 @@ def dispatch(request: Request, home: Home, emit: Callable[[Result], None] | None
 
 def nested(call: Call, verb: str, /, **args: Any) -> Result:
     """Run another verb for the same caller, under the same gates and what is left of the deadline."""
-    return dispatch(Request(verb, {"timeout": max(call.remaining(), 0.001), **args}, call.caller), call.home)
+    return dispatch(Request(verb, {"timeout": max(round(call.remaining(), 3), 0.001), **args}, call.caller), call.home)
 
 
 def _with_url_form(request: Request) -> Request:

@@ -64,13 +64,13 @@ def run_once(call: Call, inner: Verb, dispatch: Callable[[Request, Home], Result
         args = _given(call, [param for param in inner.params.values() if param.name not in ("profile", "request_id")])
         if inner.loads:
             return _without_place(run(inner.name, **{"timeout": None, **args}, url=page), visit)
-        arrival = run("navigate", url=page)
+        navigation = run("navigate", url=page)
         if visit.wait_selector:
             run("wait", selector=visit.wait_selector, timeout=call.args.get("timeout"))
-        saved = arrival.get("download", {})
+        saved = navigation.get("download", {})
         if inner.file_form and "path" in saved and may_be_file(saved["name"]):  # It was saved, and not shown.
             args.setdefault("file", saved["path"])
-        kept: Result = {key: arrival[key] for key in ("status", "httpRecovery") if key in arrival}
+        kept: Result = {key: navigation[key] for key in ("status", "httpRecovery") if key in navigation}
         return _without_place({**kept, **run(inner.name, **{"timeout": None, **args})}, visit)
 
 

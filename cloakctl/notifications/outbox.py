@@ -38,7 +38,7 @@ def notify(home: Home, *messages: Message, topic: str = "") -> None:
         with contextlib.suppress(CloakError, OSError):  # `doctor` reports a damaged channel.
             with channels.editing(name) as channel:
                 message = next((each for each in messages if each.event in channel.on), None)
-                if not message or not _is_news(channel, topic, message):
+                if not message or not _is_new(channel, topic, message):
                     continue
                 queued = Pending(os.urandom(6).hex(), message.event, message.title, message.body, time.time())
                 channel.pending = [*channel.pending, queued][-_MAX_PENDING:]
@@ -53,7 +53,7 @@ def forget_topic(home: Home, topic: str) -> None:
             channel.told = [each for each in channel.told if not each.startswith(f"{topic} ")]
 
 
-def _is_news(channel: Channel, topic: str, message: Message) -> bool:
+def _is_new(channel: Channel, topic: str, message: Message) -> bool:
     if message.cause is None:
         return True
     prefix = f"{topic} {message.kind or message.cause} "

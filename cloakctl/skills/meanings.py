@@ -56,7 +56,7 @@ async def recall_targets(call: Call, tab: Tab) -> tuple[dict[str, Any], list[Res
     args = {key: value for key, value in call.args.items() if key != "meaning"}
     healed = []
     for key, meaning in meanings_in(call.verb, call.args).items():
-        element, how = await tab.recall(meaning)
+        element, how = await tab.find_recorded(meaning)
         args[key] = element.ref
         if how["changed"]:
             was, now = f"{meaning['role']} {meaning['name']!r}", f"{element.role} {element.name!r}"

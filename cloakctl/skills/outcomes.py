@@ -187,7 +187,7 @@ async def _checked(
     ended, has_lingered = time.monotonic(), False
     while True:
         if expect.get("popup") or expect.get("download"):
-            result |= tab.take_news() if result.keys().isdisjoint(("newTab", "download")) else {}
+            result |= tab.take_events() if result.keys().isdisjoint(("newTab", "download")) else {}
         looked = time.monotonic()  # A look waits for a page that is on its way, and may be out of date by then.
         got = await watch.look(remember=bool(wanted), read="text" in expect or bool(expect.get("shows")))
         own = [write for write in got.writes or () if any(map(write.goes_to, awaited))]

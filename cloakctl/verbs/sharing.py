@@ -151,9 +151,9 @@ def handoff(
 
     Meanwhile, verbs that change anything fail with `paused`, unless they come from the CLOAKCTL_OWNER that began it.
     """
-    errand = {"note": note, "until_text": until_text, "until_url": until_url, "ttl": ttl, "tab": tab}
-    errand |= {"public_url": public_url, "port": port}
-    if done and (wait or any(errand.values())):
+    request = {"note": note, "until_text": until_text, "until_url": until_url, "ttl": ttl, "tab": tab}
+    request |= {"public_url": public_url, "port": port}
+    if done and (wait or any(request.values())):
         raise Usage(
             "--done goes alone.",
             Hint("Run ", command("handoff", profile=profile).with_flags(done=True), "."),
@@ -168,7 +168,7 @@ def handoff(
         state = nested(call, "keeper handoff", profile=profile, step=step, view_only=watch or None, **args)
         return cast(HandedOff, {"profile": profile, **state})
 
-    state = ask("finish") if done else ask("collect" if wait else "begin", **errand)
+    state = ask("finish") if done else ask("collect" if wait else "begin", **request)
     if wait and state["active"] and call.emit:
         call.emit({"progress": _invitation(state)})
     while wait and state["active"]:

@@ -24,7 +24,7 @@ class TabState(ABC):
         self.id = tab_id
         self.refs = refs
         self.network_error_for = network_error_for
-        self.last_outline: list[str] | None = None
+        self.last_snapshot: list[str] | None = None
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
         self.after_dialog: Callable[[], Awaitable[None]] | None = None  # The rest of an input that a dialog cut short.
         self._frames: dict[str | None, str] = {}  # The frame that each owner has selected.
@@ -96,7 +96,7 @@ class TabContext:
     def require(self, ability: str) -> None:
         self.page.require(ability)
 
-    def take_news(self) -> ActionOutcome:
+    def take_events(self) -> ActionOutcome:
         events: ActionOutcome = {}
         page = self.page
         while page.popups and "newTab" not in events:

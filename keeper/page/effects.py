@@ -33,7 +33,7 @@ async def perform(
 
     def summary() -> ActionOutcome:
         navigated = page.main.committed_at > since or page.main.url != url_before
-        return {"url": page.main.url, "navigated": navigated, **tab.take_news(), **outcome}
+        return {"url": page.main.url, "navigated": navigated, **tab.take_events(), **outcome}
 
     try:
         tab.call.is_sending_input = True

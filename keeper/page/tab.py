@@ -11,7 +11,7 @@ from cloakctl.contract.browser.http import HttpRequest, HttpResponse
 from cloakctl.contract.browser.page import (
     ActionOutcome,
     AnyFeature,
-    Arrival,
+    AriaSnapshot,
     Box,
     Button,
     ContentForm,
@@ -19,7 +19,7 @@ from cloakctl.contract.browser.page import (
     Element,
     FrameInfo,
     LoadState,
-    Outline,
+    NavigationResult,
     PageAlerts,
     Tab,
 )
@@ -64,8 +64,8 @@ class PageTab(TabContext, Tab):
     def status(self) -> int | None:
         return self.page.main.status
 
-    def swap_outline(self, lines: list[str]) -> list[str] | None:
-        before, self.state.last_outline = self.state.last_outline, lines
+    def swap_snapshot(self, lines: list[str]) -> list[str] | None:
+        before, self.state.last_snapshot = self.state.last_snapshot, lines
         return before
 
     def feature(self, kind: type[AnyFeature]) -> AnyFeature:
@@ -74,7 +74,7 @@ class PageTab(TabContext, Tab):
     def take_restart_notice(self) -> dict[str, Any]:
         return self.state.take_restart_notice()
 
-    async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> Arrival:
+    async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> NavigationResult:
         main, since = self.page.main, next_seq()
         if isinstance(to, str):
             self.call.secrets.add(password_in(to))  # The page's requests repeat it.
@@ -91,7 +91,7 @@ class PageTab(TabContext, Tab):
             if not await self.page.until(lambda: self.page.downloads or main.committed_at > since, 0.5):
                 raise Network("The server sent no page, so the tab stays where it was.", "Check the URL.", url=to)
             await self.page.until(lambda: all(item.state != "inProgress" for item in self.page.downloads), 3)
-        return Arrival(main.url, main.status, main.retry_after, loading.notice_for(main))
+        return NavigationResult(main.url, main.status, main.retry_after, loading.notice_for(main))
 
     def reached(self, state: LoadState) -> bool:
         frame = self.frame
@@ -115,7 +115,7 @@ class PageTab(TabContext, Tab):
     def fetch(self, request: HttpRequest, *, from_page: bool) -> contextlib.AbstractAsyncContextManager[HttpResponse]:
         return fetching.fetch(self, request, from_page)
 
-    async def outline(
+    async def aria_snapshot(
         self,
         scope: Target | None = None,
         *,
@@ -124,7 +124,7 @@ class PageTab(TabContext, Tab):
         depth: int | None = None,
         boxes: bool = False,
         enough_bytes: int = 0,
-    ) -> Outline:
+    ) -> AriaSnapshot:
         if boxes:
             self.page.require("layout")
 
@@ -143,7 +143,7 @@ class PageTab(TabContext, Tab):
             element = await self.resolve(scope) if scope else None
             lines, cut = await SnapshotBuilder(self).lines(self.frame, element, values, boxes=boxes), False
         texts = shown(lines)
-        return Outline(texts, len(lines) - len(texts), cut)
+        return AriaSnapshot(texts, len(lines) - len(texts), cut)
 
     async def content(self, form: ContentForm, scope: Target | None = None) -> Any:
         if not scope:
@@ -170,7 +170,7 @@ class PageTab(TabContext, Tab):
         self.acted_in = element.world.frame
         return element
 
-    async def recall(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
+    async def find_recorded(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
         return await locator.find_recorded(self, meaning)
 
     async def alerts(self, colours: bool) -> PageAlerts:
@@ -183,7 +183,7 @@ class PageTab(TabContext, Tab):
         return await forms.element(self, frame, control)
 
     async def marks(self, show: bool) -> None:
-        lines = "\n".join((await self.outline(interactive=True)).lines) if show else ""
+        lines = "\n".join((await self.aria_snapshot(interactive=True)).lines) if show else ""
         for world, refs in self.refs.by_world().items():
             with contextlib.suppress(DocumentGone):
                 await world.call("drawMarks", [pair for pair in refs.items() if f"[ref={pair[1]}]" in lines])

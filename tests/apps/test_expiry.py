@@ -7,6 +7,7 @@ import orjson
 import pytest
 
 import cloakctl
+from tests.support.marks import needs_apps
 
 # One row has the server's sessions deleted just before it begins.
 ADD_OR_END = """
@@ -57,7 +58,7 @@ def add_publishers(home, django_admin, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.skipif("not config.getoption('--apps')", reason="needs --apps")
+@needs_apps
 @pytest.mark.timeout(600)
 def test_each_of_fifty_rows_is_done_exactly_once(add_publishers):
     rows = add_publishers(50, end_at="Press 25")

@@ -9,7 +9,7 @@ import pyotp
 import pytest
 
 import cloakctl
-from tests.support.sign_in_site import SLOW
+from tests.support.marks import needs_apps
 from tests.support.waiting import until
 
 
@@ -60,7 +60,9 @@ def test_allauth_with_a_time_based_code(work, store, allauth, request):
     assert cookie["expires"] > time.time() + 86400  # "Remember me" was ticked.
 
 
-@pytest.mark.parametrize("passwordless", [True, pytest.param(False, marks=SLOW)], ids=["passwordless", "second factor"])
+@pytest.mark.parametrize(
+    "passwordless", [True, pytest.param(False, marks=needs_apps)], ids=["passwordless", "second factor"]
+)
 def test_allauth_with_a_passkey(work, store, allauth, passwordless):
     store(allauth)
     work.passkeys("enable")

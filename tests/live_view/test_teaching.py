@@ -9,6 +9,7 @@ import cloakctl
 from tests.support import apps
 from tests.support.apps.tasks import AddBook
 from tests.support.guests import Raw
+from tests.support.marks import needs_apps
 from tests.support.site import redirect
 from tests.support.waiting import until
 
@@ -116,7 +117,7 @@ def test_each_kind_of_input_becomes_one_step(work, teacher, cli, home, site, tmp
     assert (by_hand, replayed) == (typed | {"secret": "Tr0ub4dor-pasted"}, typed | {"secret": "another"})
 
 
-@pytest.mark.skipif("not config.getoption('--apps')", reason="needs --apps")
+@needs_apps
 @pytest.mark.timeout(900)
 def test_a_book_is_added_by_hand_in_djangos_admin_and_then_twenty_from_a_sheet(work, teacher, cli, home, tmp_path):
     client, person = cloakctl.Client(home=home), teacher

@@ -2,14 +2,15 @@
 
 import pytest
 
-from tests.support.sign_in_site import FORMS, PASSWORD, SLOW
+from tests.support.marks import needs_apps
+from tests.support.sign_in_site import FORMS, PASSWORD
 
 EVERY_RUN = ("03", "04", "07", "09", "10", "13", "28")
 
 
 def cases():
     for path in sorted(FORMS.glob("*.html")):
-        yield pytest.param(path.name, marks=() if path.name.startswith(EVERY_RUN) else SLOW)
+        yield pytest.param(path.name, marks=() if path.name.startswith(EVERY_RUN) else needs_apps)
 
 
 @pytest.mark.parametrize("name", list(cases()))

@@ -8,7 +8,8 @@ import pytest
 import cloakctl
 from tests.apps.steps import kill_everything
 from tests.support.engines import build_named
-from tests.support.sign_in_site import PASSWORD, SLOW
+from tests.support.marks import needs_apps
+from tests.support.sign_in_site import PASSWORD
 from tests.support.site import Response
 from tests.support.waiting import until
 
@@ -62,7 +63,7 @@ def test_callers_at_the_same_time_cause_one_sign_in(profile, serve, store):
     assert len(site.sent["password"]) == len(site.sent["code"]) == 1
 
 
-@pytest.mark.parametrize("name", [PLAIN, *(pytest.param(name, marks=SLOW) for name in OTHER_REFUSALS)])
+@pytest.mark.parametrize("name", [PLAIN, *(pytest.param(name, marks=needs_apps) for name in OTHER_REFUSALS)])
 def test_a_refused_password_is_sent_once_until_it_is_changed(profile, serve, store, name):
     site = serve(name)
     entry = store(profile, site, "not the password")
@@ -99,7 +100,7 @@ def test_a_password_whose_answer_a_crash_hid_is_not_sent_again(work, serve, stor
     assert work.login(url=site.url)["signedIn"]
 
 
-@SLOW
+@needs_apps
 def test_a_caller_that_gives_up_does_not_cost_the_password(profile, serve, store):
     site = serve(PLAIN)
     store(profile, site)
@@ -112,7 +113,7 @@ def test_a_caller_that_gives_up_does_not_cost_the_password(profile, serve, store
     assert site.sent["password"] == [PASSWORD]
 
 
-@SLOW
+@needs_apps
 def test_a_site_that_is_down_blocks_no_password_but_gets_three_tries(profile, serve, store):
     site = serve(PLAIN)
     entry = store(profile, site)
@@ -162,7 +163,7 @@ def test_a_form_that_is_not_its_own_to_answer_is_left_to_a_person(profile, serve
     assert site.typed == [] and site.sent["password"] == []
 
 
-@SLOW
+@needs_apps
 def test_an_approval_on_a_phone_needs_a_person_and_blocks_no_password(profile, serve, store):
     site = serve(
         LOGIN.replace("=p -->", "=p next=/wait -->") + "<!-- page /wait --><h1>Approve the request on your phone</h1>"
@@ -182,7 +183,7 @@ def test_a_sites_password_does_not_go_to_the_origin_that_it_redirects_to(profile
     assert site.typed == []
 
 
-@SLOW
+@needs_apps
 def test_a_link_that_leads_to_no_form_is_followed_by_the_next(profile, serve, store):
     start = "<!-- page /start --><a href=/faq/login>Login FAQ</a> <a href=/login>Members</a>"
     site = serve(f"{start}<!-- page /faq/login --><h1>Questions</h1><a href=/>Home</a> <a href=/x>More</a>{LOGIN}")
@@ -207,7 +208,7 @@ def test_the_url_may_be_that_of_a_form_which_is_shown_to_everyone(profile, serve
     assert (result["signedIn"], result["url"]) == (True, site.url)
 
 
-@SLOW
+@needs_apps
 def test_an_expectation_that_never_holds_is_not_blamed_on_the_password(profile, serve, store):
     site = serve(PLAIN)
     store(profile, site)
@@ -216,7 +217,7 @@ def test_an_expectation_that_never_holds_is_not_blamed_on_the_password(profile, 
     assert [entry["rejected"] for entry in profile.vault("list")["entries"]] == [False]
 
 
-@SLOW
+@needs_apps
 def test_a_login_that_is_kept_for_each_tab_is_made_in_the_callers(page, serve, store):
     site = serve(f"""<!-- page /spa --><main id=app></main><script>
         const draw = () => app.innerHTML = sessionStorage.token ? '<h1>Inbox</h1><button>Sign out</button>'
@@ -261,7 +262,7 @@ def test_a_workflow_signs_in_under_the_same_rules(profile, shared_home, serve, s
 
 
 @pytest.mark.parametrize("label", ["firefox", "lightpanda"])
-@SLOW
+@needs_apps
 def test_other_engines_sign_in(label, home, tmp_path, serve, store):
     work = build_named(label, tmp_path).open(home)
     site = serve("06-code-in-one-box-en.html")

@@ -18,13 +18,11 @@ from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pyotp
-import pytest
 
 from tests.support.site import Response, Site, redirect
 
 FORMS = Path(__file__).parents[1] / "signin/forms"
 USERNAME, PASSWORD = "ada@example.com", "Tr0ub4dor &3 é"
-SLOW = pytest.mark.skipif("not config.getoption('--apps')", reason="needs --apps")
 _HOME = "<title>Orders</title><h1>Orders</h1><p>3 open orders</p><a href=/logout>Sign out</a>"
 # It reports each input, encoded so as not to pass for the form. `post` is for pages that send theirs by script.
 _SCRIPT = """<script>

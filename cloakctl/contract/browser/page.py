@@ -84,7 +84,7 @@ class FrameInfo(TypedDict):
 
 
 @dataclass(frozen=True)
-class Arrival:
+class NavigationResult:
     url: str
     status: int | None
     retry_after: str | None = None
@@ -92,7 +92,7 @@ class Arrival:
 
 
 @dataclass(frozen=True)
-class Outline:
+class AriaSnapshot:
     lines: list[str]
     omitted: int = 0  # Lines left out by `depth` or `interactive`.
     cut: bool = False  # The page goes on, and was not read to its end.
@@ -202,9 +202,23 @@ class Element(ABC):
     async def highlight(self, label: str | None, seconds: float) -> None: ...
 
 
+# For verbs that were written against a release.
+_RENAMED = {
+    "outline": "aria_snapshot",
+    "swap_outline": "swap_snapshot",
+    "take_news": "take_events",
+    "recall": "find_recorded",
+}
+
+
 class Tab(ABC):
     scope: ClassVar[Scope] = Scope.TAB
     id: str
+
+    def __init_subclass__(cls) -> None:
+        for released, name in _RENAMED.items():
+            setattr(cls, released, getattr(cls, name))
+
     restored_url: str | None = None  # The page that was loaded for this call, after a restart.
 
     @property
@@ -217,7 +231,7 @@ class Tab(ABC):
         """The HTTP status of the document that it shows now."""
 
     @abstractmethod
-    def swap_outline(self, lines: list[str]) -> list[str] | None:
+    def swap_snapshot(self, lines: list[str]) -> list[str] | None:
         """Remember the whole snapshot that this caller has now seen, and return the one before."""
 
     @abstractmethod
@@ -242,11 +256,11 @@ class Tab(ABC):
         """`restarted` and `restartReason`, once after each restart."""
 
     @abstractmethod
-    def take_news(self) -> ActionOutcome:
+    def take_events(self) -> ActionOutcome:
         """Popups, downloads and answered dialogs that no result has mentioned yet."""
 
     @abstractmethod
-    async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> Arrival:
+    async def navigate(self, to: str | int, wait_until: LoadState | None = None) -> NavigationResult:
         """To a URL, or through history: -1 is back, 0 reloads and 1 is forward."""
 
     @abstractmethod
@@ -280,7 +294,7 @@ class Tab(ABC):
         """`from_page` sends it as this page even if the URL is another origin's."""
 
     @abstractmethod
-    async def outline(
+    async def aria_snapshot(
         self,
         scope: Target | None = None,
         *,
@@ -289,7 +303,7 @@ class Tab(ABC):
         depth: int | None = None,
         boxes: bool = False,
         enough_bytes: int = 0,
-    ) -> Outline:
+    ) -> AriaSnapshot:
         """With `enough_bytes`, a very large page is read only until there are more than that."""
 
     @abstractmethod
@@ -321,7 +335,7 @@ class Tab(ABC):
         """The one match, waiting for it to appear."""
 
     @abstractmethod
-    async def recall(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
+    async def find_recorded(self, meaning: dict[str, Any]) -> tuple[Element, dict[str, Any]]:
         """The element that surely has a recorded meaning, with what `changed` about it and what it was known `by`."""
 
     @abstractmethod

@@ -63,7 +63,7 @@ class Handoffs(Feature):
         """End a handoff that is on standby, unless someone has it open."""
 
     @abstractmethod
-    async def begin(self, call: Call, errand: HandoffRequest, *, or_collect: bool) -> dict[str, Any]:
+    async def begin(self, call: Call, request: HandoffRequest, *, or_collect: bool) -> dict[str, Any]:
         """Or join the one under way. `or_collect` returns one that has just ended unseen, instead of starting anew."""
 
     @abstractmethod

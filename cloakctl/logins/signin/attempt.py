@@ -197,7 +197,7 @@ class SignInAttempt:
     async def _step(self, tab: Tab, page: Page) -> Stuck | None:
         progress, obstacles = self._progress, self._obstacles
         form = self._question(page)
-        if self._last and (dialog := tab.take_news().get("dialog")):
+        if self._last and (dialog := tab.take_events().get("dialog")):
             self._last.dialogs.append(dialog["message"])
         if self._last and (self._last.is_pending or (form and self._last.is_repeated_by(form))):
             error = obstacles.dead_end("The site did not move on from its sign-in form.", page)
@@ -302,7 +302,7 @@ class SignInAttempt:
             ):
                 break
             await tab.changed(POLL_SECONDS)
-            outcome = tab.take_news()
+            outcome = tab.take_events()
         return None
 
     async def _by_workflow(self, run_workflow: WorkflowRunner) -> None:

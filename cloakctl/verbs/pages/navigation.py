@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from cloakctl.contract.browser.instruments import url_matches
 from cloakctl.contract.browser.keeper import Keeper
-from cloakctl.contract.browser.page import Arrival, Dialog, DownloadInfo, LoadState, ScriptSyntaxError, Tab
+from cloakctl.contract.browser.page import Dialog, DownloadInfo, LoadState, NavigationResult, ScriptSyntaxError, Tab
 from cloakctl.contract.browser.target import Target
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Effect, verb
@@ -42,19 +42,19 @@ def checked_url(keeper: Keeper, text: str) -> str:
 
 async def go(tab: Tab, to: str | int, wait_until: LoadState | None = None) -> Navigated:
     try:
-        arrival = await tab.navigate(to, wait_until)
+        navigation = await tab.navigate(to, wait_until)
     except DialogOpen as error:
         return {"url": tab.url, "title": await tab.title(), "status": None, "dialog": error.details["dialog"]}
-    result: Navigated = {"url": arrival.url, "title": await tab.title(), "status": arrival.status}
-    if recovery := _recovery(arrival):
+    result: Navigated = {"url": navigation.url, "title": await tab.title(), "status": navigation.status}
+    if recovery := _recovery(navigation):
         result["httpRecovery"] = recovery
-    if arrival.notice:
-        result["notice"] = arrival.notice
+    if navigation.notice:
+        result["notice"] = navigation.notice
     return result
 
 
-def _recovery(arrival: Arrival) -> dict[str, Any] | None:
-    status = arrival.status or 0
+def _recovery(navigation: NavigationResult) -> dict[str, Any] | None:
+    status = navigation.status or 0
     if status == 401:
         kind, hint = (
             "unauthorized",
@@ -68,7 +68,7 @@ def _recovery(arrival: Arrival) -> dict[str, Any] | None:
         kind, hint = "server_error", "The site is in trouble. Wait, then use --reload."
     else:
         return None
-    return {"status": status, "kind": kind, "hint": hint, "retryAfter": arrival.retry_after}
+    return {"status": status, "kind": kind, "hint": hint, "retryAfter": navigation.retry_after}
 
 
 @verb(

@@ -63,11 +63,11 @@ async def snapshot(
     """Show the page as an outline, with a ref on everything that can be acted on."""
     scope = None if selector is None else Target.parse(selector)
     enough = budget.max_bytes and budget.offset + budget.max_bytes
-    seen = await tab.outline(
+    seen = await tab.aria_snapshot(
         scope, interactive=interactive, values=not no_values, depth=depth, boxes=boxes, enough_bytes=enough
     )
     is_plain = not (scope or seen.omitted or interactive or no_values or boxes)
-    plain = seen if is_plain else await tab.outline(enough_bytes=enough)
+    plain = seen if is_plain else await tab.aria_snapshot(enough_bytes=enough)
     whole = [*plain.lines, _UNREAD] if plain.cut else plain.lines
     text = (
         await tab.content("text" if no_values else "textWithValues", scope) if mode == "text" else "\n".join(seen.lines)
@@ -80,7 +80,7 @@ async def snapshot(
         "title": await tab.title(),
         "snapshot": page,
         "refs": page.count(" [ref=e") if mode == "ax" else 0,
-        "changedSinceLast": tab.swap_outline(whole) != whole,
+        "changedSinceLast": tab.swap_snapshot(whole) != whole,
         **paging,
     }
     if seen.omitted and mode == "ax":
@@ -91,15 +91,15 @@ async def snapshot(
 @verb("diff", Effect.READS, recorded=False)
 async def diff(call: Call, tab: Tab, *, budget: Budget) -> Diff:
     """Show the lines that came (+), left (-) or moved (~) since the last snapshot or diff."""
-    lines = (await tab.outline()).lines
-    before = tab.swap_outline(lines)
+    lines = (await tab.aria_snapshot()).lines
+    before = tab.swap_snapshot(lines)
     if before and before[-1] == _UNREAD:
         changes = [*line_changes(before[:-1], lines[: len(before) - 1]), _UNREAD]
     else:
         changes = line_changes(before or [], lines)
     page, paging = budget.cut(call.secrets.redact("\n".join(changes)))
     if paging["truncated"]:  # The next page must be of the same comparison.
-        tab.swap_outline(before or [])
+        tab.swap_snapshot(before or [])
     return cast(Diff, {"url": tab.url, "changes": page, "changeCount": len(changes) - (_UNREAD in changes), **paging})
 
 
@@ -117,7 +117,7 @@ async def grep(
 
     from cloakctl.subprocesses.run import in_worker
 
-    text = "\n".join((await tab.outline()).lines) if over == "ax" else await tab.content("textWithValues")
+    text = "\n".join((await tab.aria_snapshot()).lines) if over == "ax" else await tab.content("textWithValues")
     lines = call.secrets.redact(text).splitlines()
     try:
         found = await asyncio.wait_for(in_worker("grep", pattern=pattern, lines=lines), _PATTERN_SECONDS)

@@ -56,7 +56,7 @@ class PersonStep:
     async def _run(self, args: Result) -> Result:
         self.args, self._is_ready, since = args, True, next_seq()
         if self._tab:
-            self._tab.take_news()  # What came before is not this step's doing.
+            self._tab.take_events()  # What came before is not this step's doing.
             self._tab.begin_input()
         self._changed.fire()
         await self._changed.until(lambda: self._is_sent)
@@ -80,7 +80,7 @@ class PersonStep:
         finally:
             settling.cancel()
         status = {"status": main.status} if main.committed_at > since and main.status else {}
-        return {"url": main.url, **status, **({"dialog": page.dialog} if page.dialog else {}), **tab.take_news()}
+        return {"url": main.url, **status, **({"dialog": page.dialog} if page.dialog else {}), **tab.take_events()}
 
     def sent(self) -> None:
         self._is_sent = True
