@@ -21,6 +21,8 @@ _DIGITS = re.compile(rb"\d+")
 _COMPARED_BYTES = 2000
 _REMEMBERED = 500
 
+_Key = tuple[str, str, bytes]  # The method, the origin, and the URL and body without their counters.
+
 
 @dataclass(eq=False)
 class Cause:
@@ -74,7 +76,7 @@ class Causes:
         self.running: list[Cause] = []
         self._tabs = tabs
         self._latest: weakref.WeakKeyDictionary[Page, Cause] = weakref.WeakKeyDictionary()
-        self._unprompted: dict[tuple[str, bytes], None] = {}  # What pages have sent before any input.
+        self._unprompted: weakref.WeakKeyDictionary[Page, tuple[int, set[_Key]]] = weakref.WeakKeyDictionary()
 
     def pages_of(self, cause: Cause) -> list[Page]:
         return self._tabs.pages_used_by(cause.call)
@@ -103,14 +105,24 @@ class Causes:
         earlier = [cause for page, cause in self._latest.items() if not page.ended and may_come_from(request, page)]
         acting = [cause for cause in self.running_for(request) if cause.call.began_acting]
         found = [self._step_after(cause) for cause in acting or earlier if self._explains(cause, request)]
-        key = request.method, _DIGITS.sub(b"", request.url.encode() + request.body()[0][:_COMPARED_BYTES])
+        origin = origin_of(request.url) or request.url
+        key = request.method, origin, _DIGITS.sub(b"", request.url.encode() + request.body()[0][:_COMPARED_BYTES])
         if not found:
-            self._unprompted[key] = None
-            if len(self._unprompted) > _REMEMBERED:
-                del self._unprompted[next(iter(self._unprompted))]
-        if key in self._unprompted and not request.is_document:
-            return [cause for cause in found if cause.is_running and cause.call.verb.loads is Loads.RESPONSE]
-        return found
+            for page in (entry.page for entry in self._tabs.entries.values() if entry.page):
+                if may_come_from(request, page) and len(seen := self._sent_unprompted(page)) < _REMEMBERED:
+                    seen.add(key)
+
+        def is_routine(cause: Cause) -> bool:
+            is_asked_for = request.is_document or (cause.is_running and cause.call.verb.loads is Loads.RESPONSE)
+            return not is_asked_for and any(key in self._sent_unprompted(page) for page in self.pages_of(cause))
+
+        return [cause for cause in found if not is_routine(cause)]
+
+    def _sent_unprompted(self, page: Page) -> set[_Key]:
+        """What its present document has sent with no call behind it."""
+        if page not in self._unprompted or self._unprompted[page][0] != page.main.committed_at:
+            self._unprompted[page] = page.main.committed_at, set()
+        return self._unprompted[page][1]
 
     def _step_after(self, cause: Cause) -> Cause:
         """A request that comes late for its step is its run's all the same."""

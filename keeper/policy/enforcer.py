@@ -78,7 +78,7 @@ class Enforcer(PolicyEnforcer, EgressFilter):
     # The egress proxy.
 
     def connection_check(self) -> Check:
-        """Chromium lets paused requests go when it drops our session, as it does while it shuts down.
+        """Chromium lets paused requests go when it drops our session, which it may do while the keeper lives.
 
         So the proxy passes on no byte until that session has answered a command that was sent after the byte came.
         """
@@ -98,6 +98,10 @@ class Enforcer(PolicyEnforcer, EgressFilter):
         known = self._sockets.get(url)
         if known and (known.admits_next_try or any(held.request is known for held in self._held.waiting)):
             socket, verdict = known, known.add_try()
+            for held in (held for held in self._held.waiting if held.request is known):
+                for cause in self._causes.of(known):
+                    cause.held += [held] * (held not in cause.held)
+            self._held.changed.fire()
         else:
             self._sockets[url] = socket = PausedSocket(url)
             if len(self._sockets) > _REMEMBERED:

@@ -5,6 +5,8 @@ import pytest
 from websockets.sync.server import serve
 
 import cloakctl
+from tests.conftest import checked_home
+from tests.support.certificates import Authority
 
 
 class Guarded:
@@ -32,18 +34,16 @@ class Guarded:
         return self.client.approvals_wait(approval["id"], timeout=30)
 
 
-def open_guarded(home, browser=None, **flags):
+def open_guarded(home, options=None, **flags):
     cloakctl.Client(home=home).profiles_create("work")
     made = Guarded(home, "work")
     made.set(**flags)
-    cloakctl.open("work", home=home, allow_localhost=True, browser=browser)
+    cloakctl.open("work", home=home, allow_localhost=True, **options or {})
     return made
 
 
 @pytest.fixture(scope="package")
 def guarded_home(tmp_path_factory):
-    from tests.conftest import checked_home
-
     with checked_home(tmp_path_factory.mktemp("guarded") / "home") as path:
         open_guarded(path, writes="ask")
         yield path
@@ -65,12 +65,12 @@ def guarded(guarded_home):
 
 @pytest.fixture
 def own(home):
-    """Opens a guarded profile that the test may kill."""
+    """Opens a guarded profile that the test may kill. `options` are those of `open`."""
     return lambda **flags: open_guarded(home, **flags)
 
 
 @pytest.fixture
-def sockets():
+def sockets(request, tmp_path):
     """An echoing WebSocket server, with the `paths` that were opened and the `messages` that came."""
 
     def echo(connection):
@@ -80,8 +80,10 @@ def sockets():
                 server.messages.append(message)
                 connection.send(message)
 
-    with serve(echo, "127.0.0.1", 0) as server:
+    is_secure = getattr(request, "param", "ws") == "wss"
+    context = Authority("test").server_context("localhost", tmp_path / "server.pem") if is_secure else None
+    with serve(echo, "127.0.0.1", 0, ssl=context) as server:
         server.paths, server.messages, server.port = [], [], server.socket.getsockname()[1]
-        server.url = f"ws://127.0.0.1:{server.port}"
+        server.url = f"{'wss' if is_secure else 'ws'}://127.0.0.1:{server.port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server

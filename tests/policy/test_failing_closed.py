@@ -1,5 +1,6 @@
 """Chromium lets paused requests go when its client leaves. However it ends, the site must receive none."""
 
+import contextlib
 import os
 import signal
 
@@ -8,8 +9,10 @@ import pytest
 
 import cloakctl
 from tests.support.processes import running, tree
+from tests.support.proxies import tinyproxy
 from tests.support.waiting import until
 
+SHELL = {"browser": "chromium-headless-shell"}
 PAGE = """<form method=post action=/w/form><button>Pay</button></form><script>
 fetch('/w/fetch', {method: 'POST', keepalive: true}); navigator.sendBeacon('/w/beacon'); new WebSocket('%s');
 onpagehide = () => navigator.sendBeacon('/w/unload')</script>"""
@@ -19,7 +22,7 @@ onpagehide = () => navigator.sendBeacon('/w/unload')</script>"""
     ("which", "how"), [("pid", signal.SIGKILL), ("browserPid", signal.SIGTERM), ("pid", signal.SIGTERM), (None, None)]
 )
 def test_held_requests_end_with_the_browser(own, site, sockets, which, how):
-    guarded = own(writes="ask")
+    guarded = own(writes="ask", options={} if how == signal.SIGKILL or which == "browserPid" else SHELL)
     work = guarded.profile
     work.navigate(site.page(PAGE % sockets.url))
     until(lambda: len(guarded.waiting()) == 3)
@@ -41,10 +44,30 @@ def test_held_requests_end_with_the_browser(own, site, sockets, which, how):
 
 
 def test_a_form_that_a_script_sends_has_a_screenshot(own, site):
-    guarded = own(writes="ask")
+    guarded = own(writes="ask", options=SHELL)
     guarded.profile.navigate(site.page("<form method=post>Hello</form>"))
     guarded.held(guarded.profile.exec, "new Promise(() => document.forms[0].submit())")
     until(lambda: guarded.waiting()[0]["screenshot"])
+
+
+@pytest.mark.parametrize("sockets", ["wss"], indirect=True)
+def test_it_holds_over_tls_and_behind_an_upstream_proxy(own, site, sockets, tmp_path):
+    with contextlib.closing(tinyproxy(tmp_path)) as proxy:
+        options = {**SHELL, "proxy": proxy.url(), "browser_arg": ["--ignore-certificate-errors"]}
+        guarded = own(writes="ask", options=options)
+        work, https = guarded.profile, sockets.url.replace("wss:", "https:")
+        work.navigate(site.page("<p>hello"))
+        assert work.exec(f"fetch('{https}', {{mode: 'no-cors'}}).then((r) => r.type)")["value"] == "opaque"
+        assert guarded.held(work.exec, f"fetch('{https}', {{mode: 'no-cors', method: 'POST'}})")["url"] == f"{https}/"
+        approval = guarded.held(
+            work.exec, f"new Promise((done) => new WebSocket('{sockets.url}/a').onopen = () => done(1))"
+        )
+        assert (approval["url"], sockets.paths) == (f"{sockets.url}/", [])
+        assert guarded.approve(approval)["value"] == 1 and until(lambda: sockets.paths) == ["/a"]
+        site.route("/save", "saved")
+        assert (
+            guarded.approve(guarded.held(work.fetch, f"{site.origin}/save", method="POST", data="a"))["body"] == "saved"
+        )
 
 
 def test_a_policy_covers_the_pages_that_were_open_before_it(work, site, sockets):
