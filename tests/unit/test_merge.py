@@ -72,6 +72,7 @@ def test_an_expired_cookie_is_not_restored(journal):
 @pytest.mark.parametrize(
     ("ours", "theirs", "kept"),
     [(TOMORROW, TOMORROW + 60, TOMORROW + 60), (TOMORROW + 60, TOMORROW, TOMORROW + 60), (-1, TOMORROW, -1)],
+    ids=["theirs", "ours", "session"],
 )
 def test_of_equal_values_the_later_expiry_wins_and_a_session_cookie_stays_one(journal, ours, theirs, kept):
     journal.note_jar([cookie("same", expires=ours)])
