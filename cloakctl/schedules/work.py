@@ -1,5 +1,6 @@
 """Running a job's workflow or skill, through the same verbs that a person would run."""
 
+from registry.hints import Hint, command
 import contextlib
 import itertools
 import os
@@ -26,7 +27,16 @@ def perform(run: Run, job: Job, secret_pairs: list[str], tab: str, began: dateti
     out = _out_path(job, job.out, began) if job.out else None
     if out and job.workflow and (job.inputs or out.suffix.lower() in SHEETS):
         with map_arguments(job, pairs, began, out.parent) as arguments:
-            return _with_cause(run("wf map", **arguments, out=str(out), overwrite=True))
+            outcome = _with_cause(run("wf map", **arguments, out=str(out), overwrite=True))
+        if job.inputs and outcome["remaining"] and "hint" in outcome:
+            resume = command("wf map", name=job.workflow).with_flags(profile=job.profile, inputs=arguments["inputs"])
+            outcome["hint"] = Hint(
+                outcome["hint"],
+                " The schedule's next run starts at the first row. To finish this one, add its --set values to ",
+                resume.with_flags(out=str(out), resume=True),
+                ".",
+            )
+        return outcome
     verb, name = ("skill run", job.skill) if job.skill else ("wf run", job.workflow)
     result = run(verb, name=name, profile=job.profile, tab=tab, set=pairs, timeout=job.timeout)
     if out and result["ok"]:
@@ -63,11 +73,12 @@ def _with_cause(mapped: Result) -> Result:
     """A map's result has only counts. The cause is that of its first failed row, or of one that needs a person."""
     rows = {key: mapped[key] for key in ("total", "succeeded", "failed", "remaining")}
     cause: Result = {} if mapped["ok"] or "code" not in mapped else mapped
+    unsent = 0
     with contextlib.suppress(OSError), open(mapped.get("record") or mapped["out"], "rb") as lines:
         for row in map(orjson.loads, lines if mapped["failed"] else ()):
-            if not row["ok"] and (not cause or row.get("code") in PERSON_CODES):
+            unsent += row.get("sent") is False
+            needs_person = row.get("code") in PERSON_CODES and cause.get("code") not in PERSON_CODES
+            if not row["ok"] and (not cause or needs_person):
                 cause = row
-            if cause.get("code") in PERSON_CODES:
-                break
     known: Result = {key: cause[key] for key in ("error", "code", "hint", "url") if key in cause}
-    return {**mapped, **known, "rows": rows, "sent": bool(mapped["succeeded"] or mapped["failed"])}
+    return {**mapped, **known, "rows": rows, "sent": mapped["succeeded"] + mapped["failed"] > unsent}

@@ -70,5 +70,7 @@ def test_a_map_that_meets_the_sign_in_page_sends_a_public_link_and_a_report(clos
     text = webhook.wait_for(1)[0]["message"]
     assert "0 of 2 succeeded" in text and "\nhttps://view.example.com/handoff/" in text and "ssh" not in text
     assert f"{shop.origin}/login" in [tab["url"] for tab in closed.work.tabs()["tabs"]]
+    (run,) = closed.runs("job")
+    assert run["sent"] is False and "`cloakctl wf map locked --profile work --inputs " in run["hint"]
     report = closed.cli.ok(*re.search(r"Report: cloakctl (.*)", text)[1].split())
     assert "Signed out." in Path(report["path"]).read_text()
