@@ -1,6 +1,5 @@
 """Running a job's workflow or skill, through the same verbs that a person would run."""
 
-from registry.hints import Hint, command
 import contextlib
 import itertools
 import os
@@ -15,6 +14,7 @@ from cloakctl.contract.declare import Result
 from cloakctl.schedules.job import Job, filled, has_placeholder
 from registry.errors import LoginRejected, NeedsPerson, SessionExpired
 from registry.files import write_json
+from registry.hints import Hint, command
 
 SHEETS = (".xlsx", ".csv", ".jsonl")
 PERSON_CODES = (NeedsPerson.code, SessionExpired.code, LoginRejected.code)
