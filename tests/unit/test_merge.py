@@ -137,8 +137,8 @@ def test_an_item_that_changed_too_often_to_remember_is_never_rolled_back(journal
 
 @pytest.mark.parametrize(
     ("keeper_died", "still_due", "kept_cookie", "kept_item"),
-    ids=["not flushed", "flushed", "newer", "never used"],
     [(NOW, False, "a", "a"), (NOW, True, "a", "b"), (LATER + 1, False, "b", "b"), (None, False, "b", "b")],
+    ids=["not flushed", "flushed", "newer", "never used"],
 )
 def test_a_value_used_before_wins_only_if_it_was_flushed_after_the_keeper_died(
     journal, keeper_died, still_due, kept_cookie, kept_item
