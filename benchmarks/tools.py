@@ -17,6 +17,10 @@ from tests.support.plain_browser import QUIET
 PEER_FLAGS = QUIET + ["--no-sandbox"] * (os.geteuid() == 0)
 
 
+def is_ref(target: str) -> bool:
+    return bool(re.fullmatch(r"(f\d+)?e\d+", target))
+
+
 class Tool(contextlib.AbstractContextManager, ABC):
     name: str
     command: list[str]
@@ -25,6 +29,7 @@ class Tool(contextlib.AbstractContextManager, ABC):
         self.folder = folder / self.name
         self.folder.mkdir()
         self.env = dict(os.environ)
+        self.printed: list[str] = []
         self.chromium = str(cloakctl.Client().doctor()["browserBinary"])
 
     def run(self, *argv: str, input: str = "") -> str:
@@ -32,6 +37,7 @@ class Tool(contextlib.AbstractContextManager, ABC):
             [*self.command, *argv], input=input, env=self.env, cwd=self.folder, capture_output=True, text=True
         )
         assert done.returncode == 0, (self.name, argv, done.stdout, done.stderr)
+        self.printed.append(done.stdout + done.stderr)
         return done.stdout
 
     def __exit__(self, *_: object) -> None:
@@ -40,8 +46,8 @@ class Tool(contextlib.AbstractContextManager, ABC):
     def close(self) -> None:
         self.run("close")
 
-    def snapshot(self) -> str:
-        return self.run("snapshot")
+    def snapshot(self, *flags: str) -> str:
+        return self.run("snapshot", *flags)
 
     def evaluate(self, code: str) -> str:
         return self.run("eval", code)
@@ -62,10 +68,10 @@ class Tool(contextlib.AbstractContextManager, ABC):
     def navigate(self, url: str) -> None: ...
 
     @abstractmethod
-    def fill(self, ref: str, text: str) -> None: ...
+    def fill(self, target: str, text: str) -> None: ...
 
     @abstractmethod
-    def click(self, ref: str) -> None: ...
+    def click(self, target: str) -> None: ...
 
 
 class Cloakctl(Tool):
@@ -87,14 +93,26 @@ class Cloakctl(Tool):
     def navigate(self, url: str) -> None:
         self.run("navigate", "bench", url)
 
-    def snapshot(self) -> str:
-        return self.run("snapshot", "bench", "--max-bytes", "0")
+    def snapshot(self, *flags: str) -> str:
+        return self.run("snapshot", "bench", "--max-bytes", "0", *flags)
 
-    def fill(self, ref: str, text: str) -> None:
-        self.run("act", "bench", "fill", "--ref", ref, "--text", text)
+    def _act(self, kind: str, target: str, *flags: str) -> None:
+        self.run("act", "bench", kind, "--ref" if is_ref(target) else "--selector", target, *flags)
 
-    def click(self, ref: str) -> None:
-        self.run("act", "bench", "click", "--ref", ref)
+    def fill(self, target: str, text: str) -> None:
+        self._act("fill", target, "--text", text)
+
+    def click(self, target: str) -> None:
+        self._act("click", target)
+
+    def dblclick(self, target: str) -> None:
+        self._act("dblclick", target)
+
+    def press(self, key: str) -> None:
+        self.run("act", "bench", "key", "--key", key)
+
+    def wait(self, selector: str) -> None:
+        self.run("wait", "bench", "--selector", selector)
 
     def evaluate(self, code: str) -> str:
         return self.run("exec", "bench", code)
@@ -127,11 +145,20 @@ class AgentBrowser(Tool):
     def pid(self) -> int:
         return int(next(self.folder.glob("*.pid")).read_text())
 
-    def fill(self, ref: str, text: str) -> None:
-        self.run("fill", f"@{ref}", text)
+    def fill(self, target: str, text: str) -> None:
+        self.run("fill", "@" * is_ref(target) + target, text)
 
-    def click(self, ref: str) -> None:
-        self.run("click", f"@{ref}")
+    def click(self, target: str) -> None:
+        self.run("click", "@" * is_ref(target) + target)
+
+    def dblclick(self, target: str) -> None:
+        self.run("dblclick", target)
+
+    def press(self, key: str) -> None:
+        self.run("press", key)
+
+    def wait(self, selector: str) -> None:
+        self.run("wait", selector)
 
     def batch(self, codes: list[str]) -> str:
         return self.run("batch", input=json.dumps([["eval", code] for code in codes]))
@@ -158,8 +185,8 @@ class PlaywrightCli(Tool):
     def navigate(self, url: str) -> None:
         self.run("goto", url)
 
-    def fill(self, ref: str, text: str) -> None:
-        self.run("fill", ref, text)
+    def fill(self, target: str, text: str) -> None:
+        self.run("fill", target, text)
 
-    def click(self, ref: str) -> None:
-        self.run("click", ref)
+    def click(self, target: str) -> None:
+        self.run("click", target)

@@ -97,6 +97,9 @@ def write_all(descriptor: int, data: bytes) -> None:
             rest = rest[os.write(descriptor, rest) :]
     except BrokenPipeError:
         return
+    except OSError as error:
+        problem = f"The command ran, but its output could not be written: {error.strerror}."
+        raise SystemExit(f"error: {problem}\nhelp: Send the output somewhere else.") from None
 
 
 patience = silence_limit  # Its released name.

@@ -79,14 +79,14 @@ class CallServer:
             kind, payload = await _read_frame(connection)
             their_version, _, payload = payload.partition(b"\0")
             if kind == wire.ARGV:
-                await self._serve_argv(connection, their_version.decode(), payload.decode().split("\0"))
+                await self._serve_argv(connection, their_version.decode(), payload)
             elif kind == wire.REQUEST:
                 await self._serve_request(connection, their_version.decode(), payload)
 
-    async def _serve_argv(self, connection: socket.socket, their_version: str, fields: list[str]) -> None:
-        cwd, tab, owner, *argv = fields
+    async def _serve_argv(self, connection: socket.socket, their_version: str, payload: bytes) -> None:
         call = None
-        with contextlib.suppress(CloakError):  # The caller's own parser will word the error.
+        with contextlib.suppress(CloakError, UnicodeDecodeError):  # The caller's own parser will word the error.
+            cwd, tab, owner, *argv = payload.decode().split("\0")
             parsed = parse(argv)
             # Only a full request says where the caller keeps the vault's key.
             if not parsed.needs_caller and not self._outdated(their_version) and self._vault.unlock():

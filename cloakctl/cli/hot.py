@@ -1,6 +1,7 @@
 """The CLI's entry. `VERB PROFILE …` goes straight to a live keeper, which parses it and formats the answer.
 
 Anything that the keeper declines takes the full path. Imports here are paid for by every call.
+cloakctl/bin/launcher.c does the same without Python, and comes here for all else.
 """
 
 import os
@@ -17,6 +18,8 @@ def main() -> None:
     argv = sys.argv[1:]
     failure: BaseException | None = None
     try:
+        if told := os.environ.pop("_CLOAKCTL_FAILURE", None):  # The native launcher has sent the call already.
+            raise KeyboardInterrupt if told == "interrupted" else wire.Unanswered(silent=told == "silent")
         _ask_keeper(argv)
     except wire.NotDelivered:
         pass
@@ -42,7 +45,7 @@ def run_in_full(argv: list[str], failure: BaseException | None) -> None:
 
 def _ask_keeper(argv: list[str]) -> None:
     """Exit if a keeper answers."""
-    env, words = os.environ, [word for word in argv if word not in ("--json", "--toon")]
+    env, words = os.environ, [word for word in argv if word not in ("--json", "--toon", "--verbose")]
     if len(words) < 2 or "/" in words[1] or words[0].startswith("-") or "CLOAKCTL_SERVER" in env:
         return
     home = os.path.abspath(os.path.expanduser(env.get("CLOAKCTL_HOME") or "~/.cloakctl"))
