@@ -6,6 +6,7 @@ python -m benchmarks.apps [commands] [APP ...]
 import argparse
 import contextlib
 import functools
+import re
 import statistics
 import tempfile
 import time
@@ -26,7 +27,8 @@ FILE_MENU = ".lm-MenuBar-item:first-child"
 def see(tool: Tool, text: str, selector: str, *, control: bool = True) -> None:
     """An agent goes on only once it has read `text`. It looks only if the last answer did not hold that."""
     if text not in tool.printed[-1]:
-        tool.wait(selector)
+        if not re.search(r"^(url:| ) http", tool.printed[-1], re.MULTILINE):  # Else it was told of a loaded page.
+            tool.wait(selector)
         shown = tool.snapshot("-i") if control else tool.snapshot()
         assert text in shown, (tool.name, text, shown)
 
@@ -143,16 +145,13 @@ class NodeRed(Django):
 
     def perform(self, tool: Tool, number: int) -> None:
         tool.snapshot("-i")
-        tool.dblclick("#red-ui-tab-f1 a")
-        see(tool, "Done", ".red-ui-tray[style*='right: 0'] #node-input-name")
-        tool.fill("#node-input-name", f"Plan {number}")
-        tool.click("#node-dialog-ok")
-        see(tool, f"Plan {number}", "body:not(:has(.red-ui-tray)) #red-ui-header-button-deploy:not(.disabled)")
+        tool.click("#red-ui-workspace .red-ui-tabs-add a")
+        see(tool, "Flow 1", "#red-ui-header-button-deploy:not(.disabled)")
         tool.click("#red-ui-header-button-deploy")
         see(tool, "Successfully deployed", ".red-ui-notification-success", control=False)
 
     def is_done(self, number: int) -> bool:
-        return [node["label"] for node in self.app.api("GET", "/flows")] == [f"Plan {number}"]
+        return [node["label"] for node in self.app.api("GET", "/flows")] == ["Inbox", "Flow 1"]
 
 
 TASKS = {"django_admin": Django, "gitea": Gitea, "jupyterlab": JupyterLab, "node_red": NodeRed}

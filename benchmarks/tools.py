@@ -105,9 +105,6 @@ class Cloakctl(Tool):
     def click(self, target: str) -> None:
         self._act("click", target)
 
-    def dblclick(self, target: str) -> None:
-        self._act("dblclick", target)
-
     def press(self, key: str) -> None:
         self.run("act", "bench", "key", "--key", key)
 
@@ -150,9 +147,6 @@ class AgentBrowser(Tool):
 
     def click(self, target: str) -> None:
         self.run("click", "@" * is_ref(target) + target)
-
-    def dblclick(self, target: str) -> None:
-        self.run("dblclick", target)
 
     def press(self, key: str) -> None:
         self.run("press", key)

@@ -96,6 +96,8 @@ class Verb:
     file_form: str | None = None  # The hidden verb that runs instead, where a file stands in place of the profile.
     page_text: tuple[str, ...] = ()  # Result keys that are fenced as untrusted.
     raw_text: str | None = None  # A result key that programs parse. It is fenced only on its way to a model.
+    verbose_keys: tuple[str, ...] = ()  # Result keys that the CLI's text shows only with --verbose, or a flag so named.
+    echo_keys: tuple[str, ...] = ()  # The same, while they are empty or repeat an argument.
     image: str | None = None  # The result key with a picture's path. MCP shows the picture.
     bulky: str | None = None  # A result key that MCP moves to a file when it is long.
 

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from cloakctl.contract.declare import Effect, Scope, Verb, group_params
 from cloakctl.contract.gates import Gate
-from cloakctl.contract.options import OpenOptions
 from cloakctl.contract.params import Arg, FileUse, Param
 
 SUFFIX = " URL"
@@ -29,6 +28,8 @@ class OneShotOptions:
 
 class OneShot(Verb):
     def __init__(self, inner: Verb) -> None:
+        from cloakctl.contract.options import OpenOptions  # Every command loads this module, and few need that.
+
         self.__dict__.update(inner.__dict__)
         self.name, self.aliases, self.supplied, self.groups = inner.name + SUFFIX, (), {"call": object}, {}
         self.effect = Effect.WRITES if inner.effect is Effect.READS else inner.effect

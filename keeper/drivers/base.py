@@ -87,10 +87,11 @@ class World(ABC):
         """Call one of the injected script's methods with JSON. Raises `DocumentGone`."""
 
     @abstractmethod
-    async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
+    async def sync_dom_info(self, listeners: bool, first: int = 0, max_age: float = 0) -> None:
         """Give the injected script what it cannot find: child frames' ids, closed shadow roots and click listeners.
 
-        With `first`, only the listeners of that many elements from the top are needed.
+        With `first`, only the listeners of that many elements from the top are needed. On a page with very many
+        listeners, what was found less than `max_age` seconds ago may stand, and only new elements are looked at.
         """
 
     async def storage_key(self) -> str | None:
@@ -218,6 +219,10 @@ class Input(ABC):
 
     @abstractmethod
     async def move(self, x: float, y: float) -> None: ...
+
+    async def move_to_press(self, x: float, y: float) -> None:
+        """A move that need not wait for a frame."""
+        await self.move(x, y)
 
     @abstractmethod
     async def button(self, button: Button, down: bool, count: int = 1) -> None: ...

@@ -16,6 +16,12 @@ def script(name: str) -> str:
     return (_FOLDER / name).read_text()
 
 
+@functools.cache
+def compact_script(name: str) -> str:
+    """Without indentation and comment lines, for a file that is sent with every call."""
+    return re.sub(r"(?m)^ *(?:(?://|/\*\*|\*).*\n)?", "", script(name))
+
+
 def literal(value: object) -> str:
     """JSON as JavaScript source, where a plain `__proto__` key would set the prototype."""
     return re.sub(r'(?<=[{,])"__proto__":', '["__proto__"]:', orjson.dumps(value).decode())

@@ -5,7 +5,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from cloakctl.contract.browser.page import ActionOutcome, Button, DownloadInfo
 from cloakctl.contract.call import Call
@@ -17,6 +17,14 @@ from keeper.page.refs import RefTable
 from registry.errors import CloakError, DialogOpen, NotFound, Usage
 
 
+class Baseline(NamedTuple):
+    """The page's lines when it was last read whole. They hold while its version stays the same."""
+
+    world: World
+    version: str
+    lines: list[str]
+
+
 class TabState(ABC):
     """What a tab keeps between calls. The abstract methods need to know the profile's other tabs."""
 
@@ -25,6 +33,7 @@ class TabState(ABC):
         self.refs = refs
         self.network_error_for = network_error_for
         self.last_snapshot: list[str] | None = None
+        self.baseline: Baseline | None = None
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
         self.after_dialog: Callable[[], Awaitable[None]] | None = None  # The rest of an input that a dialog cut short.
         self._frames: dict[str | None, str] = {}  # The frame that each owner has selected.
@@ -64,6 +73,8 @@ class TabContext:
         self.notices: list[str] = []
         self.verified = True
         self._auto_wait_until = time.monotonic() + call.time_left()
+        if call.mutates and not call.verb.acts:  # A script or an emulation can change what no version counts.
+            state.baseline = None
 
     def time_left(self) -> float:
         return self._auto_wait_until - time.monotonic()
@@ -152,7 +163,7 @@ class TabContext:
         frame: Frame | None = self.page.main
         while frame:
             world = await frame.world()
-            await world.sync_dom_info(listeners=False)
+            await world.sync_dom_info(listeners=False, max_age=math.inf)
             found = await world.call("focusedRef")
             if found and "id" in found:
                 self.acted_in = frame

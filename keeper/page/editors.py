@@ -6,6 +6,8 @@ from keeper.page.formatting import same_code, same_prose
 from keeper.page.input_ack import press
 from keeper.page.readback import FieldState, focus, input_ignored, note_detached, read_until, text_moved
 
+_BRACKET_CHARS = 2  # So few may be taken for a typed bracket.
+
 
 async def insert(element: ElementHandle, text: str) -> None:
     """In place of the selection."""
@@ -29,7 +31,9 @@ async def fill(element: ElementHandle, before: FieldState, text: str) -> str | N
         return same_code(state["value"], text) if is_code else _lines(state["value"]) == _lines(text)
 
     # Code editors indent and close brackets in what is typed. Rich ones drop blank lines from what is pasted.
-    ways = [False] if not text or not tab.can("clipboard") else [True, False] if is_code else [False, True]
+    # One line goes into a contenteditable as it is, which spares the clipboard.
+    pastes_first = is_code and ("\n" in text or len(text) <= _BRACKET_CHARS or not await element.query("isEditingHost"))
+    ways = [False] if not text or not tab.can("clipboard") else [pastes_first, not pastes_first]
     for pastes in ways:
         await _select_all(element, before)
         await (clipboard.paste(tab, text) if pastes else insert(element, text))

@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import Awaitable, Callable
 
 from cloakctl.contract.browser.page import ActionOutcome
 from cloakctl.contract.snapshot_diff import line_changes, without_echoes
 from cloakctl.contract.untrusted import clip
-from keeper.drivers.base import Page, next_seq
+from keeper.drivers.base import Page, World, next_seq
 from keeper.page import loading
 from keeper.page.context import TabContext
+from keeper.page.frames import in_frame
 from keeper.page.snapshot import SnapshotBuilder, TooManyElements
 from registry.compat import keep_released_names
 from registry.errors import CloakError, Crashed, DialogOpen, NotFound
@@ -27,7 +29,7 @@ async def perform(
 ) -> ActionOutcome:
     page = tab.page
     url_before = page.main.url
-    before = await _lines(tab) if compare else None
+    before = await _lines_before(tab) if compare else None
     outcome: ActionOutcome = {}
     since = next_seq()
 
@@ -79,15 +81,26 @@ async def _changes_so_far(tab: TabContext, before: list[str]) -> ActionOutcome:
     """For an action that failed. It never raises or overruns the deadline, which would hide the first error."""
     with contextlib.suppress(CloakError, TimeoutError):
         async with asyncio.timeout(tab.call.remaining() - _REPORT_SECONDS):
-            await (await tab.page.main.world()).call("waitForPaint")
+            await (await tab.page.main.world()).call("waitForEffects")
             if (after := await _lines(tab)) is not None:
                 return {"changes": "", **_changes(before, after)}
     return {}
 
 
+async def _lines_before(tab: TabContext) -> list[str] | None:
+    async def begin(world: World) -> tuple[World, str | None]:
+        return world, await world.call("beginAction")
+
+    now, baseline = await in_frame(tab.page.main, begin), tab.state.baseline
+    if baseline and (baseline.world, baseline.version) == now:
+        return baseline.lines
+    return await _lines(tab)
+
+
 async def _lines(tab: TabContext) -> list[str] | None:
     with contextlib.suppress(TooManyElements):
-        return [line.text for line in await SnapshotBuilder(tab).lines(tab.page.main, None, True, _COMPARED_ELEMENTS)]
+        lines = await SnapshotBuilder(tab, math.inf).lines(tab.page.main, None, True, _COMPARED_ELEMENTS)
+        return [line.text for line in lines]
     return None
 
 

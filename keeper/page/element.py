@@ -95,7 +95,8 @@ class ElementHandle:
 
     async def _move_onto(self, at: Point | None) -> Point:
         point = await self.clickable_point(at)
-        await self.page.input.move(*point)
+        mouse = self.page.input
+        await (mouse.move(*point) if self.world.frame.parent else mouse.move_to_press(*point))
         # The browser may route input by where a frame was before it scrolled; hovering proves that it has caught up.
         await self.query("startHitTargetCheck", self.world.frame.parent is not None)
         return point

@@ -7,7 +7,7 @@ import orjson
 
 from cloakctl.contract.browser.page import ScriptSyntaxError
 from keeper.drivers.base import DocumentGone, Frame
-from keeper.injected.scripts import literal, script
+from keeper.injected.scripts import compact_script, literal
 from keeper.page import loading
 from registry.errors import OutcomeUnknown, ScriptError, TooLarge
 
@@ -49,7 +49,7 @@ async def run_script(frame: Frame, source: str) -> None:
 
 def _runner(arg: Any, *, calls: bool = False, truthy: bool = False) -> str:
     options = literal({"arg": arg, "calls": calls, "truthy": truthy, "maxChars": MAX_VALUE_CHARS})
-    return f"(compile) => ({script('evaluate.js')})(compile, {script('as-json.js')}, {options})"
+    return f"(compile) => ({compact_script('evaluate.js')})(compile, {compact_script('as-json.js')}, {options})"
 
 
 def _navigated() -> OutcomeUnknown:

@@ -88,7 +88,7 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
         frame = acted_in if acted_in.id in page.frames else page.main
         with contextlib.suppress(DocumentGone):
             if not frame.loading_since:
-                await (await frame.world()).call("waitForPaint")
+                await (await frame.world()).call("waitForEffects")
         own = [f for f in dict.fromkeys((page.main, frame)) if f in navigating() or f.committed_at > seen_commit]
         if own:
             await wait_for_navigation(own[0])

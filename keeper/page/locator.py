@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from keeper.page.context import TabContext
 from keeper.page.element import ElementHandle
 from keeper.page.errors import label
 from keeper.page.frames import in_child, in_frame
+from keeper.page.snapshot import REUSE_SECONDS
 from registry.errors import Ambiguous, NotFound, StaleRef
 from registry.hints import Hint, command
 
@@ -57,9 +59,9 @@ class PageElement(ElementHandle, Element):
 # By a ref, selector, role or text.
 
 
-async def _matches(tab: TabContext, frame: Frame, target: Target) -> list[tuple[World, dict[str, Any]]]:
+async def _matches(tab: TabContext, frame: Frame, target: Target, max_age: float) -> Answers:
     async def read(world: World) -> tuple[World, Any, list[str]]:
-        await world.sync_dom_info(listeners=True)
+        await world.sync_dom_info(listeners=True, max_age=max_age)
         has_children = any(other.parent is frame for other in frame.page.frames.values())
         found = await world.call("locate", target.parts())
         return world, found, await world.call("visibleFrames") if has_children else []
@@ -69,7 +71,7 @@ async def _matches(tab: TabContext, frame: Frame, target: Target) -> list[tuple[
         raise errors.from_problem(found["failure"], "", repr(target.selector), tab.profile)
     matches = [(world, match) for match in found]
     for frame_id in children:
-        matches += await in_child(tab.page, frame_id, lambda child: _matches(tab, child, target)) or []
+        matches += await in_child(tab.page, frame_id, lambda child: _matches(tab, child, target, max_age)) or []
     return matches
 
 
@@ -77,7 +79,10 @@ async def find(tab: TabContext, target: Target, hidden: bool) -> list[PageElemen
     target.check()
     if target.ref:
         return [await _by_ref(tab, as_ref(target.ref) or target.ref)]
-    matches = await _matches(tab, tab.frame, target)
+    by_listeners = target.name is not None and target.role is None and target.selector is None
+    is_acting = tab.call.verb.acts and not tab.call.obstacle  # After a miss, an old element may hold a new root.
+    max_age = 0 if by_listeners else math.inf if is_acting else REUSE_SECONDS
+    matches = await _matches(tab, tab.frame, target, max_age)
     matches = [match for match in matches if match[1]["visible"]] or (matches if hidden else [])
     matches = [match for match in matches if match[1]["exact"]] or matches
     if target.nth is not None:

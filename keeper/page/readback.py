@@ -34,9 +34,7 @@ async def wait_until_editable(element: ElementHandle, *, writable: bool = True) 
 async def read_back(element: ElementHandle) -> FieldState | None:
     """None if the input made the page navigate, as a code field that submits itself does."""
     try:
-        await element.world.call("waitForPaint")
-        await element.world.call("markActedOn", element.local_id)
-        state: FieldState = await element.world.call("fieldState", element.local_id, True)
+        state: FieldState = await element.world.call("readBack", element.local_id)
     except DocumentGone:
         return None
     return None if "failure" in state else state

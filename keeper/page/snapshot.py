@@ -1,6 +1,7 @@
 """Reading a page through all of its frames: its snapshot, its content and its alerts."""
 
 import contextlib
+import math
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,11 +10,12 @@ from typing import Any
 from cloakctl.contract.browser.page import PageAlerts
 from keeper.drivers.base import Frame, Page, World
 from keeper.page import frames
-from keeper.page.context import TabContext
+from keeper.page.context import Baseline, TabContext
 from keeper.page.element import ElementHandle
 from keeper.page.frames import in_child, in_frame
 from registry.errors import Crashed, DialogOpen, NotFound, NotVisible
 
+REUSE_SECONDS = 2.0  # How long a list of very many listeners stands for the elements that were in it.
 _WHOLE_ELEMENTS = 40_000
 _FIRST_ELEMENTS = 5000
 _FRAME_MARK = "\0"
@@ -33,8 +35,9 @@ class TooManyElements(Exception):
 
 
 class SnapshotBuilder:
-    def __init__(self, tab: TabContext) -> None:
+    def __init__(self, tab: TabContext, max_age: float = REUSE_SECONDS) -> None:
         self._tab = tab
+        self._max_age = max_age
 
     async def lines(
         self, frame: Frame, scope: ElementHandle | None, values: bool, max_elements: int = 0, boxes: bool = False
@@ -59,9 +62,12 @@ class SnapshotBuilder:
         self, frame: Frame, scope: ElementHandle | None, values: bool, max_elements: int, boxes: bool, first: int
     ) -> tuple[list[SnapshotLine], bool]:
         async def read(world: World) -> tuple[World, Any]:
+            may_skip = self._max_age == math.inf and len(frame.page.frames) == 1
+            if may_skip and (answer := await world.call("snapshotIfNothingAdded", max_elements)):
+                return world, answer
             if max_elements and await world.call("elementCount") > max_elements:
                 raise TooManyElements
-            await world.sync_dom_info(listeners=True, first=first)
+            await world.sync_dom_info(listeners=True, first=first, max_age=self._max_age)
             place = None
             with contextlib.suppress(NotVisible):
                 place = await frames.matrix_of(world.frame) if boxes else None
@@ -80,6 +86,9 @@ class SnapshotBuilder:
             )
             lines.append(SnapshotLine(depth, f"- {head}{ref}{tail}{' [not loaded]' * (inner is None)}", bool(local_id)))
             lines += (SnapshotLine(depth + 1 + line.depth, line.text, line.is_interactive) for line in inner or ())
+        has_frames = any(child for _, _, _, _, *child in answer["lines"])
+        if answer.get("version") and values and not (frame.parent or scope or boxes or answer["cut"] or has_frames):
+            self._tab.state.baseline = Baseline(world, answer["version"], [line.text for line in lines])
         return lines, answer.get("cut", False)
 
     async def content(self, frame: Frame, form: str, scope: ElementHandle | None) -> Any:

@@ -143,7 +143,8 @@ class PageTab(TabContext, Tab):
             element = await self.resolve(scope) if scope else None
             lines, cut = await SnapshotBuilder(self).lines(self.frame, element, values, boxes=boxes), False
         texts = shown(lines)
-        return AriaSnapshot(texts, len(lines) - len(texts), cut)
+        unfiltered = None if cut else ["  " * line.depth + line.text for line in lines]
+        return AriaSnapshot(texts, len(lines) - len(texts), cut, unfiltered)
 
     async def content(self, form: ContentForm, scope: Target | None = None) -> Any:
         if not scope:

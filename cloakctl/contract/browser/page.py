@@ -96,6 +96,7 @@ class AriaSnapshot:
     lines: list[str]
     omitted: int = 0  # Lines left out by `depth` or `interactive`.
     cut: bool = False  # The page goes on, and was not read to its end.
+    unfiltered: list[str] | None = None  # The lines without `depth` and `interactive`, if it was read to its end.
 
 
 @dataclass(frozen=True)

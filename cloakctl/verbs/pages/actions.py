@@ -286,10 +286,20 @@ def _input_kind(args: Arguments) -> InputKind:
     return found | InputKind.POINT if "x" in args and args["kind"] != "scroll" else found
 
 
+_ECHOES = "clicked hovered filled failed value typed pasted cleared focused key scrolledTo selected dragged"
 _USUAL = "profile kind ref selector role name label has_text nth text text_env secret field key value x y dy to tab"
 
 
-@verb("act", Effect.WRITES, acts=True, input_kind=_input_kind, everyday=4, mcp=McpTool(listed=_USUAL))
+@verb(
+    "act",
+    Effect.WRITES,
+    acts=True,
+    input_kind=_input_kind,
+    everyday=4,
+    mcp=McpTool(listed=_USUAL),
+    verbose_keys=("chars",),
+    echo_keys=tuple(_ECHOES.split()),
+)
 async def act(
     call: Call, tab: Tab, kind: Annotated[Kind, Arg("What to do.")], *, target: Target, given: ActOptions
 ) -> Acted:

@@ -99,6 +99,7 @@ async def navigate(
     Effect.READS,
     timeout=15,
     waits=True,
+    verbose_keys=("matched", "url", "waitedMs"),
     everyday=5,
     mcp=McpTool(listed="profile tab text selector url fn load gone timeout"),
 )

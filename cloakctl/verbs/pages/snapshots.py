@@ -46,6 +46,7 @@ class Grepped(PageResult):
     recorded=False,
     output="snapshot",
     everyday=3,
+    verbose_keys=("refs", "changedSinceLast", "omitted"),
     mcp=McpTool(listed="profile mode interactive selector max_bytes offset tab"),
 )
 async def snapshot(
@@ -66,9 +67,9 @@ async def snapshot(
     seen = await tab.aria_snapshot(
         scope, interactive=interactive, values=not no_values, depth=depth, boxes=boxes, enough_bytes=enough
     )
-    is_plain = not (scope or seen.omitted or interactive or no_values or boxes)
-    plain = seen if is_plain else await tab.aria_snapshot(enough_bytes=enough)
-    whole = [*plain.lines, _UNREAD] if plain.cut else plain.lines
+    is_reusable = not (scope or no_values or boxes or (seen.cut and (seen.omitted or interactive)))
+    plain = seen if is_reusable else await tab.aria_snapshot(enough_bytes=enough)
+    whole = [*plain.lines, _UNREAD] if plain.unfiltered is None else plain.unfiltered
     text = (
         await tab.content("text" if no_values else "textWithValues", scope) if mode == "text" else "\n".join(seen.lines)
     )

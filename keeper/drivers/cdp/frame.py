@@ -2,30 +2,30 @@
 
 import asyncio
 import contextlib
-import itertools
 import re
-from collections.abc import AsyncIterator, Iterator
+import weakref
+from collections.abc import AsyncIterator
 from typing import Any, Self, cast
 
 import orjson
 
 from keeper.drivers.base import DocumentGone, Frame, Page, World, next_seq, script_failed, through_eval
+from keeper.drivers.cdp.dom_info import DomInfo
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
 from keeper.injected.scripts import injected_script, literal
 
 _KEY = re.compile(r"(https?://[^/^]+)/?(\^0https?://[^/^]+)?")
 _CALL = "function (method, args) { return this.call(method, args) }"
-_POINTER_EVENTS = frozenset(
-    {"click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup", "mouseenter", "mouseover"}
-    | {"dragstart", "dragover", "drop", "wheel"}
-)
-_FRAMEWORK_ROOT_LISTENERS = 25  # React listens for every event at its root, which says nothing about the root.
-_CLOSED_ROOT = 'shadowrootmode="closed"'
+WORLD_NAME = "cloakctl"
+# Sending the script takes longer than all else that we do for a small page, so a session is sent it only once.
+_FACTORY = "createInjectedScript"
+_START = "((script) => (script?.trackActivity(), script))"
 _BATCH = 2000
 _NO_CONTEXT = "Cannot find context"  # Its document went between the command that named it and this one.
 _AWAITED = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
 _NATIVE_EVAL = "function eval() { [native code] }"  # As V8 describes it, whatever the page did to `toString`.
 _ARGUMENT_KEYS = ("objectId", "value", "unserializableValue")
+_with_factory: weakref.WeakSet[CdpSession] = weakref.WeakSet()
 
 
 def storage_key(serialized: str) -> str | None:
@@ -146,17 +146,28 @@ class CdpWorld(World):
         super().__init__(frame)
         self._context = context
         self._injected = injected
-        self._document: str | None = None
-        self._pages_document: str | None = None
+        self._group = injected
+        self._document_node: int | None = None
+        self._dom_info = DomInfo(self, self._group)
+        self._syncing = asyncio.Lock()
         self._storage_key: list[str | None] = []
         self._known_frames: set[str] = set()
-        self._known_listeners: dict[int, frozenset[str]] = {}
 
     @classmethod
     async def create(cls, frame: CdpFrame) -> Self:
-        made = await frame.send("Page.createIsolatedWorld", frameId=frame.id, worldName="cloakctl")
-        committed_at, context = frame.committed_at, made["executionContextId"]
-        injected = await frame.send("Runtime.evaluate", expression=injected_script(), contextId=context)
+        made = await frame.send("Page.createIsolatedWorld", frameId=frame.id, worldName=WORLD_NAME)
+        committed_at, context, session = frame.committed_at, made["executionContextId"], frame.session
+        injected: Message = {"result": {}}
+        if session in _with_factory:  # A document may be older than the factory.
+            kept = f"{_START}(Object.hasOwn(globalThis, '{_FACTORY}') ? {_FACTORY}() : null)"
+            injected = await frame.send("Runtime.evaluate", expression=kept, contextId=context)
+        if "objectId" not in script_result(injected):
+            whole = f"{_START}({injected_script()})"
+            injected = await frame.send("Runtime.evaluate", expression=whole, contextId=context)
+        if session not in _with_factory and not frame.parent and not frame.page.is_internal:
+            _with_factory.add(session)
+            source = f"globalThis.{_FACTORY} = () => {{ return ({injected_script()}) }}"
+            session.post("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=WORLD_NAME)
         if committed_at != frame.committed_at:
             raise DocumentGone
         return cls(frame, context, script_result(injected)["objectId"])
@@ -171,7 +182,9 @@ class CdpWorld(World):
             raise DocumentGone
         return await self.frame.send(method, **params)
 
-    async def _call_function(self, function: str, arguments: list[Message], by_value: bool = True) -> Message:
+    async def _call_function(
+        self, function: str, arguments: list[Message], by_value: bool = True, **more: Any
+    ) -> Message:
         try:
             answer = await self.send(
                 "Runtime.callFunctionOn",
@@ -180,6 +193,7 @@ class CdpWorld(World):
                 arguments=arguments,
                 awaitPromise=True,
                 returnByValue=by_value,
+                **more,
             )
         except DocumentGone:
             self.gone = True
@@ -203,14 +217,16 @@ class CdpWorld(World):
         finally:
             self.frame.session.post("Runtime.releaseObject", objectId=found["objectId"])
 
-    async def _document_object(self) -> str:
-        if self._document is None:
-            self._document = (await self._call_function("() => document", [], by_value=False))["objectId"]
-        return self._document
+    async def node_from(self, function: str) -> str | None:
+        """The handle lasts until the end of `sync_dom_info`."""
+        found = await self._call_function(function, [], by_value=False, objectGroup=self._group)
+        return found.get("objectId")
 
     async def document_node(self) -> int:
-        described = await self.send("DOM.describeNode", objectId=await self._document_object())
-        return int(described["node"]["backendNodeId"])
+        if self._document_node is None:
+            document = (await self._call_function("() => document", [], by_value=False))["objectId"]
+            self._document_node = (await self.send("DOM.describeNode", objectId=document))["node"]["backendNodeId"]
+        return self._document_node
 
     async def storage_key(self) -> str | None:
         if self.frame.parent is None:
@@ -223,11 +239,10 @@ class CdpWorld(World):
             self._storage_key.append(storage_key(found["storageKey"]))
         return self._storage_key[0]
 
-    async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
-        document = await self._document_object()
-        steps = [self._sync_frames(), self._sync_closed_roots(document)]
-        await asyncio.gather(*steps, *([self._sync_listeners(first)] if listeners else ()))
-        self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._injected)
+    async def sync_dom_info(self, listeners: bool, first: int = 0, max_age: float = 0) -> None:
+        async with self._syncing:  # They share a group of handles.
+            await asyncio.gather(self._sync_frames(), self._dom_info.sync(listeners, first, max_age))
+            self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._group)
 
     async def _sync_frames(self) -> None:
         children = {child.id for child in self.frame.page.frames.values() if child.parent is self.frame}
@@ -238,40 +253,11 @@ class CdpWorld(World):
         await self.pass_nodes("frame", owners)
         self._known_frames = children
 
-    async def _sync_closed_roots(self, document: str) -> None:
-        """Listing the whole tree is slow. Its markup is not, and says whether there is a root that we lack."""
-        markup = await self.send("DOM.getOuterHTML", objectId=document, includeShadowDOM=True)
-        count = markup["outerHTML"].count(_CLOSED_ROOT)
-        if count and count != await self.call("closedRootCount"):
-            tree = await self.send("DOM.describeNode", objectId=document, depth=-1, pierce=True)
-            await self.pass_nodes("root", dict.fromkeys(_closed_roots(tree["node"])))
-
-    async def _sync_listeners(self, first: int) -> None:
-        # Asked through our world's document, Chromium mixes up the two worlds' wrappers and later crashes the tab.
-        if self._pages_document is None:
-            resolved = await self.send("DOM.resolveNode", backendNodeId=await self.document_node())
-            self._pages_document = resolved["object"]["objectId"]
-        found = await self.send("DOMDebugger.getEventListeners", objectId=self._pages_document, depth=-1, pierce=True)
-        by_node: dict[int, set[str]] = {}
-        for listener in found["listeners"]:
-            by_node.setdefault(listener.get("backendNodeId", 0), set()).add(listener["type"])
-        now = {
-            node: _POINTER_EVENTS.intersection(types)
-            for node, types in by_node.items()
-            if node and len(types) < _FRAMEWORK_ROOT_LISTENERS and not _POINTER_EVENTS.isdisjoint(types)
-        }
-        before = self._known_listeners
-        if first:  # They are listed in the document's order.
-            now = before | dict(itertools.islice(now.items(), first))
-        changed = (node for node in now.keys() | before.keys() if now.get(node) != before.get(node))
-        await self.pass_nodes("listeners", {node: sorted(now.get(node, ())) for node in changed})
-        self._known_listeners = now
-
     async def pass_nodes(self, kind: str, facts: dict[int, Any]) -> None:
         nodes = list(facts)
         for start in range(0, len(nodes), _BATCH):
             batch = nodes[start : start + _BATCH]
-            where = {"executionContextId": self._context, "objectGroup": self._injected}
+            where = {"executionContextId": self._context, "objectGroup": self._group}
             asked = [self.frame.session.send("DOM.resolveNode", backendNodeId=node, **where) for node in batch]
             answers = await asyncio.gather(*asked, return_exceptions=True)
             # A node that has gone, or that belongs to another frame, does not resolve.
@@ -294,15 +280,6 @@ async def _answers(session: CdpSession, world: World | None) -> bool:
     except CdpError:
         return False
     return True
-
-
-def _closed_roots(document: Message) -> Iterator[int]:
-    waiting = [document]
-    while waiting:
-        node = waiting.pop()
-        if node.get("shadowRootType") == "closed":
-            yield node["backendNodeId"]
-        waiting += (*node.get("children", ()), *node.get("shadowRoots", ()))
 
 
 def script_result(answer: Message) -> Message:

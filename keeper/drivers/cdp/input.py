@@ -62,6 +62,18 @@ class CdpInput(Input):
             self._session.post("Input.setInterceptDrags", enabled=True)
         await self._mouse("mouseMoved", button=self._held or "none")
 
+    async def move_to_press(self, x: float, y: float) -> None:
+        """Chromium holds a move until the next frame, or until more input comes. The second one is that input."""
+        if self._held or self._page.world_class:
+            return await self.move(x, y)
+        self._page.require_usable()
+        self.position = x, y
+        event = {"type": "mouseMoved", "x": x, "y": y, "modifiers": self._modifiers, "button": "none", "buttons": 0}
+        delivered = self._session.send("Input.dispatchMouseEvent", **event)
+        self._session.post("Input.dispatchMouseEvent", **event)
+        await delivered
+        return None
+
     async def button(self, button: Button, down: bool, count: int = 1) -> None:
         self._held = button if down else None
         try:

@@ -12,7 +12,7 @@ from keeper.base.signals import background
 from keeper.drivers.base import DocumentGone, Page, next_seq, origin_of
 from keeper.drivers.cdp import cookies
 from keeper.drivers.cdp.browser import CdpBrowser
-from keeper.drivers.cdp.frame import storage_key
+from keeper.drivers.cdp.frame import WORLD_NAME, storage_key
 from keeper.drivers.cdp.link import CdpSession, Message
 from keeper.drivers.cdp.page import CdpPage
 from keeper.drivers.cdp.stubs import stubs_in
@@ -22,7 +22,7 @@ from keeper.drivers.storage import STORAGE_PATH, StorageEdit
 from registry.errors import CloakError
 from registry.journal import Cookie, Storage
 
-_WORLD, _BINDING = "cloakctl-cookies", "cookiesChanged"
+_BINDING = "cookiesChanged"
 _TRACKED_REQUESTS = 1000
 _URL_CHARS = 500
 _BLANK_SECONDS = 10
@@ -135,7 +135,7 @@ class ChromiumLoginHooks(CdpLoginHooks):
         session.on("Target.attachedToTarget", self._child_attached)
         session.on("Page.frameNavigated", lambda event: self._committed(session, event["frame"]["url"]))
         session.on("Runtime.bindingCalled", lambda event: self.cookies_changed([event["payload"][:_URL_CHARS]]))
-        session.post("Page.addScriptToEvaluateOnNewDocument", source=_watcher(), worldName=_WORLD)
+        session.post("Page.addScriptToEvaluateOnNewDocument", source=_watcher(), worldName=WORLD_NAME)
 
     def _committed(self, session: CdpSession, url: str) -> None:
         if (origin := origin_of(url)) and not url.endswith(STORAGE_PATH):
@@ -144,7 +144,7 @@ class ChromiumLoginHooks(CdpLoginHooks):
 
     async def _bind(self, session: CdpSession, url: str) -> None:
         """With Runtime disabled, a binding reaches only the worlds that exist. The first scripts may have run."""
-        await session.send("Runtime.addBinding", name=_BINDING, executionContextName=_WORLD)
+        await session.send("Runtime.addBinding", name=_BINDING, executionContextName=WORLD_NAME)
         self.cookies_changed([url])
 
     def _child_attached(self, event: Message) -> None:

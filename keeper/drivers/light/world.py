@@ -59,7 +59,7 @@ class LightWorld(CdpWorld):
     async def storage_key(self) -> str | None:
         return self.frame.origin  # Storage is not partitioned.
 
-    async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
+    async def sync_dom_info(self, listeners: bool, first: int = 0, max_age: float = 0) -> None:
         """Neither listeners nor closed shadow roots can be asked for."""
         await self._sync_frames()
 

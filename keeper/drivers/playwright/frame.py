@@ -96,7 +96,7 @@ class PlaywrightWorld(World):
             frame = frame.parent
         return None if frame else self.frame.origin
 
-    async def sync_dom_info(self, listeners: bool, first: int = 0) -> None:
+    async def sync_dom_info(self, listeners: bool, first: int = 0, max_age: float = 0) -> None:
         """Neither listeners nor closed shadow roots can be asked for."""
         page = self.frame.page
         for child in [frame for frame in page.frames.values() if frame.parent is self.frame]:

@@ -1,8 +1,9 @@
 // What Python calls.
 
 import { ActionError } from './base/action-error';
+import { hasNoAddedElements, trackActivity } from './base/activity';
 import { clearCaches } from './base/cache';
-import { nextFrame, waitForMutation, waitForPaint } from './base/scheduling';
+import { delay, nextFrame, waitForEffects, waitForMutation, waitForPaint } from './base/scheduling';
 import type { DomElement, ElementId } from './base/types';
 import { listeners } from './dom/listeners';
 import { allRoots, closedRoots, elementAt, frameIds, queryDeep, rawNode, safeNode } from './dom/tree';
@@ -48,11 +49,14 @@ import { addStyle, drawMarks, highlight } from './page/overlay';
 import { snapshot } from './page/snapshot';
 import { loginChanges } from './page/storage';
 import { timings } from './page/timing';
+import { addedSubtree, beginAction, shownPart, takeAddedSubtrees } from './page/version';
 import { focusedRef, isFullyVisible, viewport } from './page/viewport';
 import { identify, locate } from './refs/locate';
 import { changeOf, elementOf, fieldOf, markActedOn, recordOf, records, resolveRef } from './refs/records';
 import { describe } from './semantics/describe';
 import { isEditingHost } from './semantics/roles';
+
+const elementCount = () => document.getElementsByTagName('*').length;
 
 export const METHODS = {
   snapshot,
@@ -62,6 +66,9 @@ export const METHODS = {
   stopHitTargetCheck,
   pointInParentFrame,
   waitForPaint,
+  waitForEffects,
+  beginAction,
+  takeAddedSubtrees,
   scrollPage,
   fieldState,
   focusField,
@@ -131,7 +138,13 @@ export const METHODS = {
   editedValue,
   textFields,
   isEditingHost: (id: ElementId) => isEditingHost(fieldOf(id)),
-  nextTask: () => new Promise((resolve) => setTimeout(resolve)),
+  nextTask: () => delay(),
+  readBack: async (id: ElementId) => {
+    await waitForPaint();
+    clearCaches();
+    markActedOn(id);
+    return fieldState(id, true);
+  },
   boundingBox: (id: ElementId) => visibleBox(resolveRef(id)),
   describeRef: (id: ElementId) => ({ ...describe(resolveRef(id)), row: recordOf(id).rowText }),
   reissueRef: (id: ElementId) => identify([elementOf(id)])[0],
@@ -147,7 +160,10 @@ export const METHODS = {
       .map((element) => frameIds.get(element)),
   closedRootCount: () => allRoots().filter((root) => (root as ShadowRoot).mode === 'closed').length,
   hasChanged: (id: ElementId) => !!changeOf(records.get(id)),
-  elementCount: () => document.getElementsByTagName('*').length,
+  elementCount,
+  // Then the driver has nothing new to tell it.
+  snapshotIfNothingAdded: (maxElements: number) =>
+    hasNoAddedElements() && elementCount() <= maxElements && snapshot(0, true, null, 0),
   isOnScreen: (x: number, y: number) => !!elementAt(x, y),
   title: () => document.title,
 };
@@ -162,6 +178,9 @@ type Methods = Record<string, (...args: never[]) => unknown>;
 export interface InjectedScript {
   call(method: string, argsJson: string): Promise<string>;
   node(id: ElementId): DomElement;
+  trackActivity(): void;
+  addedSubtree(index: number): Node | undefined;
+  shownPart(): Node;
   // What only the driver can see, one fact for each node: a frame's id, or the types of an element's listeners.
   registerNodes(
     kind: 'root' | 'chooser' | 'frame' | 'listeners',
@@ -188,6 +207,9 @@ export const createInjectedScript = (methods: Methods): InjectedScript => ({
     clearCaches();
     return rawNode(fieldOf(id));
   },
+  trackActivity,
+  addedSubtree,
+  shownPart,
   registerNodes(kind, facts, ...nodes) {
     nodes.forEach((node, index) => {
       if (kind === 'root') closedRoots.set((node as ShadowRoot).host, node as ShadowRoot);

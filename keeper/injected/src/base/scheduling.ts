@@ -1,41 +1,92 @@
 // Waiting for the page to draw or change.
 
+import { activity, ownFrame, ownTimeout } from './activity';
+
 const FRAME_MS = 100; // A frame that is off screen may never be drawn.
+const SHORT_TIMER_MS = 17;
+const REVEAL_MS = 600;
 
-export const nextFrame = () =>
-  new Promise<unknown>((resolve) => {
-    requestAnimationFrame(resolve);
-    setTimeout(resolve, FRAME_MS);
-  });
+type Scheduler = { postTask(task: () => void, options: { priority: string }): Promise<void> };
 
-// Resolves once the page has drawn what the last input did, fades and slides included.
-export async function waitForPaint(): Promise<void> {
-  await nextFrame();
-  await new Promise((resolve) => setTimeout(resolve));
-  const revealing = document
-    .getAnimations?.()
-    .filter(
-      (animation) =>
-        animation.playState === 'running' &&
-        (animation.effect?.getComputedTiming().endTime as number) <= 600 &&
-        (animation.effect as KeyframeEffect)
-          .getKeyframes()
-          .some((step) => 'opacity' in step || 'visibility' in step || 'height' in step),
-    );
-  await Promise.race([
-    Promise.allSettled((revealing ?? []).map((a) => a.finished)),
-    new Promise((r) => setTimeout(r, 600)),
-  ]);
+// The page's counts when it last had nothing waiting for a frame.
+let drawn = { layout: 0, frames: 0 };
+let timersRun: number | null = null;
+let textReported = 0;
+let owesFrame = false;
+
+export const delay = (ms = 0) => new Promise<void>((resolve) => ownTimeout(resolve, ms));
+
+export async function nextFrame(): Promise<void> {
+  const before = activity();
+  await Promise.race([new Promise<void>((resolve) => ownFrame(resolve)), delay(FRAME_MS)]);
+  drawn = before ?? drawn;
 }
 
-export function waitForMutation(ms: number): Promise<unknown> {
+// One that never ends, such as a spinner or a caret, is no effect of an input.
+export const finiteAnimations = () =>
+  (document.getAnimations?.() ?? []).filter(
+    (animation) => animation.playState === 'running' && Number.isFinite(animation.effect?.getComputedTiming().endTime),
+  );
+
+// Whether the next frame would look as the page does now.
+export function isStill(): boolean {
+  const now = window === top && activity();
+  return !!now && now.layout === drawn.layout && now.frames === drawn.frames && !finiteAnimations().length;
+}
+
+// Timers from before now are not an input's doing.
+export function markInputStart(): void {
+  const now = activity();
+  if (now) [timersRun, textReported] = [now.timers, now.text];
+}
+
+// It runs once the page's own tasks have, such as the chain of messages in which React renders.
+async function hasNothingPending(): Promise<boolean> {
+  const { scheduler } = window as { scheduler?: Scheduler };
+  const isQuiet = () => isStill() && activity()!.timers === timersRun;
+  if (!scheduler || !isQuiet()) return false;
+  const ran = scheduler.postTask(() => {}, { priority: 'background' }).then(isQuiet);
+  return Promise.race([ran, delay(SHORT_TIMER_MS).then(() => false)]);
+}
+
+async function paint(): Promise<void> {
+  const timers = activity()?.timers ?? null;
+  await Promise.all([nextFrame().then(() => delay()), timers !== timersRun && delay(SHORT_TIMER_MS)]);
+  timersRun = timers;
+  const revealing = finiteAnimations().filter(
+    ({ effect }) =>
+      (effect!.getComputedTiming().endTime as number) <= REVEAL_MS &&
+      (effect as KeyframeEffect)
+        .getKeyframes()
+        .some((step) => 'opacity' in step || 'visibility' in step || 'height' in step),
+  );
+  await Promise.race([Promise.allSettled(revealing.map((animation) => animation.finished)), delay(REVEAL_MS)]);
+}
+
+// Resolves once the page has drawn what the last input did, fades and slides included. At once if nothing is pending.
+export async function waitForPaint(): Promise<void> {
+  if (await hasNothingPending()) return;
+  await paint();
+  owesFrame = true;
+}
+
+// The same, at an action's end. Input that shows nothing yet may be at work elsewhere, as in a worker.
+export async function waitForEffects(): Promise<void> {
+  const isDone = !owesFrame && (await hasNothingPending()) && activity()!.text !== textReported;
+  if (!isDone) await paint();
+  owesFrame = false;
+  textReported = activity()?.text ?? 0;
+}
+
+export function waitForMutation(ms: number): Promise<void> {
   return new Promise((resolve) => {
     const done = () => {
       observer.disconnect();
-      setTimeout(resolve, 10); // One change seldom comes alone.
+      clearTimeout(limit);
+      ownTimeout(resolve, 10); // One change seldom comes alone.
     };
     const observer = new MutationObserver(done);
     observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
-    setTimeout(done, ms);
+    const limit = ownTimeout(done, ms);
   });
 }

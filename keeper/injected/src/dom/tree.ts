@@ -1,6 +1,7 @@
 // The page as it is rendered: the flat tree, through shadow roots.
 
 import { ActionError } from '../base/action-error';
+import { observeRoot } from '../base/activity';
 import { callCache } from '../base/cache';
 import { engine } from '../base/engine';
 import type { DomElement, Style } from '../base/types';
@@ -68,7 +69,9 @@ export function childrenOf(element: DomElement): Node[] {
   if (tag === 'slot' && element.assignedNodes?.().length)
     return Array.from(element.assignedNodes(), (node) => safeNode(node));
   const children: Node[] = [];
-  for (let child: Node | null = (rootOf(element) ?? element).firstChild; child; child = child.nextSibling)
+  const root = rootOf(element);
+  if (root) observeRoot(root);
+  for (let child: Node | null = (root ?? element).firstChild; child; child = child.nextSibling)
     children.push((child = safeNode(child)));
   if (tag !== 'details' || element.open) return children;
   return children.filter((child) => isElement(child) && child.localName === 'summary').slice(0, 1);

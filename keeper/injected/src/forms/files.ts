@@ -1,5 +1,6 @@
 // File fields, and the files that reached one.
 
+import { delay } from '../base/scheduling';
 import type { DomElement, ElementId } from '../base/types';
 import { fieldOf } from '../refs/records';
 
@@ -40,8 +41,7 @@ export const selectedFiles = () =>
 
 const filesNow = (announced: boolean) => ({ files: selectedFiles(), announced });
 
-export const receivedFiles = (ms: number) =>
-  Promise.race([filesReceived, new Promise((resolve) => setTimeout(resolve, ms)).then(() => filesNow(false))]);
+export const receivedFiles = (ms: number) => Promise.race([filesReceived, delay(ms).then(() => filesNow(false))]);
 
 export const cancelChooser = () => void fileField.dispatchEvent(new Event('cancel', { bubbles: true }));
 

@@ -1,8 +1,9 @@
 // Actionability: bringing an element under the pointer, and making sure that the press reaches it.
 
 import { ActionError, type ActionErrorDetails } from '../base/action-error';
+import { ownTimeout } from '../base/activity';
 import { clearCaches } from '../base/cache';
-import { nextFrame } from '../base/scheduling';
+import { finiteAnimations, isStill, nextFrame } from '../base/scheduling';
 import type { Box, DomElement, ElementId, Offset, Point } from '../base/types';
 import {
   ancestor,
@@ -54,22 +55,16 @@ const MAX_CHECKED_TEXTS = 500;
 const isKeyframed = (effect: AnimationEffect | null): effect is KeyframeEffect => !!effect && 'target' in effect;
 
 const isAnimated = (element: DomElement) =>
-  document
-    .getAnimations()
-    .some(
-      (animation) =>
-        animation.playState === 'running' &&
-        isKeyframed(animation.effect) &&
-        contains(animation.effect.target, element) &&
-        Number.isFinite(animation.effect.getComputedTiming().endTime) &&
-        animation.effect
-          .getKeyframes()
-          .some((step) =>
-            Object.keys(step).some((name) =>
-              /transform|translate|left|top|right|bottom|margin|width|height/i.test(name),
-            ),
-          ),
-    );
+  finiteAnimations().some(
+    (animation) =>
+      isKeyframed(animation.effect) &&
+      contains(animation.effect.target, element) &&
+      animation.effect
+        .getKeyframes()
+        .some((step) =>
+          Object.keys(step).some((name) => /transform|translate|left|top|right|bottom|margin|width|height/i.test(name)),
+        ),
+  );
 
 function usableSurfaces(id: ElementId, enabled: boolean): DomElement[] {
   const element = resolveRef(id);
@@ -97,7 +92,7 @@ export async function findClickPoint(id: ElementId, { enabled, offset, steady }:
       let point = pointOn(surface, resolveRef(id), offset);
       if (!('cover' in point)) {
         const place = boxKey(surface);
-        await nextFrame();
+        if (steady || block || !isStill()) await nextFrame();
         if (steady || block) await nextFrame(); // A popover follows its anchor a frame late.
         clearCaches();
         usableSurfaces(id, enabled);
@@ -225,7 +220,7 @@ export function startHitTargetCheck(id: ElementId, mustHover: boolean): void {
     }
   };
   for (const type of GUARDED_EVENTS) addEventListener(type, check, true);
-  hitTargetCheck = { id, state, check, expiry: setTimeout(stopHitTargetCheck, 10000) };
+  hitTargetCheck = { id, state, check, expiry: ownTimeout(stopHitTargetCheck, 10000) };
 }
 
 export function stopHitTargetCheck(mustArrive?: boolean): ActionErrorDetails | null {

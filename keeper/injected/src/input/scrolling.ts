@@ -1,6 +1,7 @@
 // Scrolling: by script where the browser does the scrolling, and with the wheel where the page does.
 
 import { ActionError } from '../base/action-error';
+import { ownTimeout } from '../base/activity';
 import { nextFrame } from '../base/scheduling';
 import type { Box, DomElement, ElementId, Offset, Point } from '../base/types';
 import { isScroller, listensTo } from '../dom/listeners';
@@ -136,7 +137,7 @@ export function scrollPage(
     if (!part) throw new ActionError('hidden');
     wheelScroll = { pane, scroller, from: positionOf(scroller), markup: pane.innerHTML, taken: false };
     const state = wheelScroll;
-    addEventListener('wheel', (event) => setTimeout(() => (state.taken = event.defaultPrevented)), {
+    addEventListener('wheel', (event) => ownTimeout(() => (state.taken = event.defaultPrevented)), {
       capture: true,
       passive: true,
       once: true,

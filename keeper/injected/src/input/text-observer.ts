@@ -1,5 +1,6 @@
 // Watching what text the page writes after some input.
 
+import { ownTimeout } from '../base/activity';
 import { normalizeWhiteSpace } from '../base/strings';
 import { isElement, isText, parentOf, safeNode } from '../dom/tree';
 import { isVisible } from '../dom/visibility';
@@ -21,7 +22,7 @@ export function observeText(): void {
   const observer = new MutationObserver(note);
   observer.observe(document, { subtree: true, childList: true, characterData: true });
   observed = { observer, nodes };
-  setTimeout(() => {
+  ownTimeout(() => {
     observer.disconnect();
     nodes.clear();
   }, WATCH_MS);

@@ -1,5 +1,6 @@
 // Boxes and labels drawn over the page, for people and for annotated screenshots.
 
+import { ownTimeout } from '../base/activity';
 import type { DomElement, ElementId } from '../base/types';
 import { clickSurfacesOf } from '../input/hit-target';
 import { records, resolveRef } from '../refs/records';
@@ -30,7 +31,7 @@ export function highlight(id: ElementId, label: string | null, seconds: number):
   const element = resolveRef(id);
   element.scrollIntoView({ block: 'nearest', behavior: 'instant' });
   const layer = drawLayer([[element, label]]);
-  setTimeout(() => layer.remove(), seconds * 1000);
+  ownTimeout(() => layer.remove(), seconds * 1000);
 }
 
 export function drawMarks(labels: [ElementId, string][]): void {

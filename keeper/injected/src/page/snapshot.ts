@@ -12,6 +12,7 @@ import { nameOf } from '../semantics/names';
 import { CELL_ROLES, FIELD_TAGS } from '../semantics/roles';
 import { checkedState } from '../semantics/states';
 import { valueText } from '../semantics/text';
+import { documentVersion } from './version';
 
 type SnapshotLine = [depth: number, head: string, id: ElementId, tail: string, childFrame?: string];
 
@@ -19,6 +20,7 @@ interface Snapshot {
   lines: SnapshotLine[];
   secrets: string[];
   cut?: boolean;
+  version?: string | null;
 }
 
 interface Flattened {
@@ -246,5 +248,5 @@ export function snapshot(
   }
   const made = new SnapshotRenderer(ids, values, place);
   made.list(joinTextRuns(tree), 0);
-  return { lines: made.lines, secrets: made.secrets, cut: whole.left < 0 };
+  return { lines: made.lines, secrets: made.secrets, cut: whole.left < 0, version: documentVersion() };
 }

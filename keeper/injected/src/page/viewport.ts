@@ -1,5 +1,6 @@
 // What is on the screen, and what has the focus.
 
+import { ownTimeout } from '../base/activity';
 import type { ElementId } from '../base/types';
 import { contains, elementAt, focusedElement, frameIds, isFrame, rawNode, styleOf } from '../dom/tree';
 import { type Identified, identify } from '../refs/locate';
@@ -14,7 +15,7 @@ export async function isFullyVisible(id: ElementId): Promise<boolean> {
       resolve(entry.intersectionRatio);
     });
     observer.observe(rawNode(element));
-    setTimeout(resolve, 500, 0); // A frame that is off the screen is not drawn.
+    ownTimeout(() => resolve(0), 500); // A frame that is off the screen is not drawn.
   });
   const { x, y, width, height } = element.getBoundingClientRect();
   const hit = elementAt(x + width / 2, y + height / 2);
