@@ -13,6 +13,7 @@ from cloakctl.contract import catalog
 from cloakctl.contract.declare import CALL_PARAMS, DECLARED, TAB_PARAMS, Scope, Verb, python_name
 from cloakctl.contract.params import Json, Param
 from cloakctl.contract.untrusted import PageResult
+from cloakctl.syntax.help import overview
 from registry.compat import keep_released_names
 from registry.errors import CloakError
 
@@ -210,6 +211,7 @@ Over HTTP, post `args` to the verb's route.
 GENERATED: dict[str, Callable[[], str]] = {
     "cloakctl/contract/index.py": index,
     "cloakctl/cli/__init__.py": hot_index,
+    "cloakctl/cli/help.txt": lambda: f"{overview(None)}\n",
     "cloakctl/sdk/generated.py": sdk,
     "cloakctl/sdk/generated_async.py": functools.partial(sdk, is_async=True),
     "docs/verbs.md": reference,

@@ -99,7 +99,7 @@ class CallServer:
             if "failure" in reply:
                 printout = show_error(from_document(reply["failure"]), parsed.output)
             else:
-                printout = show_result(call.verb, reply["result"], parsed.output)
+                printout = show_result(call.verb, reply["result"], parsed.output, parsed.said)
             return bytes((printout.exit_code, printout.descriptor)) + printout.encode()
 
         await self._answer(connection, call, wire.PRINT, printed)

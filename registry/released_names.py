@@ -116,6 +116,7 @@ MOVED_MODULES = {
 
 # By the old module. One that is still there calls `keep_released_names`.
 MOVED_NAMES = {
+    "cloakctl.syntax.parser": {"command_for": "cloakctl.syntax.click_commands:command_for"},
     "bridge.access": {
         "Want": "bridge.access:Endpoint",
         "Knock": "bridge.access:Handshake",

@@ -16,6 +16,9 @@ _SMALL_BATCH_BYTES = 1 << 20
 
 def main() -> None:
     argv = sys.argv[1:]
+    if argv in (["--help"], ["-h"]):  # Making it loads every verb, so it is generated.
+        with open(f"{os.path.dirname(__file__)}/help.txt", "rb") as page:
+            return wire.write_all(1, page.read())
     failure: BaseException | None = None
     try:
         if told := os.environ.pop("_CLOAKCTL_FAILURE", None):  # The native launcher has sent the call already.
@@ -25,7 +28,7 @@ def main() -> None:
         pass
     except (wire.Unanswered, KeyboardInterrupt) as error:
         failure = error
-    run_in_full(argv, failure)
+    return run_in_full(argv, failure)
 
 
 def run_in_full(argv: list[str], failure: BaseException | None) -> None:

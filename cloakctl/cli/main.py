@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 
 from cloakctl import wire
-from cloakctl.client.connection import unanswered
 from cloakctl.client.dispatch import dispatch
 from cloakctl.client.remote.protocol import SERVER_VARIABLE
 from cloakctl.contract.call import Call
@@ -75,6 +74,8 @@ def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | 
         return Printout(0, STDOUT, verb_help(parsed.verb.name))
     request = Request(parsed.verb.name, parsed.with_stdin().args, Caller.from_environment())
     if isinstance(hot_failure, wire.Unanswered) and not parsed.needs_caller:
+        from cloakctl.client.connection import unanswered
+
         call = Call(request, Home())
         raise from_document(call.conclude(unanswered(call, hot_failure))["failure"])
 
@@ -87,5 +88,5 @@ def _call(argv: Sequence[str], server: str | None, hot_failure: BaseException | 
     if server is not None:
         from cloakctl.client.remote.client import Server
 
-        return show_result(parsed.verb, Server(server).dispatch(request, emit), parsed.output)
-    return show_result(parsed.verb, dispatch(request, Home(), emit), parsed.output)
+        return show_result(parsed.verb, Server(server).dispatch(request, emit), parsed.output, parsed.said)
+    return show_result(parsed.verb, dispatch(request, Home(), emit), parsed.output, parsed.said)

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from cloakctl.client.cancel import raise_if_cancelled, was_cancelled
-from cloakctl.client.connection import KeeperClient
-from cloakctl.client.one_shot import run_once
 from cloakctl.contract import catalog
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result, Scope
@@ -58,6 +56,8 @@ def _unwrap(reply: Result) -> Result:
 
 
 def _run_in_keeper(call: Call) -> Result:
+    from cloakctl.client.connection import KeeperClient
+
     try:
         return KeeperClient(call.profile).send(call, call.request)
     except Exception as error:  # The keeper concludes the calls that it answers.
@@ -66,6 +66,8 @@ def _run_in_keeper(call: Call) -> Result:
 
 def _invoke(call: Call) -> Result:
     if isinstance(call.verb, OneShot):
+        from cloakctl.client.one_shot import run_once
+
         return run_once(call, call.verb.inner, dispatch)
     result: Result = call.verb.function(**dict.fromkeys(call.verb.supplied, call), **call.verb.bind(call.args))
     return result

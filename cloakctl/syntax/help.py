@@ -14,19 +14,23 @@ from typer.completion import shell_complete
 
 from cloakctl.contract import catalog
 from cloakctl.contract.declare import Verb
-from cloakctl.syntax.parser import command_for, profile_names
+from cloakctl.contract.index import INDEX
+from cloakctl.syntax.click_commands import command_for, profile_names
 
 COMPLETE_VARIABLE = "_CLOAKCTL_COMPLETE"
 _WIDTH = 110
 _ABOUT = """One persistent browser per named profile. Try `cloakctl demo`, or:
 
-\b
   cloakctl open work --create --url https://example.com
   cloakctl snapshot work
   cloakctl act work click --ref e1"""
-_NOTES = """\b
-`cloakctl VERB --help` explains a verb. Each takes --json or --toon, --timeout SECONDS and --request-id ID.
+_NOTES = """`cloakctl VERB --help` explains a verb. Each takes --json or --toon, --timeout SECONDS and --request-id ID.
+Text leaves out what you gave and what is unchanged; --verbose prints that too.
 A URL in place of the profile runs a page verb once, in a throwaway browser."""
+_OPTIONS = """Options:
+  --server URL  Before the verb: run it on this `cloakctl serve`.
+  --version     Print the version.
+  -h, --help    Show this message and exit."""
 # The modules of `cloakctl.verbs` under each heading. The last heading takes the rest.
 _HEADINGS = {
     "Reading pages": ("pages.reading", "pages.snapshots", "pages.captures"),
@@ -63,7 +67,7 @@ def _verb_list() -> str:
         for heading in _HEADINGS
         if (names := _names(verb for verb in verbs if not verb.everyday and _heading(verb) == heading))
     )
-    return "\n".join(("\b", "Everyday verbs:", *first, "", "\b", "More verbs:", *rest))
+    return "\n".join(("Everyday verbs:", *first, "", "More verbs:", *rest))
 
 
 def _app(**settings: Any) -> typer.Typer:
@@ -71,17 +75,15 @@ def _app(**settings: Any) -> typer.Typer:
     return typer.Typer(rich_markup_mode=None, context_settings=shown, **settings)
 
 
-def _root(**settings: Any) -> typer.Typer:
-    app = _app(
-        help=f"{_ABOUT}\n\n{_verb_list()}\n\n{_NOTES}", subcommand_metavar="VERB [PROFILE] [ARGS]...", **settings
-    )
+def _root() -> typer.Typer:
+    app = _app()
 
     @app.callback()
     def options(
         server: str = typer.Option(None, metavar="URL", help="Before the verb: run it on this `cloakctl serve`."),
         version: bool = typer.Option(False, "--version", help="Print the version."),
     ) -> None:
-        """Typer only describes them."""
+        """Typer only completes them."""
 
     return app
 
@@ -120,6 +122,8 @@ def _add(app: typer.Typer, name: str, verb: Verb) -> None:
 
 
 def _group(word: str) -> typer.Typer | None:
+    if not any(name.startswith(f"{word} ") for name in INDEX):  # Without loading every verb.
+        return None
     members = [verb for verb in catalog.public_verbs() if verb.name.startswith(f"{word} ")]
     app = _app(add_completion=False, subcommand_metavar="VERB [ARGS]...")
     app.callback()(lambda: None)
@@ -130,8 +134,11 @@ def _group(word: str) -> typer.Typer | None:
 
 def overview(group: str | None) -> str | None:
     """The list of verbs, or of one group's verbs. None if `group` is no group."""
-    app = _root(add_completion=False) if group is None else _group(group)
-    return _page(app, f"cloakctl {group or ''}".strip()) if app else None
+    if group is None:
+        body = textwrap.indent(f"{_ABOUT}\n\n{_verb_list()}\n\n{_NOTES}", "  ")
+        return f"Usage: cloakctl [OPTIONS] VERB [PROFILE] [ARGS]...\n\n{body}\n\n{_OPTIONS}"
+    app = _group(group)
+    return _page(app, f"cloakctl {group}") if app else None
 
 
 def verb_help(name: str) -> str:

@@ -1,25 +1,19 @@
-"""Command lines to requests, with click commands built from the verb declarations. It never prints or exits."""
+"""Command lines to requests. It never prints or exits."""
 
-import functools
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal
 
-import click
 import orjson
-from click.core import ParameterSource
 
 from cloakctl.contract import catalog
 from cloakctl.contract.declare import Scope, Verb
 from cloakctl.contract.files import read_stream
-from cloakctl.contract.one_shot import SUFFIX
 from cloakctl.contract.params import Json, Param
+from registry.compat import keep_released_names
 from registry.errors import Usage
-from registry.home import NAME, Home
-from registry.profiles import all_profiles
+from registry.home import NAME
 
 Output = Literal["text", "json", "toon"]
 _LEADING_WITH_VALUE = ("--timeout", "--request-id")
@@ -31,6 +25,12 @@ class Parsed:
     args: dict[str, Any]
     output: Output = "text"
     wants_help: bool = False
+    verbose: bool = False
+
+    @property
+    def said(self) -> dict[str, Any] | None:
+        """What the text of the result need not repeat."""
+        return None if self.verbose else self.args
 
     @property
     def stdin_params(self) -> list[str]:
@@ -76,28 +76,20 @@ def parse(argv: Sequence[str]) -> Parsed:
     if verb.hidden:
         raise Usage(f"There is no verb {name!r}.", "`cloakctl --help` lists the verbs.")
     verb = _url_form(verb, words) or verb
-    if not flags and (args := _plain_words(verb, words)):
-        return Parsed(verb, args)
-    try:
-        context = command_for(verb.name).make_context(verb.name, [*flags, *words])
-    except click.UsageError as error:
-        hint = f"See `cloakctl {verb.name.removesuffix(SUFFIX)} --help`."
-        if isinstance(error, click.NoSuchOption) and error.option_name == "--server":
-            hint = "Put it before the verb: `cloakctl --server URL VERB …`."
-        raise Usage(error.format_message(), hint) from None
-    given = {
-        key: value
-        for key, value in context.params.items()
-        if context.get_parameter_source(key) is ParameterSource.COMMANDLINE
-    }
+    rest = [word for word in (*flags, *words) if word != "--json"]
+    if (args := _plain_words(verb, rest)) is not None:
+        return Parsed(verb, args, output_of(argv))
+    from cloakctl.syntax.click_commands import given_in
+
+    given = given_in(verb, [*flags, *words])
     if given.get("_json") and given.get("_toon"):
         raise Usage("Both --json and --toon were given.", "Pass only one of them.")
     output: Output = "json" if "_json" in given else "toon" if "_toon" in given else "text"
-    return Parsed(verb, _arguments(verb, given), output, "_help" in given)
+    return Parsed(verb, _arguments(verb, given), output, "_help" in given, "_verbose" in given)
 
 
 def _plain_words(verb: Verb, words: list[str]) -> dict[str, Any] | None:
-    """Text for the positionals and no flag at all, which needs no parser: click would be a third of a batch's time."""
+    """Text for the positionals and no flag, which needs no parser: click would be a third of a batch's time."""
     params = [param for param in verb.params.values() if param.positional][: len(words)]
     plain = all(param.kind is str and not param.many and not param.choices for param in params)
     if plain and len(params) == len(words) and not any(word.startswith("-") for word in words):
@@ -113,6 +105,8 @@ def _url_form(verb: Verb, words: list[str]) -> Verb | None:
         or not (once := catalog.url_form(verb.name))
     ):
         return None
+    from cloakctl.syntax.click_commands import command_for
+
     page = command_for(once.name).make_context(once.name, [*words], resilient_parsing=True).params.get("page")
     return once if "://" in (words[0] + str(page)) else None
 
@@ -150,60 +144,4 @@ def _decoded(param: Param, value: Any) -> Any:
         raise Usage(f"{param.label} is not JSON: {error}.", hint, field=param.name) from None
 
 
-@functools.cache
-def command_for(name: str) -> click.Command:
-    verb = catalog.require(name)
-    params = [made for param in verb.params.values() for made in _click_params(verb, param)]
-    params += [
-        click.Option(["--json", "_json"], is_flag=True, help="Print JSON."),
-        click.Option(["--toon", "_toon"], is_flag=True, help="Print TOON: the same data in fewer tokens."),
-        click.Option(["-h", "--help", "_help"], is_flag=True, help="Show this help."),
-    ]
-    return click.Command(name, params=params, help=verb.doc, short_help=verb.summary, add_help_option=False)
-
-
-class _Size(click.types.IntParamType):
-    name = "bytes"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if found := re.fullmatch(r"(\d{1,15}) ?([KMG])(i?B)?", str(value), re.IGNORECASE):
-            return int(found[1]) << 10 * (1 + "KMG".index(found[2].upper()))
-        return super().convert(value, param, ctx)
-
-
-def _click_params(verb: Verb, param: Param) -> list[click.Parameter]:
-    """Nothing is required or defaulted here: the dispatcher does that alike for every interface."""
-    kinds: dict[type, Any] = {int: click.INT, float: click.FLOAT, Path: click.Path(readable=False)}
-    kind = click.Choice(param.choices) if param.choices else kinds.get(param.kind, click.STRING)
-    kind = _Size() if param.arg.size else kind
-    complete = (lambda _context, _param, start: profile_names(start)) if param.name == "profile" else None
-    default = verb.timeout if param.name == "timeout" else param.default
-    shows_default = not param.required and default is not None and param.kind is not bool
-    text = param.arg.help + (" Repeatable." if param.many else "") + (f" [default: {default}]" if shows_default else "")
-    flags = [param.flag, *param.arg.aliases]
-    made: list[click.Parameter] = []
-    if param.positional:
-        metavar = (param.label if param.required else f"[{param.label}]") + "..." * param.many
-        arity = -1 if param.many else 1
-        made.append(
-            click.Argument([param.name], False, type=kind, nargs=arity, metavar=metavar, shell_complete=complete)
-        )
-    if param.kind is bool:
-        if param.default is not False:
-            flags[0] += "/" + (param.arg.off or f"--no-{param.flag[2:]}")
-        made.append(click.Option([*flags, param.name], is_flag=True, help=text))
-    elif not param.positional or param.arg.also_flag:
-        key = f"{param.name}__flag" if param.positional else param.name
-        shape = "JSON" if param.kind is Json else None
-        made.append(
-            click.Option([*flags, key], type=kind, multiple=True, help=text, metavar=shape, shell_complete=complete)
-        )
-    for choice in param.arg.shortcuts:
-        made.append(
-            click.Option([f"--{choice}", f"{param.name}__{choice}"], is_flag=True, help=f"{param.flag} {choice}")
-        )
-    return made
-
-
-def profile_names(start: str) -> list[str]:
-    return [profile.name for profile in all_profiles(Home()) if profile.name.startswith(start)]
+keep_released_names(__name__)

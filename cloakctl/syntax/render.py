@@ -6,7 +6,8 @@ from typing import Any
 
 import orjson
 
-from cloakctl.contract.declare import Result, Verb
+from cloakctl.contract.declare import Arguments, Result, Verb
+from cloakctl.syntax.brief import brief
 from cloakctl.syntax.layout import layout
 from cloakctl.syntax.parser import Output
 from registry.errors import CloakError
@@ -27,13 +28,19 @@ class Printout:
         return (self.text + "\n").encode(errors="replace") if self.text else b""
 
 
-def show_result(verb: Verb, result: Result, output: Output) -> Printout:
+def show_result(verb: Verb, result: Result, output: Output, said: Arguments | None = None) -> Printout:
+    """With the arguments that the caller `said`, the text leaves out what it knows."""
     if result.keys() == {"progress"}:  # Commentary for people, which a program must not take for the result.
         return Printout(0, STDOUT if output == "text" else STDERR, _plain(result["progress"]))
     if verb.lines:
         documents = (as_data(line, "toon" if output == "toon" else "json") for line in result[verb.lines])
         return Printout(verb.exit_code_of(result), STDOUT, ("\n\n" if output == "toon" else "\n").join(documents))
-    text = _plain((verb.text or layout)(result)) if output == "text" else as_data(result, output)
+    if output != "text":
+        text = as_data(result, output)
+    elif verb.text or said is None:
+        text = _plain((verb.text or layout)(result))
+    else:
+        text = _plain(layout(brief(verb, result, said))) or "ok"
     return Printout(verb.exit_code_of(result), STDOUT, text)
 
 

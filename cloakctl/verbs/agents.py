@@ -11,6 +11,7 @@ from cloakctl.contract.declare import CALL_PARAMS, Effect, Verb, verb
 from cloakctl.contract.params import Arg, Param
 from cloakctl.server.limits import comma_separated
 from cloakctl.server.schema import param_schema, public_verb
+from cloakctl.syntax.brief import VERBOSE_HELP
 from cloakctl.version import __version__
 from registry.errors import Usage
 
@@ -64,6 +65,7 @@ def help_(topic: Annotated[list[str] | None, Arg("A verb, or a group of verbs.")
     name = " ".join(topic or ())
     verbs = [each for each in catalog.public_verbs() if each.name.startswith(f"{name} ".lstrip())]
     switches = [{"flags": [flag], "type": "boolean", "description": f"Print {flag[2:].upper()}."} for flag in _OUTPUTS]
+    switches.append({"flags": ["--verbose"], "type": "boolean", "description": VERBOSE_HELP})
     server = {"flags": ["--server"], "type": "string", "description": "Before the verb: run it on this `serve`."}
     return {
         "version": __version__,

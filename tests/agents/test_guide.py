@@ -10,7 +10,8 @@ from cloakctl.agents import SKILL
 from cloakctl.agents.setup.desired import RECIPES
 from cloakctl.contract.call import Call
 from cloakctl.contract.request import Caller, Request
-from cloakctl.syntax.parser import command_for, parse
+from cloakctl.syntax.click_commands import command_for
+from cloakctl.syntax.parser import parse
 from registry.errors import CloakError
 from registry.home import Home
 
