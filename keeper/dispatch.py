@@ -9,8 +9,9 @@ from typing import Any
 
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.browser.page import Tab, TabFeature
+from cloakctl.contract.browser.target import as_ref
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Result, Scope
+from cloakctl.contract.declare import Effect, Result, Scope
 from cloakctl.contract.untrusted import fence
 from cloakctl.skills.active_runs import run_of, wait_for_tab
 from cloakctl.skills.meanings import meanings_in, recall_targets
@@ -155,14 +156,17 @@ async def _invoke_on_tab(call: Call, keeper: Keeper, tab: Tab) -> Result:
 
 
 async def _invoke_aimed(call: Call, keeper: Keeper, tab: Tab | None) -> Result:
-    """A list may be drawn anew just after a recorded target was found in it, which is then looked for again."""
+    """An element may change just after it was found. A recorded target, or one that is only read, is sought again."""
     until = time.monotonic() + call.time_left()
     while True:
         try:
             return await _aim_and_invoke(call, keeper, tab)
         except StaleRef:
-            by_meaning = "ref" not in call.args and meanings_in(call.verb, call.args)
-            if not by_meaning or call.began_acting or time.monotonic() > until:
+            by_ref = "ref" in call.args or as_ref(call.args.get("selector", ""))
+            is_harmless = call.verb.effect is Effect.READS or (
+                meanings_in(call.verb, call.args) and not call.began_acting
+            )
+            if by_ref or not is_harmless or time.monotonic() > until:
                 raise
 
 

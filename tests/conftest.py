@@ -50,6 +50,8 @@ ON_THE_HEADLESS_SHELL = (
     "test_cli.py",
     "test_docs.py",
     "test_import.py",
+    "test_launchers.py",
+    "test_released_surface.py",
     "test_secrets.py",
     "test_state.py",
     "test_validate.py",
@@ -141,6 +143,7 @@ def page(shared_home):
         if tab["id"] not in before:
             with contextlib.suppress(cloakctl.NotFound):
                 profile.tabs("close", tab["id"], take_over=True)
+    (shared_home / "profiles/shared/sign-in.json").unlink(missing_ok=True)  # A later test's site may get the same port.
 
 
 @pytest.fixture

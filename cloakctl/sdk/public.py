@@ -9,8 +9,8 @@ from registry.errors import *  # noqa: F403
 from registry.hints import Command
 
 __all__ = [
-    "Ambiguous", "BadFormat", "Client", "CloakError", "Command", "Covered", "Crashed", "DialogOpen", "Disabled",
-    "DiskFull", "EngineMismatch", "EngineMissing", "Exists", "FileError", "Interrupted", "LaunchFailed",
+    "Ambiguous", "ApprovalNeeded", "BadFormat", "Client", "CloakError", "Command", "Covered", "Crashed", "DialogOpen",
+    "Disabled", "DiskFull", "EngineMismatch", "EngineMissing", "Exists", "FileError", "Interrupted", "LaunchFailed",
     "LoginRejected", "LowMemory", "NeedsPerson", "Network", "NetworkPolicy", "NoEffect", "NoProfile", "NotAllowed",
     "NotFound", "NotOpen", "NotVisible", "OutcomeUnknown", "Paused", "Profile", "ProfileBusy", "Restarted",
     "ScriptError", "SessionExpired", "StaleRef", "TabBusy", "Timeout", "TooLarge", "UnexpectedOutcome", "Unsupported",

@@ -19,7 +19,7 @@ from keeper.drivers.login_hooks import LoginHooks
 from keeper.logins.left_origins import LeftOrigins
 from keeper.logins.restore import Restorer
 from keeper.logins.storage import StorageTracker
-from registry.errors import CloakError, DialogOpen
+from registry.errors import CloakError, DialogOpen, NotFound
 from registry.journal import Changes, Cookie, Journal, Storage, cookie_key
 from registry.merge import StoreState
 
@@ -249,7 +249,7 @@ class LoginManager:
 
     async def _compare(self, frames: list[Frame]) -> bool:
         known = self.journal.cookies
-        with contextlib.suppress(DocumentGone, DialogOpen):
+        with contextlib.suppress(DocumentGone, DialogOpen, NotFound):
             return any(known.get(cookie_key(c)) != c for c in (await frames[0].page.cookies() if frames else ()))
         return True
 
@@ -261,7 +261,7 @@ class LoginManager:
         except DialogOpen:
             await asyncio.shield(self.read_behind_dialog(frame.page))
             return True
-        except (DocumentGone, TimeoutError):
+        except (DocumentGone, NotFound, TimeoutError):  # A tab may close itself just after an action.
             return True
         if key in self.journal.due and self._restorer:  # Its document loaded without a request that we could pause.
             await self._restorer.try_restore([key])

@@ -33,7 +33,7 @@ def patched(folder, code):
 
 
 def test_a_bug_in_the_supervisor_ends_the_keeper_and_the_next_call_starts_another(cli, home, site, tmp_path):
-    env = patched(tmp_path, "import keeper.logins.capture as c; c.Logins.keep_tabs = lambda *_: 1 / 0")
+    env = patched(tmp_path, "import keeper.logins.capture as c; c.LoginManager.keep_tabs = lambda *_: 1 / 0")
     first = cli.ok("open", "work", *SHELL, env=env)["pid"]
     until(lambda: not cli.ok("status", "work")["live"])
     assert cli.ok("exec", "work", "1")["restarted"] and cli.ok("status", "work")["pid"] != first
@@ -104,7 +104,7 @@ def test_a_request_id_that_ctrl_c_cut_off_is_not_still_running(home, site):
 
 
 def test_ctrl_c_while_the_mcp_server_loads_is_quiet(cli, tmp_path):
-    (tmp_path / "click.py").write_text("import os, signal\nos.kill(os.getpid(), signal.SIGINT)\nsignal.pause()")
+    (tmp_path / "orjson.py").write_text("import os, signal\nos.kill(os.getpid(), signal.SIGINT)\nsignal.pause()")
     done = subprocess.run(
         [sys.executable, f"{CLOAKCTL}-mcp"],
         env=cli.environment({"PYTHONPATH": str(tmp_path)}),

@@ -32,6 +32,7 @@ def test_each_tab_gets_its_own_session_storage_back(work, site, home):
     work.exec("sessionStorage.token = 'two'")
     work.exec(f"void open('{site.page(FIRST_SCRIPT)}')")
     popup = until(lambda: work.tabs()["tabs"][2:])[0]["id"]
+    work.wait(fn="window.session", tab=popup)  # A reply saves the tab's address.
     until(journalled(home, f'"session":{{"{popup}"'.encode()))
 
     def kill_renderers():

@@ -20,6 +20,7 @@ def bundle(tmp_path_factory):
     def build(name):
         folder, (entry,) = tmp_path_factory.mktemp(name), PAGES.glob(f"{name}.js*")
         options = ["--bundle", "--minify", "--jsx=automatic", "--log-level=error", f"--outdir={folder}"]
+        options.append("--tsconfig-raw={}")  # Ours would make the widgets strict, which breaks Select2's search.
         subprocess.run([NODE_MODULES / ".bin/esbuild", entry, *options], check=True)
         return sorted(folder.iterdir())
 

@@ -1,0 +1,93 @@
+"""An action waits for what the page has pending and for nothing else, and reads again only what may have changed."""
+
+import pytest
+
+import cloakctl
+from cloakctl.contract.untrusted import unfence
+from tests.support.snapshots import lines, ref
+from tests.support.waiting import until
+
+LATER = {
+    "a timer": "setTimeout(work, 10)",
+    "a frame": "requestAnimationFrame(work)",
+    "a chain of messages": """{ const {port1, port2} = new MessageChannel(); let left = 5;
+        port1.onmessage = () => --left ? port2.postMessage(0) : work(); port2.postMessage(0) }""",
+    "a resize": "{ document.body.style.width = '99px'; new ResizeObserver(work).observe(document.body) }",
+}
+MANY_LISTENERS = (
+    "<p id=root></p><script>for (let n = 0; n < 1500; n++) root.addEventListener('e' + n, () => {})</script>"
+)
+
+
+@pytest.mark.parametrize("later", LATER)
+def test_a_value_that_the_page_takes_back_a_moment_later_is_no_success(show, later):
+    page = show(f"<input id=f><script>work = () => f.value = ''; f.oninput = () => {LATER[later]}</script>")
+    with pytest.raises(cloakctl.NoEffect):
+        page.act("fill", role="textbox", text="Ada")
+
+
+@pytest.mark.parametrize("later", LATER)
+def test_changes_hold_what_a_click_does_a_moment_later(show, later):
+    page = show(
+        f"""<button id=b>Go</button><p id=out></p><script>work = () => out.textContent = 'Done';
+        b.onclick = () => {{ out.textContent = 'Working'; {LATER[later]} }}</script>"""
+    )
+    assert unfence(page.act("click", role="button")["changes"]) == "+ text 'Done'"
+
+
+def test_a_cover_that_the_pointer_brings_out_is_never_pressed(show):
+    cover = "<iframe id=c hidden style='position: fixed; inset: 0' srcdoc='<body onpointerdown=top.note(1)>'></iframe>"
+    page = show(f"<button onmouseover='c.hidden = false' onclick=note(2)>Pay</button>{cover}")
+    with pytest.raises(cloakctl.Covered):
+        page.act("click", role="button", timeout=2)
+    assert page.exec("notes")["value"] == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["f.value = 'Bo'", "t.checked = true", "out.textContent = 'Hi'", "host.shadowRoot.firstChild.data = 'New'"],
+)
+def test_what_the_page_did_between_two_calls_is_not_an_actions_doing(show, site, change):
+    site.route("/go", lambda _: site.release.wait() and "")
+    page = show(
+        f"""<input id=f><input id=t type=checkbox><p id=out></p><p id=host></p><button>Idle</button>
+        <script>host.attachShadow({{mode: 'open'}}).append('Old');
+        fetch('/go').then(() => {{ {change}; fetch('/changed') }})</script>"""
+    )
+    button = ref(page, "button")
+    site.release.set()
+    until(lambda: site.hits("/changed"))
+
+    assert "changes" not in page.act("click", ref=button)
+
+
+def test_among_very_many_listeners_new_elements_are_seen_at_once_and_old_ones_soon(show):
+    page = show(
+        f"""{MANY_LISTENERS}<div id=old>Old</div><button id=b>Add</button><script>b.onclick = () => {{
+        const [card, host] = ['div', 'div'].map((tag) => document.body.appendChild(document.createElement(tag)));
+        card.append('Card');
+        host.attachShadow({{mode: 'closed'}}).innerHTML = '<button>Inside</button>';
+        for (const each of [card, old]) each.addEventListener('click', () => note(each.textContent));
+        }}</script>"""
+    )
+    changes = page.act("click", ref=ref(page, "button 'Add'"))["changes"]
+
+    assert "+ generic 'Card' [ref=" in changes and "+ button 'Inside' [ref=" in changes
+    until(lambda: any("generic 'Old' [ref=" in line for line in lines(page)))
+    page.act("click", name="Old")
+    assert page.exec("notes")["value"] == ["Old"]
+
+
+def test_a_text_that_never_stops_changing_can_be_read_by_its_selector(show):
+    page = show("<output id=o></output><script>setInterval(() => o.value = 'n' + Math.random(), 25)</script>")
+    until(lambda: page.exec("o.value")["value"])
+    assert all(page.inspect("text", selector="output")["value"].startswith("n0.") for _ in range(100))
+
+
+def test_an_action_is_done_whenever_its_tab_closes_itself_afterwards(show, site):
+    popup = site.page("<button onclick='setTimeout(() => window.close(), location.search.slice(1))'>Close</button>")
+    page = show(f"<button onclick=\"window.open('{popup}?' + delay)\">Open</button>")
+    for delay in range(15, 45, 2):
+        page.exec(f"delay = {delay}")
+        tab = page.act("click", name="Open")["newTab"]["id"]
+        assert page.act("click", name="Close", tab=tab)["clicked"]
