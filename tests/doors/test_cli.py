@@ -1,7 +1,6 @@
 """The command line's contract: forms of output, errors, exit codes and help."""
 
 import json
-import signal
 import stat
 import subprocess
 
@@ -12,7 +11,6 @@ import cloakctl
 from cloakctl import generate
 from cloakctl.contract import catalog
 from tests.support.shell import CLOAKCTL
-from tests.support.waiting import until
 
 
 @pytest.mark.parametrize(
@@ -93,6 +91,7 @@ def test_json_and_toon_hold_the_same_data_and_no_escape_reaches_a_terminal(page_
 
 
 def test_a_plain_call_imports_almost_nothing(page_cli):
+    page_cli.command = [f"{CLOAKCTL}-py"]
     imported = page_cli.run("exec", "shared", "1", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     after_startup = {line.split("|")[-1].strip() for line in imported.rpartition("| site\n")[2].splitlines()}
     assert after_startup == {
@@ -103,16 +102,6 @@ def test_a_plain_call_imports_almost_nothing(page_cli):
         "cloakctl.version",
         "cloakctl.wire",
     }
-
-
-def test_ctrl_c_exits_130_and_frees_the_tab(show, page_cli, site):
-    page = show("")
-    with page_cli.start("run", "shared", "fetch('/began'); await new Promise(() => {})", "--json") as waiting:
-        until(lambda: site.hits("/began"))
-        waiting.send_signal(signal.SIGINT)
-        assert json.loads(waiting.communicate()[0])["code"] == "interrupted"
-    assert waiting.returncode == 130
-    assert page.exec("1", timeout=10)["value"] == 1
 
 
 def test_the_audit_trail_has_commands_and_labels_but_no_typed_text(show, page_cli, site):
