@@ -13,22 +13,30 @@ import psutil
 
 import cloakctl
 from benchmarks.harness import report, workplace
-from benchmarks.soak.callers import Tally, make_caller, serve_ledger
+from benchmarks.soak.callers import Tally, serve_ledger
 from benchmarks.soak.chaos import Chaos
+from benchmarks.soak.operators import Forgetful, make_caller
+from benchmarks.soak.shop import Shop
 from tests.support.processes import assert_none_left
 
+FAULTS = "lost login, write sent twice, unapproved write, untrue ok, orphan, hang, not JSON, internal error, traceback"
 WARM_UP = 0.35  # Of the navigations: by then the keeper's bounded buffers are full.
 
 
-def storm(site, options) -> Tally:
+def storm(site, folder: Path, options) -> Tally:
     tally, names = Tally(), [f"p{number}" for number in range(options.profiles)]
     serve_ledger(site)
+    shop, site.requests = Shop(site, tally.faults), Forgetful()
     for name in names:
         cloakctl.open(name, create=True, allow_localhost=True)
     callers = [
-        make_caller(number, names[number % len(names)], site, tally, random.Random(f"{options.seed} {number}"))
+        make_caller(
+            number, names[number % len(names)], site.origin, shop, tally, random.Random(f"{options.seed} {number}")
+        )
         for number in range(options.callers)
     ]
+    for caller in callers:
+        caller.prepare(folder)
     threads = [threading.Thread(target=caller.work, args=(options.verbs,)) for caller in callers]
     chaos = Chaos(names, callers, tally, random.Random(options.seed))
     for thread in threads:
@@ -42,6 +50,7 @@ def storm(site, options) -> Tally:
         caller.last_check()
     chaos.finish()
     print("signals:", dict(chaos.sent))
+    print("done:", {**tally.events, "token refreshes": shop.refreshes})
     return tally
 
 
@@ -68,7 +77,8 @@ def main() -> int:
     options, began = parser.parse_args(), time.monotonic()
     with workplace() as site:
         home = Path(os.environ["CLOAKCTL_HOME"])
-        tally = storm(site, options) if options.verbs else Tally()
+        os.environ["CLOAKCTL_KEY_FILE"] = str(home.with_name("key"))
+        tally = storm(site, home.parent, options) if options.verbs else Tally()
         cloakctl.Client().close(all=True)
         memory, descriptors = growth(site, options.navigations) if options.navigations else (0, 0)
         cloakctl.Client().close(all=True)
@@ -82,7 +92,7 @@ def main() -> int:
     for kind, detail in tally.faults:
         print(f"FAULT {kind}: {detail}")
     found = Counter(kind for kind, _ in tally.faults)
-    for kind in ("lost login", "orphan", "hang", "not JSON", "internal error", "traceback"):
+    for kind in FAULTS.split(", "):
         report(kind, found[kind], 0, "")
     report("keeper memory gained", memory, 2, " MB")
     report("keeper descriptors gained", descriptors, 6, "")  # Two for each connection that happens to be open.

@@ -32,7 +32,8 @@ def main() -> None:
         args = json.loads(line)
         verb = args.pop("verb")
         try:
-            answer = visit(profile, **args) if verb == "visit" else getattr(profile, verb)(**args)
+            owner = profile if hasattr(profile, verb) else cloakctl.Client()
+            answer = visit(profile, **args) if verb == "visit" else getattr(owner, verb)(**args)
         except cloakctl.CloakError as error:
             answer = error.document()
         print(json.dumps(answer), flush=True)

@@ -61,7 +61,7 @@ class Door:
 class Cli(Door):
     def call(self, verb: str, **args) -> dict:
         words = [args.pop(name) for name in POSITIONAL if name in args]
-        words += [word for name, value in args.items() for word in (f"--{name}", value) if word is not True]
+        words += [f"--{name}" if value is True else f"--{name}={value}" for name, value in args.items()]
         self._start(CLOAKCTL, verb, self.profile, *words, "--json", "--timeout", str(TIMEOUT))
         answer = self._answer()
         self.close()

@@ -10,7 +10,7 @@ import pytest
 
 @pytest.mark.timeout(400)
 def test_a_short_soak():
-    sizes = ["--profiles", "2", "--callers", "4", "--verbs", "80", "--kills", "5", "--navigations", "15"]
+    sizes = ["--profiles", "2", "--callers", "6", "--verbs", "300", "--kills", "5", "--navigations", "15"]
     argv = [sys.executable, "-m", "benchmarks.soak", *sizes]
     done = subprocess.run(argv, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
