@@ -88,6 +88,8 @@ class TabManager(TabList, Tabs):
         entry.attach(page)
         for listener in tuple(self.on_page_attached):
             listener(entry, opener)
+        if page.ended:  # While it had no tab, so nothing would ever replace it.
+            self._page_ended(page)
         return entry
 
     def _adopt(self, page: Page, opener: Page | None) -> None:
@@ -200,7 +202,7 @@ class TabManager(TabList, Tabs):
         return (entry.id, image) if (image := shot.result()) else None
 
     async def _page_for(self, entry: TabEntry) -> Page:
-        if not entry.page:
+        while not entry.page:
             page = await self._driver.new_page(background=entry.id != self._selector.active)
             try:
                 await self.prepare_page(entry.id, page)
