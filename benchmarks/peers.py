@@ -8,14 +8,13 @@ import contextlib
 import functools
 import re
 import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.chart import Row, draw
-from benchmarks.harness import medians_ms, report, run, workplace
+from benchmarks.harness import CLOAKCTL, medians_ms, report, run, workplace
 from benchmarks.tools import AgentBrowser, Cloakctl, PlaywrightCli, Tool
 from registry.processes import ProcessId
 
@@ -77,16 +76,21 @@ def loop(site, tools):
         timed(tool, "click", button)
         assert "Hello Ada" in timed(tool, "snapshot"), tool.name
 
-    yield Row("Shell loop of seven commands", in_turns(9, tools, work), " ms", 1)
+    yield Row("Shell loop of seven commands", in_turns(15, tools, work), " ms", 0.9)
     for step in ("navigate", "snapshot", "fill", "click"):
-        print(f"  one {step}:", ", ".join(f"{t.name} {statistics.median(spent[step, t]):.0f} ms" for t in tools))
+        times = [statistics.median(spent[step, tool]) for tool in tools]
+        detail = ", ".join(f"{tool.name} {taken:.1f} ms" for tool, taken in zip(tools, times, strict=True))
+        if step in ("fill", "click"):
+            report(f"  one {step}", times[0] / times[1], 1.25, "x", detail)
+        else:
+            print(f"  one {step}: {detail}")
 
 
 def batch(site, tools):
     codes = [f"{number} * 2" for number in range(200)]
     able = [tool for tool in tools if tool.batch(codes)]
     assert all("398" in tool.batch(codes) for tool in able)
-    yield Row("200 evals in one batch", in_turns(11, able, lambda tool: tool.batch(codes)), " ms", 1)
+    yield Row("200 evals in one batch", in_turns(11, able, lambda tool: tool.batch(codes)), " ms", 0.7)
 
 
 def snapshots(site, tools):
@@ -101,10 +105,10 @@ def snapshots(site, tools):
 
 
 def bare(site, tools):
-    calls = [functools.partial(tool.evaluate, "1") for tool in tools]
-    interpreter, *quick = medians_ms(100, lambda: run(sys.executable, "-c", "pass"), *calls[:2])
-    detail = f"{quick[0]:.1f} ms against {interpreter:.1f} ms; agent-browser {quick[1]:.1f} ms"
-    report("One bare call, against `python -c pass`", quick[0] / interpreter, 1.5, "x", detail)
+    calls = [functools.partial(tool.evaluate, "1") for tool in tools[:2]]
+    native, peer, in_python = medians_ms(100, *calls, lambda: run(f"{CLOAKCTL}-py", "exec", "bench", "1"))
+    detail = f"cloakctl {native:.1f} ms, agent-browser {peer:.1f} ms; the Python launcher {in_python:.1f} ms"
+    report("One bare call", native / peer, 1.2, "x", detail)
     yield from ()
 
 

@@ -60,8 +60,9 @@ def listing(client: cloakctl.Client, home: Path) -> None:
             partial(run, CLOAKCTL, "--version"),
         )
         what = f"`{kind} {action}` with {ENTRIES} entries"
-        report(f"{what}, in the SDK", call, 200, "ms")
-        report(f"{what}, as a command", command, 200, "ms", f"`--version` takes {start:.0f} ms")
+        report(f"{what}, in the SDK", call, 100, "ms")
+        report(f"{what}, as a command", command, 100, "ms", f"`--version` takes {start:.0f} ms")
+    report("`--help`", medians_ms(5, partial(run, CLOAKCTL, "--help"))[0], 100, "ms")
 
 
 def map_memory(client: cloakctl.Client, folder: Path) -> None:

@@ -228,6 +228,12 @@ class CdpWorld(World):
             self._document_node = (await self.send("DOM.describeNode", objectId=document))["node"]["backendNodeId"]
         return self._document_node
 
+    async def pages_document(self) -> str:
+        """The document's handle in the page's own world. No page can replace `document`."""
+        if self.frame.parent is None:
+            return str((await self.send("Runtime.evaluate", expression="document"))["result"]["objectId"])
+        return str((await self.send("DOM.resolveNode", backendNodeId=await self.document_node()))["object"]["objectId"])
+
     async def storage_key(self) -> str | None:
         if self.frame.parent is None:
             return self.frame.origin
