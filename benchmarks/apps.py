@@ -33,19 +33,21 @@ def see(tool: Tool, text: str, selector: str, *, control: bool = True) -> None:
         assert text in shown, (tool.name, text, shown)
 
 
-class Django:
+class Task:
     def __init__(self, app) -> None:
         self.app = app
 
+    def prepare(self, tool: Tool, number: int) -> None:
+        """What is not timed."""
+
+
+class Django(Task):
     def sign_in(self, tool: Tool) -> None:
         tool.open(f"{self.app.origin}/admin/")
         tool.fill("#id_username", self.app.user)
         tool.fill("#id_password", self.app.password)
         tool.click("[type=submit]")
         tool.wait("#user-tools")
-
-    def prepare(self, tool: Tool, number: int) -> None:
-        """What is not timed."""
 
     def perform(self, tool: Tool, number: int) -> None:
         tool.navigate(f"{self.app.origin}/admin/bookshop/book/")
@@ -63,7 +65,7 @@ class Django:
         return self.app.rows("SELECT title FROM bookshop_book WHERE price = ?", number + 0.25) == [{"title": "Emma"}]
 
 
-class Gitea(Django):
+class Gitea(Task):
     def sign_in(self, tool: Tool) -> None:
         tool.open(self.app.url)
         tool.fill("#user_name", self.app.user)
@@ -92,7 +94,7 @@ class Gitea(Django):
         return [(each["title"], each["body"]) for each in issues] == [("The list is cut short", "It ends at row 50.")]
 
 
-class JupyterLab(Django):
+class JupyterLab(Task):
     def sign_in(self, tool: Tool) -> None:
         tool.open(self.app.url)
         tool.fill("#password_input", self.app.password)
@@ -127,7 +129,7 @@ class JupyterLab(Django):
         return [each.get("text") for each in outputs] == [f"sum {sum(range(number))}\n"]
 
 
-class NodeRed(Django):
+class NodeRed(Task):
     def sign_in(self, tool: Tool) -> None:
         tool.open(self.app.origin)
         tool.wait("#node-dialog-login-username")
@@ -145,7 +147,7 @@ class NodeRed(Django):
 
     def perform(self, tool: Tool, number: int) -> None:
         tool.snapshot("-i")
-        tool.click("#red-ui-workspace .red-ui-tabs-add a")
+        tool.click("#red-ui-workspace .red-ui-tab-button.red-ui-tabs-add a")
         see(tool, "Flow 1", "#red-ui-header-button-deploy:not(.disabled)")
         tool.click("#red-ui-header-button-deploy")
         see(tool, "Successfully deployed", ".red-ui-notification-success", control=False)
@@ -181,6 +183,12 @@ def compare(label: str, ours: float, theirs: float, unit: str, limit: float) -> 
     report(label, ours / theirs, limit, "x", f"cloakctl {ours:.1f}{unit}, agent-browser {theirs:.1f}{unit}")
 
 
+def compare_task(name: str, ours: tuple, theirs: tuple) -> tuple[tuple, tuple]:
+    compare(f"{name}: time", ours[0], theirs[0], " ms", 1)
+    compare(f"{name}: bytes", ours[1], theirs[1], " kB", 0.6)
+    return ours, theirs
+
+
 def commands(tools: list[Tool]) -> None:
     with apps.jupyterlab.start() as app:
         lab = JupyterLab(app)
@@ -213,13 +221,10 @@ def main() -> None:
         tools = [opened.enter_context(kind(Path(folder))) for kind in (Cloakctl, AgentBrowser)]
         if "commands" in works:
             commands(tools)
-        results = {name: task(name, tools) for name in works if name != "commands"}
+        results = [compare_task(name, *task(name, tools)) for name in works if name != "commands"]
     if len(results) > 1:
-        by_tool = zip(*results.values(), strict=True)
-        results["all tasks"] = [tuple(map(sum, zip(*figures, strict=True))) for figures in by_tool]
-    for name, (ours, theirs) in results.items():
-        compare(f"{name}: time", ours[0], theirs[0], " ms", 1)
-        compare(f"{name}: bytes", ours[1], theirs[1], " kB", 0.6)
+        sums = (tuple(map(sum, zip(*figures, strict=True))) for figures in zip(*results, strict=True))
+        compare_task("all tasks", *sums)
 
 
 if __name__ == "__main__":
