@@ -125,8 +125,7 @@ class JupyterLab(Task):
         tool.click(".lm-Menu [data-command='docmanager:save']")
 
     def is_done(self, number: int) -> bool:
-        outputs = self.app.api("GET", f"/contents/{number}.ipynb")["content"]["cells"][0]["outputs"]
-        return [each.get("text") for each in outputs] == [f"sum {sum(range(number))}\n"]
+        return f'"sum {sum(range(number))}\\n"' in (self.app.files / f"{number}.ipynb").read_text()
 
 
 class NodeRed(Task):

@@ -109,7 +109,7 @@ class Runner(Caller):
                 self._shop.require_written(row["inputs"]["id"], row)
 
     def _steps(self):
-        return super()._steps() | {self._map: 0.1, lambda: self._call("schedule_tick"): 0.15}
+        return super()._steps() | {self._map: 0.2, lambda: self._call("schedule_tick"): 0.3}
 
     def last_check(self) -> None:
         for order in self._acknowledged.read_text().split():

@@ -46,6 +46,9 @@ async def perform(
         await _wait_for_popups_and_downloads(tab)
         for check in tab.final_checks:
             await check()
+        after = await _lines(tab) if before is not None and page.main.committed_at < since else None
+        if after is not None and max(page.main.committed_at, page.main.requested_at, page.main.loading_since) > since:
+            await loading.wait_for_navigation(page.main)  # It began while the page was read.
         if page.main.committed_at > since:
             if failure := loading.load_failure(page.main, tab.state.network_error_for):
                 raise failure
@@ -54,7 +57,7 @@ async def perform(
                 outcome["status"] = page.main.status
             if notice := loading.notice_for(page.main):
                 tab.notices.append(notice)
-        elif before is not None and (after := await _lines(tab)) is not None:
+        elif before is not None and after is not None:
             outcome |= _changes(*without_echoes(before, after, typed)) if typed else _changes(before, after)
         elif compare:
             outcome["pending"] = "The page is too large to compare after each action; use `diff` or `grep`."

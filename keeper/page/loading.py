@@ -83,12 +83,13 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
     def navigating() -> list[Frame]:
         return [frame for frame in page.frames.values() if max(frame.requested_at, frame.loading_since) > since]
 
-    seen_commit = since
+    seen_commit, is_first = since, True
     while True:
         frame = acted_in if acted_in.id in page.frames else page.main
         with contextlib.suppress(DocumentGone):
             if not frame.loading_since:
-                await (await frame.world()).call("waitForEffects")
+                await (await frame.world()).call("waitForEffects", is_first)
+        is_first = False  # What follows an answer always gets a frame.
         own = [f for f in dict.fromkeys((page.main, frame)) if f in navigating() or f.committed_at > seen_commit]
         if own:
             await wait_for_navigation(own[0])

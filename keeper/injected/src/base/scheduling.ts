@@ -71,8 +71,8 @@ export async function waitForPaint(): Promise<void> {
 }
 
 // The same, at an action's end. Input that shows nothing yet may be at work elsewhere, as in a worker.
-export async function waitForEffects(): Promise<void> {
-  const isDone = !owesFrame && (await hasNothingPending()) && activity()!.text !== textReported;
+export async function waitForEffects(maySkip = false): Promise<void> {
+  const isDone = maySkip && !owesFrame && (await hasNothingPending()) && activity()!.text !== textReported;
   if (!isDone) await paint();
   owesFrame = false;
   textReported = activity()?.text ?? 0;
