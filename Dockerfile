@@ -8,6 +8,7 @@ RUN apt-get update \
 
 ARG EXTRAS=notify,pdf,xlsx
 COPY . /usr/src/cloakctl
+# With no compiler here, `cloakctl` is the Python launcher. The server does not go through it.
 RUN python3 -m venv /opt/cloakctl \
     && /opt/cloakctl/bin/pip install --no-cache-dir "/usr/src/cloakctl${EXTRAS:+[$EXTRAS]}" \
     && useradd --create-home --uid 10001 cloakctl \
