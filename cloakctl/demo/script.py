@@ -44,7 +44,7 @@ class _Shell:
         self.announce(shlex.join(("cloakctl", *argv)))
         parsed = parse(argv)
         result = dispatch(Request(parsed.verb.name, parsed.args, self._caller), self._home)
-        self._say(textwrap.indent(show_result(parsed.verb, result, "text").text, "  ") + "\n")
+        self._say(textwrap.indent(show_result(parsed.verb, result, "text", parsed.said).text, "  ") + "\n")
         return result
 
 

@@ -34,6 +34,7 @@ class TabState(ABC):
         self.network_error_for = network_error_for
         self.last_snapshot: list[str] | None = None
         self.baseline: Baseline | None = None
+        self.lines_before_dialog: list[str] | None = None  # From before the action that opened it.
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
         self.after_dialog: Callable[[], Awaitable[None]] | None = None  # The rest of an input that a dialog cut short.
         self._frames: dict[str | None, str] = {}  # The frame that each owner has selected.
@@ -75,6 +76,7 @@ class TabContext:
         self._auto_wait_until = time.monotonic() + call.time_left()
         if call.mutates and not call.verb.acts:  # A script or an emulation can change what no version counts.
             state.baseline = None
+            state.lines_before_dialog = state.lines_before_dialog if call.verb.answers_dialog else None
 
     def time_left(self) -> float:
         return self._auto_wait_until - time.monotonic()

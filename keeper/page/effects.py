@@ -7,10 +7,12 @@ from collections.abc import Awaitable, Callable
 
 from cloakctl.contract.browser.page import ActionOutcome
 from cloakctl.contract.snapshot_diff import line_changes, without_echoes
+from cloakctl.contract.traits import InputKind
 from cloakctl.contract.untrusted import clip
 from keeper.drivers.base import Page, World, next_seq
 from keeper.page import loading
 from keeper.page.context import TabContext
+from keeper.page.errors import label
 from keeper.page.frames import in_frame
 from keeper.page.snapshot import SnapshotBuilder, TooManyElements
 from registry.compat import keep_released_names
@@ -29,7 +31,8 @@ async def perform(
 ) -> ActionOutcome:
     page = tab.page
     url_before = page.main.url
-    before = await _lines_before(tab) if compare else None
+    before = await _lines_before(tab) if compare else tab.state.lines_before_dialog
+    tab.state.lines_before_dialog = None
     outcome: ActionOutcome = {}
     since = next_seq()
 
@@ -42,7 +45,9 @@ async def perform(
         await action()
         tab.call.is_sending_input = False
         if not await loading.settle(page, tab.acted_in, since):
-            outcome["pending"] = "Requests that the action started are still under way; use `wait`."
+            outcome["pending"] = (
+                "Requests that the action started are still under way; `wait` for a text or a selector."
+            )
         await _wait_for_popups_and_downloads(tab)
         for check in tab.final_checks:
             await check()
@@ -59,6 +64,7 @@ async def perform(
                 tab.notices.append(notice)
         elif before is not None and after is not None:
             outcome |= _changes(*without_echoes(before, after, typed)) if typed else _changes(before, after)
+            await _note_blocked_form(tab, after)
         elif compare:
             outcome["pending"] = "The page is too large to compare after each action; use `diff` or `grep`."
     except CloakError as error:
@@ -66,6 +72,7 @@ async def perform(
             raise
         if isinstance(error, DialogOpen) and page.dialog and "failed" not in error.details:
             outcome["dialog"] = page.dialog
+            tab.state.lines_before_dialog = before  # Its answer reports what the two led to.
         elif isinstance(error, NotFound) and page.ended and not isinstance(page.ended, Crashed):
             outcome["pending"] = "The tab closed itself."
         else:
@@ -78,6 +85,14 @@ async def perform(
     if not tab.verified:
         outcome["verified"] = False
     return summary()
+
+
+async def _note_blocked_form(tab: TabContext, lines: list[str]) -> None:
+    """A second try changes nothing on the page, and would look like a success."""
+    if tab.call.verb.input_of(tab.call.args) & InputKind.SUBMIT and any(" (invalid=" in line for line in lines):
+        field = await in_frame(tab.page.main, lambda world: world.call("takeInvalidField"))
+        if field:
+            tab.notices.append(f"{label(field)} is invalid, so the browser did not send its form.")
 
 
 async def _changes_so_far(tab: TabContext, before: list[str]) -> ActionOutcome:

@@ -91,6 +91,8 @@ class PageTab(TabContext, Tab):
             if not await self.page.until(lambda: self.page.downloads or main.committed_at > since, 0.5):
                 raise Network("The server sent no page, so the tab stays where it was.", "Check the URL.", url=to)
             await self.page.until(lambda: all(item.state != "inProgress" for item in self.page.downloads), 3)
+            if main.committed_at < since:  # The status would be the old page's.
+                return NavigationResult(main.url, None, None, None)
         return NavigationResult(main.url, main.status, main.retry_after, loading.notice_for(main))
 
     def reached(self, state: LoadState) -> bool:

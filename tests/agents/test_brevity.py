@@ -46,6 +46,7 @@ def test_text_keeps_whatever_is_news(show, page_cli, site):
 
     assert "value: AB" in text_of(page_cli, "act", "fill", "--label", "Code", "--text", "ab")
     assert "[invalid] (value='7')" in text_of(page_cli, "act", "fill", "--label", "Age", "--text", "7")[-1]
+    assert [line[0] for line in text_of(page_cli, "act", "clear", "--label", "Code")[-2:]] == ["-", "+"]
     closed = text_of(page_cli, "act", "click", "--name", "Close")
     assert closed[-2:] == ["- text 'Line 3'", "(5 more lines left the page)"]
     followed = text_of(page_cli, "act", "click", "--name", "Who")

@@ -4,6 +4,7 @@ import pytest
 
 import cloakctl
 from cloakctl.contract.untrusted import unfence
+from tests.support.site import Response
 from tests.support.snapshots import lines, ref
 from tests.support.waiting import until
 
@@ -91,3 +92,29 @@ def test_an_action_is_done_whenever_its_tab_closes_itself_afterwards(show, site)
         page.exec(f"delay = {delay}")
         tab = page.act("click", name="Open")["newTab"]["id"]
         assert page.act("click", name="Close", tab=tab)["clicked"]
+
+
+def test_each_submit_that_the_browser_blocks_has_a_notice(show):
+    page = show("<form><input type=email aria-label=Email><button>Send</button></form><button>Other</button>")
+    page.act("fill", label="Email", text="bad")
+
+    for action in (
+        {"kind": "click", "name": "Send"},
+        {"kind": "click", "name": "Send"},
+        {"kind": "key", "key": "Enter"},
+    ):
+        assert "textbox 'Email' is invalid, so the browser did not send" in page.act(**action)["notice"]
+    assert "notice" not in page.act("click", name="Other")
+
+
+def test_the_answer_to_a_dialog_reports_what_changed(show):
+    page = show("<button onclick=\"confirm('Sure?') && confirm('Really?') && row.remove()\">Drop</button><p id=row>Tea")
+    page.act("click", name="Drop")
+    page.dialog("accept")
+    assert unfence(page.dialog("accept")["changes"]) == "- text 'Tea'"
+
+
+def test_a_download_does_not_take_the_old_pages_status(page, site):
+    page.navigate(site.route("/broken", Response("<p>Sorry", 500)))
+    result = page.navigate(site.route("/file", Response("a", headers=[("Content-Disposition", "attachment")])))
+    assert result["status"] is None and "httpRecovery" not in result and result["download"]["bytes"] == 1

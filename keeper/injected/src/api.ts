@@ -31,6 +31,7 @@ import {
 } from './forms/files';
 import { guardPassword } from './forms/secret-guard';
 import { checkSecretField, codeBoxes, insertSecret } from './forms/secrets';
+import { takeInvalidField } from './forms/validation';
 import { findRecorded } from './healing/relocate';
 import { frameTransform, pointInParentFrame, transformBox } from './input/frames';
 import { clickSurfacesOf, visibleBox } from './input/hit-target';
@@ -68,6 +69,7 @@ export const METHODS = {
   waitForPaint,
   waitForEffects,
   beginAction,
+  takeInvalidField,
   takeAddedSubtrees,
   scrollPage,
   fieldState,

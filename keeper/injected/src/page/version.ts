@@ -5,6 +5,7 @@ import { finiteAnimations, markInputStart } from '../base/scheduling';
 import { hashText } from '../base/strings';
 import type { DomElement } from '../base/types';
 import { ancestor, parentOf, queryAll, rawNode, safeNode } from '../dom/tree';
+import { watchValidation } from '../forms/validation';
 
 const MAX_SUBTREES = 20;
 
@@ -20,6 +21,7 @@ export function documentVersion(): string | null {
 
 export function beginAction(): string | null {
   markInputStart();
+  watchValidation();
   return documentVersion();
 }
 
