@@ -64,7 +64,7 @@ class ExpiryWatcher:
         refusal = self._last_refusal()
         may_change, state.refusal = has_moved or refusal not in (None, state.refusal), refusal
         if may_change or state.is_new or result is None:
-            state.shows_sign_in = await self._shows_sign_in()
+            state.shows_sign_in = await self._shows_sign_in(0 if result is None else call.time_left())
         has_left_it = was_on_it and not state.shows_sign_in
         state.is_chosen = (state.is_chosen and not asked_for and not has_left_it) or self._is_chosen(result, asked_for)
         has_written = self._has_written()
@@ -87,11 +87,12 @@ class ExpiryWatcher:
         state.is_new = may_change
         return expiry
 
-    async def _shows_sign_in(self) -> bool:
-        with contextlib.suppress(CloakError, TimeoutError):  # The call's own outcome says more.
-            async with asyncio.timeout(_LOOK_SECONDS):
+    async def _shows_sign_in(self, seconds: float) -> bool:
+        """A page that is too busy to say, or has just crashed, is judged by its address."""
+        with contextlib.suppress(CloakError, TimeoutError):
+            async with asyncio.timeout(max(seconds, _LOOK_SECONDS)):
                 return not self.tab.dialog and Page(await self.tab.forms(quick=True)).wall is not None
-        return False
+        return is_about_signing(self.tab.url)
 
     def _requests(self) -> list[Exchange]:
         return [each for each in self._traffic.exchanges if each.id > self._mark] if self._traffic else []

@@ -296,3 +296,19 @@ def test_an_entry_for_the_identity_provider_explains_a_failed_step(page, serve, 
     client.wf_save("note", code=ADD_NOTE)
     run = client.wf_run("note", profile="shared", set=["note=rent", f"url={url}"])
     assert (run["code"], run["remedy"][0]["args"]["url"]) == ("session_expired", url), run
+
+
+def test_a_sign_in_page_that_does_not_answer_is_known_by_its_address(home, serve, store, tmp_path, monkeypatch):
+    # No page can choose to freeze between a navigation and the look that follows it, as a stopped renderer does.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import asyncio, sys\nif 'keeper' in sys.orig_argv:\n  from keeper.page.tab import PageTab as T\n"
+        "  forms = T.forms\n  T.forms = lambda tab, quick=False: asyncio.sleep(99) if quick else forms(tab)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    work, site = cloakctl.open("work", home=home, create=True, allow_localhost=True), serve("01-plain-en.html")
+    store(work, site)
+    work.login(url=site.url, expect_text="3 open orders", auto=True)
+    site.end_sessions()
+
+    result = work.navigate(site.url)
+    assert (result["title"], result["signedInAgain"], len(site.sessions)) == ("Orders", True, 2)
