@@ -118,3 +118,14 @@ def test_a_download_does_not_take_the_old_pages_status(page, site):
     page.navigate(site.route("/broken", Response("<p>Sorry", 500)))
     result = page.navigate(site.route("/file", Response("a", headers=[("Content-Disposition", "attachment")])))
     assert result["status"] is None and "httpRecovery" not in result and result["download"]["bytes"] == 1
+
+
+def test_a_list_that_ignores_the_pointer_while_it_scrolls_is_left_to_stop(show):
+    rows = "".join(f"<p><button onclick=note({row})>Row {row}</button>" for row in range(60))
+    page = show(
+        f"""<div id=list style='height: 300px; overflow: auto'><div id=rows>{rows}</div></div><script>let timer;
+        list.onscroll = () => {{ rows.style.pointerEvents = 'none'; clearTimeout(timer);
+        timer = setTimeout(() => rows.style.pointerEvents = '', 300) }}</script>"""
+    )
+    page.act("click", name="Row 30")
+    assert page.exec("notes")["value"] == [30]

@@ -5,6 +5,7 @@ import { ownTimeout } from '../base/activity';
 import { clearCaches } from '../base/cache';
 import { finiteAnimations, isStill, nextFrame } from '../base/scheduling';
 import type { Box, DomElement, ElementId, Offset, Point } from '../base/types';
+import { isScroller } from '../dom/listeners';
 import {
   ancestor,
   contains,
@@ -82,6 +83,14 @@ function usableSurfaces(id: ElementId, enabled: boolean): DomElement[] {
   return surfaces;
 }
 
+// A virtualised list ignores the pointer until it has stopped scrolling. Trying other alignments would keep it so.
+const isClosedWhileScrolling = (id: ElementId, surface: DomElement, cover: DomElement | null) =>
+  !!cover &&
+  styleOf(surface).pointerEvents === 'none' &&
+  contains(cover, surface) &&
+  isScroller(cover, styleOf(cover)) &&
+  clickSurfacesOf(elementOf(id)).length === 1;
+
 // Each alignment clears a different sticky bar. What is covered where it is, is scrolled back there.
 export async function findClickPoint(id: ElementId, { enabled, offset, steady }: ClickPointOptions): Promise<Point> {
   let cover: DomElement | null = null;
@@ -109,6 +118,8 @@ export async function findClickPoint(id: ElementId, { enabled, offset, steady }:
           return point;
         }
       }
+      if (!block && isClosedWhileScrolling(id, surface, point.cover))
+        throw new ActionError('covered', { by: summaryOf(point.cover!) });
       if (!block && point.cover) restore ??= scrollRestorer(surface);
       cover = block === 'center' || !cover ? (point.cover ?? cover) : cover;
     }
