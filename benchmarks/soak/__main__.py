@@ -6,7 +6,7 @@ import random
 import sys
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from pathlib import Path
 
 import psutil
@@ -15,7 +15,7 @@ import cloakctl
 from benchmarks.harness import report, workplace
 from benchmarks.soak.callers import Tally, serve_ledger
 from benchmarks.soak.chaos import Chaos
-from benchmarks.soak.operators import Forgetful, make_caller
+from benchmarks.soak.operators import make_caller
 from benchmarks.soak.shop import Shop
 from tests.support.processes import assert_none_left
 
@@ -26,7 +26,7 @@ WARM_UP = 0.35  # Of the navigations: by then the keeper's bounded buffers are f
 def storm(site, folder: Path, options) -> Tally:
     tally, names = Tally(), [f"p{number}" for number in range(options.profiles)]
     serve_ledger(site)
-    shop, site.requests = Shop(site, tally.faults), Forgetful()
+    shop, site.requests = Shop(site, tally.faults), deque(maxlen=0)  # A list would grow for the whole run.
     for name in names:
         cloakctl.open(name, create=True, allow_localhost=True)
     callers = [

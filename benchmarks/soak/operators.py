@@ -2,13 +2,14 @@
 
 import json
 import random
+from collections import deque
 from pathlib import Path
 
 import cloakctl
 from benchmarks.soak.callers import Caller, Tally
 from benchmarks.soak.doors import Cli, Mcp, Sdk
 from benchmarks.soak.shop import WORKFLOW, Shop
-from tests.support.sign_in_site import FORMS, PASSWORD, USERNAME, SignInSite
+from tests.support.sign_in_site import PASSWORD, USERNAME, SignInSite
 
 MAP_ROWS = 4
 MAP_ATTEMPTS = 3
@@ -25,8 +26,8 @@ class Member(Caller):
     """Its site ends the session now and then. At no other time may the profile have to sign in."""
 
     def prepare(self, folder: Path) -> None:
-        self._site = SignInSite(min(FORMS.glob("*.html")).read_text())
-        self._site.requests = Forgetful()
+        self._site = SignInSite.from_file("01-plain-en.html")
+        self._site.requests = deque(maxlen=0)  # A list would grow for the whole run.
         self._sessions_promised: int | None = None
         (folder / "password").write_text(PASSWORD)
         profile = cloakctl.Profile(self.door.profile)
@@ -116,13 +117,6 @@ class Runner(Caller):
             self._tally.events["scheduled runs"] += "-map" not in order
             self._shop.require_written(order, "that the step was done")
         super().last_check()
-
-
-class Forgetful(list):
-    """In place of a site's list of requests, which would grow for the whole run."""
-
-    def append(self, _request) -> None:
-        pass
 
 
 ROLES = [(Caller, Cli), (Member, Sdk), (Caller, Mcp), (Runner, Sdk), (Approver, Sdk), (Guest, Sdk), (Caller, Cli)]
