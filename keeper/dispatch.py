@@ -74,7 +74,7 @@ async def _run(call: Call, keeper: Keeper) -> Result:
         try:
             return await _attempt(call, keeper, auto_login)
         except Crashed:
-            if call.began_acting and call.mutates:
+            if call.may_have_acted:
                 raise
             return await _attempt(call, keeper, auto_login)  # Nothing changed, so the restarted browser may answer.
 
@@ -119,7 +119,7 @@ async def _checkpoint_done(call: Call, keeper: Keeper, result: Result) -> None:
         if result.get("ok") is False:  # A batch that stopped short, whose results say how far it got.
             return
         error = explain(failure)
-        if call.began_acting and call.mutates:
+        if call.may_have_acted:
             error.message = f"`{call.verb.name}` was done, but a crash would now lose its changes. {error.message}"
             error.hint = Hint("Do not repeat it. ", error.hint)
             error.details["acted"] = True

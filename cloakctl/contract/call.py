@@ -81,6 +81,10 @@ class Call:
         return self.verb.mutates(self.args)
 
     @property
+    def may_have_acted(self) -> bool:
+        return self.began_acting and self.mutates
+
+    @property
     def can_resume(self) -> bool:
         return "resume" in self.verb.params
 
@@ -202,7 +206,7 @@ class Call:
         """The error for a call that did not finish, which depends on whether it may have acted."""
         if self.was_cancelled():  # Our own hanging up looks like the other side's death.
             cause, hint, harmless = "The call was cancelled.", "Run it again if it is still wanted.", Interrupted
-        if self.began_acting and self.mutates:
+        if self.may_have_acted:
             then = "Add --resume when you repeat" if self.can_resume else "Check the result before you repeat"
             return OutcomeUnknown(
                 f"{cause} `{self.verb.name}` may or may not have taken effect, and was not sent again.",

@@ -134,7 +134,7 @@ async def run_step(
         with run.counting(call, tab):
             result = await (invoke() if step.expect is None else _checked(call, tab, step, run, invoke))
     except (NotFound, NotVisible, Timeout, UnexpectedOutcome) as error:
-        if call.began_acting and call.mutates:
+        if call.may_have_acted:
             raise
         if step.optional:
             return {"skipped": True, "reason": error.message}

@@ -83,7 +83,7 @@ class ExpiryWatcher:
         if asked_for or urldefrag(tab.url).url in (each.url for each in self._pages_asked_for()):
             state.has_input = False
         else:
-            state.has_input |= call.began_acting and call.mutates
+            state.has_input |= call.may_have_acted
         state.is_new = may_change
         return expiry
 
@@ -132,7 +132,7 @@ class ExpiryWatcher:
     def _has_written(self) -> bool:
         """Where requests cannot be seen, input counts as sent. What a page posts as it loads is not the call's."""
         call, traffic = self._call, self._traffic
-        if call.verb.loads or call.verb.manages_tabs or not (call.began_acting and call.mutates):
+        if call.verb.loads or call.verb.manages_tabs or not call.may_have_acted:
             return False
         if not traffic or traffic.socket_messages > self._messages:
             return True

@@ -37,16 +37,12 @@ class ElementHandle:
     def __str__(self) -> str:
         return f"{errors.label({'role': self.role, 'name': self.name})} ({self.ref})"
 
-    @property
-    def _has_acted(self) -> bool:
-        return self.tab.call.began_acting and self.tab.call.mutates
-
     def element_for(self, described: dict[str, Any]) -> "ElementHandle":
         """Another element of the same document."""
         return ElementHandle(self.tab, self.world, described)
 
     def error_for(self, failure: dict[str, Any]) -> CloakError:
-        return errors.from_problem(failure, self.ref, str(self), self.tab.profile, self._has_acted)
+        return errors.from_problem(failure, self.ref, str(self), self.tab.profile, self.tab.call.may_have_acted)
 
     async def query(self, method: str, *args: Any) -> Any:
         """Call the injected script with this element."""
@@ -57,7 +53,7 @@ class ElementHandle:
             answer = await world.call(method, *args)
         except DocumentGone:
             why = "belongs to a page that has since navigated"
-            raise errors.stale(self.ref, self.tab.profile, why, self._has_acted) from None
+            raise errors.stale(self.ref, self.tab.profile, why, self.tab.call.may_have_acted) from None
         if isinstance(answer, dict) and "failure" in answer:
             raise self.error_for(answer["failure"])
         return answer

@@ -146,9 +146,8 @@ class CdpWorld(World):
         super().__init__(frame)
         self._context = context
         self._injected = injected
-        self._group = injected
         self._document_node: int | None = None
-        self._dom_info = DomInfo(self, self._group)
+        self._dom_info = DomInfo(self, self._injected)
         self._syncing = asyncio.Lock()
         self._storage_key: list[str | None] = []
         self._known_frames: set[str] = set()
@@ -219,7 +218,7 @@ class CdpWorld(World):
 
     async def node_from(self, function: str) -> str | None:
         """The handle lasts until the end of `sync_dom_info`."""
-        found = await self._call_function(function, [], by_value=False, objectGroup=self._group)
+        found = await self._call_function(function, [], by_value=False, objectGroup=self._injected)
         return found.get("objectId")
 
     async def document_node(self) -> int:
@@ -248,7 +247,7 @@ class CdpWorld(World):
     async def sync_dom_info(self, listeners: bool, first: int = 0, max_age: float = 0) -> None:
         async with self._syncing:  # They share a group of handles.
             await asyncio.gather(self._sync_frames(), self._dom_info.sync(listeners, first, max_age))
-            self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._group)
+            self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._injected)
 
     async def _sync_frames(self) -> None:
         children = {child.id for child in self.frame.page.frames.values() if child.parent is self.frame}
@@ -263,7 +262,7 @@ class CdpWorld(World):
         nodes = list(facts)
         for start in range(0, len(nodes), _BATCH):
             batch = nodes[start : start + _BATCH]
-            where = {"executionContextId": self._context, "objectGroup": self._group}
+            where = {"executionContextId": self._context, "objectGroup": self._injected}
             asked = [self.frame.session.send("DOM.resolveNode", backendNodeId=node, **where) for node in batch]
             answers = await asyncio.gather(*asked, return_exceptions=True)
             # A node that has gone, or that belongs to another frame, does not resolve.

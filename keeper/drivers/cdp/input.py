@@ -39,13 +39,14 @@ class CdpInput(Input):
         self._page.require_usable()
         await self._session.send(method, **params)
 
-    async def _mouse(self, kind: str, **fields: object) -> None:
+    def _mouse_event(self, kind: str, **fields: object) -> Message:
         buttons = _BUTTONS[self._held] if self._held else 0
         x, y = self.position
         where = {"x": x, "y": y, "modifiers": self._modifiers}
-        await self._send(
-            "Input.dispatchMouseEvent", type=kind, buttons=buttons, force=0.5 * bool(buttons), **where, **fields
-        )
+        return {"type": kind, "buttons": buttons, "force": 0.5 * bool(buttons), **where, **fields}
+
+    async def _mouse(self, kind: str, **fields: object) -> None:
+        await self._send("Input.dispatchMouseEvent", **self._mouse_event(kind, **fields))
 
     async def _drag(self, kind: str) -> None:
         x, y = self.position
@@ -68,7 +69,7 @@ class CdpInput(Input):
             return await self.move(x, y)
         self._page.require_usable()
         self.position = x, y
-        event = {"type": "mouseMoved", "x": x, "y": y, "modifiers": self._modifiers, "button": "none", "buttons": 0}
+        event = self._mouse_event("mouseMoved", button="none")
         delivered = self._session.send("Input.dispatchMouseEvent", **event)
         self._session.post("Input.dispatchMouseEvent", **event)
         await delivered

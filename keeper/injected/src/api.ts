@@ -92,7 +92,6 @@ export const METHODS = {
   waitForMutation,
   viewport,
   focusedRef,
-  markActedOn,
   findRecorded,
   pageAlerts,
   describeForms,

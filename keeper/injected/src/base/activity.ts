@@ -3,7 +3,7 @@
 
 const MAX_RECORDS = 2000; // Between two looks. Then it stops listening, so that a busy page does not pay for it.
 const MAX_ADDED = 200;
-const OBSERVED = { subtree: true, childList: true, attributes: true, characterData: true };
+export const EVERY_MUTATION = { subtree: true, childList: true, attributes: true, characterData: true };
 // What can change a snapshot with no mutation.
 const STATE_EVENTS = ['focusin', 'focusout', 'pointerover', 'toggle', 'transitionend', 'animationend'];
 
@@ -53,7 +53,7 @@ function note(mutations: MutationRecord[]): void {
 export function observeRoot(root: Node): void {
   if (!observer || observed.has(root)) return;
   observed.add(root);
-  observer.observe(root, OBSERVED);
+  observer.observe(root, EVERY_MUTATION);
 }
 
 // Only for Chromium. Without it, the page always counts as busy.

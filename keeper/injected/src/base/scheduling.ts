@@ -1,6 +1,6 @@
 // Waiting for the page to draw or change.
 
-import { activity, ownFrame, ownTimeout } from './activity';
+import { activity, EVERY_MUTATION, ownFrame, ownTimeout } from './activity';
 
 const FRAME_MS = 100; // A frame that is off screen may never be drawn.
 const SHORT_TIMER_MS = 17;
@@ -86,7 +86,7 @@ export function waitForMutation(ms: number): Promise<void> {
       ownTimeout(resolve, 10); // One change seldom comes alone.
     };
     const observer = new MutationObserver(done);
-    observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+    observer.observe(document, EVERY_MUTATION);
     const limit = ownTimeout(done, ms);
   });
 }
