@@ -138,7 +138,18 @@ def test_other_sessions_that_come_and_go_leave_the_authenticator(work, tmp_path)
         assert run(work, "signIn()") == made
         guest.attach()
         guest.call("Browser.close")
-    assert until(lambda: run(work, "signIn()") == made)
+    assert run(work, "signIn()") == made
+
+
+def test_a_call_that_overtakes_the_news_of_a_guests_leaving(work):
+    made = run(work, "register('ada')")
+    for _ in range(3):
+        with Raw(work.attach()["wsEndpoint"]) as guest:
+            guest.attach()
+            for _ in range(30):  # These keep the browser busy until the call has reached the keeper.
+                guest.post("Browser.getHistograms")
+            guest.call("Browser.close")
+        assert run(work, "signIn()", timeout=10) == made
 
 
 def test_list_rm_and_disable(work, url, cli):

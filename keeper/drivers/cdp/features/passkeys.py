@@ -46,8 +46,12 @@ class CdpAuthenticator(Authenticator):
             self._prepare(page)
 
     async def settled(self) -> None:
-        if busy := [tab.work for tab in self._tabs.values() if not tab.work.done()]:
-            await asyncio.wait(busy, timeout=_SETTLE_SECONDS)
+        with contextlib.suppress(CloakError, TimeoutError):
+            async with asyncio.timeout(_SETTLE_SECONDS):
+                if self._passkeys is not None:  # A session that was told to leave is reported before this answer.
+                    await self._browser.ping()
+                while busy := [tab.work for tab in self._tabs.values() if not tab.work.done()]:
+                    await asyncio.wait(busy)
 
     def _prepare(self, page: Page) -> asyncio.Task[None] | None:
         page = cast(CdpPage, page)
