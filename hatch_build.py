@@ -19,8 +19,13 @@ class LauncherHook(BuildHookInterface):
         self._folder = tempfile.TemporaryDirectory()
         package, command = Path(self.root, "cloakctl"), Path(self._folder.name, "cloakctl")
         index = runpy.run_path(str(package / "cli/__init__.py"))
-        verbs = ",".join(map(json.dumps, (*index["IN_CALLER"], *index["READS_STDIN"])))
-        defines = (f'-DVERSION="{self.metadata.version}"', f"-DPYTHON_VERBS={verbs}")
+        words = {
+            "VERSION": [self.metadata.version],
+            "PYTHON_VERBS": index["IN_CALLER"],
+            "STDIN_VERBS": index["READS_STDIN"],
+            "STDIN_FLAGS": [flag for flags in index["READS_STDIN"].values() for flag in flags],
+        }
+        defines = [f"-D{name}={','.join(map(json.dumps, texts))}" for name, texts in words.items()]
         compiler = shlex.split(os.environ.get("CC") or "cc")
         try:
             subprocess.run([*compiler, "-O2", *defines, "-o", command, package / "bin/launcher.c"], check=True)

@@ -1,16 +1,19 @@
 /* `cloakctl`, where there was a compiler: cloakctl/cli/hot.py without the interpreter's start.
  *
  * It hands its arguments to a live keeper, in the frames of cloakctl/wire.py, and prints the answer. For anything
- * else it becomes `cloakctl-py`, which lies beside it. hatch_build.py defines VERSION and PYTHON_VERBS.
+ * else it becomes `cloakctl-py`, which lies beside it. hatch_build.py defines VERSION and the lists of words.
  */
 
+#define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -24,6 +27,10 @@
 #define HEADER_BYTES 5
 #define SILENCE_SECONDS 10.0
 #define BEAT_SECONDS 1.0
+#define MAX_TEXT_BYTES (20 << 20) /* Python refuses more. */
+#define SMALL_BATCH_BYTES (1 << 20)
+#define IS_AMONG(word, ...) is_among(word, (const char *const[]){__VA_ARGS__, NULL})
+#define OUTPUT_FLAGS "--json", "--toon", "--verbose"
 
 static char **arguments;
 static int keeper = -1;
@@ -66,11 +73,9 @@ static const char *variable(const char *name) {
     return value ? value : "";
 }
 
-static int is_python_verb(const char *word) {
-    static const char *const verbs[] = {PYTHON_VERBS};
-    for (size_t index = 0; index < sizeof verbs / sizeof *verbs; index++)
-        if (!strcmp(word, verbs[index])) return 1;
-    return 0;
+static int is_among(const char *word, const char *const *words) {
+    while (*words && strcmp(word, *words)) words++;
+    return *words != NULL;
 }
 
 /* The second word, if this may be a keeper's call. */
@@ -78,8 +83,8 @@ static const char *profile_name(void) {
     const char *words[2];
     int found = 0;
     for (char **word = arguments + 1; *word && found < 2; word++)
-        if (strcmp(*word, "--json") && strcmp(*word, "--toon") && strcmp(*word, "--verbose")) words[found++] = *word;
-    if (found < 2 || words[0][0] == '-' || is_python_verb(words[0]) || strchr(words[1], '/')) return NULL;
+        if (!IS_AMONG(*word, OUTPUT_FLAGS)) words[found++] = *word;
+    if (found < 2 || words[0][0] == '-' || IS_AMONG(words[0], PYTHON_VERBS) || strchr(words[1], '/')) return NULL;
     return getenv("CLOAKCTL_SERVER") ? NULL : words[1];
 }
 
@@ -112,6 +117,47 @@ static int connect_to(const char *profile) {
            !connect(keeper, (struct sockaddr *)&address, sizeof address);
 }
 
+static int reads_stdin(void) {
+    int words = 0;
+    for (char **word = arguments + 1; *word; word++) {
+        if (IS_AMONG(*word, OUTPUT_FLAGS)) continue;
+        if (++words == 1 ? !IS_AMONG(*word, STDIN_VERBS) : words > 2 && !IS_AMONG(*word, STDIN_FLAGS)) return 0;
+    }
+    return 1;
+}
+
+#ifdef MFD_CLOEXEC
+static _Noreturn void fail_to_read(void) {
+    puts("{\"error\":\"Standard input could not be read, so nothing was run.\",\"code\":\"usage\","
+         "\"hint\":\"Save the commands to a file, and redirect from that.\"}");
+    exit(2);
+}
+
+/* As one more argument, a JSON string. A copy in memory takes its place, in case Python has to read it again. */
+static void add_stdin(FILE *stream) {
+    static unsigned char text[SMALL_BATCH_BYTES];
+    int copy = isatty(STDIN_FILENO) ? -1 : memfd_create("batch", 0);
+    size_t size = 0;
+    ssize_t got = 0;
+    if (copy < 0) run_python(NULL);
+    fcntl(STDIN_FILENO, F_SETFL, fcntl(STDIN_FILENO, F_GETFL) & ~O_NONBLOCK);
+    while (size <= MAX_TEXT_BYTES && !interrupted && (got = read(STDIN_FILENO, text, sizeof text)) > 0) {
+        if (write(copy, text, got) != got) fail_to_read();
+        size += got;
+    }
+    if (interrupted) run_python(NULL);
+    if (got < 0 || dup2(copy, STDIN_FILENO) < 0 || lseek(copy, 0, SEEK_SET)) fail_to_read();
+    if (size >= sizeof text || pread(copy, text, size, 0) != (ssize_t)size) run_python(NULL);
+    if (text[0] >= 0x80) run_python(NULL); /* It may be a byte order mark. */
+    fprintf(stream, "%c\"", 0);
+    for (unsigned char *at = text; at < text + size; at++)
+        fprintf(stream, *at < ' ' || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
+    fputc('"', stream);
+}
+#else
+static void add_stdin(FILE *stream) { run_python(NULL); }
+#endif
+
 static void send_call(void) {
     char cwd[PATH_MAX], *frame;
     size_t size;
@@ -119,6 +165,7 @@ static void send_call(void) {
     if (!stream || !getcwd(cwd, sizeof cwd)) run_python(NULL);
     fprintf(stream, "A....%s%c%s%c%s%c%s", VERSION, 0, cwd, 0, variable("CLOAKCTL_TAB"), 0, variable("CLOAKCTL_OWNER"));
     for (char **word = arguments + 1; *word; word++) fprintf(stream, "%c%s", 0, *word);
+    if (reads_stdin()) add_stdin(stream);
     if (fclose(stream)) run_python(NULL);
     for (int place = 1; place < HEADER_BYTES; place++) frame[place] = (size - HEADER_BYTES) >> 8 * (4 - place);
     for (ssize_t sent; size; frame += sent, size -= sent)

@@ -21,8 +21,11 @@ def main() -> None:
             return wire.write_all(1, page.read())
     failure: BaseException | None = None
     try:
-        if told := os.environ.pop("_CLOAKCTL_FAILURE", None):  # The native launcher has sent the call already.
-            raise KeyboardInterrupt if told == "interrupted" else wire.Unanswered(silent=told == "silent")
+        if (told := os.environ.pop("_CLOAKCTL_FAILURE", None)) == "interrupted":
+            raise KeyboardInterrupt
+        if told:  # The native launcher has sent the call already.
+            argv += _commands_from_stdin(argv)
+            raise wire.Unanswered(silent=told == "silent")
         _ask_keeper(argv)
     except wire.NotDelivered:
         pass
@@ -48,7 +51,7 @@ def run_in_full(argv: list[str], failure: BaseException | None) -> None:
 
 def _ask_keeper(argv: list[str]) -> None:
     """Exit if a keeper answers."""
-    env, words = os.environ, [word for word in argv if word not in ("--json", "--toon", "--verbose")]
+    env, words = os.environ, _without_output_flags(argv)
     if len(words) < 2 or "/" in words[1] or words[0].startswith("-") or "CLOAKCTL_SERVER" in env:
         return
     home = os.path.abspath(os.path.expanduser(env.get("CLOAKCTL_HOME") or "~/.cloakctl"))
@@ -59,8 +62,7 @@ def _ask_keeper(argv: list[str]) -> None:
         warm_up(home, words[1])
     if words[0] in IN_CALLER:  # These must not first wait for a keeper that may be stuck.
         return
-    if words[0] in READS_STDIN and all(word in READS_STDIN[words[0]] for word in words[2:]):
-        argv += _commands_from_stdin()
+    argv += _commands_from_stdin(argv)
     try:
         fields = (os.getcwd(), env.get("CLOAKCTL_TAB", ""), env.get("CLOAKCTL_OWNER", ""), *argv)
         payload = "\0".join(fields).encode()
@@ -77,12 +79,23 @@ def _ask_keeper(argv: list[str]) -> None:
         os._exit(answer[0])  # Nothing is buffered, and interpreter shutdown is a tenth of the call.
 
 
-def _commands_from_stdin() -> list[str]:
-    """As one more argument. If they cannot be, the full path reads them again and says why."""
+def _without_output_flags(argv: list[str]) -> list[str]:
+    return [word for word in argv if word not in ("--json", "--toon", "--verbose")]
+
+
+def _commands_from_stdin(argv: list[str]) -> list[str]:
+    """A batch's, as one more argument. If they cannot be, the full path reads them again and says why."""
+    verb, _, *flags = _without_output_flags(argv)
+    if verb not in READS_STDIN or not all(flag in READS_STDIN[verb] for flag in flags):
+        return []
     import io
     import json
 
-    data = sys.stdin.buffer.read(_SMALL_BATCH_BYTES)
+    try:
+        os.set_blocking(0, True)
+        data = sys.stdin.buffer.read(_SMALL_BATCH_BYTES)
+    except (OSError, AttributeError):
+        return []
     try:
         if len(data) < _SMALL_BATCH_BYTES:
             return [json.dumps(data.decode("utf-8-sig"))]

@@ -1,5 +1,6 @@
 """Command lines to requests. It never prints or exits."""
 
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -49,7 +50,13 @@ class Parsed:
 
 
 def read_stdin() -> str:
-    return read_stream(sys.stdin.buffer, "Standard input")
+    try:
+        os.set_blocking(0, True)  # Or a slow writer's first part would pass for the whole.
+        return read_stream(sys.stdin.buffer, "Standard input")
+    except (OSError, AttributeError):  # With no descriptor 0 at its start, Python has no `stdin`.
+        raise Usage(
+            "Standard input is closed, or not for reading.", "Pipe the text in, or pass it as a word."
+        ) from None
 
 
 def output_of(argv: Sequence[str]) -> Output:

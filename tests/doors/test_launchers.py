@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -29,9 +30,47 @@ def shell(page_cli, launcher):
     return page_cli
 
 
-def test_only_the_python_one_starts_python(shell):
-    done = shell.run("exec", "shared", "6 * 7", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert (done.stdout, "import time" in done.stderr) == ("42\n", shell.command[0].endswith("-py"))
+@pytest.mark.parametrize("argv", [["exec", "shared", "6 * 7"], ["batch", "shared", "--keep-going"]], ids=lambda a: a[0])
+def test_only_the_python_one_starts_python(shell, argv):
+    done = shell.run(*argv, input='["exec", "6 * 7"]', env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.stdout == "42\n" if argv[0] == "exec" else json.loads(done.stdout)["value"] == 42
+    assert ("import time" in done.stderr) == shell.command[0].endswith("-py")
+
+
+@pytest.mark.parametrize(("start", "padding"), [("", 0), ("\ufeff", 0), ("", 2 << 20)], ids=["plain", "BOM", "large"])
+def test_a_batchs_text_arrives_as_it_was_written(shell, start, padding):
+    text = 'é "\\ \t\0 😀 %s'
+    line = json.dumps(["exec", "arg", "--arg", json.dumps(text, ensure_ascii=False)], ensure_ascii=False)
+    done = shell.run("batch", "shared", "--json", input=f"{start}{line}{' ' * padding}\r\n{line}\n")
+    assert done.stdout.count(json.dumps(text, ensure_ascii=False)) == 2, done
+
+
+def test_a_batch_that_is_not_utf_8_or_never_ends_is_refused(shell, tmp_path):
+    (tmp_path / "latin").write_bytes('["exec", "\'é\'"]'.encode("latin-1"))
+    for path, code in ((tmp_path / "latin", "usage"), ("/dev/zero", "too_large")):
+        with open(path, "rb") as source:
+            done = shell.run("batch", "shared", "--json", stdin=source)
+        assert json.loads(done.stdout)["code"] == code
+
+
+@pytest.mark.parametrize(("verb", "parts"), [("batch", ['["exec", "1"]\n', '["exec", "42"]']), ("exec", ["4", "2"])])
+def test_a_slow_writer_is_waited_for_on_a_pipe_that_does_not_block(shell, verb, parts):
+    source, sink = os.pipe()
+    os.set_blocking(source, False)
+    os.write(sink, parts[0].encode())
+    with shell.start(verb, "shared", *["-"] * (verb == "exec"), stdin=source) as process:
+        until(lambda: not select.select([source], [], [], 0)[0])
+        os.write(sink, parts[1].encode())
+        os.close(sink)
+        assert "42" in process.communicate()[0]
+    os.close(source)
+
+
+@pytest.mark.parametrize("redirect", ["<&-", "0>file"])
+@pytest.mark.parametrize("words", ["batch shared", "exec shared -"])
+def test_standard_input_that_cannot_be_read_is_a_usage_error(shell, words, redirect):
+    shell.command = ["sh", "-c", f'"$0" "$@" {redirect}', *shell.command]
+    shell.fails("usage", *words.split())
 
 
 def test_arguments_the_folder_and_the_owner_reach_the_keeper(shell, tmp_path):
@@ -50,9 +89,12 @@ def test_errors_keep_their_stream_and_exit_code(shell):
     shell.fails("no_profile", "exec", "nobody", "1")
 
 
-def test_what_the_keeper_declines_still_has_its_input(shell):
+def test_what_the_keeper_declines_still_has_its_input(show, shell):
     assert shell.run("exec", "shared", "-", input="1 + 1").stdout == "2\n"
-    assert json.loads(shell.run("batch", "shared", input='["exec", "3"]').stdout)["value"] == 3
+    from_variable = '["act", "fill", "--selector", "input", "--text-env", "NAME"]'
+    page = show("<input>")
+    assert shell.run("batch", "shared", input=from_variable, env={"NAME": "Ada"}).returncode == 0
+    assert page.exec("document.querySelector('input').value.length")["value"] == 3
 
 
 def test_a_reader_that_left_is_no_failure_and_a_full_disk_is_one(shell):
@@ -75,10 +117,15 @@ def test_ctrl_c_exits_130_and_frees_the_tab(show, shell, site):
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
-def test_a_call_whose_keeper_fails_is_not_sent_again(cli, launcher, site, fate):
+@pytest.mark.parametrize("words", [["run", HANGS, "--timeout", "3"], ["batch"]], ids=lambda words: words[0])
+def test_a_call_whose_keeper_fails_is_not_sent_again(cli, launcher, site, tmp_path, fate, words):
     cli.command = launcher
+    (tmp_path / "commands").write_text(json.dumps(["run", HANGS]))
     keeper = cli.ok("open", "work", "--create", "--allow-localhost", "--url", site.page(""))["pid"]
-    with cli.start("run", "work", HANGS, "--json", "--timeout", "3") as waiting:
+    with (
+        (tmp_path / "commands").open() as commands,
+        cli.start(words[0], "work", *words[1:], "--json", stdin=commands) as waiting,
+    ):
         until(lambda: site.hits("/began"))
         os.kill(keeper, fate)
         try:
