@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import os
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,17 @@ from registry.errors import BadFormat, Exists
 
 class NewerFormat(BadFormat):
     """Unlike a damaged file, this one is never replaced or set aside."""
+
+
+@functools.lru_cache(256)
+def joined(folder: Path, *names: str) -> Path:
+    """For the paths that every call needs: making them anew was a quarter of the keeper's time in a batch."""
+    return folder.joinpath(*names)
+
+
+def is_present(path: Path) -> bool:
+    """For the files that every call looks for, and seldom finds: `Path.exists` raises inside, which is slow."""
+    return os.access(path, os.F_OK)
 
 
 def refuse_existing(path: Path) -> Exists:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from registry.errors import BadFormat, Exists, NoProfile, NotOpen
-from registry.files import BoundedLog, NewerFormat, read_json, remove_tree, set_aside, valid_fields, write_json
+from registry.files import BoundedLog, NewerFormat, joined, read_json, remove_tree, set_aside, valid_fields, write_json
 from registry.hints import Hint, command
 from registry.home import NAME, Home, check_name
 
@@ -48,8 +48,8 @@ class Profile:
     def __init__(self, home: Home, name: str) -> None:
         self.home = home
         self.name = check_name(name)
-        self.path = home.root / "profiles" / name
-        self.audit_log = BoundedLog(self.path / "audit.jsonl")
+        self.path = joined(home.root, "profiles", name)
+        self.audit_log = BoundedLog(joined(self.path, "audit.jsonl"))
         self.notices: list[str] = []  # Of files that this process has had to mend.
 
     @property
@@ -59,7 +59,7 @@ class Profile:
     @property
     def opened_by_schedule(self) -> Path:
         """This file exists from when a scheduled run opens the profile until anyone else opens or uses it."""
-        return self.home.root / "runtime" / "schedules" / f"{self.name}.opened"
+        return joined(self.home.root, "runtime", "schedules", f"{self.name}.opened")
 
     def require(self) -> "Profile":
         if not self.exists:

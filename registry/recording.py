@@ -7,7 +7,7 @@ import orjson
 
 from registry.compat import keep_released_names
 from registry.errors import Exists
-from registry.files import check_format, json_lines, write_bytes
+from registry.files import check_format, is_present, joined, json_lines, write_bytes
 from registry.hints import Hint, command
 from registry.profiles import Profile
 
@@ -17,11 +17,11 @@ FORMAT = 1
 class SkillRecording:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self._path = profile.path / "recording.jsonl"
+        self._path = joined(profile.path, "recording.jsonl")
 
     @property
     def active(self) -> bool:
-        return self._path.exists()
+        return is_present(self._path)
 
     def start(self, header: dict[str, Any]) -> None:
         try:

@@ -29,7 +29,7 @@ from registry.errors import (
     Usage,
     explain,
 )
-from registry.files import refuse_existing
+from registry.files import is_present, refuse_existing
 from registry.hints import Hint, did_you_mean
 from registry.home import NAME, Home
 from registry.profiles import Profile
@@ -94,8 +94,8 @@ class Call:
 
     def note_use(self) -> None:
         """A profile that a scheduled run opened stays open once anyone else has used it."""
-        if not self.caller.is_scheduled:
-            self.profile.opened_by_schedule.unlink(missing_ok=True)
+        if not self.caller.is_scheduled and is_present(marker := self.profile.opened_by_schedule):
+            marker.unlink(missing_ok=True)
 
     def remaining(self) -> float:
         return self.started + self.timeout - time.monotonic()

@@ -17,11 +17,13 @@ from registry.errors import Usage
 from registry.home import Home
 from registry.profiles import all_profiles
 
+_KEPT_COMMANDS = 256
+
 
 def given_in(verb: Verb, words: list[str]) -> dict[str, Any]:
     """By click's names, and without defaults."""
     try:
-        context = command_for(verb.name).make_context(verb.name, words)
+        context = _parsed(verb.name, words)
     except click.UsageError as error:
         hint = f"See `cloakctl {verb.name.removesuffix(SUFFIX)} --help`."
         if isinstance(error, click.NoSuchOption) and error.option_name == "--server":
@@ -32,6 +34,30 @@ def given_in(verb: Verb, words: list[str]) -> dict[str, Any]:
         for key, value in context.params.items()
         if context.get_parameter_source(key) is ParameterSource.COMMANDLINE
     }
+
+
+def _parsed(name: str, words: list[str]) -> click.Context:
+    """Click spends time on every option that a command has, so only an error needs those that are not named."""
+    named = _flags_of(name).intersection(word.partition("=")[0] for word in words)
+    try:
+        return _command_with(name, named).make_context(name, [*words])
+    except click.UsageError:
+        return command_for(name).make_context(name, [*words])
+
+
+@functools.cache
+def _flags_of(name: str) -> frozenset[str]:
+    return frozenset(flag for param in command_for(name).params for flag in (*param.opts, *param.secondary_opts))
+
+
+@functools.lru_cache(_KEPT_COMMANDS)
+def _command_with(name: str, flags: frozenset[str]) -> click.Command:
+    params = [
+        param
+        for param in command_for(name).params
+        if isinstance(param, click.Argument) or not flags.isdisjoint((*param.opts, *param.secondary_opts))
+    ]
+    return click.Command(name, params=params, add_help_option=False)
 
 
 @functools.cache

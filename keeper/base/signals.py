@@ -76,6 +76,8 @@ class Signal:
 
     async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
         """Return whether the condition came true in time."""
+        if condition():  # A timeout costs more than most conditions do.
+            return True
         try:
             async with asyncio.timeout(seconds):
                 while not condition():

@@ -1,5 +1,6 @@
 """Any Chromium-family browser, on a pipe: it has no debugging port."""
 
+import io
 import os
 from typing import TYPE_CHECKING
 
@@ -93,6 +94,7 @@ _FEATURES = {
 
 class ChromiumLaunch(Launch):
     store_files: StoreFiles
+    _stat: io.FileIO | None = None
 
     def __init__(self, spec: LaunchSpec) -> None:
         super().__init__(spec)
@@ -159,11 +161,17 @@ class ChromiumLaunch(Launch):
     def is_surely_running(self) -> bool:
         """Neither stopped nor dying, by proc_pid_stat(5): its state, its flags and its pending signals."""
         try:
-            with open(f"/proc/{self.pid}/task/{self.pid}/stat", "rb", buffering=0) as file:
-                fields = file.read(_STAT_BYTES).rpartition(b")")[2].split()
+            self._stat = self._stat or io.FileIO(f"/proc/{self.pid}/task/{self.pid}/stat")
+            fields = os.pread(self._stat.fileno(), _STAT_BYTES, 0).rpartition(b")")[2].split()
         except OSError:
             return False
         return fields[0] in b"RSD" and not int(fields[6]) & _EXITING and not int(fields[28])
+
+    def close(self) -> None:
+        if self._stat:
+            self._stat.close()
+        self._stat = None
+        super().close()
 
     def stderr_tail(self) -> str:
         return sandbox.denial_in(self.process.stderr_tail(lines=None)) or super().stderr_tail()

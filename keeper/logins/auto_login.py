@@ -50,7 +50,7 @@ _signing_in: dict[object, tuple[tuple[str, int], asyncio.Event]] = {}
 
 
 class AutoLogin:
-    """One call. It costs a profile that has never used `login` one failed `open`."""
+    """One call. It costs a profile that has never used `login` one look for a file."""
 
     def __init__(self, call: Call, keeper: Keeper) -> None:
         self._call = call

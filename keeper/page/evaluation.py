@@ -49,7 +49,8 @@ async def run_script(frame: Frame, source: str) -> None:
 
 def _runner(arg: Any, *, calls: bool = False, truthy: bool = False) -> str:
     options = literal({"arg": arg, "calls": calls, "truthy": truthy, "maxChars": MAX_VALUE_CHARS})
-    return f"(compile) => ({compact_script('evaluate.js')})(compile, {compact_script('as-json.js')}, {options})"
+    # V8 parses a function in brackets once, and any other twice.
+    return f"(compile) => ({compact_script('evaluate.js')})(compile, ({compact_script('as-json.js')}), {options})"
 
 
 def _navigated() -> OutcomeUnknown:

@@ -1,7 +1,7 @@
 """How a caller points at an element."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from cloakctl.contract.params import Arg
@@ -38,7 +38,7 @@ class Target:
         return cls(ref=text) if as_ref(text) else cls(selector=text)
 
     def parts(self) -> dict[str, str]:
-        return {key: value for key, value in asdict(self).items() if value is not None and key != "nth"}
+        return {key: value for key, value in vars(self).items() if value is not None and key != "nth"}
 
     def __bool__(self) -> bool:
         return bool(self.parts())

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from registry.errors import BadFormat
-from registry.files import NewerFormat, read_json, valid_fields, write_json
+from registry.files import NewerFormat, is_present, joined, read_json, valid_fields, write_json
 from registry.profiles import Profile
 from registry.validation import Probe, site_of
 
@@ -36,10 +36,10 @@ class SignInPlan:
 
 
 def saved_plans(profile: Profile) -> list[SignInPlan]:
-    """The one saved last is last. With none saved, it costs one failed `open`."""
-    path = profile.path / FILE
+    """The one saved last is last."""
+    path = joined(profile.path, FILE)
     try:
-        return [_plan(each) for each in read_json(path, FORMAT)["sites"]]
+        return [_plan(each) for each in read_json(path, FORMAT)["sites"]] if is_present(path) else []
     except FileNotFoundError:
         return []
     except NewerFormat:

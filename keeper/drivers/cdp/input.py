@@ -29,11 +29,16 @@ class CdpInput(Input):
         self._modifiers = 0
         self._held: Button | None = None
         self._dragged: Message | None = None  # The data of a native drag, which takes the place of mouse events.
-        self._entered = False
+        self._entered = self._intercepts_drags = False
         session.on("Input.dragIntercepted", self._drag_began)
 
     def _drag_began(self, event: Message) -> None:
         self._dragged, self._entered = event["data"], False
+
+    def _intercept_drags(self, enabled: bool) -> None:
+        if enabled != self._intercepts_drags:
+            self._intercepts_drags = enabled
+            self._session.post("Input.setInterceptDrags", enabled=enabled)
 
     async def _send(self, method: str, /, **params: object) -> None:
         self._page.require_usable()
@@ -60,7 +65,7 @@ class CdpInput(Input):
             await self._drag("dragOver")
             return
         if self._held:
-            self._session.post("Input.setInterceptDrags", enabled=True)
+            self._intercept_drags(True)
         await self._mouse("mouseMoved", button=self._held or "none")
 
     async def move_to_press(self, x: float, y: float) -> None:
@@ -88,7 +93,7 @@ class CdpInput(Input):
         finally:
             if not self._held:
                 self._dragged = None
-                self._session.post("Input.setInterceptDrags", enabled=False)
+                self._intercept_drags(False)
 
     async def wheel(self, dx: float, dy: float) -> None:
         await self._mouse("mouseWheel", deltaX=dx, deltaY=dy)

@@ -11,17 +11,23 @@
   const CONTROLS = '\0\x01\x02\x03\x04\x05\x06\x07\b\t\n\v\f\r\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19\x1a\x1b\x1c\x1d\x1e\x1f';
   /** @type {Record<string, string | null>} */
   const escapes = { __proto__: null, '"': '\\"', '\\': '\\\\', '\n': '\\n', '\t': '\\t', '\r': '\\r' };
-  for (let code = 0; code < 32; code++) escapes[CONTROLS[code]] ??= `\\u00${code >> 4}${'0123456789abcdef'[code & 15]}`;
   /** @type {Value[]} */
   const plain = [{}, []];
   let json = '';
+
+  /** @type {(control: string) => string} */
+  function escapeControl(control) {
+    let code = 0;
+    while (CONTROLS[code] !== control) code++;
+    return (escapes[control] = `\\u00${code >> 4}${'0123456789abcdef'[code & 15]}`);
+  }
 
   /** @type {(text: string, limit?: number) => void} */
   function writeString(text, limit = maxChars) {
     let chunk = '"';
     for (let at = 0; at < text.length && at < limit; at++) {
       const char = text[at];
-      if (char < '\ud800' || char > '\udfff') chunk += char < ' ' || char === '"' || char === '\\' ? escapes[char] : char;
+      if (char < '\ud800' || char > '\udfff') chunk += char < ' ' || char === '"' || char === '\\' ? (escapes[char] ?? escapeControl(char)) : char;
       else if (char < '\udc00' && text[at + 1] >= '\udc00' && text[at + 1] <= '\udfff') chunk += char + text[++at];
       else chunk += '\ufffd';
       // Reading a character makes one string of the chunk, which else keeps a node for each.
