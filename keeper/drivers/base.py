@@ -429,6 +429,7 @@ class Driver(HasFeatures, Browser):
         self.gone = asyncio.Event()
         self.clipboard_lock = asyncio.Lock()  # A paste borrows the one clipboard of all tabs.
         self.response_count = 0  # Rises whenever a response may have set a cookie.
+        self.redirected_origins: set[str] = set()  # Whose pages sent their tab to another by a script or a form.
         self.site_data_clears = 0  # Rises whenever a response has told the browser to clear a site's data.
         self.on_storage: StorageListener = lambda key, changes, *, whole=False: None
         # A page that `new_page` did not make, and its opener.

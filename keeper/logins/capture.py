@@ -219,8 +219,9 @@ class LoginManager:
             jar = self._read_jar() if whole else self._compare(frames)
             if any(await asyncio.gather(jar, *map(self._read_frame, frames))):
                 await self._read_jar()
-            if self._left_origins:
-                await self._left_origins.wait_for_clears()
+            if left_origins := self._left_origins:
+                await left_origins.wait_for_redirects()
+                await left_origins.wait_for_clears()
         self.journal.commit()
 
     async def capture(self, page: Page | None) -> None:

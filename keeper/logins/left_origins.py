@@ -1,4 +1,7 @@
-"""Reads an origin's storage once more after the tabs have left it: no event reports a write during unload."""
+"""Reads an origin's storage once more after the tabs have left it: no event reports a write during unload.
+
+The event of a write just before a script sends the tab elsewhere may be lost too, and that is how sign-ins end.
+"""
 
 import asyncio
 import contextlib
@@ -19,13 +22,24 @@ class LeftOrigins:
         self._left: set[str] = set()
         self._clears_seen = 0
         self._reading: asyncio.Task[None] | None = None
+        self._urgent: set[asyncio.Task[None]] = set()
 
     def collect(self) -> None:
-        """A read costs a tab, so an origin that the journal never held is skipped: no restore would overwrite it."""
+        """A read costs a tab. So an origin that the journal never held is read only if its page redirected."""
+        redirected, self._driver.redirected_origins = self._driver.redirected_origins, set()
+        if redirected := redirected - self._journal.due.keys():
+            self._urgent.add(task := background(self._read(redirected)))
+            task.add_done_callback(self._urgent.discard)
         self._left |= self._driver.take_left_origins() & self._journal.storage.keys()
         self._left -= self._journal.due.keys()
         if self._left and (not self._reading or self._reading.done()):
-            self._reading = background(self._read())
+            self._reading = background(self._read_after_unload())
+
+    async def wait_for_redirects(self) -> None:
+        if self._driver.redirected_origins:
+            self.collect()
+        if self._urgent:
+            await asyncio.wait(self._urgent)
 
     async def wait_for_clears(self) -> None:
         """Clear-Site-Data is how a server signs out, so that read is waited for."""
@@ -38,12 +52,15 @@ class LeftOrigins:
             self._clears_seen = site_data_clears
 
     def end(self) -> None:
-        if self._reading:
-            self._reading.cancel()
+        for task in filter(None, (self._reading, *self._urgent)):
+            task.cancel()
 
-    async def _read(self) -> None:
+    async def _read_after_unload(self) -> None:
         await asyncio.sleep(_UNLOAD_SECONDS)
         origins, self._left = self._left, set()
+        await self._read(origins)
+
+    async def _read(self, origins: set[str]) -> None:
         known = dict(self._journal.changed_at)
         with contextlib.suppress(CloakError, TimeoutError, OSError):  # The next call reports a full disk.
             found = await asyncio.wait_for(self._driver.read_storage(sorted(origins)), _STORAGE_SECONDS)

@@ -129,6 +129,15 @@ def test_storage_of_frames_passed_pages_and_dialogs_survives(work, site):
     assert login_seen(work, site)[1] == {"top": "passed"}
 
 
+def test_what_a_page_stores_before_it_redirects_is_in_the_journal_at_the_reply(work, site, home):
+    """Its event races the change of process, so it is tried on many origins."""
+    arrival = site.page("Signed in")
+    for number in range(12):
+        callback = site.page(f"<script>localStorage.token = 'token{number}.'; location = '{arrival}'</script>")
+        work.navigate(callback.replace("127.0.0.1", f"site{number}.localhost"))
+        assert f"token{number}." in (home / "profiles/work/logins.jsonl").read_text()
+
+
 def test_a_large_jar_still_catches_each_change(work, site):
     work.navigate(site.page("<script>signIn = () => { document.cookie = 'late=1; path=/' }</script>"))
     work.exec("for (let n = 0; n < 100; n++) document.cookie = `c${n}=1; path=/elsewhere`")

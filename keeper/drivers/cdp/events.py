@@ -39,6 +39,7 @@ class CdpPageEvents:
         self._context = context
         self._context_id = context_id
         self._documents: dict[str, _CdpNavigation] = {}  # By frame, until it commits.
+        self._is_redirecting = False  # The main frame's own script or form asked for its next document.
         self._hops: dict[str, list[str]] = {}  # The URLs of recent requests.
 
     def follow(self, session: CdpSession) -> None:
@@ -105,6 +106,7 @@ class CdpPageEvents:
     def _committed(self, session: CdpSession, described: Message) -> None:
         if not (frame := self.place(session, described["id"], described.get("parentId"))):
             return
+        left = frame.origin
         frame.leave_document()
         self._describe(frame, described)
         request = self._documents.pop(frame.id, None) or _CdpNavigation("", frame.url)
@@ -118,6 +120,9 @@ class CdpPageEvents:
         frame.navigation_ended()
         if frame is self._page.main:
             self._touch(frame.url)
+            if self._is_redirecting and left and left != frame.origin and self._is_in_profile:
+                self._page.browser.redirected_origins.add(left)
+            self._is_redirecting = False
 
     def _detached(self, event: Message) -> None:
         if event.get("reason") != "swap" and (frame := self._page.frames.get(event["frameId"])):
@@ -134,8 +139,11 @@ class CdpPageEvents:
         if event.get("disposition", "currentTab") != "currentTab":
             self._context.note_link_for_new_tab(self._page)
             self._popup_requested(event)
-        elif frame and not frame.loading_since:
+            return
+        if frame and not frame.loading_since:
             frame.requested_at = next_seq()
+        if frame is self._page.main and "reason" in event:
+            self._is_redirecting = event["reason"] != "anchorClick" and not self._page.world_class
 
     def _navigating(self, event: Message) -> None:
         """A tab that a link opens makes its first request before we attach. Only this event is replayed."""
@@ -201,8 +209,12 @@ class CdpPageEvents:
             for url in self._hops.get(event["requestId"], ()):
                 self._touch(url)
 
+    @property
+    def _is_in_profile(self) -> bool:
+        return self._context.is_default(self._context_id) and not self._page.is_internal
+
     def _touch(self, url: str) -> None:
-        if (origin := origin_of(url)) and self._context.is_default(self._context_id) and not self._page.is_internal:
+        if (origin := origin_of(url)) and self._is_in_profile:
             self._context.touched_origins.add(origin)
 
     def _request_ended(self, event: Message) -> None:
