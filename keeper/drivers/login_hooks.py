@@ -16,8 +16,13 @@ class ChangeListener(Protocol):
     def cookies_changed(self, urls: list[str]) -> None:
         """The cookies that are sent to these URLs, and perhaps others."""
 
-    def storage_changed(self, key: str, changes: Changes | None, page: Page | None) -> None:
-        """With a page it is that tab's sessionStorage. None for `changes` means that it was cleared."""
+    def storage_changed(
+        self, key: str, changes: Changes | None, page: Page | None, source: Page | None = None, old: str | None = None
+    ) -> None:
+        """With a page it is that tab's sessionStorage. None for `changes` means that it was cleared.
+
+        `source` is the tab that reports it, and `old` the value that was overwritten.
+        """
 
 
 class LoginHooks(ABC):

@@ -159,9 +159,11 @@ class LoginManager:
 
     # What the browser reports.
 
-    def storage_changed(self, key: str, changes: Changes | None, page: Page | None) -> None:
+    def storage_changed(
+        self, key: str, changes: Changes | None, page: Page | None, source: Page | None = None, old: str | None = None
+    ) -> None:
         if page is None or page in self._tabs:
-            self._storage.on_event(key, changes, self._tabs[page] if page else None)
+            self._storage.on_event(key, changes, self._tabs[page] if page else None, source, old)
             self._commit_soon()
 
     def cookies_changed(self, urls: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -40,6 +41,30 @@ def test_a_burst_of_writes_is_never_rolled_back_to_its_middle(work, site, home):
     work.exec("for (let n = 0; n <= 3000; n++) localStorage.token = n")
     kill(*(process.pid for process in tree(work.status()["pid"])))
     assert work.exec("localStorage.token")["value"] == "3000"
+
+
+@pytest.mark.parametrize("before", ["", "localStorage.clear()", "delete localStorage.token"])
+def test_a_tab_that_is_behind_another_never_rolls_the_journal_back(work, site, home, before):
+    """Each renderer has its own copy of an origin's storage, and reports every tab's writes as they reach it."""
+    url, journal = site.page(""), home / "profiles/work/logins.jsonl"
+    site.route("/hold", lambda request: str(site.release.wait(30)))
+    writer = work.navigate(url)["tab"]
+    work.exec("localStorage.token = 0")
+    behind = work.tabs("new", url=url)["id"]
+    hold = "{ const request = new XMLHttpRequest(); request.open('GET', '/hold', false); request.send() }"
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(work.exec, hold, tab=behind)
+        until(lambda: site.hits("/hold"))
+        work.exec(f"{before}; for (let n = 1; n <= 900; n++) localStorage.token = n", tab=writer)
+        promised = journal.stat().st_size
+        site.release.set()
+        held.result()
+    until(lambda: work.exec("localStorage.token", tab=behind)["value"] == "900")
+    later = [json.loads(line) for line in journal.read_bytes()[promised:].splitlines()]
+    assert [line["storage"] for line in later if "storage" in line] == []
+    work.exec("localStorage.token = 899", tab=behind)  # An old value is still taken when it is really written again.
+    kill(*(process.pid for process in tree(work.status()["pid"])))
+    assert work.exec("localStorage.token")["value"] == "899"
 
 
 def test_a_large_store_is_journalled_by_what_changed(work, site, home):

@@ -65,7 +65,8 @@ class CdpLoginHooks(LoginHooks):
         page = next((page for page in self.browser.own_pages if session in page.sessions), None)
         if key and page and not page.is_internal and self.listener:
             changes = {event["key"]: event.get("newValue")} if "key" in event else None
-            self.listener.storage_changed(key, changes, None if area["isLocalStorage"] else page)
+            owner = None if area["isLocalStorage"] else page
+            self.listener.storage_changed(key, changes, owner, page, event.get("oldValue"))
 
     def _request_began(self, event: Message) -> None:
         self._urls[event["requestId"]] = event["request"]["url"][:_URL_CHARS]
