@@ -35,6 +35,7 @@ class OutcomeRecorder:
         self._redact = call.secrets.redact
         self._noted: Result = {}
         self._first_writes: set[int] = set()
+        self._endpoints: set[tuple[str, str]] = set()
         self._first_alerts: set[str] = set()
         self._ended = self._answered = 0.0
         self._is_pending = False
@@ -77,7 +78,10 @@ class OutcomeRecorder:
         with contextlib.suppress(CloakError, TimeoutError):
             async with asyncio.timeout(_READ_SECONDS):
                 got = await self._watch.look(remember=True, read=bool(self._watch.exchanges()))
-            self._answered = time.monotonic() if self._is_pending else self._answered
+            endpoints = {(write.method, write.path) for write in got.writes or () if not write.is_telemetry}
+            if self._is_pending or endpoints - self._endpoints:  # A request may come and go between two looks.
+                self._answered = time.monotonic()
+            self._endpoints |= endpoints
             self._is_pending = any(write.answer == "pending" and not write.is_telemetry for write in got.writes or ())
             return got
         return None

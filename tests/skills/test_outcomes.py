@@ -163,6 +163,20 @@ def test_a_request_that_comes_late_is_learned_and_awaited(client, record, page, 
     assert replay(client)["ok"] and portal.orders[1:] == [ORDER]
 
 
+def test_a_recording_that_stops_as_a_late_request_is_answered_learns_what_follows(client, record, page, site):
+    site.route("/save", as_json())
+    script = """b.onclick = () => setTimeout(async () => {
+        await (await fetch('/save', {method: 'POST'})).json();
+        fetch('/answered');
+        setTimeout(() => out.innerHTML = '<p role=alert>Auftrag liegt vor</p>', 100) }, 850)"""
+    with record():
+        page.navigate(site.page(f"<button id=b>Los</button><div id=out></div><script>{script}</script>"))
+        page.act("click", name="Los")
+        until(lambda: site.hits("/answered"))
+
+    assert client.skill_show("task")["steps"][-1]["expect"]["alerts"] == ["Auftrag liegt vor"]
+
+
 def test_a_step_on_another_page_does_nothing(client, recorded, page, site):
     portal = recorded()
     fill = client.skill_show("task")["steps"][1]
