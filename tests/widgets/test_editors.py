@@ -89,3 +89,13 @@ def test_a_terminal_gets_the_keys_and_is_not_claimed_to_be_verified(widget):
     bottom = page.exec("terminal.buffer.active.viewportY")["value"]
     page.act("scroll", ref=terminal, dy=-200)
     assert page.exec("terminal.buffer.active.viewportY")["value"] < bottom
+
+
+def test_an_editors_ref_in_a_dialog_outlasts_its_own_text(widget):
+    page = widget("monaco")
+    page.exec("editor.getContainerDomNode().role = 'dialog'")
+    editor = ref(page, "textbox 'Source")
+    page.exec("editor.setValue('second = 2')")
+    page.wait(text="second")
+    page.act("fill", ref=editor, text="third = 3")
+    assert truth(page) == "third = 3"

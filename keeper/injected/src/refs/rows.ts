@@ -108,6 +108,9 @@ export function ordinalOf(row: DomElement): number {
 const isOwnText = ({ from }: TextPart, element: DomElement, row: DomElement | null) =>
   ancestor(from, (at) => at === element || at === row) === element;
 
+// What an editor draws is its value, which is no part of what it is.
+const ownBoxOf = (element: DomElement) => editorSurface(element) ?? element;
+
 // For each duplicate, the largest ancestor that holds no other, stopping at a row that has text of its own.
 export function rowsOf(duplicates: DomElement[]): { row: DomElement; flat: boolean }[] {
   const held = new Map<DomElement | null, number>();
@@ -137,7 +140,8 @@ export function contextsOf(duplicates: DomElement[]): RowContext[] {
   const all = rows.map(({ row, flat }, index) =>
     rowTextParts(row, flat).filter(
       (p) =>
-        !isOwnText(p, duplicates[index], row) || (p.from === duplicates[index] && roleOf(duplicates[index]) === 'link'),
+        !isOwnText(p, ownBoxOf(duplicates[index]), row) ||
+        (p.from === duplicates[index] && roleOf(duplicates[index]) === 'link'),
     ),
   );
   const stable = all.map((textParts) => textParts.filter((textPart) => !textPart.volatile));
@@ -176,7 +180,8 @@ export function uniqueContext(element: DomElement): RowContext {
   const row = ancestor(parentOf(element), isRow);
   const distinctive = row
     ? rowTextParts(row).filter(
-        (textPart) => !textPart.volatile && /\p{L}|\d{3}/u.test(textPart.text) && !contains(element, textPart.from),
+        (textPart) =>
+          !textPart.volatile && /\p{L}|\d{3}/u.test(textPart.text) && !contains(ownBoxOf(element), textPart.from),
       )
     : [];
   const kept = distinctive.slice(0, row && /dialog/.test(roleOf(row)) ? MAX_DIALOG_TEXTS : 1);
@@ -186,7 +191,7 @@ export function uniqueContext(element: DomElement): RowContext {
 export const rowText = (textParts: TextPart[], element: DomElement) =>
   truncate(
     textParts
-      .filter((textPart) => !textPart.volatile && !contains(element, textPart.from))
+      .filter((textPart) => !textPart.volatile && !contains(ownBoxOf(element), textPart.from))
       .map((textPart) => textPart.text)
       .join(' | '),
     200,
