@@ -99,6 +99,8 @@ export function contains(outer: Node | null | undefined, node: Node | null | und
   return !!ancestor(node, (at) => at === wanted);
 }
 
+export const eitherContains = (one: Node, other: Node) => contains(one, other) || contains(other, one);
+
 // For selectors that some engines lack.
 export function matchesIfKnown(element: DomElement, selector: string): boolean {
   try {

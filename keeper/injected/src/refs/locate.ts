@@ -5,7 +5,7 @@ import type { DomElement, ElementId, RoleAndName } from '../base/types';
 import { isListening } from '../dom/listeners';
 import { allRoots, ancestor, innermost, NOT_RENDERED, queryDeep, testIdOf } from '../dom/tree';
 import { isShown } from '../semantics/custom-controls';
-import { describe, outerLabelOf } from '../semantics/describe';
+import { describe, FIELDS, outerLabelOf } from '../semantics/describe';
 import { labelOf, nativeName } from '../semantics/names';
 import { isComboboxLike, isControl, isWholeControl, roleOf } from '../semantics/roles';
 import { visibleText } from '../semantics/text';
@@ -52,7 +52,8 @@ export function locate(target: Target): Match[] {
   keepText(target.name, (element) => describe(element).name);
   keepText(target.label, (element) => {
     const own = labelOf(element);
-    return own && textMatcher(target.label!)(own) ? own : isComboboxLike(element) ? outerLabelOf(element) : '';
+    if (own && textMatcher(target.label!)(own)) return own;
+    return isComboboxLike(element) || element.matches(FIELDS) ? outerLabelOf(element) : '';
   });
   keepText(
     target.placeholder,

@@ -4,7 +4,7 @@ import { callCache } from '../base/cache';
 import { engine } from '../base/engine';
 import type { DomElement } from '../base/types';
 import {
-  contains,
+  eitherContains,
   focusedElement,
   parentElementOf,
   parentOf,
@@ -116,15 +116,15 @@ export const comboboxesIn = (root: DomElement) =>
 // The hidden <select> that a scripted dropdown was built from, and keeps in step.
 export function backingSelect(control: DomElement): DomElement | null {
   if (control.localName === 'select') return null;
-  for (const at of [control, ...wrappersOf(control)]) {
-    if (comboboxesIn(at).some((other) => !contains(other, control) && !contains(control, other))) return null;
+  const boxes = [control, ...wrappersOf(control)];
+  for (const [depth, at] of boxes.entries()) {
     const inside = queryAll(at, 'select');
-    if (inside.length)
-      return inside.length === 1 && isHiddenSelect(inside[0]) && at.offsetHeight < control.offsetHeight * 4 + 40
-        ? inside[0]
-        : null;
-    const before = safeNode(at.previousElementSibling);
-    if (isHiddenSelect(before)) return before;
+    const select = inside[0] ?? safeNode(at.previousElementSibling);
+    if (!inside.length && !isHiddenSelect(select)) continue;
+    const isOwn = (other: DomElement) => eitherContains(other, control);
+    const isAlone = boxes.slice(0, depth + 1).every((box) => comboboxesIn(box).every(isOwn));
+    const fits = inside.length === 1 && isHiddenSelect(select) && at.offsetHeight < control.offsetHeight * 4 + 40;
+    return isAlone && (fits || !inside.length) ? select : null;
   }
   return null;
 }

@@ -4,13 +4,25 @@ import { callCache } from '../base/cache';
 import { normalizeWhiteSpace, quote, truncate, wordSet } from '../base/strings';
 import type { DomElement, RoleAndName } from '../base/types';
 import { scrollsItself } from '../dom/listeners';
-import { ancestor, parentOf, precedes, queryAll, styleOf, wrappersOf } from '../dom/tree';
+import {
+  ancestor,
+  contains,
+  eitherContains,
+  parentOf,
+  precedes,
+  queryAll,
+  rawNode,
+  styleOf,
+  wrappersOf,
+} from '../dom/tree';
+import { hasBox, isVisible } from '../dom/visibility';
 import { backingSelect } from './custom-controls';
 import { labelOf, nameOf } from './names';
 import { CONTROL_ROLES, isComboboxLike, isControl, roleOf } from './roles';
 import { visibleText } from './text';
 
 const SVG_SHAPES = wordSet('rect circle ellipse polygon path image use');
+export const FIELDS = 'input, textarea, select, [role=combobox]';
 const GROUP_TEXTS = 12; // A group with more is the whole drawing.
 
 // A diagram's node is a shape, and its label is a sibling that is drawn over it.
@@ -35,7 +47,23 @@ export function textsOver(shape: DomElement): DomElement[] {
   return over.length > 3 ? [] : over;
 }
 
-// A label that is not part of its accessible name: that of its SVG group, or of its hidden <select>.
+// Many forms do not tie a <label> to its field. It counts only in a box with no other label or field, and with no text
+// between the two: anything less sure could name a neighbour.
+function looseLabelOf(field: DomElement): string {
+  const box = wrappersOf(field).find((wrapper) => wrapper.querySelector('label'));
+  if (!box) return '';
+  const [label, another] = queryAll(box, 'label');
+  if (another || label.control || !precedes(label, field) || !isVisible(label)) return '';
+  const isOwn = (other: DomElement) => eitherContains(other, field) || !hasBox(other);
+  if (!queryAll(box, FIELDS).every(isOwn)) return '';
+  const walker = document.createTreeWalker(rawNode(box), NodeFilter.SHOW_TEXT);
+  walker.currentNode = label;
+  while (walker.nextNode() && precedes(walker.currentNode, field))
+    if (!contains(label, walker.currentNode) && /[\p{L}\p{N}]/u.test(walker.currentNode.textContent!)) return '';
+  return normalizeWhiteSpace(visibleText(label, 400));
+}
+
+// A label that is not part of its accessible name: that of its SVG group or its hidden <select>, or a loose one.
 export function outerLabelOf(element: DomElement): string {
   if (element.ownerSVGElement) {
     const group = wrappersOf(element)
@@ -46,7 +74,8 @@ export function outerLabelOf(element: DomElement): string {
       : '';
   }
   const select = isComboboxLike(element) && backingSelect(element);
-  return select ? truncate(labelOf(select), 100) : '';
+  const isNameless = element.matches(FIELDS) && !describe(element).name;
+  return truncate((select && labelOf(select)) || (isNameless ? looseLabelOf(element) : ''), 100);
 }
 
 const descriptions = callCache<DomElement, RoleAndName>();
