@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 
 import orjson
 
@@ -22,6 +22,8 @@ _TELEMETRY = re.compile(
 )
 _MULTIPART_VALUE = re.compile(r"\r\n\r\n(.*?)\r\n--", re.DOTALL)
 _VERDICT_BYTES = 100_000
+_SHOWN_CHARS = 100
+_CANCELLED = re.compile("abort|cancel|blocked", re.IGNORECASE)  # By the page, or by a rule of ours.
 
 
 def traffic_of(tab: Tab) -> Traffic | None:
@@ -56,6 +58,25 @@ def is_telemetry(exchange: Exchange, page_url: str) -> bool:
 
 def is_telemetry_path(url: str) -> bool:
     return bool(_TELEMETRY.search(route(url)))
+
+
+def refusal_notice(sent: list[Exchange], mark: int, page_url: str) -> str | None:
+    """For a write after `mark` whose last try was refused. One that was failing before is a timer's."""
+    refused_before = {(each.method, route(each.url)) for each in sent if each.id <= mark and _is_refused(each)}
+    for exchange in {(each.method, each.url): each for each in sent if each.id > mark}.values():
+        method, path = exchange.method, route(exchange.url)
+        is_the_page = exchange.kind == "document" and path == route(page_url)  # Its status is in the result.
+        is_noise = is_telemetry(exchange, page_url) or is_foreign(exchange, page_url)
+        if _is_refused(exchange) and not (is_the_page or is_noise or (method, path) in refused_before):
+            request = f"{method[:_SHOWN_CHARS]} {quote(path[:_SHOWN_CHARS], safe='/%')}"
+            return f"{request} got {exchange.status or 'no answer'}, so the action may not have taken effect."
+    return None
+
+
+def _is_refused(exchange: Exchange) -> bool:
+    if exchange.status is None:
+        return bool(exchange.failure and not _CANCELLED.search(exchange.failure))
+    return exchange.status >= 400
 
 
 def is_pending(exchange: Exchange) -> bool:

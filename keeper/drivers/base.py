@@ -6,7 +6,7 @@ import itertools
 import re
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, cast
@@ -75,6 +75,13 @@ def make_dialog(kind: str, message: str, default: str) -> Dialog:
     return dialog
 
 
+ScriptCall = tuple[Any, ...]  # The name of one of the injected script's methods, and its arguments.
+
+
+def failure_in(answer: Any) -> dict[str, Any] | None:
+    return answer.get("failure") if isinstance(answer, dict) else None
+
+
 class World(ABC):
     """The injected script of one document, in an isolated world where the page can neither see nor break it."""
 
@@ -85,6 +92,18 @@ class World(ABC):
     @abstractmethod
     async def call(self, method: str, *args: Any) -> Any:
         """Call one of the injected script's methods with JSON. Raises `DocumentGone`."""
+
+    async def call_each(self, *calls: ScriptCall, prefetch: Sequence[ScriptCall] = ()) -> list[Any]:
+        """The answers in order, up to the first that is a failure. A driver may get them in one trip.
+
+        `prefetch` names the calls that are likely to come next, and do no harm if made twice or in vain.
+        """
+        answers = []
+        for method, *args in calls:
+            answers.append(await self.call(method, *args))
+            if failure_in(answers[-1]):
+                break
+        return answers
 
     @abstractmethod
     async def sync_dom_info(self, listeners: bool, first: int = 0, max_age: float = 0) -> None:

@@ -61,6 +61,7 @@ class RequestTracker:
         self._latest: dict[tuple[_Endpoint, str | None], _Request] = {}  # By query, and under None for any.
         self._long_polls: set[_Endpoint] = set()
         self._last_input = self._last_activity = 0.0
+        self.newest_seq = 0  # Of the last run of a script's requests, even if it has ended.
 
     def input_sent(self) -> None:
         self._last_input = time.monotonic()
@@ -81,6 +82,8 @@ class RequestTracker:
                 request.repeats = before.repeats + 1
             self._latest[endpoint, request.query] = self._latest[endpoint, None] = request
         self._open[request_id] = request
+        if kind in _AWAITED:
+            self.newest_seq = max(self.newest_seq, request.first_seq)
         if len(self._open) > _TRACKED:
             del self._open[next(iter(self._open))]
         while len(self._latest) > _TRACKED:

@@ -82,6 +82,7 @@ _FEATURES = {
         "Prerender2",
         "BackForwardCache",
         "RenderDocument",  # A new frame for every page makes each navigation a quarter slower.
+        "DeferRendererTasksAfterInput",  # Or what an input set off waits for the next frame, and so would we.
         "SpareRendererForSitePerProcess",
         "WebUIOmniboxPopup",
         "WebUIOmniboxAimPopup",

@@ -7,14 +7,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
-from cloakctl.contract.browser.page import ActionOutcome, Button, DownloadInfo
+from cloakctl.contract.browser.page import ActionOutcome, Button, DownloadInfo, SoleStep
 from cloakctl.contract.call import Call
-from keeper.drivers.base import DocumentGone, Download, Frame, Page, World
+from keeper.drivers.base import DocumentGone, Download, Frame, Page, ScriptCall, World
 from keeper.page import frames
 from keeper.page.frames import in_frame
 from keeper.page.loading import NetworkErrorLookup
 from keeper.page.refs import RefTable
 from registry.errors import CloakError, DialogOpen, NotFound, Usage
+
+_TITLE_CHARS = 500
 
 
 class Baseline(NamedTuple):
@@ -34,6 +36,7 @@ class TabState(ABC):
         self.network_error_for = network_error_for
         self.last_snapshot: list[str] | None = None
         self.baseline: Baseline | None = None
+        self.traffic_mark = 0  # How many requests the tab had made when its last action ended.
         self.lines_before_dialog: list[str] | None = None  # From before the action that opened it.
         self.dialog_policy: tuple[str, str | None] = ("ask", None)
         self.after_dialog: Callable[[], Awaitable[None]] | None = None  # The rest of an input that a dialog cut short.
@@ -71,6 +74,8 @@ class TabContext:
         self.profile = page.spec.profile.name
         self.acted_in = page.main
         self.final_checks: list[Callable[[], Awaitable[None]]] = []  # Checks for when an input's effects have ended.
+        self.rechecks: list[Callable[[], Awaitable[None]]] = []  # The same, for fields that have been read back.
+        self.closing_calls: dict[SoleStep, list[ScriptCall]] = {}  # For that step to prefetch with its last check.
         self.notices: list[str] = []
         self.verified = True
         self._auto_wait_until = time.monotonic() + call.time_left()
@@ -100,8 +105,12 @@ class TabContext:
 
     async def title(self) -> str:
         with contextlib.suppress(DialogOpen):
-            self.page.title = await in_frame(self.page.main, lambda world: world.call("title"))
-        return self.page.title[:500]
+            return self.note_title(await in_frame(self.page.main, lambda world: world.call("title")))
+        return self.note_title(self.page.title)
+
+    def note_title(self, title: str) -> str:
+        self.page.title = title
+        return title[:_TITLE_CHARS]
 
     def can(self, ability: str) -> bool:
         return ability in self.page.spec.engine.abilities

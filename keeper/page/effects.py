@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
-import math
 from collections.abc import Awaitable, Callable
 
-from cloakctl.contract.browser.page import ActionOutcome
+from cloakctl.contract.browser.instruments import Traffic
+from cloakctl.contract.browser.page import ActionOutcome, SoleStep
+from cloakctl.contract.browser.target import as_ref
 from cloakctl.contract.snapshot_diff import line_changes, without_echoes
 from cloakctl.contract.traits import InputKind
 from cloakctl.contract.untrusted import clip
-from keeper.drivers.base import Page, World, next_seq
+from cloakctl.skills import writes
+from keeper.drivers.base import Page, World, failure_in, next_seq
 from keeper.page import loading
 from keeper.page.context import TabContext
+from keeper.page.element import first_looks
 from keeper.page.errors import label
 from keeper.page.frames import in_frame
 from keeper.page.snapshot import SnapshotBuilder, TooManyElements
@@ -27,14 +30,22 @@ _REPORT_SECONDS = 0.05
 
 
 async def perform(
-    tab: TabContext, action: Callable[[], Awaitable[object]], compare: bool = True, typed: dict[str, str] | None = None
+    tab: TabContext,
+    action: Callable[[], Awaitable[object]],
+    compare: bool = True,
+    typed: dict[str, str] | None = None,
+    sole_step: SoleStep | None = None,
 ) -> ActionOutcome:
     page = tab.page
     url_before = page.main.url
-    before = await _lines_before(tab) if compare else tab.state.lines_before_dialog
+    before = await _lines_before(tab, sole_step) if compare else tab.state.lines_before_dialog
+    may_go_short = before is not None and len(page.frames) == 1
+    tab.closing_calls = {sole_step: [("snapshotIfDone", _COMPARED_ELEMENTS)]} if sole_step and may_go_short else {}
     tab.state.lines_before_dialog = None
+    tab.rechecks.clear()
     outcome: ActionOutcome = {}
-    since = next_seq()
+    traffic = page.feature(Traffic) if tab.can("network") else None
+    since, mark = next_seq(), traffic.seen if traffic else 0
 
     def summary() -> ActionOutcome:
         navigated = page.main.committed_at > since or page.main.url != url_before
@@ -44,14 +55,10 @@ async def perform(
         tab.call.is_sending_input = True
         await action()
         tab.call.is_sending_input = False
-        if not await loading.settle(page, tab.acted_in, since):
-            outcome["pending"] = (
-                "Requests that the action started are still under way; `wait` for a text or a selector."
-            )
-        await _wait_for_popups_and_downloads(tab)
-        for check in tab.final_checks:
-            await check()
-        after = await _lines(tab) if before is not None and page.main.committed_at < since else None
+        after = await _lines_if_done(tab, since) if before is not None else None
+        if after is None:
+            outcome |= await _wait_for_effects(tab, since)
+            after = await _lines(tab) if before is not None and page.main.committed_at < since else None
         if after is not None and max(page.main.committed_at, page.main.requested_at, page.main.loading_since) > since:
             await loading.wait_for_navigation(page.main)  # It began while the page was read.
         if page.main.committed_at > since:
@@ -80,11 +87,42 @@ async def perform(
                 outcome |= await _changes_so_far(tab, before)
             error.details = {**summary(), **error.details, "acted": True}
             raise
+    if traffic:
+        _note_refused_write(tab, traffic, mark)
     if tab.notices:
         outcome["notice"] = " ".join(dict.fromkeys(tab.notices))
     if not tab.verified:
         outcome["verified"] = False
     return summary()
+
+
+async def _lines_if_done(tab: TabContext, since: int) -> list[str] | None:
+    """The short way, for a page of one frame on which the input left nothing to wait for."""
+    page = tab.page
+
+    def is_quiet() -> bool:
+        has_checks = tab.final_checks or len(tab.rechecks) > 1  # The page itself watches the last field.
+        return len(page.frames) == 1 and not has_checks and loading.has_started_nothing(page, since)
+
+    lines = await SnapshotBuilder(tab, for_changes=True).lines_if_done(_COMPARED_ELEMENTS) if is_quiet() else None
+    return [line.text for line in lines] if lines is not None and is_quiet() else None
+
+
+async def _wait_for_effects(tab: TabContext, since: int) -> ActionOutcome:
+    outcome: ActionOutcome = {}
+    if not await loading.settle(tab.page, tab.acted_in, since):
+        outcome["pending"] = "Requests that the action started are still under way; `wait` for a text or a selector."
+    await _wait_for_popups_and_downloads(tab)
+    for check in (*tab.final_checks, *tab.rechecks):
+        await check()
+    return outcome
+
+
+def _note_refused_write(tab: TabContext, traffic: Traffic, mark: int) -> None:
+    sent = writes.writes_after(traffic, tab.state.traffic_mark)
+    tab.state.traffic_mark = traffic.seen
+    if notice := writes.refusal_notice(sent, mark, tab.page.main.url):
+        tab.notices.append(notice)
 
 
 async def _note_blocked_form(tab: TabContext, lines: list[str]) -> None:
@@ -105,19 +143,23 @@ async def _changes_so_far(tab: TabContext, before: list[str]) -> ActionOutcome:
     return {}
 
 
-async def _lines_before(tab: TabContext) -> list[str] | None:
-    async def begin(world: World) -> tuple[World, str | None]:
-        return world, await world.call("beginAction")
+async def _lines_before(tab: TabContext, sole_step: SoleStep | None) -> list[str] | None:
+    """If the page is as it was last read, the action's first looks at its `--ref` are made in the same trip."""
+    baseline = tab.state.baseline
+    place = tab.refs.lookup(as_ref(tab.call.args.get("ref", "")) or "")
 
-    now, baseline = await in_frame(tab.page.main, begin), tab.state.baseline
-    if baseline and (baseline.world, baseline.version) == now:
-        return baseline.lines
-    return await _lines(tab)
+    async def is_unchanged(world: World) -> bool:
+        version = baseline.version if baseline and baseline.world is world else None
+        looks = first_looks(place[1], sole_step) if place and place[0] is world else []
+        [answer] = await world.call_each(("beginAction", version), prefetch=looks)
+        return not failure_in(answer)
+
+    return baseline.lines if await in_frame(tab.page.main, is_unchanged) and baseline else await _lines(tab)
 
 
 async def _lines(tab: TabContext) -> list[str] | None:
     with contextlib.suppress(TooManyElements):
-        lines = await SnapshotBuilder(tab, math.inf).lines(tab.page.main, None, True, _COMPARED_ELEMENTS)
+        lines = await SnapshotBuilder(tab, for_changes=True).lines(tab.page.main, None, True, _COMPARED_ELEMENTS)
         return [line.text for line in lines]
     return None
 

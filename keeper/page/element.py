@@ -2,14 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
-from cloakctl.contract.browser.page import Box, Button, Element
-from keeper.drivers.base import DocumentGone, World
+from cloakctl.contract.browser.page import Box, Button, Element, SoleStep
+from keeper.drivers.base import DocumentGone, ScriptCall, World, failure_in
 from keeper.page import errors, frames, scrolling
 from keeper.page.context import TabContext
-from keeper.page.input_ack import acknowledged
+from keeper.page.input_ack import InputAck, acknowledged
 from registry.compat import keep_released_names
 from registry.errors import CloakError, DialogOpen, NoEffect
 
@@ -46,28 +46,38 @@ class ElementHandle:
 
     async def query(self, method: str, *args: Any) -> Any:
         """Call the injected script with this element."""
-        return await self._query(self.world, method, self.local_id, *args)
+        return (await self.query_each((method, *args)))[0]
 
-    async def _query(self, world: World, method: str, *args: Any) -> Any:
+    async def query_each(self, *calls: ScriptCall) -> list[Any]:
+        return await self._query(self.world, *self._with_self(calls))
+
+    def _with_self(self, calls: Iterable[ScriptCall]) -> list[ScriptCall]:
+        return [(method, self.local_id, *args) for method, *args in calls]
+
+    async def _query(self, world: World, *calls: ScriptCall) -> list[Any]:
         try:
-            answer = await world.call(method, *args)
+            answers = await world.call_each(*calls)
         except DocumentGone:
             why = "belongs to a page that has since navigated"
             raise errors.stale(self.ref, self.tab.profile, why, self.tab.call.may_have_acted) from None
-        if isinstance(answer, dict) and "failure" in answer:
-            raise self.error_for(answer["failure"])
-        return answer
+        if failure := failure_in(answers[-1]):
+            raise self.error_for(failure)
+        return answers
 
     async def mutate(self, method: str, *args: Any) -> Any:
         """Like `query`, for a method that changes the page unless it refuses."""
+        return (await self.mutate_and_query((method, *args)))[0]
+
+    async def mutate_and_query(self, change: ScriptCall, *queries: ScriptCall) -> list[Any]:
         call = self.tab.call
         had_acted = call.began_acting
         self.tab.begin_input()
-        answer = await self.world.call(method, self.local_id, *args)
-        if isinstance(answer, dict) and "failure" in answer:
+        answers = await self.world.call_each(*self._with_self((change, *queries)))
+        if failure_in(answers[0]):
             call.began_acting = had_acted
-            raise self.error_for(answer["failure"])
-        return answer
+        if failure := failure_in(answers[-1]):
+            raise self.error_for(failure)
+        return answers
 
     async def retry_until_ready(self, attempt: Callable[[], Awaitable[Value]]) -> Value:
         """Repeat while the element is hidden, moving, covered or disabled. The attempt must then have done nothing."""
@@ -84,39 +94,52 @@ class ElementHandle:
 
     async def clickable_point(self, at: Point | None = None, *, enabled: bool = True, steady: bool = False) -> Point:
         """A point in the top page's viewport at which input reaches it, through every frame on the way."""
-        point = await self.query("findClickPoint", {"enabled": enabled, "offset": at, "steady": steady})
+        return await self._through_frames(await self.query(*_find_click_point(at, enabled, steady)))
+
+    async def state_when_clickable(self) -> dict[str, Any]:
+        point, state = await self.query_each(_find_click_point(), ("fieldState",))
+        await self._through_frames(point)
+        return dict(state)
+
+    async def _through_frames(self, point: dict[str, float]) -> Point:
         frame = self.world.frame
         while frame.parent:
-            point = await self._query(
-                await frame.parent.world(), "pointInParentFrame", frame.id, point["x"], point["y"]
-            )
+            outward = "pointInParentFrame", frame.id, point["x"], point["y"]
+            [point] = await self._query(await frame.parent.world(), outward)
             frame = frame.parent
         return point["x"], point["y"]
 
-    async def _move_onto(self, at: Point | None) -> Point:
+    async def _move_onto(self, at: Point | None, ack: InputAck | None = None) -> Point:
         point = await self.clickable_point(at)
         mouse = self.page.input
         await (mouse.move(*point) if self.world.frame.parent else mouse.move_to_press(*point))
         # The browser may route input by where a frame was before it scrolled; hovering proves that it has caught up.
-        await self.query("startHitTargetCheck", self.world.frame.parent is not None)
+        start = "startHitTargetCheck", self.local_id, self.world.frame.parent is not None
+        _, *receiver = await self._query(self.world, start, *(ack.start_calls if ack else ()))
+        if ack:
+            ack.started(*receiver)
         return point
 
-    async def _check_hit_target(self, had_acted: bool = True) -> None:
+    async def _check_hit_target(self, had_acted: bool = True, ack: InputAck | None = None) -> None:
         with contextlib.suppress(DocumentGone):  # The click navigated, so it landed.
-            if failure := await self.world.call("stopHitTargetCheck", True):
+            calls = ("stopHitTargetCheck", True), *(ack.stop_calls if ack else ())
+            answer, *count = await self.world.call_each(*calls, prefetch=self.tab.closing_calls.get("click", ()))
+            if failure := failure_in(answer):
                 if failure["problem"] == "inputDropped":
                     self.page.input_was_dropped()
                 self.tab.call.began_acting = had_acted or failure.get("pressed", False)
                 raise self.error_for(failure)
+            if ack:
+                await ack.stopped(self.world, *count)
 
     async def click(self, button: Button = "left", count: int = 1, at: Point | None = None) -> None:
         async def attempt() -> None:
-            await self._move_onto(at)
+            ack = InputAck(self.tab, "release", self.local_id, count)
+            await self._move_onto(at, ack)
             had_acted = self.tab.call.began_acting
             try:
-                async with acknowledged(self.tab, self.world.frame, "release", self.local_id, count):
-                    await self.tab.press_button(button, count)
-                    await self._check_hit_target(had_acted)
+                await self.tab.press_button(button, count)
+                await self._check_hit_target(had_acted, ack)
             except DialogOpen:
                 self.tab.state.after_dialog = self._check_hit_target
                 raise
@@ -221,6 +244,16 @@ class ElementHandle:
 
     async def highlight(self, label: str | None, seconds: float) -> None:
         await self.query("highlight", label, seconds)
+
+
+def _find_click_point(at: Point | None = None, enabled: bool = True, steady: bool = False) -> ScriptCall:
+    return "findClickPoint", {"enabled": enabled, "offset": at, "steady": steady}
+
+
+def first_looks(local_id: int, step: SoleStep | None) -> list[ScriptCall]:
+    """The calls with which a ref is resolved, and then found ready for that step."""
+    ready = {"click": [_find_click_point()], "fill": [_find_click_point(), ("fieldState",)], None: []}[step]
+    return [(method, local_id, *args) for method, *args in [("describeRef",), *ready]]
 
 
 def _past_middle(coming_from: float, edge: float, size: float) -> float:

@@ -32,11 +32,11 @@ def stale(ref: str, profile: str, why: str, acted: bool = False, **details: Any)
 def input_dropped(what: str, profile: str) -> NoEffect:
     return NoEffect(
         f"{what} never reached the page. The browser may be showing a prompt of its own: for an app, a passkey or"
-        " an HTTP password.",
+        " an HTTP password. Or the page's loading was cut off before it showed anything.",
         Hint(
             "Run ",
             command("navigate", profile=profile, url="about:blank"),
-            ", which closes it, and go to the page again. After ",
+            ", which closes a prompt, and go to the page again. After ",
             command("passkeys", profile=profile, action="enable"),
             ", the profile answers passkey prompts itself.",
         ),

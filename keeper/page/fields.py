@@ -15,7 +15,9 @@ from keeper.page.readback import (
     read_until,
     text_moved,
     verify_later,
+    verify_text_later,
     wait_until_editable,
+    was_put_away,
     wrong_control,
 )
 from registry.compat import keep_released_names
@@ -54,15 +56,19 @@ async def fill(element: ElementHandle, text: str) -> str | None:
             raise wrong_control(
                 element, "a field that takes this text", "Use `act click`, `act check` or `upload` for it."
             )
-    after = await read_back(element)
+    after = await read_back(element, element.tab.closing_calls.get("fill", ()))
     if after is None:
         note_detached(element)
         return None
     if not _took(before, after, text):
         if before["kind"] == "text" and await text_moved(element, after, text):
             return None
+        if await was_put_away(element):
+            note_detached(element)
+            return None
         raise input_ignored(element, after)
     note_if_invalid(element, after)
+    verify_text_later(element, before, after, text)
     return (
         None if after["password"] else "".join(after["splitValues"]) if _is_split(after, text) else str(after["value"])
     )

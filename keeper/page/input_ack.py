@@ -3,42 +3,65 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from typing import Literal
+from typing import Any, Literal
 
-from keeper.drivers.base import DocumentGone, Frame, World
+from keeper.drivers.base import DocumentGone, Frame, ScriptCall, World
 from keeper.drivers.keys import parse_chord
 from keeper.page import errors
 from keeper.page.context import TabContext
 from keeper.page.frames import in_child
 
 InputKind = Literal["keys", "pointer", "release"]
+Aim = tuple[float, float] | int | None
 
 _SENT: dict[InputKind, str] = {"keys": "The key", "pointer": "The pointer", "release": "The button's release"}
 
 
-@contextlib.asynccontextmanager
-async def acknowledged(
-    tab: TabContext, frame: Frame, kind: InputKind, at: tuple[float, float] | int | None = None, times: int = 1
-) -> AsyncIterator[None]:
-    """`NoEffect` if the browser dropped what the block sent, `times` over. `at` is a point, or an element aimed at."""
-    listening, had_acted = None, tab.call.began_acting
-    if times and tab.page.input.may_be_dropped and tab.can("layout"):
-        with contextlib.suppress(DocumentGone):
-            world = await frame.world()
-            receiver = await world.call("startCountingInput", kind, at)
-            listening = world if receiver else None
-            if receiver and receiver["unreadable"]:
-                tab.unverified(f"a {receiver['unreadable']} cannot be read back")
-    yield
-    with contextlib.suppress(DocumentGone):  # It navigated, so the input landed.
-        if not listening or (count := await listening.call("stopCountingInput")) >= times:
+class InputAck:
+    """`NoEffect` if the browser dropped some input, which was sent `times` over. `at` is a point, or an element.
+
+    The caller makes the calls that start and stop the count, so it can send them along with its own.
+    """
+
+    def __init__(self, tab: TabContext, kind: InputKind, at: Aim = None, times: int = 1) -> None:
+        self._tab, self._kind, self._times = tab, kind, times
+        self._had_acted = tab.call.began_acting
+        is_needed = times and tab.page.input.may_be_dropped and tab.can("layout")
+        self.start_calls: list[ScriptCall] = [("startCountingInput", kind, at)] if is_needed else []
+        self.stop_calls: list[ScriptCall] = []
+
+    def started(self, receiver: dict[str, Any] | None = None) -> None:
+        if receiver:
+            self.stop_calls = [("stopCountingInput",)]
+            if receiver["unreadable"]:
+                self._tab.unverified(f"a {receiver['unreadable']} cannot be read back")
+
+    async def stopped(self, world: World, count: int | None = None) -> None:
+        tab, kind = self._tab, self._kind
+        if count is None or count >= self._times:
             return
         # The first part may have sent the rest elsewhere, as Tab does into a frame. Or it may have opened a prompt.
-        if (count or kind == "release") and (not await _drops_all_input(tab) or listening.gone):
+        if (count or kind == "release") and (not await _drops_all_input(tab) or world.gone):
             return
         tab.page.input_was_dropped()
-        tab.call.began_acting = had_acted or bool(count) or kind == "release"  # A release comes after its press.
+        tab.call.began_acting = self._had_acted or bool(count) or kind == "release"  # A release comes after its press.
         raise errors.input_dropped("The last part of the input" if count else _SENT[kind], tab.profile)
+
+
+@contextlib.asynccontextmanager
+async def acknowledged(
+    tab: TabContext, frame: Frame, kind: InputKind, at: Aim = None, times: int = 1
+) -> AsyncIterator[None]:
+    """An `InputAck` of what the block sends."""
+    ack = InputAck(tab, kind, at, times)
+    if ack.start_calls:
+        with contextlib.suppress(DocumentGone):
+            world = await frame.world()
+            ack.started(*await world.call_each(*ack.start_calls))
+    yield
+    if ack.stop_calls:
+        with contextlib.suppress(DocumentGone):  # It navigated, so the input landed.
+            await ack.stopped(world, *await world.call_each(*ack.stop_calls))
 
 
 async def press(tab: TabContext, chord: str, phase: Literal["press", "down", "up"] = "press") -> None:

@@ -67,6 +67,14 @@ def notice_for(frame: Frame) -> str | None:
     return f"This is a PDF. `cloakctl read {name}` gives its text; `cloakctl fetch {name} URL --out FILE` saves it."
 
 
+def has_started_nothing(page: Page, since: int) -> bool:
+    """No navigation, request, popup or download that `settle` or its caller would wait for."""
+    main = page.main
+    if max(main.committed_at, main.requested_at, page.popup_requested_at, page.requests.newest_seq) > since:
+        return False
+    return not (main.loading_since or page.popups or page.downloads)
+
+
 async def settle(page: Page, acted_in: Frame, since: int) -> bool:
     """Wait out what an input set off. Returns False if some of its requests are still under way."""
     deadline = time.monotonic() + _EFFECT_SECONDS
@@ -83,13 +91,14 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
     def navigating() -> list[Frame]:
         return [frame for frame in page.frames.values() if max(frame.requested_at, frame.loading_since) > since]
 
-    seen_commit, is_first = since, True
+    seen_commit, may_skip_frame = since, page.requests.newest_seq < since
     while True:
         frame = acted_in if acted_in.id in page.frames else page.main
         with contextlib.suppress(DocumentGone):
             if not frame.loading_since:
-                await (await frame.world()).call("waitForEffects", is_first)
-        is_first = False  # What follows an answer always gets a frame.
+                await (await frame.world()).call("waitForEffects", may_skip_frame)
+        missed_an_answer = may_skip_frame and page.requests.newest_seq > since
+        may_skip_frame = False  # What follows an answer always gets a frame.
         own = [f for f in dict.fromkeys((page.main, frame)) if f in navigating() or f.committed_at > seen_commit]
         if own:
             await wait_for_navigation(own[0])
@@ -104,7 +113,7 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
             page.popup_requested_at = 0
         elif left() and fetching():
             await _poll(page, lambda: not fetching() or navigating() or not left())
-        else:
+        elif not missed_an_answer:
             return not page.requests.has_pending(since)
 
 

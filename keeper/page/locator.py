@@ -61,6 +61,9 @@ class PageElement(ElementHandle, Element):
 
 async def _matches(tab: TabContext, frame: Frame, target: Target, max_age: float) -> Answers:
     async def read(world: World) -> tuple[World, Any, list[str]]:
+        may_skip = max_age == math.inf and len(frame.page.frames) == 1
+        if may_skip and (found := await world.call("locateIfNothingAdded", target.parts())):
+            return world, found, []
         await world.sync_dom_info(listeners=True, max_age=max_age)
         has_children = any(other.parent is frame for other in frame.page.frames.values())
         found = await world.call("locate", target.parts())

@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from keeper.drivers.base import DocumentGone
+from keeper.drivers.base import DocumentGone, ScriptCall, failure_in
 from keeper.page.element import ElementHandle
 from keeper.page.formatting import letters
-from registry.errors import Disabled, NoEffect, Usage
+from registry.errors import Disabled, NoEffect, StaleRef, Usage
 
 FieldState = dict[str, Any]
 
@@ -21,8 +21,7 @@ _SNAPSHOT_HINT = "Take a snapshot to see what the page expects; a read-only fiel
 
 async def wait_until_editable(element: ElementHandle, *, writable: bool = True) -> FieldState:
     async def attempt() -> FieldState:
-        await element.clickable_point()
-        state: FieldState = await element.query("fieldState")
+        state = await element.state_when_clickable()
         takes_text = state["kind"] in ("text", "direct", "stepped") and state["editor"] != "terminal"
         if state["disabled"] or (writable and state["readOnly"] and takes_text and not state["dropdown"]):
             raise Disabled(f"{element} is {'disabled' if state['disabled'] else 'read-only'}.", _SNAPSHOT_HINT)
@@ -31,13 +30,13 @@ async def wait_until_editable(element: ElementHandle, *, writable: bool = True) 
     return await element.retry_until_ready(attempt)
 
 
-async def read_back(element: ElementHandle) -> FieldState | None:
+async def read_back(element: ElementHandle, prefetch: Sequence[ScriptCall] = ()) -> FieldState | None:
     """None if the input made the page navigate, as a code field that submits itself does."""
     try:
-        state: FieldState = await element.world.call("readBack", element.local_id)
+        state: FieldState = (await element.world.call_each(("readBack", element.local_id), prefetch=prefetch))[0]
     except DocumentGone:
         return None
-    return None if "failure" in state else state
+    return None if failure_in(state) else state
 
 
 async def read_until(element: ElementHandle, done: Callable[[FieldState], bool]) -> FieldState | None:
@@ -51,6 +50,13 @@ async def read_until(element: ElementHandle, done: Callable[[FieldState], bool])
 
 def note_detached(element: ElementHandle) -> None:
     element.tab.unverified(f"{element} left the page before it could be read back")
+
+
+async def was_put_away(element: ElementHandle) -> bool:
+    """As a code field is, in a dialog that closes and resets itself once the code is whole."""
+    with contextlib.suppress(StaleRef):
+        return not await element.inspect("visible")
+    return False
 
 
 def note_if_invalid(element: ElementHandle, state: FieldState) -> None:
@@ -104,9 +110,25 @@ def verify_later(element: ElementHandle, key: str, wanted: Any) -> None:
     element.tab.final_checks.append(recheck)
 
 
+def verify_text_later(element: ElementHandle, before: FieldState, after: FieldState, text: str) -> None:
+    """Like `verify_later`, but a page may still reformat the text, or clear a form that it has put away."""
+
+    async def recheck() -> None:
+        with contextlib.suppress(DocumentGone):
+            now = await element.world.call("fieldState", element.local_id)
+            if not now.get("connected") or now["value"] not in ("", before["value"]):
+                return
+            if now["value"] == after["value"] or await element.world.call("hasChanged", element.local_id):
+                return
+            if not (await was_put_away(element) or await text_moved(element, now, text, before["value"])):
+                raise input_reverted(element)
+
+    element.tab.rechecks.append(recheck)
+
+
 async def focus(element: ElementHandle, caret: str) -> bool:
     """Whether a caret was in it already."""
-    had_caret = await element.mutate("focusField", caret)
-    if not await element.query("hasFocus"):
+    had_caret, has_focus = await element.mutate_and_query(("focusField", caret), ("keepsFocus",))
+    if not has_focus:
         raise NoEffect(f"The page moved the focus away from {element}.", "Take a snapshot to see where it went.")
     return bool(had_caret)

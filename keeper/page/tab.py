@@ -21,6 +21,7 @@ from cloakctl.contract.browser.page import (
     LoadState,
     NavigationResult,
     PageAlerts,
+    SoleStep,
     Tab,
 )
 from cloakctl.contract.browser.target import Target
@@ -51,7 +52,6 @@ from registry.compat import keep_released_names
 from registry.errors import CloakError, Network, NotFound, TooLarge
 from registry.hints import Hint, command
 
-_ALWAYS_SHOWN = ("- alert", "- status", "- dialog")
 _MAX_SCREENSHOT_PIXELS = 60_000_000
 
 
@@ -132,21 +132,21 @@ class PageTab(TabContext, Tab):
 
         def shown(lines: list[SnapshotLine]) -> list[str]:
             lines = [line for line in lines if depth is None or line.depth < depth]
-            if interactive:
-                return [line.text for line in lines if line.is_interactive or line.text.startswith(_ALWAYS_SHOWN)]
-            return ["  " * line.depth + line.text for line in lines]
+            return snapshot.only_interactive(lines) if interactive else _indented(lines)
 
         def enough(lines: list[SnapshotLine]) -> bool:
             return len(self.call.secrets.redact("\n".join(shown(lines))).encode()) > enough_bytes
 
+        builder = SnapshotBuilder(self)
         if enough_bytes and not scope:
-            lines, cut = await SnapshotBuilder(self).first_lines(self.frame, values, boxes, enough)
+            lines, cut = await builder.first_lines(self.frame, values, boxes, enough)
         else:
             element = await self.resolve(scope) if scope else None
-            lines, cut = await SnapshotBuilder(self).lines(self.frame, element, values, boxes=boxes), False
+            lines, cut = await builder.lines(self.frame, element, values, boxes=boxes), False
         texts = shown(lines)
-        unfiltered = None if cut else ["  " * line.depth + line.text for line in lines]
-        return AriaSnapshot(texts, len(lines) - len(texts), cut, unfiltered)
+        unfiltered = None if cut else _indented(lines) if interactive or depth else texts
+        title = None if builder.title is None else self.note_title(builder.title)
+        return AriaSnapshot(texts, len(lines) - len(texts), cut, unfiltered, title)
 
     async def content(self, form: ContentForm, scope: Target | None = None) -> Any:
         if not scope:
@@ -192,9 +192,12 @@ class PageTab(TabContext, Tab):
                 await world.call("drawMarks", [pair for pair in refs.items() if f"[ref={pair[1]}]" in lines])
 
     async def perform(
-        self, action: Callable[[], Awaitable[object]], typed: dict[str, str] | None = None
+        self,
+        action: Callable[[], Awaitable[object]],
+        typed: dict[str, str] | None = None,
+        sole_step: SoleStep | None = None,
     ) -> ActionOutcome:
-        return await effects.perform(self, action, typed=typed)
+        return await effects.perform(self, action, typed=typed, sole_step=sole_step)
 
     async def paste(self, text: str | None) -> str:
         return await clipboard.paste(self, text)
@@ -289,6 +292,10 @@ class PageTab(TabContext, Tab):
     def select_frame(self, which: str) -> None:
         frame = frames.choose(self.page, which)
         self.state.choose_frame(self.call, frame.id if frame.parent else None)
+
+
+def _indented(lines: list[SnapshotLine]) -> list[str]:
+    return ["  " * line.depth + line.text for line in lines]
 
 
 keep_released_names(__name__)

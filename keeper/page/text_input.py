@@ -15,6 +15,7 @@ from keeper.page.readback import (
     read_back,
     read_until,
     text_moved,
+    verify_text_later,
     wait_until_editable,
 )
 from registry.errors import NoEffect, Usage
@@ -68,7 +69,7 @@ async def type_into(element: ElementHandle, text: str) -> str | None:
         await field.world.call("observeText")
         await press_each(field, part, more)
         if part.strip("\n\t") or before["editor"] == "terminal":
-            await _arrived(field, before, part)
+            await _arrived(field, before, part, is_last=not more)
         elif more:
             await field.world.call("waitForPaint")
             if found := await element.tab.find_focus():
@@ -130,7 +131,7 @@ def _took(before: FieldState, after: FieldState, text: str) -> bool:
     return took_typing(value, text, old) or letters(text) == letters("".join(after["splitValues"] or ["?"])) != ""
 
 
-async def _arrived(element: ElementHandle, before: FieldState, text: str) -> None:
+async def _arrived(element: ElementHandle, before: FieldState, text: str, *, is_last: bool = True) -> None:
     tab = element.tab
     if before["editor"] == "terminal":
         return tab.unverified("a terminal cannot be read back")
@@ -142,7 +143,7 @@ async def _arrived(element: ElementHandle, before: FieldState, text: str) -> Non
     if not after:
         return note_detached(element)
     if _took(before, after, text) and after["whole"]:
-        return None
+        return verify_text_later(element, before, after, text) if is_last and not before["editor"] else None
     if not after["connected"]:
         return note_detached(element)
     if not after["whole"] and (after["value"] != before["value"] or after["usesCanvas"]):

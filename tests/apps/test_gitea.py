@@ -1,6 +1,7 @@
 """A maintainer's task in Gitea, checked through its API."""
 
 import base64
+import re
 
 from cloakctl.contract.untrusted import unfence
 from tests.apps.steps import kill_everything, ref_after
@@ -45,6 +46,8 @@ def test_create_a_repository_edit_a_file_open_an_issue_and_stay_signed_in(work, 
         assert raw.read() == README
 
     work.act("click", ref=ref_after(work, "link 'Code", "link 'Issues"))
+    filters = re.findall(r"- combobox \[ref=\w+\]\n  - text '(\w+)'", work.snapshot(interactive=True)["snapshot"])
+    assert {"Label", "Milestone", "Assignee"} <= set(filters)
     work.act("click", role="link", name="New Issue")
     assert_lists_every_control(work)
     work.act("fill", role="textbox", name="Title", text="The list is cut short")

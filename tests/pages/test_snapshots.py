@@ -70,6 +70,20 @@ def test_the_form_of_a_snapshot(show):
     )
 
 
+def test_among_only_the_controls_a_nameless_one_keeps_its_text(show):
+    page = show(
+        "<div role=combobox tabindex=0>Author</div><p>Filters</p><div role=combobox tabindex=0>Milestone</div>"
+        "<div style='height: 20px; overflow: auto'><p>Terms<p>More terms</div>"
+    )
+    assert [re.sub(r"=e\d+", "", line) for line in lines(page, interactive=True)] == [
+        "- combobox [ref]",
+        "  - text 'Author'",
+        "- combobox [ref]",
+        "  - text 'Milestone'",
+        "- generic [ref] [scrollable]",
+    ]
+
+
 def test_what_a_person_cannot_see_is_left_out(show):
     styles = (
         "display: none", "visibility: hidden", "opacity: 0", "position: absolute; left: -9999px", "font-size: 0",
@@ -209,3 +223,37 @@ def test_a_very_large_page_is_read_only_as_far_as_it_is_shown(show):
     )
     page.act("click", ref=re.findall(r"ref=(e\d+)", first["snapshot"])[7])
     assert page.exec("notes")["value"] == [7]
+
+
+def test_a_label_that_is_not_tied_to_its_field_is_shown_and_finds_it(show):
+    page = show(
+        "<p><label>City</label> *<br><input id=city></p><p><label>Note</label><span><textarea></textarea></span>"
+    )
+    assert re.findall(r"label='(\w+)", page.snapshot(interactive=True)["snapshot"]) == ["City", "Note"]
+    page.act("fill", label="City", text="Oslo")
+    assert page.exec("city.value")["value"] == "Oslo"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<input type=checkbox><label>One</label><input type=checkbox><label>Two</label>",
+        "<input><label>One</label><input>",
+        "<label>Two</label><label>One</label><input><input>",
+        "<label>One</label><span><input><input></span>",
+        "<label hidden>One</label><input>",
+        "<label>One</label><div><span>Ada</span><p>Nickname</p><input></div>",
+    ],
+)
+def test_a_loose_label_that_may_be_a_neighbours_names_nothing(show, form):
+    page = show(f"<div>{form}</div>")
+    assert "label=" not in page.snapshot()["snapshot"]
+    with pytest.raises(cloakctl.NotFound):
+        page.act("click", label="One", timeout=1)
+
+
+def test_read_keeps_buttons_side_by_side_apart(show):
+    page = show("<p><button>Save</button><button>Cancel</button></p>")
+    assert [unfence(page.read(format=form)["content"]).split() for form in ("markdown", "text")] == [
+        ["Save", "Cancel"]
+    ] * 2

@@ -90,3 +90,13 @@ def test_layout_that_listens_has_no_ref_and_makes_no_noise(show, event):
 def test_a_row_that_is_clicked_keeps_its_ref_beside_its_button(show):
     page = show("<div onclick=note(1)>Invoice 7 <button>Delete</button></div>")
     assert len(lines(page, interactive=True)) == 2
+
+
+def test_a_page_that_scrolls_to_the_left_shows_what_lies_there_once_scrolled_to(show):
+    page = show(
+        """<html dir=rtl><div style="position: relative; width: 100px">
+        <button style="position: absolute; left: -3000px" onclick=note(1)>Far</button></div>"""
+    )
+    page.exec("scrollTo(-3000, 0)")
+    page.act("click", ref=ref(page, "Far"))
+    assert page.exec("notes")["value"] == [1]

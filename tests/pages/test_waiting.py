@@ -4,8 +4,9 @@ import pytest
 
 import cloakctl
 from cloakctl.contract.untrusted import unfence
+from tests.support.guests import Raw
 from tests.support.site import Response
-from tests.support.snapshots import lines, ref
+from tests.support.snapshots import lines, ref, refs
 from tests.support.waiting import until
 
 LATER = {
@@ -129,3 +130,106 @@ def test_a_list_that_ignores_the_pointer_while_it_scrolls_is_left_to_stop(show):
     )
     page.act("click", name="Row 30")
     assert page.exec("notes")["value"] == [30]
+
+
+def test_a_field_that_passes_the_focus_on_from_a_timer_gets_no_text_into_the_other(show):
+    page = show("<input id=a onfocus='setTimeout(() => b.focus())'><input id=b>")
+    with pytest.raises(cloakctl.NoEffect):
+        page.act("fill", selector="#a", text="Ada")
+    assert page.exec("a.value + b.value")["value"] == ""
+
+
+def test_a_closed_root_that_an_old_element_gets_is_found_by_an_action(show):
+    page = show("<p id=host></p>")
+    page.snapshot()
+    page.exec("host.attachShadow({mode: 'closed'}).innerHTML = '<button onclick=note(1)>Go</button>'")
+    page.act("click", role="button")
+    assert page.exec("notes")["value"] == [1]
+
+
+def test_the_first_snapshot_after_a_pause_has_the_listeners_of_a_page_that_changed_in_it(show, site):
+    page = show(f"{MANY_LISTENERS}<div id=old>Old</div>")
+    page.snapshot()
+    wake = "old.className = 'ready'; old.addEventListener('click', () => {}); fetch('/changed')"
+    page.exec(f"void setTimeout(() => {{ {wake} }}, 3000)")
+    until(lambda: site.hits("/changed"))
+    assert any("generic 'Old' [ref=" in line for line in lines(page))
+
+
+def test_a_request_that_a_quiet_page_sends_is_waited_for(show, site):
+    site.route("/save", lambda _: "Saved")
+    page = show(
+        """<button id=b>Go</button><p id=out></p><script>b.onclick = async () => {
+        out.textContent = 'Saving'; out.textContent = await (await fetch('/save')).text() }</script>"""
+    )
+    assert unfence(page.act("click", ref=ref(page, "button"))["changes"]) == "+ text 'Saved'"
+
+
+@pytest.mark.parametrize(
+    ("path", "statuses", "notice"),
+    [
+        ("/save", [500], "POST /save got 500"),
+        ("/save", [200], ""),
+        ("/save", [401, 200], ""),
+        ("/analytics", [500], ""),
+    ],
+)
+def test_a_write_that_the_site_refuses_has_a_notice(show, site, path, statuses, notice):
+    answers = iter(statuses)
+    site.route(path, lambda _: Response(status=next(answers)))
+    page = show(
+        f"""<button id=b>Go</button><script>const post = () => fetch('{path}?token=1', {{method: 'POST'}});
+        b.onclick = async () => (await post()).status == 401 && post()</script>"""
+    )
+    assert page.act("click", role="button").get("notice", "").partition(",")[0] == notice
+    assert len(site.hits(path)) == len(statuses)
+
+
+def test_a_refusal_is_told_after_a_dialog_and_not_for_a_timers_writes(show, site):
+    for path in ("/poll", "/delete"):
+        site.route(path, lambda _: Response(status=403))
+    page = show(
+        """<button onclick="poll(); this.after('!')">Idle</button>
+        <button onclick="confirm('Sure?') && fetch('/delete', {method: 'POST'})">Delete</button>
+        <script>poll = () => fetch('/poll', {method: 'POST'})</script>"""
+    )
+    page.exec("poll().then(() => 0)")
+    assert "notice" not in page.act("click", name="Idle")
+    page.act("click", name="Delete")
+    assert page.dialog("accept")["notice"].startswith("POST /delete got 403")
+
+
+@pytest.mark.parametrize("kind", ["fill", "type", "paste"])
+def test_text_that_the_page_takes_back_after_asking_its_server_is_no_success(show, site, kind):
+    site.route("/check", lambda _: "")
+    page = show(
+        """<input id=f oninput="fetch('/check', {method: 'POST'}).then(() => setTimeout(() => f.value = ''))">"""
+    )
+    for _ in range(5):
+        with pytest.raises(cloakctl.NoEffect):
+            page.act(kind, role="textbox", text="A")
+
+
+def test_a_field_that_a_later_one_empties_is_no_success_and_one_that_is_put_away_is(show, site):
+    site.route("/check", lambda _: "")
+    page = show(
+        """<input id=a><input id=b oninput="a.value = ''">
+        <input id=c aria-label=Code oninput="fetch('/check').then(() => { c.value = ''; c.hidden = true })">"""
+    )
+    first, second, code = refs(page, "textbox")
+    with pytest.raises(cloakctl.NoEffect, match=first):
+        page.act("fill", field=[f"{first}=1", f"{second}=2"])
+    assert page.act("fill", ref=code, text="123")["filled"] == [code]
+
+
+@pytest.mark.parametrize("meanwhile", ["", "out.before('Hello')"], ids=["as it was read", "changed since"])
+def test_changes_hold_what_scrolling_to_the_target_brought(show, meanwhile):
+    page = show(
+        """<p id=out></p><button style="margin-top: 3000px">Go</button>
+        <script>onscroll = () => out.textContent = 'More rows'</script>"""
+    )
+    button = ref(page, "Go")
+    if meanwhile:
+        with Raw(page.attach()["wsEndpoint"]) as guest:  # Unlike `exec`, it does not tell the keeper.
+            guest.evaluate(guest.attach(), meanwhile)
+    assert unfence(page.act("click", ref=button)["changes"]) == "+ text 'More rows'"

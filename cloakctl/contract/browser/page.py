@@ -15,6 +15,7 @@ from registry.errors import ScriptError
 
 LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
 ContentForm = Literal["text", "textWithValues", "html", "visibleHtml", "links"]
+SoleStep = Literal["click", "fill"]  # The one `Element` method that an action calls, with no point of its own.
 Button = Literal["left", "middle", "right"]
 
 
@@ -97,6 +98,7 @@ class AriaSnapshot:
     omitted: int = 0  # Lines left out by `depth` or `interactive`.
     cut: bool = False  # The page goes on, and was not read to its end.
     unfiltered: list[str] | None = None  # The lines without `depth` and `interactive`, if it was read to its end.
+    title: str | None = None  # The tab's, if it came with the lines.
 
 
 @dataclass(frozen=True)
@@ -360,9 +362,12 @@ class Tab(ABC):
 
     @abstractmethod
     async def perform(
-        self, action: Callable[[], Awaitable[object]], typed: dict[str, str] | None = None
+        self,
+        action: Callable[[], Awaitable[object]],
+        typed: dict[str, str] | None = None,
+        sole_step: SoleStep | None = None,
     ) -> ActionOutcome:
-        """Run an input, wait for what it set off, and describe that."""
+        """Run an input, wait for what it set off, and describe that. Naming a `sole_step` saves trips."""
 
     @abstractmethod
     async def press(self, chord: str, phase: Literal["press", "down", "up"] = "press") -> None: ...

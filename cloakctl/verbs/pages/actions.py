@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, cast
 
-from cloakctl.contract.browser.page import ActionOutcome, Button, Element, Tab
+from cloakctl.contract.browser.page import ActionOutcome, Button, Element, SoleStep, Tab
 from cloakctl.contract.browser.target import Target, as_ref
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Arguments, Effect, Result, verb
@@ -286,6 +286,12 @@ def _input_kind(args: Arguments) -> InputKind:
     return found | InputKind.POINT if "x" in args and args["kind"] != "scroll" else found
 
 
+def _sole_step(kind: Kind, given: ActOptions) -> SoleStep | None:
+    if given.field or given.secret is not None or given.x is not None:
+        return None
+    return "click" if kind in ("click", "dblclick") else "fill" if kind in ("fill", "clear") else None
+
+
 _ECHOES = "clicked hovered filled failed value typed pasted cleared focused key scrolledTo selected dragged"
 _USUAL = "profile kind ref selector role name label has_text nth text text_env secret field key value x y dy to tab"
 
@@ -314,7 +320,7 @@ async def act(
         raise Usage(f"`act {kind}` does not take --text.", hint, field="text")
     action = Action(call, tab, kind, target, given, {}, {}, set())
     perform = _KINDS[kind] if given.secret is None else _enter_secret
-    outcome = await tab.perform(lambda: perform(action), action.typed)
+    outcome = await tab.perform(lambda: perform(action), action.typed, _sole_step(kind, given))
     used = action.used | ({"text_env"} if "text" in action.used else set())
     unused = [
         item.name for item in fields(ActOptions) if getattr(given, item.name) is not None and item.name not in used

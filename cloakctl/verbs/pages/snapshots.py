@@ -78,7 +78,7 @@ async def snapshot(
         del paging["totalBytes"]
     result = {
         "url": tab.url,
-        "title": await tab.title(),
+        "title": await tab.title() if seen.title is None else seen.title,
         "snapshot": page,
         "refs": page.count(" [ref=e") if mode == "ax" else 0,
         "changedSinceLast": tab.swap_snapshot(whole) != whole,

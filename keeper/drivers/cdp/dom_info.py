@@ -37,10 +37,25 @@ class DomInfo:
         self._listening: Listening = {}
         self._listener_count = 0
         self._listed_at = 0.0
+        self._changes_when_idle: int | None = None  # The document's count, when it was listed between two calls.
+
+    @property
+    def is_slow(self) -> bool:
+        return self._listener_count >= _MANY_LISTENERS
+
+    async def sync_when_idle(self) -> None:
+        """The list is then ready for the next call, however late that comes, unless the document changes first."""
+        changes = await self._world.call("layoutChanges")
+        await self.sync(True, 0, 0)
+        self._changes_when_idle = changes
 
     async def sync(self, listeners: bool, first: int, max_age: float) -> None:
         world = self._world
-        if self._listener_count >= _MANY_LISTENERS and time.monotonic() - self._listed_at < max_age:
+        changes, self._changes_when_idle = self._changes_when_idle, None
+        may_stand = time.monotonic() - self._listed_at < max_age
+        if max_age and not may_stand and changes is not None and self._listed_at > 0:
+            may_stand = changes == await world.call("layoutChanges")
+        if self.is_slow and may_stand:
             listed_at, self._listed_at = self._listed_at, -math.inf  # If this is cut off, the next sync is whole.
             if (count := await world.call("takeAddedSubtrees")) is not None:
                 await asyncio.gather(*map(self._sync_added, range(count)))

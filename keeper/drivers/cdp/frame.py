@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import re
 import weakref
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, Self, cast
 
 import orjson
 
-from keeper.drivers.base import DocumentGone, Frame, Page, World, next_seq, script_failed, through_eval
+from keeper.base.signals import background
+from keeper.drivers.base import DocumentGone, Frame, Page, ScriptCall, World, next_seq, script_failed, through_eval
 from keeper.drivers.cdp.dom_info import DomInfo
 from keeper.drivers.cdp.link import CdpError, CdpSession, Message
 from keeper.injected.scripts import injected_script, literal
@@ -21,6 +22,7 @@ WORLD_NAME = "cloakctl"
 _FACTORY = "createInjectedScript"
 _START = "((script) => (script?.trackActivity(), script))"
 _BATCH = 2000
+_IDLE_SECONDS = 0.5
 _NO_CONTEXT = "Cannot find context"  # Its document went between the command that named it and this one.
 _AWAITED = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
 _NATIVE_EVAL = "function eval() { [native code] }"  # As V8 describes it, whatever the page did to `toString`.
@@ -149,8 +151,10 @@ class CdpWorld(World):
         self._document_node: int | None = None
         self._dom_info = DomInfo(self, self._injected)
         self._syncing = asyncio.Lock()
+        self._idle_timer: asyncio.TimerHandle | None = None
         self._storage_key: list[str | None] = []
         self._known_frames: set[str] = set()
+        self._prefetched: list[tuple[ScriptCall, Any]] = []
 
     @classmethod
     async def create(cls, frame: CdpFrame) -> Self:
@@ -200,9 +204,32 @@ class CdpWorld(World):
         return script_result(answer)
 
     async def call(self, method: str, *args: Any) -> Any:
+        if self._prefetched and (answers := self._take_prefetched(((method, *args),))):
+            return answers[0]
+        if self._dom_info.is_slow and not self._syncing.locked():
+            self._restart_idle_timer()
         # JSON text crosses the protocol several times faster than a structure does.
         arguments = [{"value": method}, {"value": orjson.dumps(args).decode()}]
         return orjson.loads((await self._call_function(_CALL, arguments))["value"])
+
+    async def call_each(self, *calls: ScriptCall, prefetch: Sequence[ScriptCall] = ()) -> list[Any]:
+        if len(calls) + len(prefetch) == 1 or self.frame.page.world_class:  # A light engine's looks at each call.
+            return await super().call_each(*calls)
+        if answers := self._take_prefetched(calls):
+            return answers
+        answers = await self.call("each", *calls, *prefetch)
+        if ahead := answers[len(calls) :]:
+            self._prefetched = list(zip(prefetch, ahead, strict=False))
+            asyncio.get_running_loop().call_soon(self._prefetched.clear)  # They hold until the caller next waits.
+        return list(answers[: len(calls)])
+
+    def _take_prefetched(self, calls: Sequence[ScriptCall]) -> list[Any]:
+        ready = self._prefetched[: len(calls)]
+        if [call for call, _ in ready] != list(calls):
+            self._prefetched.clear()
+            return []
+        del self._prefetched[: len(calls)]
+        return [answer for _, answer in ready]
 
     @contextlib.asynccontextmanager
     async def handle(self, element: int) -> AsyncIterator[str]:
@@ -245,9 +272,25 @@ class CdpWorld(World):
         return self._storage_key[0]
 
     async def sync_dom_info(self, listeners: bool, first: int = 0, max_age: float = 0) -> None:
-        async with self._syncing:  # They share a group of handles.
+        async with self._object_group():
             await asyncio.gather(self._sync_frames(), self._dom_info.sync(listeners, first, max_age))
+
+    @contextlib.asynccontextmanager
+    async def _object_group(self) -> AsyncIterator[None]:
+        async with self._syncing:
+            yield
             self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._injected)
+
+    def _restart_idle_timer(self) -> None:
+        """Listeners that are slow to list are listed while the caller thinks."""
+
+        async def sync() -> None:
+            async with self._object_group():
+                await self._dom_info.sync_when_idle()
+
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, lambda: background(sync()))
 
     async def _sync_frames(self) -> None:
         children = {child.id for child in self.frame.page.frames.values() if child.parent is self.frame}
@@ -273,7 +316,13 @@ class CdpWorld(World):
             }
             arguments: list[Message] = [{"value": kind}, {"value": [facts[node] for node in found]}]
             handles = [{"objectId": object_id} for object_id in found.values()]
-            await self._call_function("function (...all) { this.registerNodes(...all) }", arguments + handles)
+            # Commands are run in order, so the next call need not wait for this one's answer.
+            self.frame.session.post(
+                "Runtime.callFunctionOn",
+                objectId=self._injected,
+                functionDeclaration="function (...all) { this.registerNodes(...all) }",
+                arguments=arguments + handles,
+            )
 
 
 async def _answers(session: CdpSession, world: World | None) -> bool:

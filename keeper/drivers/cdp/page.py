@@ -136,12 +136,21 @@ class CdpPage(Page):
             self.main.requested_at = next_seq()
             await self.send("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
             return
-        self.main.requested_at = next_seq()
+        self.main.requested_at = since = next_seq()
         try:
             await (self.send("Page.navigate", url=to) if to else self._when_attached("Page.reload"))
         except CdpError as error:
             self.main.requested_at = 0
             raise Usage(f"The browser would not load that: {error.reason}.", "Check the URL.") from None
+        if not (self.world_class or self.is_internal):
+            background(self._inject_once_committed(since))
+
+    async def _inject_once_committed(self, since: int) -> None:
+        """The injected script is then made while the page loads, and not after."""
+        main = self.main
+        await self.until(lambda: main.committed_at > since or not (main.requested_at or main.loading_since))
+        if main.committed_at > since:
+            await main.world()
 
     async def _when_attached(self, method: str, **params: Any) -> Message:
         """Just after a commit, the browser may still be swapping the page's process and refuse the command."""

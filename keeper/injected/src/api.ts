@@ -1,9 +1,9 @@
 // What Python calls.
 
 import { ActionError } from './base/action-error';
-import { hasNoAddedElements, trackActivity } from './base/activity';
+import { hasNoAddedElements, layoutChanges, noteStateChange, startTracking, trackActivity } from './base/activity';
 import { clearCaches } from './base/cache';
-import { delay, nextFrame, waitForEffects, waitForMutation, waitForPaint } from './base/scheduling';
+import { delay, hasShownEffects, nextFrame, waitForEffects, waitForMutation, waitForPaint } from './base/scheduling';
 import type { DomElement, ElementId } from './base/types';
 import { listeners } from './dom/listeners';
 import { allRoots, closedRoots, elementAt, frameIds, queryDeep, rawNode, safeNode } from './dom/tree';
@@ -50,14 +50,20 @@ import { addStyle, drawMarks, highlight } from './page/overlay';
 import { snapshot } from './page/snapshot';
 import { loginChanges } from './page/storage';
 import { timings } from './page/timing';
-import { addedSubtree, beginAction, shownPart, takeAddedSubtrees } from './page/version';
+import { addedSubtree, beginAction, isAsReadBack, noteReadBack, shownPart, takeAddedSubtrees } from './page/version';
 import { focusedRef, isFullyVisible, viewport } from './page/viewport';
-import { identify, locate } from './refs/locate';
+import { identify, locate, type Target } from './refs/locate';
 import { changeOf, elementOf, fieldOf, markActedOn, recordOf, records, resolveRef } from './refs/records';
 import { describe } from './semantics/describe';
 import { isEditingHost } from './semantics/roles';
 
 const elementCount = () => document.getElementsByTagName('*').length;
+
+// With no new element, the driver has nothing new to tell it.
+function snapshotIfNothingAdded(maxElements: number) {
+  clearCaches();
+  return hasNoAddedElements() && elementCount() <= maxElements && snapshot(0, true, null, 0);
+}
 
 export const METHODS = {
   snapshot,
@@ -71,10 +77,12 @@ export const METHODS = {
   beginAction,
   takeInvalidField,
   takeAddedSubtrees,
+  layoutChanges,
   scrollPage,
   fieldState,
   focusField,
   hasFocus,
+  keepsFocus: (id: ElementId) => delay().then(() => hasFocus(id)), // A page may pass it on from a timer.
   setValue,
   selectOptions,
   checkSecretField,
@@ -144,7 +152,9 @@ export const METHODS = {
     await waitForPaint();
     clearCaches();
     markActedOn(id);
-    return fieldState(id, true);
+    const state = fieldState(id, true);
+    noteReadBack();
+    return state;
   },
   boundingBox: (id: ElementId) => visibleBox(resolveRef(id)),
   describeRef: (id: ElementId) => ({ ...describe(resolveRef(id)), row: recordOf(id).rowText }),
@@ -162,9 +172,10 @@ export const METHODS = {
   closedRootCount: () => allRoots().filter((root) => (root as ShadowRoot).mode === 'closed').length,
   hasChanged: (id: ElementId) => !!changeOf(records.get(id)),
   elementCount,
-  // Then the driver has nothing new to tell it.
-  snapshotIfNothingAdded: (maxElements: number) =>
-    hasNoAddedElements() && elementCount() <= maxElements && snapshot(0, true, null, 0),
+  snapshotIfNothingAdded,
+  snapshotIfDone: async (maxElements: number) =>
+    (await hasShownEffects()) && isAsReadBack() && snapshotIfNothingAdded(maxElements),
+  locateIfNothingAdded: (target: Target) => hasNoAddedElements() && locate(target),
   isOnScreen: (x: number, y: number) => !!elementAt(x, y),
   title: () => document.title,
 };
@@ -190,16 +201,29 @@ export interface InjectedScript {
   ): void;
 }
 
+type ScriptCall = [method: string, ...args: unknown[]];
+
+async function run(methods: Methods, [method, ...args]: ScriptCall): Promise<unknown> {
+  clearCaches();
+  try {
+    return await methods[method](...(args as never[]));
+  } catch (error) {
+    if (error instanceof ActionError) return error;
+    throw error;
+  }
+}
+
+async function runEach(methods: Methods, calls: ScriptCall[]): Promise<unknown[]> {
+  const answers: unknown[] = [];
+  for (const call of calls) if (!(answers.at(-1) instanceof ActionError)) answers.push(await run(methods, call));
+  return answers;
+}
+
 export const createInjectedScript = (methods: Methods): InjectedScript => ({
   async call(method, argsJson) {
-    clearCaches();
-    let result: unknown;
-    try {
-      result = await methods[method](...(JSON.parse(argsJson) as never[]));
-    } catch (error) {
-      if (!(error instanceof ActionError)) throw error;
-      result = error;
-    }
+    startTracking();
+    const args = JSON.parse(argsJson);
+    const result = await (method === 'each' ? runEach(methods, args) : run(methods, [method, ...args]));
     const json = JSON.stringify(result ?? null);
     clearCaches();
     return json.includes('\\ud') ? json.replace(LONE_SURROGATE, '$1\ufffd') : json;
@@ -212,6 +236,7 @@ export const createInjectedScript = (methods: Methods): InjectedScript => ({
   addedSubtree,
   shownPart,
   registerNodes(kind, facts, ...nodes) {
+    noteStateChange();
     nodes.forEach((node, index) => {
       if (kind === 'root') closedRoots.set((node as ShadowRoot).host, node as ShadowRoot);
       else if (kind === 'chooser') setChooserField(node as DomElement);

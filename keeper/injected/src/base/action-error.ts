@@ -3,6 +3,7 @@
 type Problem =
   | 'badSelector'
   | 'badValue'
+  | 'changed'
   | 'covered'
   | 'disabled'
   | 'disabledOption'

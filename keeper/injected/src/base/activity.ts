@@ -17,6 +17,7 @@ interface Activity {
 
 const counts = { layout: 0, text: 0, state: 0 };
 const own = { timers: 0, frames: 0 };
+let mayTrack = false;
 let observer: MutationObserver | null = null;
 let observed = new WeakSet<Node>();
 let records = 0;
@@ -58,6 +59,12 @@ export function observeRoot(root: Node): void {
 
 // Only for Chromium. Without it, the page always counts as busy.
 export function trackActivity(): void {
+  mayTrack = true;
+}
+
+// At the first call, since the script may be made while the document is still being parsed.
+export function startTracking(): void {
+  if (observer || !mayTrack) return;
   observer = new MutationObserver(note);
   observeRoot(document);
   const count = (target: EventTarget | undefined, kind: keyof typeof counts, ...types: string[]) => {
@@ -81,6 +88,8 @@ export function activity(): Activity | null {
   return { ...counts, timers: timer - own.timers, frames: frame - own.frames };
 }
 
+export const noteStateChange = () => void counts.state++;
+export const layoutChanges = () => activity()?.layout ?? null;
 export const hasNoAddedElements = () => !!activity() && added?.size === 0;
 
 // The elements that have come since the last call, or null if they are not known.

@@ -11,8 +11,7 @@ type Scheduler = { postTask(task: () => void, options: { priority: string }): Pr
 // The page's counts when it last had nothing waiting for a frame.
 let drawn = { layout: 0, frames: 0 };
 let timersRun: number | null = null;
-let textReported = 0;
-let owesFrame = false;
+let textAtInput = 0;
 
 export const delay = (ms = 0) => new Promise<void>((resolve) => ownTimeout(resolve, ms));
 
@@ -22,10 +21,16 @@ export async function nextFrame(): Promise<void> {
   drawn = before ?? drawn;
 }
 
-// One that never ends, such as a spinner or a caret, is no effect of an input.
+const onlyTints = (animation: Animation) =>
+  /(color|shadow)$/.test((animation as CSSTransition).transitionProperty ?? '');
+
+// One that never ends, such as a spinner or a caret, is no effect of an input. One that only tints moves nothing.
 export const finiteAnimations = () =>
   (document.getAnimations?.() ?? []).filter(
-    (animation) => animation.playState === 'running' && Number.isFinite(animation.effect?.getComputedTiming().endTime),
+    (animation) =>
+      animation.playState === 'running' &&
+      !onlyTints(animation) &&
+      Number.isFinite(animation.effect?.getComputedTiming().endTime),
   );
 
 // Whether the next frame would look as the page does now.
@@ -34,10 +39,15 @@ export function isStill(): boolean {
   return !!now && now.layout === drawn.layout && now.frames === drawn.frames && !finiteAnimations().length;
 }
 
+// A frame that passes between two calls then spares the next action the wait for one.
+export function watchNextFrame(): void {
+  if (activity() && !isStill()) void nextFrame();
+}
+
 // Timers from before now are not an input's doing.
 export function markInputStart(): void {
   const now = activity();
-  if (now) [timersRun, textReported] = [now.timers, now.text];
+  if (now) [timersRun, textAtInput] = [now.timers, now.text];
 }
 
 // It runs once the page's own tasks have, such as the chain of messages in which React renders.
@@ -65,17 +75,15 @@ async function paint(): Promise<void> {
 
 // Resolves once the page has drawn what the last input did, fades and slides included. At once if nothing is pending.
 export async function waitForPaint(): Promise<void> {
-  if (await hasNothingPending()) return;
-  await paint();
-  owesFrame = true;
+  if (!(await hasNothingPending())) await paint();
 }
 
-// The same, at an action's end. Input that shows nothing yet may be at work elsewhere, as in a worker.
+// Input that shows nothing yet may be at work elsewhere, as in a worker.
+export const hasShownEffects = async () => (await hasNothingPending()) && activity()!.text !== textAtInput;
+
+// Like `waitForPaint`, at an action's end.
 export async function waitForEffects(maySkip = false): Promise<void> {
-  const isDone = maySkip && !owesFrame && (await hasNothingPending()) && activity()!.text !== textReported;
-  if (!isDone) await paint();
-  owesFrame = false;
-  textReported = activity()?.text ?? 0;
+  if (!(maySkip && (await hasShownEffects()))) await paint();
 }
 
 export function waitForMutation(ms: number): Promise<void> {

@@ -30,8 +30,8 @@ export function isVisuallyHidden(element: DomElement, style: Style): 'wholly' | 
   }
   return (
     position !== 'static' &&
-    ((parseFloat(style.left) < -OFFSCREEN_PIXELS && box.right + scrollX < 0) ||
-      (parseFloat(style.top) < -OFFSCREEN_PIXELS && box.bottom + scrollY < 0)) &&
+    ((box.right < 0 && box.right + scrollX < 0 && parseFloat(style.left) < -OFFSCREEN_PIXELS) ||
+      (box.bottom < 0 && box.bottom + scrollY < 0 && parseFloat(style.top) < -OFFSCREEN_PIXELS)) &&
     'box'
   );
 }

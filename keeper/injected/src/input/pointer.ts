@@ -17,7 +17,7 @@ import {
   styleOf,
   wrappersOf,
 } from '../dom/tree';
-import { boxKey, isVisuallyHidden, visiblePart } from '../dom/visibility';
+import { boxKey, isOutOfFlow, isVisuallyHidden, visiblePart } from '../dom/visibility';
 import { changeOf, elementOf, markActedOn, recordOf, records, resolveRef } from '../refs/records';
 import { viewStateChange } from '../refs/view-state';
 import { isFallback } from '../semantics/custom-controls';
@@ -102,7 +102,8 @@ export async function findClickPoint(id: ElementId, { enabled, offset, steady }:
       if (!('cover' in point)) {
         const place = boxKey(surface);
         if (steady || block || !isStill()) await nextFrame();
-        if (steady || block) await nextFrame(); // A popover follows its anchor a frame late.
+        // A popover follows its anchor a frame late.
+        if (steady || (block && ancestor(surface, isOutOfFlow))) await nextFrame();
         clearCaches();
         usableSurfaces(id, enabled);
         if (place !== boxKey(surface) || isAnimated(surface)) throw new ActionError('moving');
@@ -234,7 +235,7 @@ export function startHitTargetCheck(id: ElementId, mustHover: boolean): void {
   hitTargetCheck = { id, state, check, expiry: ownTimeout(stopHitTargetCheck, 10000) };
 }
 
-export function stopHitTargetCheck(mustArrive?: boolean): ActionErrorDetails | null {
+export function stopHitTargetCheck(mustArrive?: boolean): ActionError | null {
   if (!hitTargetCheck) return null;
   const { id, state, check, expiry } = hitTargetCheck;
   hitTargetCheck = null;
@@ -243,5 +244,6 @@ export function stopHitTargetCheck(mustArrive?: boolean): ActionErrorDetails | n
   if (!state.failure) markActedOn(id);
   // Input for a frame or a plug-in goes to its own document.
   const arrived = !mustArrive || state.pressed || hasOwnDocument(records.get(id)?.element.deref());
-  return state.failure ?? (arrived ? null : { problem: 'inputDropped' });
+  if (state.failure) return new ActionError(state.failure.problem, state.failure);
+  return arrived ? null : new ActionError('inputDropped');
 }

@@ -1,6 +1,6 @@
 // The light engines' own methods. Their pointer and keyboard are unreliable, so input is sent as DOM events.
 
-import { ActionError, type ActionErrorDetails } from '../base/action-error';
+import { ActionError } from '../base/action-error';
 import type { DomElement, ElementId } from '../base/types';
 import { ancestor, elementAt, focusedElement } from '../dom/tree';
 import { boxKey } from '../dom/visibility';
@@ -53,7 +53,7 @@ const dispatchHover = () => {
   for (const type of ['pointerover', 'mouseover', 'pointermove', 'mousemove']) sendMouse(type);
 };
 
-let directFailure: ActionErrorDetails | null = null;
+let directFailure: ActionError | null = null;
 
 // The last look and the press happen in one turn, so the page cannot change between them.
 function dispatchButton(name: keyof typeof BUTTON_NUMBERS, down: boolean, count: number): void {
@@ -63,7 +63,7 @@ function dispatchButton(name: keyof typeof BUTTON_NUMBERS, down: boolean, count:
     try {
       if (isDisabled(resolveRef(clickTarget.id))) throw new ActionError('disabled');
     } catch (error) {
-      directFailure = (error as ActionError).failure;
+      directFailure = error as ActionError;
     }
   }
   if (directFailure) return;
@@ -74,7 +74,7 @@ function dispatchButton(name: keyof typeof BUTTON_NUMBERS, down: boolean, count:
   if (name === 'left' && count === 2) sendMouse('dblclick', details);
 }
 
-function stopHitTargetCheckWithoutLayout(mustArrive: boolean): ActionErrorDetails | null {
+function stopHitTargetCheckWithoutLayout(mustArrive: boolean): ActionError | null {
   if (!clickTarget?.direct) return stopHitTargetCheck(mustArrive);
   if (!directFailure) markActedOn(clickTarget.id);
   return directFailure;

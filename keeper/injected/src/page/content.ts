@@ -20,6 +20,7 @@ import { resolveRef } from '../refs/records';
 import { editorSurface, hasFallback, isShown, isTerminal } from '../semantics/custom-controls';
 import { describe } from '../semantics/describe';
 import { fieldFor, kindOf } from '../semantics/field-kinds';
+import { isControl } from '../semantics/roles';
 import { checkedState, isDisabled } from '../semantics/states';
 import {
   displayedPartsOf,
@@ -93,7 +94,8 @@ function visibleMarkup(element: DomElement): string {
         ? textMarkup(child.data)
         : '',
   );
-  return `${open}${inner.join('')}</${name}>`;
+  const gap = /^inline-/.test(style.display) && isControl(element) ? ' ' : ''; // Buttons side by side are not one word.
+  return `${gap}${open}${inner.join('')}</${name}>${gap}`;
 }
 
 function linksIn(scope: DomElement): { text: string; href: string | null }[] {

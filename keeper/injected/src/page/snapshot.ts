@@ -1,5 +1,6 @@
 // The walk's tree as snapshot lines: [depth, 'role name', id or 0, what follows the ref, child frame's id].
 
+import { watchNextFrame } from '../base/scheduling';
 import { normalizeWhiteSpace, quote, truncate } from '../base/strings';
 import type { DomElement, ElementId, Matrix } from '../base/types';
 import { frameIds, hidesValue, matchesIfKnown, parentElementOf } from '../dom/tree';
@@ -21,6 +22,7 @@ interface Snapshot {
   secrets: string[];
   cut?: boolean;
   version?: string | null;
+  title?: string;
 }
 
 interface Flattened {
@@ -248,5 +250,12 @@ export function snapshot(
   }
   const made = new SnapshotRenderer(ids, values, place);
   made.list(joinTextRuns(tree), 0);
-  return { lines: made.lines, secrets: made.secrets, cut: whole.left < 0, version: documentVersion() };
+  watchNextFrame();
+  return {
+    lines: made.lines,
+    secrets: made.secrets,
+    cut: whole.left < 0,
+    version: documentVersion(),
+    title: document.title,
+  };
 }

@@ -1,5 +1,6 @@
 // What has changed in the document, so that the keeper need not read all of it again.
 
+import { ActionError } from '../base/action-error';
 import { activity, takeAddedElements } from '../base/activity';
 import { finiteAnimations, markInputStart } from '../base/scheduling';
 import { hashText } from '../base/strings';
@@ -10,6 +11,7 @@ import { watchValidation } from '../forms/validation';
 const MAX_SUBTREES = 20;
 
 let subtrees: DomElement[] = [];
+let versionAtReadBack: string | null | undefined;
 
 // While it stays the same, so does a snapshot. A script can set a field with no mutation and no event.
 export function documentVersion(): string | null {
@@ -19,10 +21,19 @@ export function documentVersion(): string | null {
   return [now.layout, now.text, now.state, hashText(fields.join('\n'))].join();
 }
 
-export function beginAction(): string | null {
+export function noteReadBack(): void {
+  versionAtReadBack = documentVersion();
+}
+
+// Whether the field that this action last read back must still hold the same.
+export const isAsReadBack = () =>
+  versionAtReadBack === undefined || (!!versionAtReadBack && versionAtReadBack === documentVersion());
+
+export function beginAction(lastReadVersion: string | null): void {
+  versionAtReadBack = undefined;
   markInputStart();
   watchValidation();
-  return documentVersion();
+  if (!lastReadVersion || lastReadVersion !== documentVersion()) throw new ActionError('changed');
 }
 
 // How many subtrees hold all the elements that came since the last call, or null if that is not known.

@@ -13,7 +13,7 @@ import { issueIds, recordOf, validId } from './records';
 import { DomWalk } from './walk';
 
 // The parts of Python's `Target`.
-interface Target {
+export interface Target {
   selector?: string;
   testid?: string;
   role?: string;

@@ -80,7 +80,10 @@ export function nameOf(element: DomElement, role: string): string {
 }
 
 function pseudoElementText(element: DomElement, which: string): string {
-  const { content, display, visibility } = getComputedStyle(rawNode(element), which);
+  const style = getComputedStyle(rawNode(element), which);
+  const { content } = style;
+  if (content === 'none') return '';
+  const { display, visibility } = style;
   // Icon fonts draw with private-use characters, which say nothing.
   const text =
     /"((?:[^"\\]|\\.)*)"$/
