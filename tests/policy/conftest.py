@@ -73,8 +73,11 @@ def own(home):
 def sockets(request, tmp_path):
     """An echoing WebSocket server, with the `paths` that were opened and the `messages` that came."""
 
+    def note_path(connection, request):  # Before the handshake's answer, so before the page can say that it is open.
+        if "Upgrade" in request.headers:
+            server.paths.append(request.path)
+
     def echo(connection):
-        server.paths.append(connection.request.path)
         with contextlib.suppress(Exception):
             for message in connection:
                 server.messages.append(message)
@@ -82,7 +85,7 @@ def sockets(request, tmp_path):
 
     is_secure = getattr(request, "param", "ws") == "wss"
     context = Authority("test").server_context("localhost", tmp_path / "server.pem") if is_secure else None
-    with serve(echo, "127.0.0.1", 0, ssl=context) as server:
+    with serve(echo, "127.0.0.1", 0, ssl=context, process_request=note_path) as server:
         server.paths, server.messages, server.port = [], [], server.socket.getsockname()[1]
         server.url = f"{'wss' if is_secure else 'ws'}://127.0.0.1:{server.port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
