@@ -18,8 +18,9 @@ from benchmarks.tools import AgentBrowser, Cloakctl, Tool
 from tests.support import apps
 from tests.support.waiting import until
 
-ROUNDS = 5
+ROUNDS = 7
 COMMAND_ROUNDS = 15
+THINKING_SECONDS = 4  # As a model takes between two calls.
 CELL = ".jp-Notebook .jp-mod-active .cm-content"
 FILE_MENU = ".lm-MenuBar-item:first-child"
 
@@ -208,6 +209,14 @@ def commands(tools: list[Tool]) -> None:
                 compare("JupyterLab: a snapshot", ours, theirs, " ms", 0.7)
             else:
                 print(f"  {label}: cloakctl {ours:.0f} ms, agent-browser {theirs:.0f} ms")
+        paused = defaultdict(list)
+        for tool in tools * ROUNDS:
+            tool.click(CELL)
+            time.sleep(THINKING_SECONDS)
+            began = time.perf_counter()
+            tool.snapshot()
+            paused[tool].append((time.perf_counter() - began) * 1000)
+        compare("JupyterLab: a snapshot after a pause", *map(statistics.median, paused.values()), " ms", 0.7)
         for tool in tools:
             tool.close()
 

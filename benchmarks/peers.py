@@ -24,6 +24,7 @@ FORM = (
 )
 SETTLE_SECONDS = 2  # Browsers go on starting processes after their first page.
 LAUNCHES = 7
+LOOPS = 31
 
 
 def cells(row: int) -> list[str]:
@@ -76,7 +77,7 @@ def loop(site, tools):
         timed(tool, "click", button)
         assert "Hello Ada" in timed(tool, "snapshot"), tool.name
 
-    yield Row("Shell loop of seven commands", in_turns(15, tools, work), " ms", 0.9)
+    yield Row("Shell loop of seven commands", in_turns(LOOPS, tools, work), " ms", 0.9)
     for step in ("navigate", "snapshot", "fill", "click"):
         times = [statistics.median(spent[step, tool]) for tool in tools]
         detail = ", ".join(f"{tool.name} {taken:.1f} ms" for tool, taken in zip(tools, times, strict=True))
