@@ -60,7 +60,9 @@ ON_THE_HEADLESS_SHELL = (
 
 
 def pytest_addoption(parser):
-    parser.addoption("--apps", action="store_true", help="also install, start and test JupyterLab, Gitea and Node-RED")
+    parser.addoption(
+        "--apps", action="store_true", help="also install and test JupyterLab, Gitea, Node-RED and NiceGUI"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -2,6 +2,8 @@
 
 Nothing marks a long poll as one, so it is known by its behaviour: it is sent again as soon as it is answered, or it is
 not answered at all. A request that repeats another with no input in between is dated from the first of its run.
+
+Nor does anything tie a WebSocket's message to its answer. Messages that follow one another closely are one run, too.
 """
 
 import math
@@ -19,6 +21,8 @@ _TIMER_REPEATS = 2  # After so many, the same request once more is a timer's, wh
 # A fetch whose body the page never reads is never reported as finished, even once all its data has come.
 _FIRST_READ_SECONDS = 0.15
 _NEXT_READ_SECONDS = 0.75
+_SOCKET_ANSWER_SECONDS = 0.4  # Many messages get none.
+_SOCKET_GAP_SECONDS = 0.05  # An answer may come in several messages.
 _TRACKED = 500
 _COMPARED_CHARS = 2000
 _STREAM_TYPES = ("text/event-stream", "multipart/x-mixed-replace")
@@ -55,11 +59,19 @@ class _Request:
     unread_from: float = math.inf
 
 
+@dataclass
+class _MessageRun:
+    first_seq: int
+    ends: float = 0  # Unless another message comes first.
+    has_sent: bool = False
+
+
 class RequestTracker:
     def __init__(self) -> None:
         self._open: dict[str, _Request] = {}
         self._latest: dict[tuple[_Endpoint, str | None], _Request] = {}  # By query, and under None for any.
         self._long_polls: set[_Endpoint] = set()
+        self._sockets: dict[str, _MessageRun] = {}
         self._last_input = self._last_activity = 0.0
         self.newest_seq = 0  # Of the last run of a script's requests, even if it has ended.
 
@@ -121,6 +133,15 @@ class RequestTracker:
         elif request.answered and not request.repeats:
             self._long_polls.discard(request.endpoint)
 
+    def socket_message(self, socket_id: str, seq: int, *, is_sent: bool) -> None:
+        now = time.monotonic()
+        self._sockets = {key: run for key, run in self._sockets.items() if now < run.ends}
+        run = self._sockets.setdefault(socket_id, _MessageRun(seq))
+        run.ends = now + (_SOCKET_ANSWER_SECONDS if is_sent else _SOCKET_GAP_SECONDS)
+        if is_sent:
+            run.has_sent = True
+            self.newest_seq = max(self.newest_seq, run.first_seq)
+
     def document_left(self, frame_id: str | None) -> None:
         """The browser may not report the end of that frame's requests. None is for the whole page."""
         for request_id in [key for key, request in self._open.items() if frame_id in (None, request.frame_id)]:
@@ -129,6 +150,7 @@ class RequestTracker:
             key: request for key, request in self._latest.items() if frame_id not in (None, request.frame_id)
         }
         if frame_id is None:
+            self._sockets.clear()
             self._last_activity = time.monotonic()
 
     def _started_since(self, seq: int) -> list[_Request]:
@@ -142,6 +164,10 @@ class RequestTracker:
     def should_wait(self, since: int) -> bool:
         now = time.monotonic()
         return any(now < min(r.streams_from, r.first_time + r.max_wait) for r in self._started_since(since))
+
+    def awaits_message(self, since: int) -> bool:
+        now = time.monotonic()
+        return any(run.has_sent and run.first_seq > since and now < run.ends for run in self._sockets.values())
 
     @staticmethod
     def _busy_until(request: _Request) -> float:

@@ -15,6 +15,7 @@ NetworkErrorLookup = Callable[[str], CloakError | None]
 _BEGIN_SECONDS = 1.0  # A navigation that was asked for and has not begun by now never will: mailto:, or blocked.
 _LOAD_SECONDS = 3.0  # Once the DOM is ready, what images and the like get before the page counts as usable.
 _EFFECT_SECONDS = 3.0  # What the requests and popups that an input started get to finish.
+_SOCKET_SECONDS = 1.0  # And its WebSocket messages, which may go on for ever.
 _POLL_SECONDS = 0.05
 
 
@@ -77,13 +78,14 @@ def has_started_nothing(page: Page, since: int) -> bool:
 
 async def settle(page: Page, acted_in: Frame, since: int) -> bool:
     """Wait out what an input set off. Returns False if some of its requests are still under way."""
-    deadline = time.monotonic() + _EFFECT_SECONDS
+    began = time.monotonic()
 
     def left() -> float:
-        return max(0, deadline - time.monotonic())
+        return max(0, began + _EFFECT_SECONDS - time.monotonic())
 
     def fetching() -> bool:
-        return page.requests.should_wait(since)
+        awaits_message = time.monotonic() < began + _SOCKET_SECONDS and page.requests.awaits_message(since)
+        return awaits_message or page.requests.should_wait(since)
 
     def popup_due() -> bool:
         return page.popup_requested_at > since and not page.popups and not page.downloads

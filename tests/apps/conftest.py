@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import apps
 
-NEED_THE_FLAG = {"gitea", "jupyterlab", "node_red"}
+NEED_THE_FLAG = {"gitea", "jupyterlab", "nicegui", "node_red"}
 
 
 def pytest_collection_modifyitems(config, items):
@@ -25,4 +25,4 @@ def running(name):
 
 
 django_admin, gitea, jupyterlab, node_red = map(running, ("django_admin", "gitea", "jupyterlab", "node_red"))
-allauth = running("allauth")
+allauth, nicegui = running("allauth"), running("nicegui")

@@ -62,6 +62,8 @@ class CdpPageEvents:
             "Network.dataReceived": lambda event: self._page.requests.read(event["requestId"]),
             "Network.loadingFinished": self._request_ended,
             "Network.loadingFailed": self._request_ended,
+            "Network.webSocketFrameSent": functools.partial(self._socket_message, is_sent=True),
+            "Network.webSocketFrameReceived": functools.partial(self._socket_message, is_sent=False),
         }
         for name, handler in handlers.items():
             session.on(name, functools.partial(self._apply, handler))
@@ -216,6 +218,9 @@ class CdpPageEvents:
     def _touch(self, url: str) -> None:
         if (origin := origin_of(url)) and self._is_in_profile:
             self._context.touched_origins.add(origin)
+
+    def _socket_message(self, event: Message, *, is_sent: bool) -> None:
+        self._page.requests.socket_message(event["requestId"], next_seq(), is_sent=is_sent)
 
     def _request_ended(self, event: Message) -> None:
         self._page.requests.ended(event["requestId"])

@@ -1,6 +1,7 @@
 """Turns a Playwright page's events into the state that `keeper.drivers.base` describes."""
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any
 
 from playwright.async_api import Dialog as NativeDialog
 from playwright.async_api import Download as NativeDownload
-from playwright.async_api import Error, Request, Response
+from playwright.async_api import Error, Request, Response, WebSocket
 from playwright.async_api import Frame as NativeFrame
 from playwright.async_api import Page as NativePage
 
@@ -53,6 +54,7 @@ class PlaywrightPageEvents:
             "response": self._response,
             "requestfinished": self._request_ended,
             "requestfailed": self._request_ended,
+            "websocket": self._socket_opened,
             "dialog": self._dialog_opened,
             "download": self._download_began,
         }
@@ -156,6 +158,11 @@ class PlaywrightPageEvents:
         frame = self._navigating(request)
         if request.failure and frame in self._documents and self._documents[frame].request is request:
             self.load_failed(frame, request.url, request.failure)
+
+    def _socket_opened(self, socket: WebSocket) -> None:
+        note = functools.partial(self._page.requests.socket_message, str(id(socket)))
+        socket.on("framesent", lambda _: note(next_seq(), is_sent=True))
+        socket.on("framereceived", lambda _: note(next_seq(), is_sent=False))
 
     def _dialog_opened(self, native: NativeDialog) -> None:
         self.native_dialog = native

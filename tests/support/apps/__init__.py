@@ -8,12 +8,13 @@ By hand: `.venv/bin/python -m tests.support.apps gitea`.
 Each is installed on first use, into `.apps/` or `$TEST_APPS_DIR`.
 """
 
-from tests.support.apps import allauth_site, django_admin, gitea, jupyterlab, node_red
+from tests.support.apps import allauth_site, django_admin, gitea, jupyterlab, nicegui, node_red
 
 ALL = {
     "allauth": allauth_site,
     "django_admin": django_admin,
     "gitea": gitea,
     "jupyterlab": jupyterlab,
+    "nicegui": nicegui,
     "node_red": node_red,
 }

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import sys
 
 from tests.support.apps.process import (
     PASSWORD,
@@ -11,7 +10,7 @@ from tests.support.apps.process import (
     environment,
     free_port,
     fresh_folder,
-    installed,
+    installed_from_pypi,
     serving,
 )
 
@@ -30,14 +29,7 @@ class JupyterLab(App):
 
 
 def install():
-    uv = [sys.executable, "-m", "uv", "--quiet"]
-    return installed(
-        f"jupyterlab-{VERSION}",
-        lambda prefix: [
-            [*uv, "venv", "--python", sys.executable, prefix],
-            [*uv, "pip", "install", "--compile-bytecode", "--python", prefix, f"jupyterlab=={VERSION}"],
-        ],
-    )
+    return installed_from_pypi("jupyterlab", VERSION)
 
 
 @contextlib.contextmanager

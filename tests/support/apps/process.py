@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,6 +100,17 @@ def _started_in(folder):
             if process.environ().get(FOLDER_VARIABLE) == str(folder):
                 found |= {process.pid, *(child.pid for child in process.children(recursive=True))}
     return found
+
+
+def installed_from_pypi(name, version):
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    return installed(
+        f"{name}-{version}",
+        lambda prefix: [
+            [*uv, "venv", "--python", sys.executable, prefix],
+            [*uv, "pip", "install", "--compile-bytecode", "--python", prefix, f"{name}=={version}"],
+        ],
+    )
 
 
 def call_json(method, url, headers, body=None):
