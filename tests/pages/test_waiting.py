@@ -233,3 +233,12 @@ def test_changes_hold_what_scrolling_to_the_target_brought(show, meanwhile):
         with Raw(page.attach()["wsEndpoint"]) as guest:  # Unlike `exec`, it does not tell the keeper.
             guest.evaluate(guest.attach(), meanwhile)
     assert unfence(page.act("click", ref=button)["changes"]) == "+ text 'More rows'"
+
+
+def test_changes_hold_what_a_view_transition_brings(show):
+    page = show(
+        """<button id=b>Go</button><p id=out></p><script>let n = 0; b.onclick = () => {
+        out.textContent = 'Working'; document.startViewTransition(() => out.textContent = `Done ${++n}`) }</script>"""
+    )
+    for number in range(1, 6):
+        assert f"+ text 'Done {number}'" in page.act("click", role="button")["changes"]

@@ -33,10 +33,14 @@ export const finiteAnimations = () =>
       Number.isFinite(animation.effect?.getComputedTiming().endTime),
   );
 
+// It makes its change a frame or two after it was started.
+const viewTransition = () => (document as { activeViewTransition?: ViewTransition }).activeViewTransition;
+
 // Whether the next frame would look as the page does now.
 export function isStill(): boolean {
   const now = window === top && activity();
-  return !!now && now.layout === drawn.layout && now.frames === drawn.frames && !finiteAnimations().length;
+  const isDrawn = !!now && now.layout === drawn.layout && now.frames === drawn.frames;
+  return isDrawn && !viewTransition() && !finiteAnimations().length;
 }
 
 // A frame that passes between two calls then spares the next action the wait for one.
@@ -63,6 +67,7 @@ async function paint(): Promise<void> {
   const timers = activity()?.timers ?? null;
   await Promise.all([nextFrame().then(() => delay()), timers !== timersRun && delay(SHORT_TIMER_MS)]);
   timersRun = timers;
+  if (viewTransition()) await Promise.race([Promise.allSettled([viewTransition()!.ready]), delay(REVEAL_MS)]);
   const revealing = finiteAnimations().filter(
     ({ effect }) =>
       (effect!.getComputedTiming().endTime as number) <= REVEAL_MS &&
