@@ -2,6 +2,7 @@
 
 import pytest
 
+import cloakctl
 from tests.support.snapshots import lines, outline, ref
 
 CLIPPED = "position: absolute; width: 1px; height: 1px; overflow: hidden; clip: rect(0, 0, 0, 0)"
@@ -100,3 +101,16 @@ def test_a_page_that_scrolls_to_the_left_shows_what_lies_there_once_scrolled_to(
     page.exec("scrollTo(-3000, 0)")
     page.act("click", ref=ref(page, "Far"))
     assert page.exec("notes")["value"] == [1]
+
+
+@pytest.mark.parametrize("role", [None, "generic"])
+@pytest.mark.parametrize("listener", ["document.body", "root"])
+def test_a_wrapper_that_listens_is_not_named_by_the_text_in_it(show, listener, role):
+    page = show(
+        f"""<div id=root style="height: 90vh"><p>Drafts are off</p><a href=#sql>Edit the query</a></div>
+        <script>{listener}.addEventListener('click', (event) => note(event.target.localName))</script>"""
+    )
+    with pytest.raises(cloakctl.NotFound):
+        page.act("click", role=role, name="Drafts", timeout=1)
+    page.act("click", name="the query")
+    assert page.exec("notes")["value"] == ["a"]

@@ -3,10 +3,10 @@
 import { foldCase, textMatcher } from '../base/strings';
 import type { DomElement, ElementId, RoleAndName } from '../base/types';
 import { isListening } from '../dom/listeners';
-import { allRoots, ancestor, innermost, NOT_RENDERED, queryDeep, testIdOf } from '../dom/tree';
+import { allRoots, ancestor, contains, innermost, NOT_RENDERED, queryDeep, testIdOf } from '../dom/tree';
 import { isShown } from '../semantics/custom-controls';
 import { describe, FIELDS, outerLabelOf } from '../semantics/describe';
-import { labelOf, nativeName } from '../semantics/names';
+import { labelOf, nameOf, nativeName } from '../semantics/names';
 import { isComboboxLike, isControl, isWholeControl, roleOf } from '../semantics/roles';
 import { visibleText } from '../semantics/text';
 import { issueIds, recordOf, validId } from './records';
@@ -33,6 +33,14 @@ interface Match extends Identified {
   visible: boolean;
 }
 
+const INTERACTIVE = `a[href], button, [role], ${FIELDS}`;
+
+function walkPage(also: DomElement[] = []): DomWalk {
+  const walk = new DomWalk(also);
+  walk.run(document.body ?? document.documentElement);
+  return walk;
+}
+
 export function locate(target: Target): Match[] {
   let matches = queryDeep(target.selector ?? 'body, body *, :host *').map((element) => ({ element, exact: true }));
   const keep = (test: (element: DomElement) => boolean) => (matches = matches.filter(({ element }) => test(element)));
@@ -47,8 +55,18 @@ export function locate(target: Target): Match[] {
   };
   if (target.testid !== undefined) keep((element) => testIdOf(element) === target.testid);
   if (target.role !== undefined) keep((element) => roleOf(element) === target.role!.toLowerCase());
-  else if (target.name !== undefined && target.selector === undefined)
-    keep((element) => isControl(element) || isListening(element));
+  if (target.name !== undefined && target.selector === undefined && /^(generic)?$/i.test(target.role ?? '')) {
+    // A wrapper goes by all the text in it, and a click in its middle is not what that text asked for.
+    const listed = new Set(walkPage().interactiveElements);
+    keep(
+      (element) =>
+        isControl(element) ||
+        listed.has(element) ||
+        (target.role
+          ? !!nameOf(element, 'generic') || (element !== document.body && !element.querySelector(INTERACTIVE))
+          : isListening(element) && !!nameOf(element, roleOf(element))),
+    );
+  }
   keepText(target.name, (element) => describe(element).name);
   keepText(target.label, (element) => {
     const own = labelOf(element);
@@ -89,11 +107,8 @@ export function locate(target: Target): Match[] {
 
 export function identify(elements: DomElement[]): Identified[] {
   let ids = new Map(elements.map((element) => [element, validId(element)]));
-  if ([...ids.values()].includes(0)) {
-    const walk = new DomWalk(elements);
-    walk.run(document.body ?? document.documentElement);
-    ids = issueIds([...new Set([...walk.interactiveElements, ...elements])]);
-  }
+  if ([...ids.values()].includes(0))
+    ids = issueIds([...new Set([...walkPage(elements).interactiveElements, ...elements])]);
   return elements.map((element) => ({
     id: ids.get(element)!,
     ...describe(element),
