@@ -78,3 +78,9 @@ def test_sortable_lists(widget, name):
     assert truth(page) == [["Cook", "Shop", "Wash", "Read"], []]
     page.act("drag", ref=ref(page, "listitem 'Read'"), to=ref(page, "list 'Done'"))
     assert truth(page) == [["Cook", "Shop", "Wash"], ["Read"]]
+
+
+def test_a_pagers_item_is_found_by_its_name_and_shown_as_current(widget):
+    page = widget("element-plus")
+    page.act("click", name="page 3")
+    assert truth(page)["page"] == 3 and ref(page, "[current]") == ref(page, "'page 3'")

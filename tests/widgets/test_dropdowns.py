@@ -3,6 +3,7 @@
 import pytest
 
 import cloakctl
+from tests.support.npm import serve
 from tests.support.snapshots import outline, ref
 
 
@@ -96,3 +97,50 @@ def test_a_menu_holds_nothing_to_read_back(widget, name):
     page.act("click", ref=ref(page, "button 'Actions'"))
     page.act("click", ref=ref(page, "menuitem 'Lima'"))
     assert truth(page) == {"Actions": "Lima"}
+
+
+def test_vuetify_by_label(widget):
+    page = widget("vuetify")
+    for wanted in ({"Plain": ["Oslo"], "Search": ["City 900"]}, {"Search": ["City 3"], "Many": ["Lima", "Bern"]}):
+        for name, values in wanted.items():
+            assert "verified" not in page.act("select", label=name, value=values)
+            assert truth(page)[name] == (values if name == "Many" else values[0])
+            assert "[expanded]" not in outline(page)
+
+
+def test_the_highlighted_part_of_an_option_is_not_the_option(widget):
+    page = widget("vuetify")
+    with pytest.raises(cloakctl.NotFound) as caught:
+        page.act("select", label="Few", value=["Par"], timeout=8)
+    assert truth(page).get("Few") is None and {"label": "Paris"} in caught.value.details["options"]
+
+
+def test_choices_whose_search_field_has_its_label_too(widget):
+    page = widget("choices-js")
+    assert "verified" not in page.act("select", label="Many", value=["Bern", "Oslo"])
+    assert truth(page) == ["Bern", "Oslo"]
+
+
+def test_select2_3_whose_input_lies_behind_a_link(show, site):
+    scripts = [
+        f"<script src={serve(site, path)}></script>" for path in ("jquery/dist/jquery.js", "select2-v3/select2.js")
+    ]
+    page = show(
+        f"""{"".join(scripts)}<link rel=stylesheet href={serve(site, "select2-v3/select2.css")}>
+        <div style="padding: 9px"><label for=city>City</label><br>
+        <select id=city><option><option>Oslo<option>Lima</select></div>
+        <script>$(city).select2({{width: '300px'}})</script>"""
+    )
+    for city in ("Oslo", "Lima"):
+        assert "verified" not in page.act("select", label="City", value=[city])
+        assert page.exec("$(city).select2('val')")["value"] == city
+
+
+def test_a_dialog_is_filled_in_from_one_snapshot(widget):
+    page = widget("element-plus")
+    page.act("click", name="Edit")
+    start, end, confirm = (ref(page, line) for line in ("combobox 'From", "combobox 'To", "button 'Confirm"))
+    page.act("select", ref=start, value=["Oslo"])
+    page.act("select", ref=end, value=["Lima"])
+    page.act("click", ref=confirm)
+    assert truth(page) == {"page": 1, "isOpen": False, "From": "Oslo", "To": "Lima"}

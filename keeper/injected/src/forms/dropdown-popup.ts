@@ -172,21 +172,28 @@ export function popupOf(choice: Choice): Popup | null {
 export const linesOf = (option: DomElement) => [...shownIn(option).values()].filter((text) => optionKey(text));
 export const optionLabel = (option: DomElement) =>
   (OPTION_ROLES.has(roleOf(option)) && describe(option).name) || normalizeWhiteSpace(visibleText(option, 400));
+// A style sheet may add to its name, as "Press to select".
+export const optionTexts = (option: DomElement) => [optionLabel(option), normalizeWhiteSpace(visibleText(option, 400))];
+
+// A list may highlight what was searched for, which makes "Oslo" a part of its own in "Oslo East".
+function runsOn(option: DomElement): boolean {
+  const [first, second] = [...shownIn(option)].filter(([, text]) => optionKey(text)).map(([part]) => part);
+  return gapBetween(first, second) < 2 && styleOf(first).fontSize === styleOf(second).fontSize;
+}
 
 // The options that match best. A part matches only where the rest is an aside, as in "MIT (permissive)", and only if
 // `loosely`.
 export function matchingOptions(
-  backing: DomElement | null,
+  { select, searched }: Choice,
   options: DomElement[],
   wanted: string,
   loosely: boolean,
 ): DomElement[] {
-  const byValue = [...(backing?.options ?? [])].find((option) => option.value === wanted)?.label;
-  const texts = (option: DomElement) => [optionLabel(option), normalizeWhiteSpace(visibleText(option, 400))];
+  const byValue = [...(select?.options ?? [])].find((option) => option.value === wanted)?.label;
   const text = optionKey(wanted);
   const tests: ((option: DomElement) => unknown)[] = [
-    (option) => texts(option).includes(normalizeWhiteSpace(wanted)),
-    (option) => text && texts(option).map(optionKey).includes(text),
+    (option) => optionTexts(option).includes(normalizeWhiteSpace(wanted)),
+    (option) => text && optionTexts(option).map(optionKey).includes(text),
     (option) =>
       [option.getAttribute('data-value'), option.getAttribute('value')].includes(wanted) ||
       (!!byValue && optionKey(optionLabel(option)) === optionKey(byValue)),
@@ -196,6 +203,7 @@ export function matchingOptions(
       !!text &&
       linesOf(option).length > 1 &&
       optionKey(linesOf(option)[0]) === text &&
+      !(searched && runsOn(option)) &&
       childrenOf(option).every((part) => !isText(part) || !part.data.trim()),
     (option) =>
       loosely &&

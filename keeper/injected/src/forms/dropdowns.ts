@@ -6,14 +6,11 @@ import type { DomElement, ElementId } from '../base/types';
 import { isListening } from '../dom/listeners';
 import {
   ancestor,
-  childrenOf,
   contains,
   focusedElement,
-  isElement,
   parentElementOf,
   parentOf,
   queryAll,
-  rawNode,
   styleOf,
   wrappersOf,
 } from '../dom/tree';
@@ -24,7 +21,7 @@ import { partKey, rowTextParts } from '../refs/rows';
 import {
   backingSelect,
   comboboxesIn,
-  customControlOf,
+  controlFrame,
   dropdownFor,
   isHiddenSelect,
   isShown,
@@ -44,6 +41,7 @@ import {
   OPTION_ROLES,
   optionKey,
   optionLabel,
+  optionTexts,
   type Popup,
   plainOptions,
   popupOf,
@@ -144,33 +142,6 @@ const hiddenInputsBeside = (box: DomElement) =>
     .filter((at) => comboboxesIn(at).length < 2)
     .flatMap((at) => queryAll(at, 'input[type=hidden]'));
 
-// The frame that a person takes for the control.
-function controlFrame(control: DomElement): DomElement {
-  const bordered = (at: DomElement) =>
-    parseFloat(styleOf(at).borderBottomWidth) > 0 || !/^(none)?$/.test(styleOf(at).boxShadow);
-  const outlines = (part: Node, at: DomElement) =>
-    isElement(part) &&
-    isOutOfFlow(part) &&
-    bordered(part) &&
-    part.offsetWidth >= at.offsetWidth - 2 &&
-    !gapBetween(part, control);
-  const underlined = (at: DomElement) =>
-    ['::before', '::after'].some(
-      (part) =>
-        parseFloat(getComputedStyle(rawNode(at), part).borderBottomWidth) > 0 &&
-        getComputedStyle(rawNode(at), part).content !== 'none',
-    );
-  const framed = (at: DomElement) =>
-    bordered(at) || underlined(at) || childrenOf(at).some((part) => outlines(part, at));
-  const start = customControlOf(control) ?? control;
-  const own = wrappersOf(start).filter((at) =>
-    queryAll(at, 'input, select, textarea, [role=combobox], label').every(
-      (other) => contains(start, other) || !isShown(other),
-    ),
-  );
-  return [start, ...own].find(framed) ?? start;
-}
-
 // The values in a hidden input that is evidently the list's own: its only one, holding nothing but its options' values.
 function sentValues(item: DomElement): string[] | null {
   const [field, ...more] = choice.hidden.keys();
@@ -194,9 +165,8 @@ function itemOf(option: DomElement): DomElement {
 
 // Some lists mark the option under the keyboard's cursor as selected.
 function isOptionSelected(option: DomElement): boolean {
-  const backed = [...(choice.select?.options ?? [])].find(
-    (each) => optionKey(each.label) === optionKey(optionLabel(option)),
-  );
+  const keys = optionTexts(option).map(optionKey);
+  const backed = [...(choice.select?.options ?? [])].find((each) => keys.includes(optionKey(each.label)));
   if (backed) return backed.selected;
   const item = itemOf(option);
   if (sentValues(item)) return sentValues(item)!.includes(item.getAttribute('data-value')!);
@@ -237,9 +207,14 @@ function listScroller({ root, options }: Popup): DomElement | null {
   return found && (contains(root, found) || !contains(found, choice.control)) ? found : null;
 }
 
+// Some controls never change `aria-expanded`, so it counts only once it has been seen true.
+const noteExpanded = () => (choice.saysExpanded ||= choice.control.getAttribute('aria-expanded') === 'true');
+const hasCollapsed = () => noteExpanded() && choice.control.getAttribute('aria-expanded') === 'false';
+
 export function findOption(_id: ElementId, wanted: string, loosely: boolean): OptionSearch {
   const popup = popupOf(choice);
-  const matches = popup ? matchingOptions(choice.select, popup.options, wanted, loosely) : [];
+  noteExpanded();
+  const matches = popup ? matchingOptions(choice, popup.options, wanted, loosely) : [];
   const search = searchFieldOf(popup);
   const answer = {
     open: !!popup,
@@ -288,7 +263,7 @@ export async function scrollToOption(_id: ElementId, wanted: string, fromTop: bo
       clearCaches();
       options = drawn();
     }
-    if (matchingOptions(choice.select, options!, wanted, false).length) return true;
+    if (matchingOptions(choice, options!, wanted, false).length) return true;
     const top = scroller.scrollTop;
     const drawnOnFrom = options!
       .map((option) => option.getBoundingClientRect())
@@ -310,23 +285,22 @@ export function choiceState(_id: ElementId, wanted: string): ChoiceState {
   const names = [label, wanted, ...lines.slice(0, 1)].map(optionKey).filter(Boolean);
   const isIt = (shown: string) => [shown, ...shown.split(/[,;:] /)].some((part) => names.includes(optionKey(part)));
   const popup = control.isConnected ? popupOf(choice) : null;
-  const ticked = [option, ...(popup ? matchingOptions(choice.select, popup.options, label, false) : [])].some(
+  const ticked = [option, ...(popup ? matchingOptions(choice, popup.options, label, false) : [])].some(
     (each) => each?.isConnected && isOptionSelected(each),
   );
   // A control with many values may show only their number once its list has gone.
   if (option?.isConnected) choice.chosen.get(wanted)!.amongMany = ticked && isOneOfMany(option);
-  const open =
+  const isDrawn =
     !!popup &&
     !isList &&
     (popup.options.some((each) => OPTION_ROLES.has(roleOf(each))) ||
       control.getAttribute('aria-expanded') === 'true' ||
       isOutOfFlow(popup.root));
   // A popup takes a while to fade, and a second press would bring it back.
-  const expanded = control.getAttribute('aria-expanded');
-  choice.saysExpanded ||= expanded === 'true';
+  const open = !hasCollapsed() && isDrawn;
   const answer = (state: ChoiceState['state']) => ({
     state,
-    open: open && !(choice.saysExpanded && expanded === 'false'),
+    open,
     inDialog: !!ancestor(control, (at) => /dialog/.test(roleOf(at))),
     gone: !control.isConnected,
     showsValue:
@@ -358,7 +332,7 @@ export function choiceState(_id: ElementId, wanted: string): ChoiceState {
   if (option && sent.some((values) => values.some((value) => value && keys.includes(value)))) return answer('selected');
   const outside = ([element, shown]: [DomElement, string]) =>
     shown &&
-    !(open && contains(popup.root, element)) &&
+    !(isDrawn && contains(popup.root, element)) &&
     !ancestor(element, (at) => OPTION_ROLES.has(roleOf(at)) && !contains(box, at));
   const now = [...shownIn(document.body)].filter(outside);
   const own = now.filter(([element]) => contains(box, element));

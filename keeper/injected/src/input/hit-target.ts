@@ -7,7 +7,7 @@ import { boxesOf, hasBox, imageOf, isVisible, visiblePart } from '../dom/visibil
 import { customControlOf, isTransparentOverlay } from '../semantics/custom-controls';
 import { textsOver } from '../semantics/describe';
 import { labelsOf } from '../semantics/names';
-import { isControl, isWholeControl, mirrorsCombobox } from '../semantics/roles';
+import { isComboboxLike, isControl, isWholeControl, mirrorsCombobox, roleOf } from '../semantics/roles';
 
 const SAMPLE_POINTS = [
   [0.5, 0.5],
@@ -44,6 +44,14 @@ function isEventLayer(hit: DomElement | null, canvas: DomElement): boolean {
 export const hitsSurface = (hit: DomElement | null, surface: DomElement) =>
   !!hit && (contains(surface, hit) || isEventLayer(hit, surface));
 
+// A dropdown's input may take no pointer itself, and leave that to a combobox around it or a link drawn in its place.
+function isFaceOf(input: DomElement, control: DomElement): boolean {
+  if (input.localName !== 'input' || !isComboboxLike(input)) return false;
+  if (contains(control, input)) return roleOf(control) === 'combobox';
+  const box = customControlOf(input);
+  return !!box && contains(box, control) && control.offsetWidth >= box.offsetWidth * 0.8;
+}
+
 // Whether input at `hit` goes to `element`, and not to a cover or to another control inside it.
 export function hitsTarget(hit: DomElement | null, element: DomElement): boolean {
   const customControl = customControlOf(element);
@@ -54,7 +62,8 @@ export function hitsTarget(hit: DomElement | null, element: DomElement): boolean
     !mirrorsCombobox(at, { control: element });
   const owner = ancestor(hit, (at) => at === element || at === customControl || at.control === element || isOther(at));
   if (owner && (owner === element || owner === customControl || owner.control === element)) return true;
-  if (isEventLayer(hit, element)) return true;
+  const control = ancestor(hit, isControl);
+  if (isEventLayer(hit, element) || (control && isFaceOf(element, control))) return true;
   if (hit && textsOver(element).some((text) => contains(text, hit)) && !isListening(element)) return true;
   // Text inside a button may take no pointer events itself.
   return (

@@ -86,6 +86,7 @@ function statesOf(node: WalkNode): string[] {
   if (is('aria-expanded') || (element.localName === 'summary' && parentElementOf(element)?.open === true))
     states.push('expanded');
   if (is('aria-selected')) states.push('selected');
+  if (!/^(false)?$/.test(element.getAttribute('aria-current') ?? '')) states.push('current');
   if (is('aria-invalid')) states.push('invalid');
   if (
     element.localName === 'input' &&

@@ -73,6 +73,11 @@ export function locate(target: Target): Match[] {
     if (own && textMatcher(target.label!)(own)) return own;
     return isComboboxLike(element) || element.matches(FIELDS) ? outerLabelOf(element) : '';
   });
+  if (target.label !== undefined) {
+    // A dropdown and its search field may both have the label.
+    const dropdowns = matches.map(({ element }) => element).filter(isComboboxLike);
+    keep((element) => !dropdowns.some((dropdown) => dropdown !== element && contains(dropdown, element)));
+  }
   keepText(
     target.placeholder,
     (element) => element.getAttribute('placeholder') ?? element.getAttribute('data-placeholder'),

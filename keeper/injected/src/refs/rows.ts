@@ -5,7 +5,7 @@ import { countEach, normalizeWhiteSpace, truncate, wordSet } from '../base/strin
 import type { DomElement, RoleAndName } from '../base/types';
 import { ancestor, childrenOf, contains, hidesValue, isElement, isText, parentOf, safeNode } from '../dom/tree';
 import { isRendered } from '../dom/visibility';
-import { editorSurface } from '../semantics/custom-controls';
+import { controlFrame, editorSurface } from '../semantics/custom-controls';
 import { describe } from '../semantics/describe';
 import { FIELD_TAGS, roleOf } from '../semantics/roles';
 import { valueText } from '../semantics/text';
@@ -50,6 +50,7 @@ export const isRow = (element: DomElement) =>
 // A row's text, in order. `volatile` parts change in ordinary use, and count only where nothing else tells rows apart.
 export function textPartsOf(nodes: Node[]): TextPart[] {
   const textParts: TextPart[] = [];
+  const dropdowns: DomElement[] = [];
   const add = (text: string | null, volatile: boolean, from: Node) => {
     if (text) textParts.push({ text: truncate(text, 200), volatile, from });
   };
@@ -63,6 +64,7 @@ export function textPartsOf(nodes: Node[]): TextPart[] {
     const role = roleOf(node);
     if (role === 'img') add(normalizeWhiteSpace(node.getAttribute('alt') ?? ''), volatile, node);
     if (role === 'img' || role === 'link') add(node.getAttribute('href') ?? node.getAttribute('src'), true, node);
+    if (role === 'combobox') dropdowns.push(node);
     if (FIELD_TAGS.has(node.localName) || node.isContentEditable) {
       return add(hidesValue(node) || editorSurface(node) ? '' : normalizeWhiteSpace(valueText(node)), true, node);
     }
@@ -70,6 +72,12 @@ export function textPartsOf(nodes: Node[]): TextPart[] {
     for (const child of childrenOf(node)) collect(child, volatile || (passing && !nodes.includes(node)));
   };
   for (const node of nodes) collect(node, false);
+  for (const dropdown of dropdowns) {
+    // A scripted dropdown draws its value as text, inside it or beside its input.
+    const box = dropdown.localName === 'input' ? controlFrame(dropdown) : dropdown;
+    if (nodes.some((node) => node !== box && contains(node, box)))
+      for (const textPart of textParts) textPart.volatile ||= contains(box, textPart.from);
+  }
   return textParts;
 }
 

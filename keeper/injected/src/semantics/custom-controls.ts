@@ -4,11 +4,15 @@ import { callCache } from '../base/cache';
 import { engine } from '../base/engine';
 import type { DomElement } from '../base/types';
 import {
+  childrenOf,
+  contains,
   eitherContains,
   focusedElement,
+  isElement,
   parentElementOf,
   parentOf,
   queryAll,
+  rawNode,
   safeNode,
   styleOf,
   wrappersOf,
@@ -123,7 +127,8 @@ export function backingSelect(control: DomElement): DomElement | null {
     if (!inside.length && !isHiddenSelect(select)) continue;
     const isOwn = (other: DomElement) => eitherContains(other, control);
     const isAlone = boxes.slice(0, depth + 1).every((box) => comboboxesIn(box).every(isOwn));
-    const fits = inside.length === 1 && isHiddenSelect(select) && at.offsetHeight < control.offsetHeight * 4 + 40;
+    const height = (customControlOf(control) ?? control).offsetHeight;
+    const fits = inside.length === 1 && isHiddenSelect(select) && at.offsetHeight < height * 4 + 40;
     return isAlone && (fits || !inside.length) ? select : null;
   }
   return null;
@@ -137,4 +142,31 @@ export function dropdownFor(select: DomElement): DomElement | null {
   const controls = near.flatMap((box) => [...(isComboboxLike(box) ? [box] : []), ...comboboxesIn(box)]);
   const plain = near.slice(0, 1).filter((box) => queryAll(box, 'input').length || box.tabIndex >= 0);
   return [...controls, ...plain].find((control) => backingSelect(control) === select) ?? null;
+}
+
+// The frame that a person takes for the control.
+export function controlFrame(control: DomElement): DomElement {
+  const bordered = (at: DomElement) =>
+    parseFloat(styleOf(at).borderBottomWidth) > 0 || !/^(none)?$/.test(styleOf(at).boxShadow);
+  const outlines = (part: Node, at: DomElement) =>
+    isElement(part) &&
+    isOutOfFlow(part) &&
+    bordered(part) &&
+    part.offsetWidth >= at.offsetWidth - 2 &&
+    !gapBetween(part, control);
+  const underlined = (at: DomElement) =>
+    ['::before', '::after'].some(
+      (part) =>
+        parseFloat(getComputedStyle(rawNode(at), part).borderBottomWidth) > 0 &&
+        getComputedStyle(rawNode(at), part).content !== 'none',
+    );
+  const framed = (at: DomElement) =>
+    bordered(at) || underlined(at) || childrenOf(at).some((part) => outlines(part, at));
+  const start = customControlOf(control) ?? control;
+  const own = wrappersOf(start).filter((at) =>
+    queryAll(at, 'input, select, textarea, [role=combobox], label').every(
+      (other) => contains(start, other) || !isShown(other),
+    ),
+  );
+  return [start, ...own].find(framed) ?? start;
 }
