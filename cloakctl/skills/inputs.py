@@ -124,7 +124,15 @@ class SkillInputs:
         """The inputs typed by then that had these values. One that two inputs had says nothing of either."""
         earlier = [each for each in self.typed if each.step <= number]
         alone = (each for each in earlier if sum(other.value == each.value for other in earlier) == 1)
-        return [each.name for each in alone if each.value in values and not each.is_chosen]
+        searches = self._record_searches(number)
+        return [
+            each.name for each in alone if each.value in values and not each.is_chosen and each.name not in searches
+        ]
+
+    def _record_searches(self, number: int) -> set[str]:
+        """The inputs that led to a record by words of its name. Its form holds the same words only by chance."""
+        meanings = (self.arguments(earlier).get("meaning", {}) for earlier in range(1, number))
+        return names_in([meaning.get("nameHolds") for meaning in meanings if meaning.get("role") != "option"])
 
     # Declaring.
 

@@ -107,6 +107,31 @@ def test_part_of_a_word_finds_an_option_only_if_it_did_in_the_recording(record, 
     assert both("kunde=Bo") == found
 
 
+@pytest.mark.parametrize(("searched", "found"), [("bob", ["Bob Lund"]), ("ann", "not_found")])
+def test_a_search_in_lower_case_finds_a_link_only_by_a_whole_word(record, both, page, site, searched, found):
+    people = ("Dee Lund", "Anna Lund", "Bob Lund", "Bobby Lund")
+    links = "".join(f"<p><a href=# onclick=note(this.textContent)>{name}</a>" for name in people)
+    with record():
+        page.navigate(site.route("/list", f"{NOTING}<input aria-label=Suche>{links}"))
+        page.act("fill", label="Suche", text="dee")
+        page.act("click", name="Dee Lund", timeout=2)
+
+    assert both(f"suche={searched}") == found
+
+
+def test_a_search_that_found_a_record_need_not_be_in_its_form(client, record, page, site):
+    for name, login in (("Dee", "dee"), ("Cy", "cyrus")):
+        site.route(f"/{name}", f"<form method=post action=/save><input name=login value={login}><button>Save</button>")
+    site.route("/save", "Saved")
+    with record():
+        page.navigate(site.route("/list", "<input aria-label=Suche><a href=/Dee>Dee Lund</a><a href=/Cy>Cy Lund</a>"))
+        page.act("fill", label="Suche", text="dee")
+        page.act("click", name="Dee Lund")
+        page.act("click", name="Save")
+
+    assert client.skill_run("task", profile="shared", set=["suche=Cy"])["ok"] and len(site.hits("/save")) == 2
+
+
 def test_only_what_holds_a_value_for_a_reason_takes_the_input(client, record, page, site):
     form = "<input aria-label=Nummer><input aria-label=Menge type=number><input aria-label=Wer><a href=#>Edit</a>"
     with record():

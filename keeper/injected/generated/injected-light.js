@@ -526,7 +526,7 @@ name=>name.toLowerCase().replace(/['’]/g,"").match(/[\p{L}\p{N}]+/gu)??[]);con
 const numbers=list=>list.filter(word=>/\d/.test(word)).join();return was.length>0&&INTENT_WORDS.some(group=>was.some(word=>group.has(word))!==now.some(word=>group.has(word)))||negates(was,now)||negates(
 now,was)||numbers(was)!==numbers(now)&&!anchorMatches(meaning,element,"href")}function searchHits({role,name,nameHolds},pool){if(nameHolds===void 0)return[];const alike=pool.filter(element=>describe(element).
 role===role);if(alike.some(element=>keyOfName(element)===matchKey(name)))return[];const exact=alike.filter(element=>keyOfName(element)===matchKey(nameHolds));const isHit=at=>role==="option"?at>=0:at===
-0;const mayBeCut=name===nameHolds;return exact.length?exact:alike.filter(element=>isHit(indexOfWords(describe(element).name,nameHolds,mayBeCut)))}function findRecorded(given){const pool=candidatesFor(
+0;const mayBeCut=role==="option"&&name===nameHolds;return exact.length?exact:alike.filter(element=>isHit(indexOfWords(describe(element).name,nameHolds,mayBeCut)))}function findRecorded(given){const pool=candidatesFor(
 given);const hits=searchHits(given,pool);if(new Set(hits.map(keyOfName)).size>1)return{problem:"unsure",candidates:identify(hits.slice(0,LISTED_CANDIDATES))};const meaning=hits.length?{...given,name:describe(
 hits[0]).name}:given;const contextOf=contextFinder(pool);const name=matchKey(meaning.name);const kind=ROLE_KINDS.find(roles=>roles.has(meaning.role))??new Set([meaning.role]);const related=pool.filter(
 element2=>kind.has(describe(element2).role)&&isPasswordField(element2)===!!meaning.password);const matchingAnchors=element2=>ANCHORS.filter(key=>anchorMatches(meaning,element2,key));const contradicted=element2=>ANCHORS.

@@ -185,7 +185,8 @@ function searchHits({ role, name, nameHolds }: RecordedTarget, pool: DomElement[
   if (alike.some((element) => keyOfName(element) === matchKey(name))) return [];
   const exact = alike.filter((element) => keyOfName(element) === matchKey(nameHolds));
   const isHit = (at: number) => (role === 'option' ? at >= 0 : at === 0);
-  const mayBeCut = name === nameHolds; // So it is where the recording searched for part of a word.
+  // So it is where the recording searched for part of a word, which only an option may be found by.
+  const mayBeCut = role === 'option' && name === nameHolds;
   return exact.length
     ? exact
     : alike.filter((element) => isHit(indexOfWords(describe(element).name, nameHolds, mayBeCut)));
