@@ -2,9 +2,10 @@
 
 import { countEach, normalizeWhiteSpace, wordSet } from '../base/strings';
 import type { DomElement } from '../base/types';
-import { ancestor, childElements, hasClassAmong, parentOf, safeNode } from '../dom/tree';
+import { ancestor, contains, hasClassAmong, parentOf, safeNode } from '../dom/tree';
 import { ordinalOf, partKey, type TextPart } from '../refs/rows';
 import { roleOf } from '../semantics/roles';
+import { cellsOfRow, partsOfRow } from '../semantics/split-rows';
 import { visibleText } from '../semantics/text';
 import { type Context, containsTexts, matchKey } from './context';
 import type { Qualifier } from './types';
@@ -27,12 +28,12 @@ const STATUSES = wordSet(
 const [KEY, TEXT, DATE_TEXT, AMOUNT_TEXT, STATUS] = [0, 1, 2, 3, 4];
 const ROWS_THAT_PROVE_A_KEY = 5;
 
-const cellOf = (textPart: TextPart, row: DomElement) => ancestor(textPart.from, (at) => parentOf(at) === row);
+const cellOf = (textPart: TextPart, row: DomElement) => cellsOfRow(row).find((cell) => contains(cell, textPart.from));
 
 function headersOver(row: DomElement): string[] {
   const table = ancestor(row, (at) => /^(table|grid|treegrid)$/.test(roleOf(at)));
   const first = safeNode(table?.querySelector('tr, [role=row]'));
-  const cells = first && first !== row ? childElements(first) : [];
+  const cells = first && !partsOfRow(row).includes(first) ? cellsOfRow(first) : [];
   return cells.filter((cell) => roleOf(cell) === 'columnheader').length > cells.length / 2
     ? cells.map((cell) => normalizeWhiteSpace(visibleText(cell, 100)))
     : [];
@@ -42,7 +43,7 @@ function headersOver(row: DomElement): string[] {
 function columnOf(textPart: TextPart, { row, textParts }: Context): string | undefined {
   if (roleOf(row) !== 'row') return undefined;
   const [cell, headers] = [cellOf(textPart, row), headersOver(row)];
-  if (headers.length) return headers[childElements(row).indexOf(cell!)] || undefined;
+  if (headers.length) return headers[cellsOfRow(row).indexOf(cell!)] || undefined;
   return `#${[...new Set(withoutRowNumber(textParts, row).map((each) => cellOf(each, row)))].indexOf(cell) + 1}`;
 }
 
@@ -64,8 +65,9 @@ const withoutRowNumber = (textParts: TextPart[], row: DomElement) =>
 
 function kindOfText(textPart: TextPart, isFirst: boolean, context: Context): number {
   const text = partKey(textPart);
+  const parts: (DomElement | null)[] = partsOfRow(context.row);
   const within = (test: (at: DomElement) => boolean) =>
-    ancestor(parentOf(textPart.from), (at) => at === context.row || test(at)) !== context.row;
+    !parts.includes(ancestor(parentOf(textPart.from), (at) => parts.includes(at) || test(at)));
   if (
     within((at) => hasClassAmong(at, BADGE_CLASSES)) ||
     [text, columnOf(textPart, context) ?? ''].some((each) => STATUSES.has(each.toLowerCase()))

@@ -39,6 +39,7 @@ import { containers, textsOver } from '../semantics/describe';
 import { segmentsOf } from '../semantics/field-kinds';
 import { NAME_CHARS, nameOf } from '../semantics/names';
 import { CONTROL_ROLES, FIELD_TAGS, mirrorsCombobox, OPAQUE_TAGS, roleOf } from '../semantics/roles';
+import { partsOfRow } from '../semantics/split-rows';
 import { editorText, isGutter } from '../semantics/text';
 
 export interface WalkNode {
@@ -86,6 +87,8 @@ export class DomWalk {
   maps = new Set<DomElement>();
   editors = new Map<DomElement, DomElement>(); // The input of each surface.
   labels = new Set<DomElement>(); // Text that names a shape.
+  rowParts = new Set<DomElement>(); // Listed with another part of their row.
+  rowPartHolders = new Set<DomElement>();
   left: number;
   also: Set<DomElement>;
 
@@ -104,7 +107,7 @@ export class DomWalk {
   visit(element: DomElement, out: WalkItem[], outer: Inherited): void {
     const tag = element.localName;
     this.left--;
-    if (NOT_RENDERED.has(tag) || tag === 'area' || this.labels.has(element)) return;
+    if (NOT_RENDERED.has(tag) || tag === 'area' || this.labels.has(element) || this.rowParts.has(element)) return;
     const style = styleOf(element);
     const display = style.display;
     const isInput = FIELD_TAGS.has(tag) || element.getAttribute('role') === 'textbox';
@@ -143,12 +146,9 @@ export class DomWalk {
         (tag === 'label' && namesListedControl(element)) ||
         (role === 'group' && reason === 'control');
       const inInteractive = outer.inInteractive || reason === 'control' || reason === 'cursor';
-      this.visitChildren(element, style, children, {
-        cursor,
-        inInteractive,
-        hidesText,
-        control: reason === 'control' ? element : outer.control,
-      });
+      const inner = { cursor, inInteractive, hidesText, control: reason === 'control' ? element : outer.control };
+      if (role === 'row') this.visitRow(element, style, children, inner);
+      else this.visitChildren(element, style, children, inner);
     }
     if (this.editors.has(element)) this.collapseEditor(element, children, firstItem, firstRef + (reason ? 1 : 0));
     if (listed)
@@ -179,7 +179,9 @@ export class DomWalk {
     if (reason && reason !== 'control') {
       const inner = interactiveIn(node.children);
       const use =
-        this.editors.has(element) || inner.some((each) => this.isEditorAsLarge(each, element))
+        this.editors.has(element) ||
+        this.rowPartHolders.has(element) ||
+        inner.some((each) => this.isEditorAsLarge(each, element))
           ? null
           : reason === 'scrolls'
             ? 'scrolls'
@@ -238,6 +240,14 @@ export class DomWalk {
     for (const area of queryAll(map, 'area[href]')) {
       out.push({ element: area, role: 'link', interactive: true, children: [], block: false });
       this.interactiveElements.push(area);
+    }
+  }
+
+  visitRow(row: DomElement, style: Style, out: WalkItem[], inner: Inherited) {
+    for (const part of partsOfRow(row)) {
+      if (part !== row) this.rowParts.add(part);
+      for (let at = parentOf(part)!; !contains(at, row); at = parentOf(at)!) this.rowPartHolders.add(at);
+      this.visitChildren(part, style, out, inner);
     }
   }
 
