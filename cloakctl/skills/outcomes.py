@@ -208,11 +208,10 @@ async def _checked(
             if is_pending and not any(each.is_final for each in found):
                 hint = "Check on the site before you run it again. Allow more time with the step's --timeout."
                 raise OutcomeUnknown("The step's request went out, and has not been answered.", hint, **details)
-            raise UnexpectedOutcome(
-                f"After the step, {'; '.join(each.text for each in found[:3])}.",
-                "Check on the site what was done. If the site has changed for good, edit `expect` or record it again.",
-                **details,
-            )
+            hint = "Check on the site what was done. If it has changed for good, edit `expect` or record it again."
+            if tab.dialog:
+                hint = f"The tab waits for `cloakctl dialog {call.profile.name} accept` or `dismiss`. {hint}"
+            raise UnexpectedOutcome(f"After the step, {'; '.join(each.text for each in found[:3])}.", hint, **details)
         await asyncio.sleep(_POLL_SECONDS)
     if cursor and not call.verb.loads:
         cursor.claimed = max([watch.began, *(write.id for write in own)])

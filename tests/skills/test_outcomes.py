@@ -280,3 +280,13 @@ def test_a_malformed_check_is_refused_before_the_step_acts(client, show, checks)
     if "optional" not in checks:
         client.wf_save("bad", code=source(f"ctx.act('click', name='Los', **{checks})"))
         assert client.wf_run("bad", profile="shared")["code"] == "usage" and page.exec("notes")["value"] == []
+
+
+def test_a_replay_that_unsaved_changes_hold_up_says_how_to_go_on(client, record, page, site):
+    with record():
+        page.navigate(site.page("<input><script>onbeforeunload = (event) => event.preventDefault()</script>"))
+        page.act("type", role="textbox", text="Ada")
+    run = client.skill_run("task", profile="shared")
+    page.dialog("accept")
+
+    assert run["failedStep"] == 1 and "cloakctl dialog shared accept" in run["hint"]
