@@ -288,3 +288,23 @@ def test_a_list_of_many_that_shows_only_its_first_keeps_them_all(show):
     for values in (["Ann", "Annabel"], ["Annabel"]):
         assert "verified" not in page.act("select", label="Author", value=values)
         assert page.exec("l.querySelectorAll('[aria-selected=true]').length")["value"] == 2
+
+
+def test_a_checkbox_that_only_says_it_is_mixed_is_unchecked_by_clicks(show):
+    page = show("<input type=checkbox id=all data-indeterminate=true onclick='delete this.dataset.indeterminate'>")
+    page.act("uncheck", role="checkbox")
+    assert page.exec("[all.checked, 'indeterminate' in all.dataset]")["value"] == [False, False]
+
+
+def test_labels_find_a_checkbox_before_them_and_a_dropdown_with_no_role(show):
+    page = show(
+        """<div><input type=checkbox id=terms><label>Terms</label></div>
+        <label for=city>City</label>
+        <div tabindex=0 onclick="menu.hidden = !menu.hidden"><select id=city hidden><option><option>Oslo</select>
+        <i>Pick</i>
+        <div id=menu hidden style="position: absolute"><div onclick="city.value = 'Oslo'">Oslo</div></div></div>"""
+    )
+    assert "(label='City')" in page.snapshot()["snapshot"]
+    page.act("check", label="Terms")
+    page.act("select", label="City", value=["Oslo"])
+    assert page.exec("[terms.checked, city.value]")["value"] == [True, "Oslo"]

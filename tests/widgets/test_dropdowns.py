@@ -144,3 +144,12 @@ def test_a_dialog_is_filled_in_from_one_snapshot(widget):
     page.act("select", ref=end, value=["Lima"])
     page.act("click", ref=confirm)
     assert truth(page) == {"page": 1, "isOpen": False, "From": "Oslo", "To": "Lima"}
+
+
+@pytest.mark.parametrize("library", ["ant-design", "mantine"])
+def test_a_choice_can_be_made_again_and_changed(widget, library):
+    page = widget(library)
+    for city, many in (("Oslo", ["Oslo"]), ("Oslo", ["Oslo"]), ("Lima", ["Oslo", "Lima"])):
+        for name in ("Plain", "Search", "Many"):
+            assert "verified" not in page.act("select", label=name, value=[city])
+        assert truth(page) == {"Plain": city, "Search": city, "Many": many}

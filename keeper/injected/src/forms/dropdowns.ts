@@ -172,16 +172,23 @@ function isOptionSelected(option: DomElement): boolean {
   if (sentValues(item)) return sentValues(item)!.includes(item.getAttribute('data-value')!);
   if (checkedState(option) === true || item.querySelector(':checked') || item.classList.contains('checked'))
     return true;
-  return option.getAttribute('aria-selected') === 'true' && (choice.isList || isOneOfMany(option));
+  return option.getAttribute('aria-selected') === 'true' && (choice.isList || isOneOfMany(option) || wasShown(option));
 }
+
+const isUnderCursor = ({ id }: DomElement) =>
+  !!id && [choice.control, focusedElement()].some((each) => each?.getAttribute('aria-activedescendant') === id);
+
+// The control's input held it from the start, and not as a search. Another click might take it out.
+const wasShown = (option: DomElement) =>
+  !!choice.text &&
+  optionKey(choice.text) === optionKey(optionLabel(option)) &&
+  (choice.control.readOnly || !(isUnderCursor(option) || choice.searched));
 
 function isOneOfMany(option: DomElement): boolean {
   if ((parentElementOf(option)?.querySelectorAll(':scope > [aria-selected=true]').length ?? 0) > 1) return true;
-  const isActive =
-    option.id &&
-    [choice.control, focusedElement()].some((each) => each?.getAttribute('aria-activedescendant') === option.id);
   return (
-    !!ancestor(option, (at) => at.getAttribute('aria-multiselectable') === 'true') && !(isActive && choice.searched)
+    !!ancestor(option, (at) => at.getAttribute('aria-multiselectable') === 'true') &&
+    !(isUnderCursor(option) && choice.searched)
   );
 }
 

@@ -4,7 +4,7 @@ import type { Box, DomElement, Offset, Point } from '../base/types';
 import { isListening } from '../dom/listeners';
 import { ancestor, contains, elementAt, styleOf, wrappersOf } from '../dom/tree';
 import { boxesOf, hasBox, imageOf, isVisible, visiblePart } from '../dom/visibility';
-import { customControlOf, isTransparentOverlay } from '../semantics/custom-controls';
+import { controlFrame, customControlOf, isTransparentOverlay } from '../semantics/custom-controls';
 import { textsOver } from '../semantics/describe';
 import { labelsOf } from '../semantics/names';
 import { isComboboxLike, isControl, isWholeControl, mirrorsCombobox, roleOf } from '../semantics/roles';
@@ -44,9 +44,11 @@ function isEventLayer(hit: DomElement | null, canvas: DomElement): boolean {
 export const hitsSurface = (hit: DomElement | null, surface: DomElement) =>
   !!hit && (contains(surface, hit) || isEventLayer(hit, surface));
 
-// A dropdown's input may take no pointer itself, and leave that to a combobox around it or a link drawn in its place.
-function isFaceOf(input: DomElement, control: DomElement): boolean {
+// A dropdown's input may leave the pointer to the value drawn over it, a combobox around it or a link in its place.
+function isFaceOf(input: DomElement, hit: DomElement): boolean {
   if (input.localName !== 'input' || !isComboboxLike(input)) return false;
+  const control = ancestor(hit, isControl);
+  if (!control) return /[\p{L}\p{N}]/u.test(hit.textContent) && contains(controlFrame(input), hit);
   if (contains(control, input)) return roleOf(control) === 'combobox';
   const box = customControlOf(input);
   return !!box && contains(box, control) && control.offsetWidth >= box.offsetWidth * 0.8;
@@ -62,8 +64,7 @@ export function hitsTarget(hit: DomElement | null, element: DomElement): boolean
     !mirrorsCombobox(at, { control: element });
   const owner = ancestor(hit, (at) => at === element || at === customControl || at.control === element || isOther(at));
   if (owner && (owner === element || owner === customControl || owner.control === element)) return true;
-  const control = ancestor(hit, isControl);
-  if (isEventLayer(hit, element) || (control && isFaceOf(element, control))) return true;
+  if (isEventLayer(hit, element) || (hit && isFaceOf(element, hit))) return true;
   if (hit && textsOver(element).some((text) => contains(text, hit)) && !isListening(element)) return true;
   // Text inside a button may take no pointer events itself.
   return (

@@ -74,9 +74,13 @@ export function locate(target: Target): Match[] {
     return isComboboxLike(element) || element.matches(FIELDS) ? outerLabelOf(element) : '';
   });
   if (target.label !== undefined) {
-    // A dropdown and its search field may both have the label.
-    const dropdowns = matches.map(({ element }) => element).filter(isComboboxLike);
-    keep((element) => !dropdowns.some((dropdown) => dropdown !== element && contains(dropdown, element)));
+    // A dropdown's wrapper and its search field may have its label too.
+    const dropdowns = matches.filter(({ element }) => isComboboxLike(element));
+    const isPart = (element: DomElement, dropdown: DomElement) =>
+      contains(dropdown, element) || (!isComboboxLike(element) && contains(element, dropdown));
+    matches = matches.filter(
+      (found) => !dropdowns.some((it) => it !== found && it.exact === found.exact && isPart(found.element, it.element)),
+    );
   }
   keepText(
     target.placeholder,

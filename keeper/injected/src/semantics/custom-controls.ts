@@ -134,6 +134,10 @@ export function backingSelect(control: DomElement): DomElement | null {
   return null;
 }
 
+// A dropdown with no role, that takes the focus in place of the <select> inside it.
+export const wrapsItsSelect = (element: DomElement) =>
+  isHiddenSelect(safeNode(element.firstElementChild)) && element.tabIndex >= 0;
+
 // The other way round.
 export function dropdownFor(select: DomElement): DomElement | null {
   const near = [safeNode(select.nextElementSibling), ...wrappersOf(select).slice(0, 2)]
@@ -141,7 +145,9 @@ export function dropdownFor(select: DomElement): DomElement | null {
     .filter(isVisible);
   const controls = near.flatMap((box) => [...(isComboboxLike(box) ? [box] : []), ...comboboxesIn(box)]);
   const plain = near.slice(0, 1).filter((box) => queryAll(box, 'input').length || box.tabIndex >= 0);
-  return [...controls, ...plain].find((control) => backingSelect(control) === select) ?? null;
+  return (
+    [...controls, ...plain, ...near.filter(wrapsItsSelect)].find((control) => backingSelect(control) === select) ?? null
+  );
 }
 
 // The frame that a person takes for the control.
@@ -163,7 +169,12 @@ export function controlFrame(control: DomElement): DomElement {
   const framed = (at: DomElement) =>
     bordered(at) || underlined(at) || childrenOf(at).some((part) => outlines(part, at));
   const start = customControlOf(control) ?? control;
-  const own = wrappersOf(start).filter((at) =>
+  const near = wrappersOf(start);
+  // Tags may lie deep inside their frame, in wrappers that add no height.
+  const far = near.length
+    ? wrappersOf(near.at(-1)!).filter((at) => at.offsetHeight <= near.at(-1)!.offsetHeight + 16)
+    : [];
+  const own = [...near, ...far].filter((at) =>
     queryAll(at, 'input, select, textarea, [role=combobox], label').every(
       (other) => contains(start, other) || !isShown(other),
     ),

@@ -16,7 +16,7 @@ import {
   wrappersOf,
 } from '../dom/tree';
 import { hasBox, isVisible } from '../dom/visibility';
-import { backingSelect } from './custom-controls';
+import { backingSelect, wrapsItsSelect } from './custom-controls';
 import { labelOf, nameOf } from './names';
 import { CONTROL_ROLES, isComboboxLike, isControl, roleOf } from './roles';
 import { visibleText } from './text';
@@ -53,12 +53,14 @@ function looseLabelOf(field: DomElement): string {
   const box = wrappersOf(field).find((wrapper) => wrapper.querySelector('label'));
   if (!box) return '';
   const [label, another] = queryAll(box, 'label');
-  if (another || label.control || !precedes(label, field) || !isVisible(label)) return '';
+  const [first, last] = precedes(label, field) ? [label, field] : [field, label];
+  const isInOrder = first === label || /^(checkbox|radio)$/.test(field.type ?? '');
+  if (another || label.control || !isInOrder || !isVisible(label)) return '';
   const isOwn = (other: DomElement) => eitherContains(other, field) || !hasBox(other);
   if (!queryAll(box, FIELDS).every(isOwn)) return '';
   const walker = document.createTreeWalker(rawNode(box), NodeFilter.SHOW_TEXT);
-  walker.currentNode = label;
-  while (walker.nextNode() && precedes(walker.currentNode, field))
+  walker.currentNode = first;
+  while (walker.nextNode() && precedes(walker.currentNode, last))
     if (!contains(label, walker.currentNode) && /[\p{L}\p{N}]/u.test(walker.currentNode.textContent!)) return '';
   return normalizeWhiteSpace(visibleText(label, 400));
 }
@@ -73,7 +75,7 @@ export function outerLabelOf(element: DomElement): string {
       ? truncate(normalizeWhiteSpace(group.querySelector('text')!.textContent), 100)
       : '';
   }
-  const select = isComboboxLike(element) && backingSelect(element);
+  const select = (isComboboxLike(element) || wrapsItsSelect(element)) && backingSelect(element);
   const isNameless = element.matches(FIELDS) && !describe(element).name;
   return truncate((select && labelOf(select)) || (isNameless ? looseLabelOf(element) : ''), 100);
 }

@@ -36,7 +36,10 @@ function nativeChecked(input: DomElement): boolean {
 
 export function checkedState(element: DomElement): boolean | 'mixed' | null {
   if (element.localName === 'input' && /^(checkbox|radio)$/.test(element.type!)) {
-    return element.indeterminate ? 'mixed' : nativeChecked(element);
+    // React has no prop for the native state, so its widgets may only say so.
+    return element.indeterminate || element.getAttribute('data-indeterminate') === 'true'
+      ? 'mixed'
+      : nativeChecked(element);
   }
   const given = element.getAttribute('aria-checked') ?? element.getAttribute('aria-pressed');
   return given === null ? null : given === 'mixed' ? given : given === 'true';
