@@ -197,3 +197,9 @@ def test_a_pdf_says_what_it_is(show, site, tmp_path):
     url = site.route("/bill", Response((tmp_path / "bill.pdf").read_bytes(), type="application/pdf"))
     page = show("<a href=/bill>Bill</a>")
     assert "read" in page.act("click", name="Bill")["notice"] and "fetch" in page.navigate(url)["notice"]
+
+
+def test_a_menu_item_is_clicked_through_the_link_that_fills_it(show):
+    page = show("<ul role=menu><li role=menuitem><a href=# style='display: block' onclick=note(1)>Delete</a></ul>")
+    page.act("click", role="menuitem", name="Delete")
+    assert page.exec("notes")["value"] == [1]

@@ -54,6 +54,13 @@ function isFaceOf(input: DomElement, hit: DomElement): boolean {
   return !!box && contains(box, control) && control.offsetWidth >= box.offsetWidth * 0.8;
 }
 
+// Menus and tab bars often put a link with the same words inside each item.
+const fillsItem = (control: DomElement, item: DomElement) =>
+  /^(menuitem|option|tab$)/.test(roleOf(item)) &&
+  contains(item, control) &&
+  /\S/.test(control.textContent) &&
+  control.textContent.trim() === item.textContent.trim();
+
 // Whether input at `hit` goes to `element`, and not to a cover or to another control inside it.
 export function hitsTarget(hit: DomElement | null, element: DomElement): boolean {
   const customControl = customControlOf(element);
@@ -61,7 +68,8 @@ export function hitsTarget(hit: DomElement | null, element: DomElement): boolean
     isControl(at) &&
     !contains(at, element) &&
     !(customControl && at.localName === 'canvas') &&
-    !mirrorsCombobox(at, { control: element });
+    !mirrorsCombobox(at, { control: element }) &&
+    !fillsItem(at, element);
   const owner = ancestor(hit, (at) => at === element || at === customControl || at.control === element || isOther(at));
   if (owner && (owner === element || owner === customControl || owner.control === element)) return true;
   if (isEventLayer(hit, element) || (hit && isFaceOf(element, hit))) return true;
