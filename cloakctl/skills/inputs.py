@@ -248,8 +248,8 @@ class SkillInputs:
         general: Result = {}
         if meaning["role"] not in _FIELD_ROLES and meaning.get("name"):
             general |= self._name(number, meaning["role"], meaning["name"])
-        if "section" in meaning:
-            general["section"] = self._text(number, meaning["section"], any_case=False)
+        for key in meaning.keys() & {"section", "header", "parent"}:
+            general[key] = self._text(number, meaning[key], any_case=False)
         if "row" in meaning:
             general |= self._row(number, meaning)
         if not names_in(general):
@@ -257,9 +257,12 @@ class SkillInputs:
         # Its anchors are the recorded record's, and would lead back to that one.
         dropped = (*_ANCHORS, *(["toldBy"] if meaning.get("toldBy") in _ANCHORS else ()))
         meaning = {key: value for key, value in (meaning | general).items() if key not in dropped}
-        if "name" in general and names_in(general["name"]) and not names_in(general.get("row")):
-            meaning = {key: value for key, value in meaning.items() if key not in ("row", "column", "toldBy")}
-        return meaning
+        if not names_in(general.get("name")):
+            return meaning
+        # Another record has a place of its own, unless an input names that too.
+        dropped = tuple(key for key in ("header", "parent") if not names_in(general.get(key)))
+        dropped += () if names_in(general.get("row")) else ("row", "column", "toldBy")
+        return {key: value for key, value in meaning.items() if key not in dropped}
 
     def _name(self, number: int, role: str, name: str) -> Result:
         general = self._text(number, name, any_case=role == "option")

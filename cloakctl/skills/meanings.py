@@ -12,7 +12,8 @@ from cloakctl.contract.declare import Result, Verb
 from registry.errors import Usage
 
 TARGET_FLAGS = tuple(item.name for item in fields(Target))
-_TEXTS = ("role", "name", "nameHolds", "section", "column", "testid", "fieldName", "href", "id", "toldBy", "markup")
+_PLACES = ("section", "column", "header", "parent")
+_TEXTS = ("role", "name", "nameHolds", *_PLACES, "testid", "fieldName", "href", "id", "toldBy", "markup")
 _KEYS = dict.fromkeys(_TEXTS, str) | {"row": list, "frame": dict, "password": bool, "hidden": bool}
 
 

@@ -132,6 +132,16 @@ def test_a_search_that_found_a_record_need_not_be_in_its_form(client, record, pa
     assert client.skill_run("task", profile="shared", set=["suche=Cy"])["ok"] and len(site.hits("/save")) == 2
 
 
+def test_a_search_for_a_first_name_finds_the_row_that_starts_with_it(record, both, page, site):
+    rows = table(("Offen", "Bob Ray", "1 €"), ("Offen", "Cy Fox", "2 €"))
+    with record():
+        page.navigate(site.route("/list", f"{NOTING}<input aria-label=Suche>{rows}"))
+        page.act("fill", label="Suche", text="Bob")
+        page.act("click", name="Öffnen", nth=0)
+
+    assert both("suche=Cy") == ["Cy Fox"]
+
+
 def test_only_what_holds_a_value_for_a_reason_takes_the_input(client, record, page, site):
     form = "<input aria-label=Nummer><input aria-label=Menge type=number><input aria-label=Wer><a href=#>Edit</a>"
     with record():

@@ -41,15 +41,6 @@ const PAGE_PARTS = wordSet('banner contentinfo complementary');
 export const RECORD_ROLES = wordSet('row listitem option treeitem');
 const CHOICE_ROLES = wordSet('option treeitem menuitem menuitemradio menuitemcheckbox tab');
 
-// Case, spacing and punctuation are no change, except where they are the meaning: 1.5 and 15, C++ and C#, + and −.
-export function matchKey(text: string): string {
-  const plain = text.normalize('NFKC').toLowerCase();
-  if (!/[\p{L}\p{N}]/u.test(plain)) return plain.replace(/\s/g, '');
-  return plain
-    .match(/[\p{L}\p{N}+%\p{Sc}]\p{M}*|(?<=\p{L})#|(?<=\d)[^\p{L}\p{N}](?=\d)|(?<![\p{L}\p{N}])[-−](?=\d)/gu)!
-    .join('');
-}
-
 // The children of a container that are, or only wrap, a heading.
 function headersIn(container: DomElement): { child: DomElement; heading: DomElement }[] | undefined {
   if (!headersByContainer.has(container)) {
@@ -145,26 +136,4 @@ export function contextsFor(duplicates: DomElement[]): Context[] {
       ...(isRegion ? { textParts: [], stable: [], plain: [], all: [] } : found),
     };
   });
-}
-
-// Whether each wanted text is one text part, or a few in a row: new markup may split a text.
-export function containsTexts(textParts: string[], wanted: string[]): boolean {
-  const keys = textParts.map(matchKey);
-  const runs = new Set(keys.flatMap((_, at) => [1, 2, 3].map((length) => keys.slice(at, at + length).join(''))));
-  return wanted.every((text) => runs.has(matchKey(text)));
-}
-
-// Where a text has the words that were searched for, or -1. A number is never cut short: 1 is not 19.
-export function indexOfWords(text: string, searched: string, mayBeCut = false): number {
-  const [whole, part] = [text, searched].map(
-    (each) =>
-      ` ${
-        each
-          .normalize('NFKC')
-          .toLowerCase()
-          .match(/[\p{L}\p{N}]+/gu)
-          ?.join(' ') ?? ''
-      }`,
-  );
-  return part.trim() ? `${whole} `.indexOf(mayBeCut && !/\d$/.test(part) ? part : `${part} `) : -1;
 }

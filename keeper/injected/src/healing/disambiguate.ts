@@ -9,18 +9,20 @@ import { describe } from '../semantics/describe';
 import { isEntryField } from '../semantics/field-kinds';
 import { HEADINGS, roleOf } from '../semantics/roles';
 import { anchorOf } from './anchors';
-import { type Context, containsTexts, indexOfWords, matchKey, RECORD_ROLES } from './context';
-import { isInColumn, rowKeyQualifiers, withoutOrdinal } from './row-keys';
+import { type Context, RECORD_ROLES } from './context';
+import { containsTexts, indexOfWords, isSameName, matchKey } from './matching';
+import { rowKeyQualifiers, textsInColumn, withoutOrdinal } from './row-keys';
 import type { Anchor, Qualifier, RecordedTarget } from './types';
 
 export function inContext(meaning: RecordedTarget, context: Context): boolean {
   const { row = [], section, toldBy } = meaning;
-  if (section !== undefined && matchKey(context.section?.title ?? '') !== matchKey(section)) return false;
-  if (!isInColumn({ row, column: meaning.column }, context)) return false;
-  if (toldBy === 'rowStart') return context.stable.some((text) => indexOfWords(text, row[0] ?? '') === 0);
+  if (section !== undefined && !isSameName(context.section?.title ?? '', section)) return false;
+  const inColumn = row.length ? textsInColumn(meaning.column, context) : null;
+  if (toldBy === 'rowStart') return (inColumn ?? context.stable).some((text) => indexOfWords(text, row[0] ?? '') === 0);
+  if (inColumn && !containsTexts(inColumn, row.slice(0, 1))) return false;
   // A flat row may have swallowed a neighbour that lost its own control, so part of one proves nothing.
   if (toldBy === 'wholeRow' || (context.flat && row.length && toldBy !== 'rowValues')) {
-    return context.stable.map(matchKey).join('\n') === row.map(matchKey).join('\n');
+    return context.stable.length === row.length && row.every((text, at) => isSameName(context.stable[at], text));
   }
   return containsTexts(toldBy === 'rowValues' ? context.all : [...context.stable, context.section?.title ?? ''], row);
 }

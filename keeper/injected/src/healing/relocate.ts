@@ -12,8 +12,10 @@ import { describe } from '../semantics/describe';
 import { fieldFor, holdsSecret, isEntryField } from '../semantics/field-kinds';
 import { CONTROL_ROLES, roleOf } from '../semantics/roles';
 import { ANCHORS, anchorOf } from './anchors';
-import { type Context, contextsFor, indexOfWords, matchKey } from './context';
+import { type Context, contextsFor } from './context';
 import { duplicateQualifiers, inContext, qualifierOfUnique } from './disambiguate';
+import { indexOfWords, isSameName, matchKey } from './matching';
+import { isPlacedAs, placementOf } from './placement';
 import { rowKeys } from './row-keys';
 import type { Anchor, Qualifier, RecordedTarget } from './types';
 
@@ -33,6 +35,7 @@ const ROLE_KINDS = [
   wordSet('textbox searchbox combobox spinbutton listbox'),
   wordSet('checkbox switch'),
 ];
+const NAMED_AFTER_RECORDS = wordSet('link option treeitem generic listitem row cell gridcell checkbox radio');
 // A rewording that gains or loses one of these has changed what the control does, whatever its anchors say.
 const INTENT_WORDS = [
   'delete remove discard destroy erase trash',
@@ -116,7 +119,7 @@ function fitsQualifier(meaning: RecordedTarget, context: Context): boolean {
 
 // Its recorded target (`meaning`), and the other texts by which its row could be known.
 function recordedTargetOf(element: DomElement): { meaning: RecordedTarget; rowKeys: Qualifier[] } {
-  const meaning: RecordedTarget = { ...describe(element) };
+  const meaning: RecordedTarget = { ...describe(element), ...placementOf(element) };
   if (isPasswordField(element)) meaning.password = true;
   if (!isShown(element)) meaning.hidden = true;
   const pool = candidatesFor(meaning, element);
@@ -128,7 +131,9 @@ function recordedTargetOf(element: DomElement): { meaning: RecordedTarget; rowKe
       meaning[key] = value;
   }
   const contexts = contextsFor(
-    pool.filter((other) => describe(other).role === meaning.role && keyOfName(other) === name),
+    pool.filter(
+      (other) => describe(other).role === meaning.role && keyOfName(other) === name && isPlacedAs(meaning, other),
+    ),
   );
   const own = contexts.find((context) => context.element === element)!;
   const withId = (qualifier: Qualifier): Qualifier =>
@@ -182,8 +187,8 @@ function changesIntent(meaning: RecordedTarget, element: DomElement): boolean {
 function searchHits({ role, name, nameHolds }: RecordedTarget, pool: DomElement[]): DomElement[] {
   if (nameHolds === undefined) return [];
   const alike = pool.filter((element) => describe(element).role === role);
-  if (alike.some((element) => keyOfName(element) === matchKey(name))) return [];
-  const exact = alike.filter((element) => keyOfName(element) === matchKey(nameHolds));
+  if (alike.some((element) => isSameName(describe(element).name, name))) return [];
+  const exact = alike.filter((element) => isSameName(describe(element).name, nameHolds));
   const isHit = (at: number) => (role === 'option' ? at >= 0 : at === 0);
   // So it is where the recording searched for part of a word, which only an option may be found by.
   const mayBeCut = role === 'option' && name === nameHolds;
@@ -193,7 +198,7 @@ function searchHits({ role, name, nameHolds }: RecordedTarget, pool: DomElement[
 }
 
 export function findRecorded(given: RecordedTarget): Relocation {
-  const pool = candidatesFor(given);
+  const pool = candidatesFor(given).filter((element) => isPlacedAs(given, element));
   const hits = searchHits(given, pool);
   if (new Set(hits.map(keyOfName)).size > 1)
     return { problem: 'unsure', candidates: identify(hits.slice(0, LISTED_CANDIDATES)) };
@@ -207,9 +212,15 @@ export function findRecorded(given: RecordedTarget): Relocation {
   const matchingAnchors = (element: DomElement) => ANCHORS.filter((key) => anchorMatches(meaning, element, key));
   const contradicted = (element: DomElement) =>
     ANCHORS.some((key) => key in meaning && ![meaning[key], undefined].includes(anchorOf(element, key)));
+  const mayBeAnotherRecord = (element: DomElement) =>
+    NAMED_AFTER_RECORDS.has(meaning.role) &&
+    (contradicted(element)
+      ? describe(element).name !== meaning.name
+      : !isSameName(describe(element).name, meaning.name));
   const isSame = (element: DomElement) =>
     describe(element).role === meaning.role &&
     keyOfName(element) === name &&
+    !mayBeAnotherRecord(element) &&
     (name !== '' || matchingAnchors(element).length > 0 || !ANCHORS.some((key) => key in meaning));
   const possible = related.filter((element) => isSame(element) || matchingAnchors(element).length);
   const placed = possible.filter((element) => fitsQualifier(meaning, contextOf(element)));

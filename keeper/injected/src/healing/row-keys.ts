@@ -1,13 +1,13 @@
 // Which of a row's texts identify it. Its price, date or status may change while it stays the same record.
 
-import { countEach, normalizeWhiteSpace, wordSet } from '../base/strings';
+import { countEach, wordSet } from '../base/strings';
 import type { DomElement } from '../base/types';
-import { ancestor, contains, hasClassAmong, parentOf, safeNode } from '../dom/tree';
+import { ancestor, contains, hasClassAmong, parentOf } from '../dom/tree';
 import { ordinalOf, partKey, type TextPart } from '../refs/rows';
 import { roleOf } from '../semantics/roles';
-import { cellsOfRow, partsOfRow } from '../semantics/split-rows';
-import { visibleText } from '../semantics/text';
-import { type Context, containsTexts, matchKey } from './context';
+import { cellsOfRow, headersOver } from '../semantics/tables';
+import type { Context } from './context';
+import { matchKey } from './matching';
 import type { Qualifier } from './types';
 
 interface RankedText {
@@ -30,15 +30,6 @@ const ROWS_THAT_PROVE_A_KEY = 5;
 
 const cellOf = (textPart: TextPart, row: DomElement) => cellsOfRow(row).find((cell) => contains(cell, textPart.from));
 
-function headersOver(row: DomElement): string[] {
-  const table = ancestor(row, (at) => /^(table|grid|treegrid)$/.test(roleOf(at)));
-  const first = safeNode(table?.querySelector('tr, [role=row]'));
-  const cells = first && !partsOfRow(row).includes(first) ? cellsOfRow(first) : [];
-  return cells.filter((cell) => roleOf(cell) === 'columnheader').length > cells.length / 2
-    ? cells.map((cell) => normalizeWhiteSpace(visibleText(cell, 100)))
-    : [];
-}
-
 // The title of a text's column or, in a table without titles, its place among the cells that say something.
 function columnOf(textPart: TextPart, { row, textParts }: Context): string | undefined {
   if (roleOf(row) !== 'row') return undefined;
@@ -47,17 +38,14 @@ function columnOf(textPart: TextPart, { row, textParts }: Context): string | und
   return `#${[...new Set(withoutRowNumber(textParts, row).map((each) => cellOf(each, row)))].indexOf(cell) + 1}`;
 }
 
-// A column that the table no longer has rules nothing out.
-export function isInColumn({ row: [text], column }: { row: string[]; column?: string }, context: Context): boolean {
-  if (column === undefined || text === undefined || roleOf(context.row) !== 'row') return true;
+// Null for a column that the table no longer has, which rules nothing out.
+export function textsInColumn(column: string | undefined, context: Context): string[] | null {
+  if (column === undefined || roleOf(context.row) !== 'row') return null;
   const headers = headersOver(context.row).map(matchKey);
-  if (/^#\d+$/.test(column) ? headers.length : !headers.includes(matchKey(column))) return true;
-  return containsTexts(
-    context.textParts
-      .filter((textPart) => matchKey(columnOf(textPart, context) ?? '') === matchKey(column))
-      .map(partKey),
-    [text],
-  );
+  if (/^#\d+$/.test(column) ? headers.length : !headers.includes(matchKey(column))) return null;
+  return context.textParts
+    .filter((textPart) => matchKey(columnOf(textPart, context) ?? '') === matchKey(column))
+    .map(partKey);
 }
 
 const withoutRowNumber = (textParts: TextPart[], row: DomElement) =>
@@ -65,7 +53,7 @@ const withoutRowNumber = (textParts: TextPart[], row: DomElement) =>
 
 function kindOfText(textPart: TextPart, isFirst: boolean, context: Context): number {
   const text = partKey(textPart);
-  const parts: (DomElement | null)[] = partsOfRow(context.row);
+  const parts: (DomElement | null)[] = [context.row, ...cellsOfRow(context.row).map(parentOf)];
   const within = (test: (at: DomElement) => boolean) =>
     !parts.includes(ancestor(parentOf(textPart.from), (at) => parts.includes(at) || test(at)));
   if (

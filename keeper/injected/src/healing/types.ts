@@ -13,7 +13,12 @@ export interface Qualifier {
   toldBy?: Anchor | 'id' | 'rowStart' | 'rowValues' | 'wholeRow' | 'nothing';
 }
 
-export interface RecordedTarget extends RoleAndName, Qualifier, Partial<Record<Anchor, string>> {
+export interface Placement {
+  header?: string;
+  parent?: string;
+}
+
+export interface RecordedTarget extends RoleAndName, Qualifier, Placement, Partial<Record<Anchor, string>> {
   nameHolds?: string;
   password?: boolean;
   hidden?: boolean;

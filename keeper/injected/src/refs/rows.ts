@@ -8,7 +8,7 @@ import { isRendered } from '../dom/visibility';
 import { controlFrame, editorSurface } from '../semantics/custom-controls';
 import { describe } from '../semantics/describe';
 import { FIELD_TAGS, roleOf } from '../semantics/roles';
-import { partsOfRow } from '../semantics/split-rows';
+import { contentsOfRow } from '../semantics/tables';
 import { valueText } from '../semantics/text';
 
 // One text of a row, and the node that it comes from.
@@ -84,7 +84,7 @@ export function textPartsOf(nodes: Node[]): TextPart[] {
 
 // `flat` rows have no element of their own: they are the siblings since the previous duplicate.
 export function rowTextParts(row: DomElement, flat?: boolean): TextPart[] {
-  if (!flat) return textPartsByRow.get(row) ?? textPartsByRow.set(row, textPartsOf(partsOfRow(row))).get(row)!;
+  if (!flat) return textPartsByRow.get(row) ?? textPartsByRow.set(row, textPartsOf(contentsOfRow(row))).get(row)!;
   const nodes: Node[] = [];
   for (let at = safeNode(row.previousSibling); at && nodes.length < MAX_ROW_TEXTS; at = safeNode(at.previousSibling)) {
     if (isElement(at) && at.localName === row.localName && sameLabel(describe(at), describe(row))) break;

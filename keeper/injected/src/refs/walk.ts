@@ -39,7 +39,7 @@ import { containers, textsOver } from '../semantics/describe';
 import { segmentsOf } from '../semantics/field-kinds';
 import { NAME_CHARS, nameOf } from '../semantics/names';
 import { CONTROL_ROLES, FIELD_TAGS, mirrorsCombobox, OPAQUE_TAGS, roleOf } from '../semantics/roles';
-import { partsOfRow } from '../semantics/split-rows';
+import { partsOfRow } from '../semantics/tables';
 import { editorText, isGutter } from '../semantics/text';
 
 export interface WalkNode {
