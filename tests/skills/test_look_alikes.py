@@ -37,6 +37,11 @@ def cells(team, owner):
     return table(("Name", "Team", "Owner"), f"<td>Ann{cell('team', team)}{cell('owner', owner)}")
 
 
+def rights(*columns):
+    boxes = "".join(f"<td><input type=checkbox onclick=\"note('{column}')\">" for column in columns)
+    return table(("Name", *columns), f"<td>Ann{boxes}")
+
+
 def tree(**groups):
     def group(parent, names):
         items = "".join(f"<div role=treeitem onclick=\"note('{parent}')\">{name}</div>" for name in names)
@@ -66,6 +71,12 @@ CASES = {
         [spanned(Ann=["Zed"], Bob=["Xi", "Yan"]), spanned(Ann=["Zed"], Yan=["Wu"])],
     ),
     "another column": ({"name": "Sales"}, cells("Sales", "Zed"), cells("Sales", "Sales"), [cells("Ops", "Sales")]),
+    "a column that has gone": (
+        {"role": "checkbox", "nth": 1},
+        rights("Read", "Write"),
+        rights("Write", "Read").replace("<th>Write", "<th>Write (2)"),
+        [rights("Read")],
+    ),
     "another parent": (
         {"name": "Bob"},
         tree(Sales=["Ann"], Ops=["Bob"]),

@@ -5,7 +5,7 @@ import { ancestor, contains, parentOf, queryAll } from '../dom/tree';
 import { partKey, rowTextParts } from '../refs/rows';
 import { roleOf } from '../semantics/roles';
 import { cellsOfRow, headersOver } from '../semantics/tables';
-import { isSameName, matchKey } from './matching';
+import { indexOfWords, isSameName, matchKey } from './matching';
 import type { Placement } from './types';
 
 const closestWithRole = (element: DomElement | null, role: string) => ancestor(element, (at) => roleOf(at) === role);
@@ -36,12 +36,11 @@ export function placementOf(element: DomElement): Placement {
   return { ...(header && { header }), ...(parent && { parent }) };
 }
 
-// A header that the table no longer has rules nothing out.
 export function isPlacedAs({ header, parent }: Placement, element: DomElement): boolean {
   if (parent !== undefined && !isSameName(parentNodeOf(element) ?? '', parent)) return false;
   const own = header === undefined ? undefined : headerOf(element);
   if (!own || matchKey(own) === matchKey(header!)) return true;
-  return !headersOver(closestWithRole(parentOf(element), 'row')!)
-    .map(matchKey)
-    .includes(matchKey(header!));
+  // A header may gain a count or a note on its sorting.
+  const headers = headersOver(closestWithRole(parentOf(element), 'row')!);
+  return !headers.map(matchKey).includes(matchKey(header!)) && indexOfWords(own, header!) === 0;
 }

@@ -200,7 +200,7 @@ function searchHits({ role, name, nameHolds }: RecordedTarget, pool: DomElement[
 export function findRecorded(given: RecordedTarget): Relocation {
   const pool = candidatesFor(given).filter((element) => isPlacedAs(given, element));
   const hits = searchHits(given, pool);
-  if (new Set(hits.map(keyOfName)).size > 1)
+  if (hits.some((hit) => !isSameName(describe(hit).name, describe(hits[0]).name)))
     return { problem: 'unsure', candidates: identify(hits.slice(0, LISTED_CANDIDATES)) };
   const meaning = hits.length ? { ...given, name: describe(hits[0]).name } : given;
   const contextOf = contextFinder(pool);
