@@ -40,10 +40,11 @@ def run(profile, code, **where):
 
 
 def signed_in_by(site, start):
-    """The id that the site is next told of."""
+    """The id or the error that the site is next told of."""
     before = len(site.hits("/report"))
     start()
-    return until(lambda: site.hits("/report")[before:])[0].query.get("id")
+    told = until(lambda: site.hits("/report")[before:])[0].query
+    return told.get("id") or told["error"]
 
 
 def assert_counters_rose(site):
@@ -57,9 +58,14 @@ def test_every_tab_popup_and_frame_signs_from_its_first_script(work, site, url):
     made = run(work, "register('ada')")
     now = f"{url()}?now"
     frame = f"<iframe allow=publickey-credentials-get src={now}></iframe>"
+
+    def open_from_another_origin():  # Chromium may cut off the first script's request in a popup of the same origin.
+        work.navigate(url("www.shop"))
+        work.exec(f"void open('{now}')")
+
     for start in (
         lambda: work.tabs("new", url=now),
-        lambda: work.exec(f"void open('{now}')"),
+        open_from_another_origin,
         lambda: work.exec(f"void open('{now}', '_blank', 'noopener')"),
         lambda: work.navigate(site.page(frame)),
         lambda: work.navigate(url().replace("/rp", site.route("/same", frame).removeprefix(site.origin))),
@@ -88,7 +94,7 @@ def test_more_passkeys_than_the_browsers_authenticator_has_room_for(work, site, 
         )
         == made["d"]
     )
-    assert signed_in_by(site, lambda: work.navigate(f"{url('stranger')}?now")) is None
+    assert signed_in_by(site, lambda: work.navigate(f"{url('stranger')}?now")) == REFUSED
     assert_counters_rose(site)
 
 
