@@ -7,6 +7,7 @@ import {
   ancestor,
   childrenOf,
   contains,
+  eitherContains,
   focusedElement,
   innermost,
   isElement,
@@ -133,9 +134,9 @@ export function popupOf(choice: Choice): Popup | null {
     if (found) return found;
   }
   const others = comboboxesIn(document.body)
-    .filter((other) => !contains(other, control) && !contains(control, other) && closed.has(other))
+    .filter((other) => !eitherContains(other, control) && closed.has(other))
     .flatMap(controlledBy);
-  const isOthers = (root: DomElement) => others.some((list) => contains(list, root) || contains(root, list));
+  const isOthers = (root: DomElement) => others.some((list) => eitherContains(list, root));
   // Rows that arrive in a list that was there all along belong to something else.
   const isOld = (root: DomElement) =>
     !!ancestor(parentOf(root), (at) => LIST_ROLES.has(roleOf(at)) && closed.has(at) && !contains(at, control));

@@ -2,11 +2,11 @@
 
 import { foldCase, hashText, wordSet } from '../base/strings';
 import type { DomElement, ElementId } from '../base/types';
-import { contains, innermost, isPassword, parentOf, queryDeep, siblingsOf, testIdOf } from '../dom/tree';
+import { eitherContains, innermost, isPassword, parentOf, queryDeep, siblingsOf, testIdOf } from '../dom/tree';
 import { isRendered } from '../dom/visibility';
 import { type Identified, identify } from '../refs/locate';
 import { resolveRef } from '../refs/records';
-import { DomWalk } from '../refs/walk';
+import { walkPage } from '../refs/walk';
 import { isShown } from '../semantics/custom-controls';
 import { describe } from '../semantics/describe';
 import { fieldFor, holdsSecret, isEntryField } from '../semantics/field-kinds';
@@ -67,8 +67,7 @@ const isPasswordField = (element: DomElement) => isPassword(fieldFor(element));
 
 // The candidates for a recorded target: interactive elements and, for other roles, the innermost with that name.
 function candidatesFor(meaning: RecordedTarget, known?: DomElement): DomElement[] {
-  const walk = new DomWalk();
-  walk.run(document.body ?? document.documentElement);
+  const walk = walkPage();
   const pool = new Set(known ? [known, ...walk.interactiveElements] : walk.interactiveElements);
   if (CONTROL_ROLES.has(meaning.role) && !meaning.hidden) return [...pool];
   const name = matchKey(meaning.name);
@@ -82,7 +81,7 @@ function candidatesFor(meaning: RecordedTarget, known?: DomElement): DomElement[
     .filter((element) => fits(element) && (meaning.hidden || isShown(element)));
   // A wrapper has the text of what it wraps, and is no duplicate of it.
   const nested = (one: DomElement, other: DomElement) =>
-    one !== other && named(one) && named(other) && (contains(one, other) || contains(other, one));
+    one !== other && named(one) && named(other) && eitherContains(one, other);
   const kept = [...pool].filter(named).filter((element) => !known || !nested(element, known));
   const extra = innermost(passive.map((element) => ({ element }))).map(({ element }) => element);
   return [

@@ -10,7 +10,7 @@ import { labelOf, nameOf, nativeName } from '../semantics/names';
 import { isComboboxLike, isControl, isWholeControl, roleOf } from '../semantics/roles';
 import { visibleText } from '../semantics/text';
 import { issueIds, recordOf, validId } from './records';
-import { DomWalk } from './walk';
+import { walkPage } from './walk';
 
 // The parts of Python's `Target`.
 export interface Target {
@@ -34,12 +34,6 @@ interface Match extends Identified {
 }
 
 const INTERACTIVE = `a[href], button, [role], ${FIELDS}`;
-
-function walkPage(also: DomElement[] = []): DomWalk {
-  const walk = new DomWalk(also);
-  walk.run(document.body ?? document.documentElement);
-  return walk;
-}
 
 export function locate(target: Target): Match[] {
   let matches = queryDeep(target.selector ?? 'body, body *, :host *').map((element) => ({ element, exact: true }));

@@ -283,6 +283,12 @@ export class DomWalk {
   }
 }
 
+export function walkPage(also: DomElement[] = []): DomWalk {
+  const walk = new DomWalk(also);
+  walk.run(document.body ?? document.documentElement);
+  return walk;
+}
+
 const isInside = (element: DomElement, surface: DomElement) => !gapBetween(element, surface);
 
 // The outermost nodes that have refs or, if `deep`, all of them.

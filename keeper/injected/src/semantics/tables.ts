@@ -9,6 +9,7 @@ import { roleOf } from './roles';
 import { visibleText } from './text';
 
 const rowsByGrid = callCache<DomElement, Map<string, DomElement[]>>();
+const titlesByRow = callCache<DomElement, string[]>();
 const cellsBySection = callCache<DomElement, Map<DomElement, DomElement[]>>();
 
 const gridOf = (row: DomElement) =>
@@ -68,13 +69,18 @@ export const cellsOfRow = (row: DomElement) => spannedCellsOf(row) ?? partsOfRow
 // What holds a row's text.
 export const contentsOfRow = (row: DomElement) => spannedCellsOf(row) ?? partsOfRow(row);
 
-export function headersOver(row: DomElement): string[] {
-  const table = ancestor(row, (at) => /^(table|grid|treegrid)$/.test(roleOf(at)));
-  const first = safeNode(table?.querySelector(':is(tr:not([role]), [role=row])'));
-  const cells = first && !partsOfRow(row).includes(first) ? cellsOfRow(first) : [];
+function titlesIn(row: DomElement): string[] {
+  const cells = cellsOfRow(row);
   // A grid may hide its headers, and show a copy that does not scroll.
   const title = (cell: DomElement) => (isVisible(cell) ? visibleText(cell, 100) : cell.textContent);
   return cells.filter((cell) => roleOf(cell) === 'columnheader').length > cells.length / 2
     ? cells.map((cell) => normalizeWhiteSpace(title(cell)))
     : [];
+}
+
+export function headersOver(row: DomElement): string[] {
+  const table = ancestor(row, (at) => /^(table|grid|treegrid)$/.test(roleOf(at)));
+  const first = safeNode(table?.querySelector(':is(tr:not([role]), [role=row])'));
+  if (!first || partsOfRow(row).includes(first)) return [];
+  return titlesByRow.get(first) ?? titlesByRow.set(first, titlesIn(first)).get(first)!;
 }
