@@ -1,8 +1,4 @@
-"""Web storage reaches the journal in two ways, by events and by asking a page, and either may overtake the other.
-
-One tab may overtake another too: each renderer has its own copy of an origin's localStorage, and reports every tab's
-writes as they reach that copy.
-"""
+"""Web storage reaches the journal in two ways, by events and by asking a page, and either may overtake the other."""
 
 import asyncio
 import functools
@@ -13,11 +9,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from keeper.drivers.base import Page, World, next_seq
+from keeper.drivers.base import Page, World
+from keeper.logins.storage_events import StorageEventLog
 from registry.journal import Changes, Journal
 
-_TRAILING_SECONDS = 1.0
-_BEHIND_SECONDS = 60.0  # How long one tab may be behind another.
+_TRAILING_SECONDS = 1.0  # How long an event is awaited once a write that may be newer has come.
+_AWAITED_SECONDS = 60.0  # And until then.
 
 Item = tuple[str | None, str, str]  # The tab if it is sessionStorage, the storage key and the name.
 
@@ -26,26 +23,11 @@ Item = tuple[str | None, str, str]  # The tab if it is sessionStorage, the stora
 class _AwaitedEvent:
     """An item that a page showed before its event came."""
 
-    since: float
+    read_in: Page
+    earlier: set[int]  # The hashes of the values that are known to have led up to it.
+    may_be_outdated: bool  # It held this value before, and another tab may be further on.
+    since: float = field(default_factory=time.monotonic)
     held_back: Changes | None = None
-
-
-@dataclass
-class _LatestWrite:
-    """Which tabs are known to have an item of localStorage as the journal does."""
-
-    read_in: Page | None = None
-    reported_by: dict[Page, int] = field(default_factory=dict)  # When each caught up; 0 for the first to report it.
-    at: float = field(default_factory=time.monotonic)
-    seq: int = field(default_factory=next_seq)
-
-    def was_news_to(self, page: Page, at_seq: int) -> bool:
-        return self.reported_by.get(page, at_seq) >= at_seq and page.main.committed_at < self.seq
-
-    def has_reporter(self, key: str) -> bool:
-        """Whether a tab that is up to date will report the next write too."""
-        frames = (frame for page in self.reported_by if not page.ended for frame in page.frames.values())
-        return any(frame.origin == key.partition("^")[0] for frame in frames)
 
 
 @dataclass(eq=False)
@@ -53,8 +35,8 @@ class _Read:
     """Its answer may be taken only after events that were sent later."""
 
     page: Page
-    seq: int = field(default_factory=next_seq)
-    replaced: set[tuple[Item, str | None]] = field(default_factory=set)  # By events meanwhile.
+    places: dict[str, int]  # Where its page was in each key's events when it began.
+    replaced: set[tuple[Item, str | None]] = field(default_factory=set)  # In sessionStorage, by events meanwhile.
 
 
 class StorageTracker:
@@ -62,7 +44,7 @@ class StorageTracker:
         self._journal = journal
         self._has_events = has_events
         self._awaited: dict[Item, _AwaitedEvent] = {}
-        self._latest: dict[Item, _LatestWrite] = {}
+        self._logs: dict[str, StorageEventLog] = {}
         self._reads: set[_Read] = set()
 
     def report(self, key: str, changes: Changes, *, whole: bool = False, tab: str | None = None) -> None:
@@ -73,57 +55,46 @@ class StorageTracker:
     def on_event(
         self, key: str, changes: Changes | None, tab: str | None, source: Page | None = None, old: str | None = None
     ) -> None:
+        """`changes` is None for a clear, which does not say what it removed."""
+        items = self._journal.items(key, tab)
+        if source and not tab and not self._logs.setdefault(key, StorageEventLog(key)).add(source, changes, old, items):
+            return
+        for name in list(items if changes is None else changes):
+            item, value = (tab, key, name), changes[name] if changes else None
+            for read in self._reads if tab else ():
+                read.replaced.add((item, old if changes else items[name]))
+            if not self._holds_back(item, value, old, is_clear=changes is None):
+                self._awaited.pop(item, None)
+                self._journal.note_items(key, {name: value}, tab=tab)
+
+    def _holds_back(self, item: Item, value: str | None, old: str | None, is_clear: bool) -> bool:
         """Events that lead up to a value which is already journalled must not roll it back, even for a moment."""
-        journal = self._journal
-        if changes is None:
-            recent = [name for owner, of_key, name in self._latest if (owner, of_key) == (tab, key)]
-            changes = dict.fromkeys((*journal.items(key, tab), *recent))
-        for name, value in changes.items():
-            item, before = (tab, key, name), journal.items(key, tab).get(name)
-            for read in self._reads:
-                if read.page is source and old is not None:
-                    read.replaced.add((item, old))
-            if value == before:
-                self._awaited.pop(item, None)
-                if source and item in self._latest:
-                    self._latest[item].reported_by.setdefault(source, next_seq())
-            elif source and self._repeats_another_tab(item, value, source):
-                pass
-            elif value is not None and old != before and self._leads_up_to_a_read(item, old):
-                journal.note_replaced(key, name, value)
-                self._awaited[item] = _AwaitedEvent(time.monotonic())
-            elif item in self._awaited and (value is None or old != before):
-                self._awaited[item].held_back = {name: value}
-                if value is not None and not tab:
-                    journal.note_replaced(key, name, value)
-            else:
-                self._awaited.pop(item, None)
-                for read in self._reads:
-                    read.replaced.add((item, before))
-                journal.note_items(key, {name: value}, tab=tab)
-                if source and not tab:
-                    self._latest[item] = _LatestWrite(reported_by={source: 0})
-
-    def _repeats_another_tab(self, item: Item, value: str | None, source: Page) -> bool:
-        latest = self._latest.get(item)
-        is_behind = latest is not None and latest.was_news_to(source, next_seq()) and latest.has_reporter(item[1])
-        return is_behind and self._may_be_outdated(item, value)
-
-    def _leads_up_to_a_read(self, item: Item, old: str | None) -> bool:
-        """A write over an outdated value is outdated too, even if the event of the value that was read never comes."""
-        is_unconfirmed = item in self._latest and not self._latest[item].reported_by
-        return is_unconfirmed and old is not None and self._may_be_outdated(item, old)
+        tab, key, name = item
+        shown, awaited = self._journal.items(key, tab).get(name), self._awaited.get(item)
+        if not awaited or value == shown or (old == shown and not is_clear):
+            return False
+        is_earlier = not is_clear and hash(old) in awaited.earlier
+        if not is_earlier and time.monotonic() - awaited.since > _TRAILING_SECONDS:
+            return False
+        if is_earlier or is_clear:
+            awaited.earlier.add(hash(value))
+        awaited.held_back = None if is_earlier and not awaited.may_be_outdated else {name: value}
+        if value is not None and not tab:
+            self._journal.note_replaced(key, name, value)
+        return True
 
     def expire(self) -> None:
         """Where the awaited event never came, the events that were held back were the newer ones."""
         now = time.monotonic()
-        for item in [item for item, awaited in self._awaited.items() if now - awaited.since > _TRAILING_SECONDS]:
-            self._journal.note_items(item[1], self._awaited.pop(item).held_back or {}, tab=item[0])
-        self._latest = {item: write for item, write in self._latest.items() if now - write.at < _BEHIND_SECONDS}
+        for item, awaited in list(self._awaited.items()):
+            if now - awaited.since > (_TRAILING_SECONDS if awaited.held_back else _AWAITED_SECONDS):
+                self._journal.note_items(item[1], self._awaited.pop(item).held_back or {}, tab=item[0])
+        self._logs = {key: log for key, log in self._logs.items() if not log.expire()}
 
     async def read_page(self, world: World, tab: str | None) -> tuple[str | None, bool]:
         """Journal what the page holds now. Returns its storage key, and whether its script cookies changed."""
-        self._reads.add(read := _Read(world.frame.page))
+        page = world.frame.page
+        self._reads.add(read := _Read(page, {key: log.place_of(page) for key, log in self._logs.items()}))
         try:
             key, seen = await asyncio.gather(world.storage_key(), world.call("loginChanges", self._has_events))
             if not key or seen["items"] is None:
@@ -144,28 +115,30 @@ class StorageTracker:
             if "digest" in area:
                 matches &= area["digest"] == _digest(journal.items(key, owner))
             differences = journal.differences(key, area["items"], whole=area["whole"], tab=owner)
+            if differences and not owner and key in self._logs:
+                differences = self._logs[key].without_outdated(differences, read.places.get(key, 0))
             changes = {
                 name: new for name, new in differences.items() if not self._is_behind(read, (owner, key, name), new)
             }
+            for name, new in changes.items() if self._has_events else ():
+                self._await_event((owner, key, name), new, read.page)
             journal.note_items(key, changes, tab=owner)
-            if self._has_events:
-                self._awaited.update(((owner, key, name), _AwaitedEvent(time.monotonic())) for name in changes)
-                self._latest.update(((None, key, name), _LatestWrite(read.page)) for name in changes if not owner)
         return matches
 
     def _is_behind(self, read: _Read, item: Item, value: str | None) -> bool:
-        """Until an event confirms a read, the values that led up to it are not all known."""
-        if (item, value) in read.replaced:
-            return True
-        latest = self._latest.get(item)
-        if not latest or read.page is latest.read_in or not latest.was_news_to(read.page, read.seq):
-            return False
-        return not latest.reported_by or self._may_be_outdated(item, value)
+        awaited = self._awaited.get(item)
+        is_overtaken = awaited is not None and awaited.read_in is not read.page and hash(value) in awaited.earlier
+        return is_overtaken or (item, value) in read.replaced
 
-    def _may_be_outdated(self, item: Item, value: str | None) -> bool:
-        return value is None or self._journal.replaced.may_hold(item[1], item[2], value)
+    def _await_event(self, item: Item, value: str | None, page: Page) -> None:
+        tab, key, name = item
+        earlier = self._awaited[item].earlier if item in self._awaited else set()
+        earlier.add(hash(self._journal.items(key, tab).get(name)))
+        is_shared = not tab and key in self._logs and self._logs[key].has_tabs_besides(page)
+        is_repeated = is_shared and (value is None or self._journal.replaced.may_hold(key, name, value))
+        self._awaited[item] = _AwaitedEvent(page, earlier, is_repeated)
 
 
 def _digest(items: Mapping[str, str]) -> int:
-    """As the injected script's logins.js makes it."""
+    """As the injected script's storage.ts makes it."""
     return functools.reduce(operator.xor, (zlib.adler32(f"{k}\0{v}".encode()) for k, v in items.items()), 0)

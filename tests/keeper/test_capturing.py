@@ -67,6 +67,33 @@ def test_a_tab_that_is_behind_another_never_rolls_the_journal_back(work, site, h
     assert work.exec("localStorage.token")["value"] == "899"
 
 
+@pytest.mark.parametrize("again", ["one", None], ids=["an old value", "a second logout"])
+def test_a_tab_that_reaches_a_repeated_value_has_not_caught_up(work, site, home, again):
+    url, journal = site.page(""), home / "profiles/work/logins.jsonl"
+    site.route("/hold", lambda request: str(site.release.wait(30)))
+    writer = work.navigate(url)["tab"]
+    work.exec("localStorage.token = 'first'")
+    behind = work.tabs("new", url=url)["id"]
+    repeated = f"localStorage.token = '{again}'" if again else "delete localStorage.token"
+    hold = "{ const request = new XMLHttpRequest(); request.open('GET', '/hold', false); request.send() }"
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(work.exec, hold, tab=behind)
+        until(lambda: site.hits("/hold"))
+        for write in (
+            repeated,
+            "for (let n = 0; n < 900; n++) localStorage.token = n",
+            repeated,
+            "localStorage.end = 1",
+        ):
+            work.exec(write, tab=writer)
+        promised = journal.stat().st_size
+        site.release.set()
+        held.result()
+    until(lambda: work.exec("localStorage.end", tab=behind)["value"])
+    later = [json.loads(line) for line in journal.read_bytes()[promised:].splitlines()]
+    assert [line["storage"] for line in later if "storage" in line] == []
+
+
 def test_a_large_store_is_journalled_by_what_changed(work, site, home):
     url, journal = site.page(""), home / "profiles/work/logins.jsonl"
     work.navigate(url)
