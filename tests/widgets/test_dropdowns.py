@@ -153,3 +153,22 @@ def test_a_choice_can_be_made_again_and_changed(widget, library):
         for name in ("Plain", "Search", "Many"):
             assert "verified" not in page.act("select", label=name, value=[city])
         assert truth(page) == {"Plain": city, "Search": city, "Many": many}
+
+
+@pytest.mark.parametrize(
+    ("library", "name", "values"),
+    [
+        ("react-select", "Search", ["Oslo"]),
+        ("react-select", "Plain", ["Lima"]),
+        ("react-select", "Many", ["Oslo", "Lima"]),
+        ("ant-design", "Plain", ["Oslo"]),
+        ("mantine", "Many", ["Oslo", "Lima"]),
+    ],
+)
+def test_a_choice_that_is_drawn_beside_an_empty_input_is_on_its_line(widget, library, name, values):
+    page = widget(library)
+    page.act("select", label=name, value=values)
+    assert truth(page)[name] in (values, values[0])
+    [line] = [line for line in outline(page, interactive=True).splitlines() if f"box '{name}'" in line]
+    assert line.endswith(f" (shows='{', '.join(values)}')")
+    assert "shows=" not in outline(page, no_values=True)

@@ -1,5 +1,6 @@
 // The walk's tree as snapshot lines: [depth, 'role name', id or 0, what follows the ref, child frame's id].
 
+import { engine } from '../base/engine';
 import { watchNextFrame } from '../base/scheduling';
 import { normalizeWhiteSpace, quote, truncate } from '../base/strings';
 import type { DomElement, ElementId, Matrix } from '../base/types';
@@ -8,11 +9,12 @@ import { transformBox } from '../input/frames';
 import { visibleBox } from '../input/hit-target';
 import { issueIds, resolveRef } from '../refs/records';
 import { BREAK, DomWalk, type WalkItem, type WalkNode } from '../refs/walk';
+import { controlFrame } from '../semantics/custom-controls';
 import { describe, outerLabelOf } from '../semantics/describe';
 import { nameOf } from '../semantics/names';
-import { CELL_ROLES, FIELD_TAGS } from '../semantics/roles';
+import { CELL_ROLES, FIELD_TAGS, isComboboxLike } from '../semantics/roles';
 import { checkedState } from '../semantics/states';
-import { valueText } from '../semantics/text';
+import { valueText, visibleText } from '../semantics/text';
 import { documentVersion } from './version';
 
 type SnapshotLine = [depth: number, head: string, id: ElementId, tail: string, childFrame?: string];
@@ -33,6 +35,7 @@ interface Flattened {
 
 const LISTED_OPTIONS = 50;
 const VALUE_CHARS = 300;
+const DROPDOWN_PIXELS = 80; // A taller frame is a card or a form that the dropdown is in.
 const CELL_CONTROLS = 8; // A cell with more than this is page layout, not data.
 
 // Joins runs of text into lines.
@@ -114,6 +117,16 @@ function hintOf(element: DomElement): string {
   return ` (hint=${quote(truncate(normalizeWhiteSpace(hint), 40))})`;
 }
 
+// Many dropdowns leave their input empty, and draw the choice beside it.
+function drawnChoice(input: DomElement, labels: string[]): string {
+  if (input.localName !== 'input' || !isComboboxLike(input) || engine.lacksGeometry) return '';
+  const frame = controlFrame(input);
+  if (frame.offsetHeight > DROPDOWN_PIXELS || input.getAttribute('aria-expanded') === 'true') return '';
+  const texts = visibleText(frame, VALUE_CHARS).split('\n').map(normalizeWhiteSpace);
+  const shown = texts.filter((text) => /[\p{L}\p{N}]/u.test(text) && !labels.includes(text)).join(', ');
+  return shown && ` (shows=${quote(truncate(shown, VALUE_CHARS))})`;
+}
+
 class SnapshotRenderer {
   lines: SnapshotLine[] = [];
   secrets: string[] = [];
@@ -150,7 +163,7 @@ class SnapshotRenderer {
     const tail =
       states.map((state) => ` [${state}]`).join('') +
       (name.includes(caption) ? '' : ` (label=${quote(caption)})`) +
-      this.value(element) +
+      (this.value(element) || (this.values && node.interactive ? drawnChoice(element, [name, caption]) : '')) +
       this.validationError(node) +
       (node.interactive && !name && !children.length ? hintOf(element) : '');
     const line: SnapshotLine = [depth, name ? `${role} ${quote(name)}` : role, this.ids.get(element) ?? 0, tail];
