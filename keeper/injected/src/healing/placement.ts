@@ -1,5 +1,6 @@
 // What is above an element in a table or a tree: the header of its own column, and its node's parent.
 
+import { callCache } from '../base/cache';
 import type { DomElement } from '../base/types';
 import { ancestor, contains, parentOf, queryAll } from '../dom/tree';
 import { partKey, rowTextParts } from '../refs/rows';
@@ -15,17 +16,29 @@ function headerOf(element: DomElement): string | undefined {
   return (row && headersOver(row)[cellsOfRow(row).findIndex((cell) => contains(cell, element))]) || undefined;
 }
 
+const parentsByTree = callCache<DomElement, Map<DomElement, DomElement | undefined>>();
+
+// A flat tree tells its nesting only by `aria-level`.
+function parentsIn(tree: DomElement): Map<DomElement, DomElement | undefined> {
+  const parents = new Map<DomElement, DomElement | undefined>();
+  const path: { item: DomElement; level: number }[] = [];
+  for (const item of queryAll(tree, '[role=treeitem]')) {
+    let groups = 0;
+    for (let at = item; at !== tree; at = parentOf(at)!) groups += Number(roleOf(at) === 'group');
+    const level = Number(item.getAttribute('aria-level')) || groups + 1;
+    while (path.length && path.at(-1)!.level >= level) path.pop();
+    parents.set(item, path.at(-1)?.item);
+    path.push({ item, level });
+  }
+  return parents;
+}
+
 function parentNodeOf(element: DomElement): string | undefined {
   const item = closestWithRole(element, 'treeitem');
   const tree = item && closestWithRole(item, 'tree');
   if (!tree) return undefined;
-  const levelOf = (each: DomElement) => {
-    let groups = 0;
-    for (let at = each; at !== tree; at = parentOf(at)!) groups += Number(roleOf(at) === 'group');
-    return Number(each.getAttribute('aria-level')) || groups + 1;
-  };
-  const [items, level] = [queryAll(tree, '[role=treeitem]'), levelOf(item)];
-  const parent = items.slice(0, Math.max(items.indexOf(item), 0)).findLast((each) => levelOf(each) < level);
+  if (!parentsByTree.has(tree)) parentsByTree.set(tree, parentsIn(tree));
+  const parent = parentsByTree.get(tree)!.get(item);
   const title = parent && rowTextParts(parent).find((textPart) => !textPart.volatile);
   return title && partKey(title);
 }
