@@ -9,6 +9,7 @@ Nor does anything tie a WebSocket's message to its answer. Messages that follow 
 import math
 import re
 import time
+from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _NEXT_READ_SECONDS = 0.75
 _SOCKET_ANSWER_SECONDS = 0.4  # Many messages get none.
 _SOCKET_GAP_SECONDS = 0.05  # An answer may come in several messages.
 _TRACKED = 500
+_RECENT = 50
 _COMPARED_CHARS = 2000
 _STREAM_TYPES = ("text/event-stream", "multipart/x-mixed-replace")
 _FROM_SCRIPTS = ("fetch", "xhr")
@@ -70,6 +72,7 @@ class RequestTracker:
     def __init__(self) -> None:
         self._open: dict[str, _Request] = {}
         self._latest: dict[tuple[_Endpoint, str | None], _Request] = {}  # By query, and under None for any.
+        self._ended: deque[_Request] = deque(maxlen=_RECENT)
         self._long_polls: set[_Endpoint] = set()
         self._sockets: dict[str, _MessageRun] = {}
         self._last_input = self._last_activity = 0.0
@@ -126,6 +129,8 @@ class RequestTracker:
         if not (request := self._open.pop(request_id, None)):
             return
         request.ended = time.monotonic()
+        if request.kind in _AWAITED:
+            self._ended.append(request)
         if request.ended < self._busy_until(request):
             self._last_activity = request.ended
         if request.kind in _FROM_SCRIPTS and request.ended - request.began > _LONG_POLL_SECONDS:
@@ -160,6 +165,11 @@ class RequestTracker:
     def has_pending(self, since: int) -> bool:
         """Whether a script's request that began after that sequence number is unfinished."""
         return bool(self._started_since(since))
+
+    def has_ended(self, since: int, after: float, *, only_data: bool = False) -> bool:
+        """Whether such a request has ended after that time. `only_data` leaves out script files."""
+        ended = (r for r in self._ended if r.first_seq > since and (r.ended or 0) > after)
+        return any(r.kind in _FROM_SCRIPTS or not only_data for r in ended)
 
     def should_wait(self, since: int) -> bool:
         now = time.monotonic()

@@ -96,16 +96,20 @@ async def settle(page: Page, acted_in: Frame, since: int) -> bool:
     seen_commit, may_skip_frame = since, page.requests.newest_seq < since
     while True:
         frame = acted_in if acted_in.id in page.frames else page.main
+        frame_began = time.monotonic()
         with contextlib.suppress(DocumentGone):
-            if not frame.loading_since:
+            if not frame.loading_since and not (left() and fetching()):
                 await (await frame.world()).call("waitForEffects", may_skip_frame)
+        # What follows an answer always gets a whole frame. It may be the next request.
         missed_an_answer = may_skip_frame and page.requests.newest_seq > since
-        may_skip_frame = False  # What follows an answer always gets a frame.
+        missed_an_answer |= bool(left()) and page.requests.has_ended(since, frame_began)
+        may_skip_frame = False
         own = [f for f in dict.fromkeys((page.main, frame)) if f in navigating() or f.committed_at > seen_commit]
         if own:
             await wait_for_navigation(own[0])
             seen_commit = max(seen_commit, own[0].committed_at)
-            if not fetching() and not navigating():
+            got_data = left() and page.requests.has_ended(seen_commit, 0, only_data=True)
+            if not (fetching() or navigating() or got_data):
                 return not page.requests.has_pending(since)
         elif left() and (others := navigating()):
             with contextlib.suppress(TimeoutError):

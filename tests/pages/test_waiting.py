@@ -1,5 +1,7 @@
 """An action waits for what the page has pending and for nothing else, and reads again only what may have changed."""
 
+import time
+
 import pytest
 
 import cloakctl
@@ -154,6 +156,22 @@ def test_the_first_snapshot_after_a_pause_has_the_listeners_of_a_page_that_chang
     page.exec(f"void setTimeout(() => {{ {wake} }}, 3000)")
     until(lambda: site.hits("/changed"))
     assert any("generic 'Old' [ref=" in line for line in lines(page))
+
+
+def test_a_request_that_follows_anothers_answer_is_waited_for(show, site):
+    """As a sign-in library asks for its server's settings, and then for a token."""
+    site.route("/settings", lambda _: "settings")
+    site.route("/token", lambda _: time.sleep(0.2) or "token")
+    page = show(
+        """<p id=out></p><button onclick="signIn()">Sign in</button><script>let round = 0;
+        async function signIn() {
+          await (await fetch('/settings')).text();
+          await new Promise((resolve) => setTimeout(resolve, 12));
+          out.textContent = `${await (await fetch('/token')).text()} ${++round}`;
+        }</script>"""
+    )
+    for number in range(1, 13):
+        assert f"+ text 'token {number}'" in page.act("click", name="Sign in").get("changes", "")
 
 
 def test_a_request_that_a_quiet_page_sends_is_waited_for(show, site):
