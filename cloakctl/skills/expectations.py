@@ -9,7 +9,7 @@ from typing import Any
 from cloakctl.contract.browser.page import PageAlerts
 from cloakctl.contract.declare import Result
 from cloakctl.skills.patterns import holds, path_matches, path_pattern, text_matches, words
-from cloakctl.skills.writes import is_among
+from cloakctl.skills.writes import Operation, is_among
 from registry.errors import Usage
 from registry.hints import did_you_mean
 
@@ -74,6 +74,13 @@ class Write:
     is_form: bool
     is_foreign: bool
     is_telemetry: bool
+    operation: Operation = field(default_factory=Operation)
+    is_refused: bool = False
+
+    @property
+    def purpose(self) -> tuple[str, str, Operation]:
+        """The same for a request and its retry."""
+        return self.method, self.path, self.operation
 
     def __str__(self) -> str:
         detail = path_pattern(self.redirect) or self.body_type
@@ -212,6 +219,8 @@ def _requests(expect: Result, got: StepOutcome) -> Iterator[Difference]:
             yield Difference(f"{' '.join(wanted.split()[:2])} was not sent")
         elif not any(write.is_answered_as(wanted) for write in alike) or not any(map(alike[-1].is_answered_as, listed)):
             yield Difference(f"{alike[-1]} came in place of {wanted}")
+        elif refused := [write for write in _refused(alike) if not any(map(write.is_answered_as, listed))]:
+            yield Difference(f"{refused[0]} came in place of {wanted}")
         found += alike
     for wanted in expect.get("otherRequests", ()):
         last = next((write for write in reversed(got.writes) if write.goes_to(wanted)), None)
@@ -223,6 +232,12 @@ def _requests(expect: Result, got: StepOutcome) -> Iterator[Difference]:
         sent = [value for write in found for value in write.values or ()]
         for value in (value for value in expect.get("sends", ()) if not is_among(value, sent)):
             yield Difference(f"the request did not carry {value[:80]!r}")
+
+
+def _refused(sent: list[Write]) -> list[Write]:
+    """A later request makes up for a refusal only if it is a retry, and not another one to the same endpoint."""
+    last_tries = {write.purpose: write for write in sent}.values()
+    return [write for write in last_tries if write.is_refused and not write.operation.only_reads]
 
 
 def _rest(expect: Result, got: StepOutcome) -> Iterator[Difference]:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import time
 from dataclasses import replace
 from typing import ClassVar
@@ -19,6 +20,7 @@ from registry.errors import CloakError
 from registry.recording import SkillRecording
 
 _WATCH_SECONDS = 3.0
+_TOKEN_PATH = re.compile("token|refresh|csrf", re.IGNORECASE)
 _ANSWER_SECONDS = 30.0  # While a request of the step's is unanswered.
 _LAST_SECONDS = 0.6  # What the last step gets when the recording is stopped at once.
 _LOOK_SECONDS = 0.25
@@ -108,7 +110,7 @@ class OutcomeRecorder:
         return {
             "page": path_pattern(self._redact(got.page)),
             "status": got.status,
-            "requests": [self._request(write, typed) for write in got.writes or () if write.answer != "failed"],
+            "requests": [self._request(write, typed) for write in _needed(got.writes or [])],
             "shown": [value for value in typed if sum(map(str.isalpha, value)) > 2 and holds(prose, value)],
             "alerts": alerts,
             "dialog": got.dialog,
@@ -138,3 +140,17 @@ class OutcomeRecorder:
             typing = (args for verb, args in calls if InputKind.TEXT in catalog.require(verb).input_of(args))
             return [args["text"] for args in typing if "text" in args]
         return []
+
+
+def _needed(sent: list[Write]) -> list[Write]:
+    """Leaves out what a replay need not meet: a failed read, a refused try that was repeated, and its token refresh."""
+    last_tries = {write.purpose: write.id for write in sent}
+    retried = [write for write in sent if write.is_refused and last_tries[write.purpose] != write.id]
+
+    def is_needed(write: Write) -> bool:
+        if write.answer == "failed" or write in retried or (write.is_refused and write.operation.only_reads):
+            return False
+        is_between = any(first.id < write.id < last_tries[first.purpose] for first in retried)
+        return not (is_between and _TOKEN_PATH.search(write.path))
+
+    return list(filter(is_needed, sent))

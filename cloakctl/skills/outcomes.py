@@ -119,6 +119,8 @@ class StepWatcher:
             is_form=exchange.kind == "document",
             is_foreign=writes.is_foreign(exchange, self._url),
             is_telemetry=writes.is_telemetry(exchange, self._url),
+            operation=writes.operation_of(exchange),
+            is_refused=answer == "error" or writes.is_refused(exchange),
         )
 
 

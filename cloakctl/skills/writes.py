@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 
 import orjson
@@ -21,6 +21,9 @@ _TELEMETRY = re.compile(
     re.IGNORECASE,
 )
 _MULTIPART_VALUE = re.compile(r"\r\n\r\n(.*?)\r\n--", re.DOTALL)
+_OPERATION_KEYS = ("operationName", "method", "action")
+_GRAPHQL = re.compile(r"\s*(\{|(query|mutation|fragment)\b[^{]*\{)")
+_MUTATION = re.compile(r"\bmutation\b")
 _VERDICT_BYTES = 100_000
 _SHOWN_CHARS = 100
 _CANCELLED = re.compile("abort|cancel|blocked", re.IGNORECASE)  # By the page, or by a rule of ours.
@@ -60,20 +63,58 @@ def is_telemetry_path(url: str) -> bool:
     return bool(_TELEMETRY.search(route(url)))
 
 
+class Operation(NamedTuple):
+    """What a request asks of an endpoint that does many things, as with GraphQL and JSON-RPC."""
+
+    name: str = ""
+    only_reads: bool = False
+
+
+def operation_of(exchange: Exchange) -> Operation:
+    body = exchange.request_body or ""
+    try:
+        document = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        document = dict(parse_qsl(body))
+    calls = [each for each in (document if isinstance(document, list) else [document]) if isinstance(each, dict)]
+    queries = [query for call in calls if isinstance(query := call.get("query"), str) and _GRAPHQL.match(query)]
+    names = [name for call in calls for key in _OPERATION_KEYS if isinstance(name := call.get(key), str)]
+    only_reads = len(queries) == len(calls) > 0 and not any(map(_MUTATION.search, queries))
+    return Operation(" ".join(names + queries), only_reads)
+
+
+def last_tries(sent: list[Exchange], mark: int, page_url: str) -> Iterator[Exchange]:
+    """Of each write after `mark` that is an action's own. One that was failing before is a timer's."""
+    refused_before = {
+        (each.method, route(each.url), operation_of(each)) for each in sent if each.id <= mark and is_refused(each)
+    }
+    tries = {(each.method, each.url, operation_of(each)): each for each in sent if each.id > mark}
+    for (method, url, operation), exchange in tries.items():
+        is_the_page = exchange.kind == "document" and route(url) == route(page_url)  # Its status is in the result.
+        is_noise = operation.only_reads or is_telemetry(exchange, page_url) or is_foreign(exchange, page_url)
+        if not (is_the_page or is_noise or (method, route(url), operation) in refused_before):
+            yield exchange
+
+
 def refusal_notice(sent: list[Exchange], mark: int, page_url: str) -> str | None:
-    """For a write after `mark` whose last try was refused. One that was failing before is a timer's."""
-    refused_before = {(each.method, route(each.url)) for each in sent if each.id <= mark and _is_refused(each)}
-    for exchange in {(each.method, each.url): each for each in sent if each.id > mark}.values():
-        method, path = exchange.method, route(exchange.url)
-        is_the_page = exchange.kind == "document" and path == route(page_url)  # Its status is in the result.
-        is_noise = is_telemetry(exchange, page_url) or is_foreign(exchange, page_url)
-        if _is_refused(exchange) and not (is_the_page or is_noise or (method, path) in refused_before):
-            request = f"{method[:_SHOWN_CHARS]} {quote(path[:_SHOWN_CHARS], safe='/%')}"
-            return f"{request} got {exchange.status or 'no answer'}, so the action may not have taken effect."
+    """For a write that got an error status, or no answer."""
+    refused = next(filter(is_refused, last_tries(sent, mark, page_url)), None)
+    return _notice(refused, str(refused.status or "no answer")) if refused else None
+
+
+async def json_refusal_notice(traffic: Traffic, sent: list[Exchange], mark: int, page_url: str) -> str | None:
+    for exchange in last_tries(sent, mark, page_url):
+        if exchange.ms is not None and await answer_of(traffic, exchange) == "error":
+            return _notice(exchange, "an answer that reports an error")
     return None
 
 
-def _is_refused(exchange: Exchange) -> bool:
+def _notice(exchange: Exchange, got: str) -> str:
+    request = f"{exchange.method[:_SHOWN_CHARS]} {quote(route(exchange.url)[:_SHOWN_CHARS], safe='/%')}"
+    return f"{request} got {got}, so the action may not have taken effect."
+
+
+def is_refused(exchange: Exchange) -> bool:
     if exchange.status is None:
         return bool(exchange.failure and not _CANCELLED.search(exchange.failure))
     return exchange.status >= 400

@@ -26,6 +26,7 @@ _CHANGES_BYTES = 1500
 _POPUP_SECONDS = 3.0
 _BLANK_SECONDS = 0.3
 _DOWNLOAD_SECONDS = 3.0
+_ANSWERS_SECONDS = 1.0
 _REPORT_SECONDS = 0.05
 
 
@@ -88,7 +89,7 @@ async def perform(
             error.details = {**summary(), **error.details, "acted": True}
             raise
     if traffic:
-        _note_refused_write(tab, traffic, mark)
+        await _note_refused_write(tab, traffic, mark)
     if tab.notices:
         outcome["notice"] = " ".join(dict.fromkeys(tab.notices))
     if not tab.verified:
@@ -118,10 +119,16 @@ async def _wait_for_effects(tab: TabContext, since: int) -> ActionOutcome:
     return outcome
 
 
-def _note_refused_write(tab: TabContext, traffic: Traffic, mark: int) -> None:
+async def _note_refused_write(tab: TabContext, traffic: Traffic, mark: int) -> None:
     sent = writes.writes_after(traffic, tab.state.traffic_mark)
     tab.state.traffic_mark = traffic.seen
-    if notice := writes.refusal_notice(sent, mark, tab.page.main.url):
+    url = tab.page.main.url
+    notice = writes.refusal_notice(sent, mark, url)
+    if sent and not notice and not tab.page.dialog:
+        with contextlib.suppress(TimeoutError):  # The action is done, whether or not a busy page gives the answers.
+            async with asyncio.timeout(min(_ANSWERS_SECONDS, tab.call.remaining() - _REPORT_SECONDS)):
+                notice = await writes.json_refusal_notice(traffic, sent, mark, url)
+    if notice:
         tab.notices.append(notice)
 
 

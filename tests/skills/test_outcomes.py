@@ -290,3 +290,47 @@ def test_a_replay_that_unsaved_changes_hold_up_says_how_to_go_on(client, record,
     page.dialog("accept")
 
     assert run["failedStep"] == 1 and "cloakctl dialog shared accept" in run["hint"]
+
+
+OPERATIONS = {
+    "GraphQL": ("{query: 'mutation { add }'}", "{query: '{ items }'}"),
+    "persisted queries": ("{operationName: 'add'}", "{operationName: 'items'}"),
+    "JSON-RPC": ("{method: 'add'}", "{method: 'items'}"),
+}
+
+
+@pytest.mark.parametrize(("write", "read"), OPERATIONS.values(), ids=OPERATIONS)
+def test_a_read_of_the_same_endpoint_does_not_make_up_for_a_refused_write(client, record, page, site, write, read):
+    answers = {"add": as_json(id=1)}
+    site.route("/api", lambda request: answers["add"] if b"add" in request.body else as_json(items=[]))
+    url = site.page(
+        f"""<button id=b>Add</button><script>
+        const ask = (body) => fetch('/api', {{method: 'POST', body: JSON.stringify(body)}})
+        .then((answer) => answer.text()); b.onclick = () => ask({write}).then(() => ask({read}))</script>"""
+    )
+    with record():
+        page.navigate(url)
+        assert "notice" not in page.act("click", name="Add")
+    assert client.skill_run("task", profile="shared")["ok"]
+    for answers["add"], got in ((Response("", 500), "500"), (as_json(errors=["No"]), "an answer that reports")):
+        page.navigate(url)
+        assert f"POST /api got {got}" in page.act("click", name="Add")["notice"]
+    run = client.skill_run("task", profile="shared")
+    assert (run["ok"], run["code"]) == (False, "unexpected_outcome") and "POST /api error" in run["got"]["requests"]
+
+
+def test_a_token_refresh_in_the_recording_is_not_asked_of_a_replay(client, record, page, site):
+    statuses = iter([401, 200, 200])
+    site.route("/add", lambda _: Response("{}", next(statuses), type="application/json"))
+    site.route("/auth/refresh", lambda _: as_json(token="new"))
+    url = site.page(
+        """<button id=b>Add</button><script>
+        const post = (to) => fetch(to, {method: 'POST'}).then((answer) => answer.text().then(() => answer.status));
+        b.onclick = async () => await post('/add') == 401 && await post('/auth/refresh') && post('/add')</script>"""
+    )
+    with record():
+        page.navigate(url)
+        page.act("click", name="Add")
+
+    assert client.skill_show("task")["steps"][-1]["expect"]["requests"] == ["POST /add 2xx json"]
+    assert client.skill_run("task", profile="shared")["ok"] and len(site.hits("/add")) == 3
