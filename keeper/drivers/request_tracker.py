@@ -76,10 +76,21 @@ class RequestTracker:
         self._long_polls: set[_Endpoint] = set()
         self._sockets: dict[str, _MessageRun] = {}
         self._last_input = self._last_activity = 0.0
+        self._hovered_at = 0
         self.newest_seq = 0  # Of the last run of a script's requests, even if it has ended.
 
     def input_sent(self) -> None:
         self._last_input = time.monotonic()
+
+    def hovered(self, seq: int) -> None:
+        self._hovered_at = seq
+
+    def adopt_prefetches(self, seq: int) -> None:
+        """What a hover asked for may be the page that the next action shows, so that action waits for it too."""
+        for request in self._open.values() if self._hovered_at else ():
+            if request.first_seq > self._hovered_at and request.kind in _AWAITED:
+                request.first_seq = self.newest_seq = seq
+        self._hovered_at = 0
 
     def began(self, request_id: str, seq: int, sent: RequestInfo) -> None:
         kind, frame_id, method, url, body = sent

@@ -47,6 +47,7 @@ async def perform(
     outcome: ActionOutcome = {}
     traffic = page.feature(Traffic) if tab.can("network") else None
     since, mark = next_seq(), traffic.seen if traffic else 0
+    page.requests.adopt_prefetches(next_seq())
 
     def summary() -> ActionOutcome:
         navigated = page.main.committed_at > since or page.main.url != url_before

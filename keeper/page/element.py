@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 from cloakctl.contract.browser.page import Box, Button, Element, SoleStep
-from keeper.drivers.base import DocumentGone, ScriptCall, World, failure_in
+from keeper.drivers.base import DocumentGone, ScriptCall, World, failure_in, next_seq
 from keeper.page import errors, frames, scrolling
 from keeper.page.context import TabContext
 from keeper.page.input_ack import InputAck, acknowledged
@@ -147,6 +147,7 @@ class ElementHandle:
         await self.retry_until_ready(attempt)
 
     async def hover(self, at: Point | None = None) -> None:
+        self.page.requests.hovered(next_seq())
         for tries_left in reversed(range(_HOVER_TRIES)):
             point = await self.retry_until_ready(lambda: self.clickable_point(at, enabled=False, steady=True))
             try:

@@ -54,6 +54,8 @@ from registry.hints import Hint, command
 
 _MAX_SCREENSHOT_PIXELS = 60_000_000
 
+_STILL_FETCHING = "The app is still fetching, and may show the page that was left; `wait` for a text or a selector."
+
 
 class PageTab(TabContext, Tab):
     @property
@@ -78,6 +80,7 @@ class PageTab(TabContext, Tab):
         main, since = self.page.main, next_seq()
         if isinstance(to, str):
             self.call.secrets.add(password_in(to))  # The page's requests repeat it.
+        self.page.requests.input_sent()
         try:
             await self.page.goto(to)
             await loading.wait_for_navigation(main, wait_until)
@@ -93,7 +96,11 @@ class PageTab(TabContext, Tab):
             await self.page.until(lambda: all(item.state != "inProgress" for item in self.page.downloads), 3)
             if main.committed_at < since:  # The status would be the old page's.
                 return NavigationResult(main.url, None, None, None)
-        return NavigationResult(main.url, main.status, main.retry_after, loading.notice_for(main))
+        # Within one document, the URL changes first, and the app then fetches what belongs there.
+        is_same_document = main.committed_at < since and wait_until != "commit"
+        is_fetching = is_same_document and not await loading.settle(self.page, main, since)
+        notice = _STILL_FETCHING if is_fetching else loading.notice_for(main)
+        return NavigationResult(main.url, main.status, main.retry_after, notice)
 
     def reached(self, state: LoadState) -> bool:
         frame = self.frame

@@ -260,3 +260,17 @@ def test_changes_hold_what_a_view_transition_brings(show):
     )
     for number in range(1, 6):
         assert f"+ text 'Done {number}'" in page.act("click", role="button")["changes"]
+
+
+def test_navigating_within_a_document_waits_for_the_record_that_belongs_there(show, site):
+    site.route("/record", lambda request: time.sleep(0.3) or request.query["name"])
+    page = show(
+        """<a href=#Ada>Ada</a> <a href=#Bob>Bob</a><h1 id=out></h1><script>onpopstate = async () =>
+        out.textContent = await (await fetch(`/record?name=${location.hash.slice(1)}`)).text()</script>"""
+    )
+    for name in ("Ada", "Bob"):
+        page.act("click", role="link", name=name)
+    assert "notice" not in page.navigate(back=True)
+    assert page.exec("out.textContent")["value"] == "Ada"
+    page.navigate(page.exec("location.href.replace('Ada', 'Cy')")["value"])
+    assert page.exec("out.textContent")["value"] == "Cy"
