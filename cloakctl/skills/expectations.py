@@ -8,8 +8,9 @@ from typing import Any
 
 from cloakctl.contract.browser.page import PageAlerts
 from cloakctl.contract.declare import Result
+from cloakctl.skills.operations import Operation
 from cloakctl.skills.patterns import holds, path_matches, path_pattern, text_matches, words
-from cloakctl.skills.writes import Operation, is_among
+from cloakctl.skills.writes import is_among
 from registry.errors import Usage
 from registry.hints import did_you_mean
 

@@ -16,6 +16,7 @@ from cloakctl.contract.traits import InputKind, Loads
 from cloakctl.skills import writes
 from cloakctl.skills.active_runs import ActiveRun
 from cloakctl.skills.expectations import StepOutcome, Write, checked, checked_pages, differences
+from cloakctl.skills.operations import operation_of
 from cloakctl.skills.patterns import path_matches, path_pattern, route, text_pattern
 from registry.errors import DialogOpen, NotFound, NotVisible, OutcomeUnknown, Timeout, UnexpectedOutcome
 
@@ -119,7 +120,7 @@ class StepWatcher:
             is_form=exchange.kind == "document",
             is_foreign=writes.is_foreign(exchange, self._url),
             is_telemetry=writes.is_telemetry(exchange, self._url),
-            operation=writes.operation_of(exchange),
+            operation=operation_of(exchange),
             is_refused=answer == "error" or writes.is_refused(exchange),
         )
 

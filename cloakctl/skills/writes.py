@@ -1,15 +1,15 @@
 """Which of a tab's requests may have changed something, what they carried and how they were answered."""
 
-import contextlib
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 
 import orjson
 
 from cloakctl.contract.browser.instruments import Exchange, Traffic
 from cloakctl.contract.browser.page import Tab
+from cloakctl.skills.operations import operation_of, reports_error
 from cloakctl.skills.patterns import holds, route, words
 
 _READING = ("GET", "HEAD", "OPTIONS")
@@ -21,9 +21,6 @@ _TELEMETRY = re.compile(
     re.IGNORECASE,
 )
 _MULTIPART_VALUE = re.compile(r"\r\n\r\n(.*?)\r\n--", re.DOTALL)
-_OPERATION_KEYS = ("operationName", "method", "action")
-_GRAPHQL = re.compile(r"\s*(\{|(query|mutation|fragment)\b[^{]*\{)")
-_MUTATION = re.compile(r"\bmutation\b")
 _VERDICT_BYTES = 100_000
 _SHOWN_CHARS = 100
 _CANCELLED = re.compile("abort|cancel|blocked", re.IGNORECASE)  # By the page, or by a rule of ours.
@@ -61,26 +58,6 @@ def is_telemetry(exchange: Exchange, page_url: str) -> bool:
 
 def is_telemetry_path(url: str) -> bool:
     return bool(_TELEMETRY.search(route(url)))
-
-
-class Operation(NamedTuple):
-    """What a request asks of an endpoint that does many things, as with GraphQL and JSON-RPC."""
-
-    name: str = ""
-    only_reads: bool = False
-
-
-def operation_of(exchange: Exchange) -> Operation:
-    body = exchange.request_body or ""
-    try:
-        document = orjson.loads(body)
-    except orjson.JSONDecodeError:
-        document = dict(parse_qsl(body))
-    calls = [each for each in (document if isinstance(document, list) else [document]) if isinstance(each, dict)]
-    queries = [query for call in calls if isinstance(query := call.get("query"), str) and _GRAPHQL.match(query)]
-    names = [name for call in calls for key in _OPERATION_KEYS if isinstance(name := call.get(key), str)]
-    only_reads = len(queries) == len(calls) > 0 and not any(map(_MUTATION.search, queries))
-    return Operation(" ".join(names + queries), only_reads)
 
 
 def last_tries(sent: list[Exchange], mark: int, page_url: str) -> Iterator[Exchange]:
@@ -140,18 +117,10 @@ async def answer_of(traffic: Traffic, exchange: Exchange) -> str:
     """A class of status, `pending`, `failed`, or `error` for JSON that refuses under a status of success."""
     if exchange.status is None:
         return "pending" if exchange.ms is None else "failed"
-    if exchange.status // 100 == 2 and "json" in exchange.mime and (exchange.size or 0) < _VERDICT_BYTES:
-        with contextlib.suppress(orjson.JSONDecodeError):
-            if _refuses(orjson.loads(await traffic.body(exchange) or b"")):
-                return "error"
+    may_refuse = exchange.status // 100 == 2 and "json" in exchange.mime and (exchange.size or 0) < _VERDICT_BYTES
+    if may_refuse and reports_error(exchange, await traffic.body(exchange) or b""):
+        return "error"
     return f"{exchange.status // 100}xx"
-
-
-def _refuses(document: Any) -> bool:
-    if not isinstance(document, dict):
-        return False
-    denied = document.get("ok") is False or document.get("success") is False
-    return denied or bool(document.get("error") or document.get("errors"))
 
 
 def values_in(exchange: Exchange) -> list[str] | None:
