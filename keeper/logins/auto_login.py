@@ -40,6 +40,8 @@ Attempt = Callable[[], Awaitable[Result]]
 _SYMPTOMS = (Covered, NotFound, NotVisible, StaleRef, Timeout, TimeoutError, UnexpectedOutcome)
 _SIGN_IN_SECONDS = 120.0
 _LEAST_SECONDS = 1.0
+_IDLE_SECONDS = 3.0
+_POLL_SECONDS = 0.05
 _KEPT_STATES = 400
 _OF_THE_OLD_PAGE = ("changes", "status", "pending", "httpRecovery")
 
@@ -96,6 +98,8 @@ class AutoLogin:
             raise self._error(expiry, Hint("Run ", login, ". With --auto, the profile then signs in by itself."))
         if not self._may_take_longer() and self._call.remaining() < _LEAST_SECONDS:
             login = command("login", profile=self._keeper.profile.name).with_flags(url=plan.url)
+            if self._watcher and not self._in_response:
+                self._watcher.leave_to_next_call(expiry)
             raise self._error(expiry, Hint("--timeout left no time to sign in. Run ", login, "."))
         return await self._recover(attempt, outcome, expiry, plan)
 
@@ -222,7 +226,8 @@ class AutoLogin:
             kept = {key: value for key, value in outcome.items() if key not in _OF_THE_OLD_PAGE}
             return {**kept, **arrived, "signedInAgain": True}
         snapshot = command("snapshot", profile=self._keeper.profile.name)
-        hint = Hint("Run ", snapshot, ", and do it again.") if not call.step else "Run it again."
+        start = "If it did not take effect, run" if expiry.has_written else "Run"
+        hint = Hint(f"{start} ", snapshot, ", and do it again.") if not call.step else f"{start} it again."
         raise self._error(expiry, Hint("The profile has signed in again. ", hint), signed_in=True)
 
     async def _sign_in(self, plan: SignInPlan, tab_id: str, page: str | None) -> tuple[bool, Result]:
@@ -241,6 +246,8 @@ class AutoLogin:
                     _states.pop(tab_id, None)
                     if page:
                         status = (await tab.navigate(page)).status
+                        if not call.step:  # The caller has had no chance to wait for what an app fetches.
+                            await _wait_for_idle(tab, min(_IDLE_SECONDS, call.remaining() / 2))
                         arrived = {"url": tab.url, "title": await tab.title(), "status": status}
                         _states[tab_id] = TabState(tab.url, time.monotonic(), call.caller.run, has_input=False)
         finally:
@@ -279,6 +286,12 @@ class AutoLogin:
             message += " A request had gone out, and was not sent again."
             hint = Hint("Check on the site whether it took effect. ", hint)
         return SessionExpired(message, hint, **({"signedInAgain": True} if signed_in else {}))
+
+
+async def _wait_for_idle(tab: Tab, seconds: float) -> None:
+    until = time.monotonic() + seconds
+    while not tab.reached("networkidle") and time.monotonic() < until:
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 def _restart_notice(outcome: Result | Exception) -> Result:

@@ -12,6 +12,7 @@ from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Result
 from cloakctl.logins.signin import words
 from cloakctl.logins.signin.page import Page
+from cloakctl.skills.operations import operation_of
 from cloakctl.skills.patterns import path_matches, route
 from cloakctl.skills.writes import is_telemetry, traffic_of, writes_after
 from registry.errors import CloakError
@@ -79,13 +80,20 @@ class ExpiryWatcher:
             state.wanted = destination or state.url
             expiry = Expiry(state.wanted, None if state.has_input else state.url, bool(destination), has_written)
         if has_moved:
-            state.url, state.loaded_at, state.loaded_by = tab.url, time.monotonic(), call.caller.run
+            # An app takes its sign-in page's address before it draws the form. That is no page to come back to.
+            is_turning = not (state.shows_sign_in or state.is_chosen) and is_about_signing(tab.url)
+            state.url = (destination or state.url) if is_turning else tab.url
+            state.loaded_at, state.loaded_by = time.monotonic(), call.caller.run
         if asked_for or urldefrag(tab.url).url in (each.url for each in self._pages_asked_for()):
             state.has_input = False
         else:
             state.has_input |= call.may_have_acted
         state.is_new = may_change
         return expiry
+
+    def leave_to_next_call(self, expiry: Expiry) -> None:
+        """Else that call would take the form for one that a person is filling in."""
+        self._state.url, self._state.shows_sign_in, self._state.is_new = expiry.url, False, True
 
     async def _shows_sign_in(self, seconds: float) -> bool:
         """A page that is too busy to say, or has just crashed, is judged by its address."""
@@ -136,7 +144,8 @@ class ExpiryWatcher:
             return False
         if not traffic or traffic.socket_messages > self._messages:
             return True
-        return any(not is_telemetry(each, self._state.url) for each in writes_after(traffic, self._mark))
+        sent = writes_after(traffic, self._mark)
+        return any(not (is_telemetry(each, self._state.url) or operation_of(each).only_reads) for each in sent)
 
 
 def _last_segment(url: str) -> str:

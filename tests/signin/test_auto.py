@@ -1,6 +1,7 @@
 """`login --auto`, and `session_expired` without it. The server ends the sessions, and its records are the truth."""
 
 import contextlib
+import time
 
 import orjson
 import pytest
@@ -10,6 +11,7 @@ from keeper.logins.response_expiry import is_sign_in_page
 from tests.support.processes import kill
 from tests.support.sign_in_site import PASSWORD
 from tests.support.site import Response, redirect
+from tests.support.waiting import until
 
 FORM = """<title>Sign in</title><form method=post action=/signin>{error}<p role=alert>Wrong password</p>{/error}
 <label>Email <input name=email autocomplete=username></label>
@@ -140,6 +142,36 @@ def test_an_app_that_finds_out_after_it_has_loaded(page, site):
     assert page.wait(text="7 messages")["signedInAgain"]
 
 
+def test_an_app_that_takes_the_forms_address_before_it_draws_the_form(page, site):
+    shell = """<title>Inbox</title><body>Loading<script>history.replaceState(null, '', '/signin');
+    fetch('/held').then(() => fetch('/signin')).then((answer) => answer.text()).then((html) => {
+      document.body.innerHTML = html; fetch('/drawn') })</script>"""
+    inbox = """<title>Inbox</title><body>Loading<script>
+    fetch('/count').then((answer) => answer.text()).then((text) => document.body.textContent = text)</script>"""
+    site.route("/held", lambda _: str(site.release.wait(30)))
+    site.route("/count", lambda _: time.sleep(0.3) or "7 messages")
+    url = site.route("/inbox", lambda request: inbox if site._knows(request) else shell)
+    site.end_sessions()
+    assert "signedInAgain" not in page.navigate(url)
+    site.release.set()
+    until(lambda: site.hits("/drawn"))
+    read = page.read()
+    assert (read["url"], read["signedInAgain"]) == (url, True) and "7 messages" in read["content"]
+
+
+def test_the_call_after_one_with_no_time_left_signs_in(page, site):
+    site.route(
+        "/late-session", lambda request: site.release.wait() and Response(status=200 if site._knows(request) else 401)
+    )
+    site.end_sessions()
+    page.navigate(site.route("/inbox", LATE), wait_until="domcontentloaded")
+    site.release.set()
+    with pytest.raises(cloakctl.SessionExpired, match="has ended"):
+        page.wait(text="7 messages", timeout=3)
+    read = page.read()
+    assert read["signedInAgain"] and "7 messages" in read["content"]
+
+
 def test_a_write_is_never_sent_twice(page, site):
     page.navigate(site.note_url)
     page.act("fill", label="Note", text="rent")
@@ -147,6 +179,7 @@ def test_a_write_is_never_sent_twice(page, site):
     with pytest.raises(cloakctl.SessionExpired) as raised:
         page.act("click", role="button", name="Save")
     assert (raised.value.details["acted"], raised.value.details["signedInAgain"]) == (True, True)
+    assert "If it did not take effect, run" in raised.value.hint
     assert [request.method for request in site.hits("/note")].count("POST") == 1
     assert page.exec("document.title")["value"] == "Note"
 
