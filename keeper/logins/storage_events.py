@@ -45,6 +45,8 @@ class StorageEventLog:
         else:
             replaced = tuple(hash((name, old)) for name in changes)
             self._values |= _hashes(changes)
+            for name in [name for name, value in changes.items() if value is None]:
+                del self._values[name]  # Else a page that uses ever new names would grow it without end.
         self._reached[source] = seq = next_seq()
         self._events.append(_Event(seq, time.monotonic(), identity, replaced))
         return True
