@@ -7,7 +7,7 @@ import pytest
 import cloakctl
 from cloakctl.contract.untrusted import unfence
 from tests.support.guests import Raw
-from tests.support.site import Response
+from tests.support.site import Response, body_after
 from tests.support.snapshots import lines, ref, refs
 from tests.support.waiting import until
 
@@ -274,3 +274,24 @@ def test_navigating_within_a_document_waits_for_the_record_that_belongs_there(sh
     assert page.exec("out.textContent")["value"] == "Ada"
     page.navigate(page.exec("location.href.replace('Ada', 'Cy')")["value"])
     assert page.exec("out.textContent")["value"] == "Cy"
+
+
+def test_a_document_with_no_element_yet_is_an_empty_page(page, site):
+    url = site.route("/late", lambda request: body_after(site.release.wait, "<button onclick='this.remove()'>Go"))
+    page.navigate(url, wait_until="commit")
+    assert page.exec("document.documentElement")["value"] is None
+
+    assert lines(page) == []
+    assert page.act("scroll", dy=100)["scrolled"]["y"] == 0
+    with pytest.raises(cloakctl.NotFound):
+        page.act("click", name="Go", timeout=0.5)
+    site.release.set()
+    page.act("click", name="Go")
+    assert page.exec("document.querySelectorAll('button').length")["value"] == 0
+
+
+def test_a_document_that_lost_its_root_has_a_picture(show, tmp_path):
+    page = show("<p>Gone")
+    page.exec("document.documentElement.remove()")
+    page.screenshot(out=tmp_path / "page.png", full=True)
+    assert (tmp_path / "page.png").read_bytes().startswith(b"\x89PNG")

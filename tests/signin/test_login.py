@@ -10,7 +10,7 @@ from tests.apps.steps import kill_everything
 from tests.support.engines import build_named
 from tests.support.marks import needs_apps
 from tests.support.sign_in_site import PASSWORD
-from tests.support.site import Response
+from tests.support.site import Response, body_after
 from tests.support.waiting import until
 
 PLAIN = "01-plain-en.html"
@@ -45,6 +45,24 @@ def test_it_keeps_its_flags_and_signs_in_only_when_it_must(profile, serve, store
     last = profile.login(auto=False)
     assert (last["verdict"], last["signedIn"], last["auto"]) == ("logged_in", True, False)
     assert site.sent["password"] == [PASSWORD] * 2
+
+
+@pytest.mark.parametrize("password", [PASSWORD, pytest.param("not the password", marks=needs_apps)])
+def test_a_page_whose_body_is_late_decides_nothing(profile, serve, store, password):
+    def delayed(answer):
+        return lambda request: body_after(
+            lambda: site.release.wait(0.7), answer(request) if callable(answer) else answer
+        )
+
+    site = serve("30-university-provider-da.html")  # It moves on by itself, while `login` is looking.
+    site.routes |= {path: delayed(answer) for path, answer in site.routes.items()}
+    store(profile, site, password)
+    if password == PASSWORD:
+        assert profile.login(url=site.url)["signedIn"] and len(site.sessions) == 1
+    else:
+        with pytest.raises(cloakctl.LoginRejected):
+            profile.login(url=site.url)
+    assert site.sent["password"] == [password]
 
 
 def test_a_page_with_no_sign_of_a_login_is_not_verified(profile, serve, store):

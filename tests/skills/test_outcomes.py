@@ -7,7 +7,7 @@ import pytest
 
 import cloakctl
 from tests.support.portal import SIGN_IN, Portal, as_json
-from tests.support.site import Response, redirect
+from tests.support.site import Response, body_after, redirect
 from tests.support.waiting import until
 from tests.support.workflows import source
 
@@ -125,8 +125,11 @@ def test_a_request_that_follows_the_form_may_go_but_must_not_fail(client, record
     assert replay(client)["ok"]
 
 
-def test_a_slow_page_after_the_request_is_waited_for(client, record, page, site):
+@pytest.mark.parametrize("slow_part", ["headers", "body"])
+def test_a_slow_page_after_the_request_is_waited_for(client, record, page, site, slow_part):
     def slowly(request):
+        if slow_part == "body":
+            return body_after(lambda: site.release.wait(seconds), form + shown)
         site.release.wait(seconds)
         return form + shown
 
@@ -142,7 +145,8 @@ def test_a_slow_page_after_the_request_is_waited_for(client, record, page, site)
     client.skill_save("task", steps=client.skill_show("task")["steps"][1:])
     seconds, shown = 1.5, "</button><p role=alert>Gesperrt"
 
-    assert client.skill_run("task", profile="shared")["got"]["alerts"] == ["Gesperrt"]
+    result = client.skill_run("task", profile="shared")
+    assert result.get("got", {}).get("alerts") == ["Gesperrt"], result
 
 
 def test_fields_may_be_named_after_a_form_s_own_properties(client, recorded):

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.cookies import SimpleCookie
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -32,6 +32,17 @@ class Response:
 
 def redirect(to, *headers):
     return Response(status=302, headers=[("Location", to), *headers])
+
+
+def body_after(wait, answer):
+    """The headers go at once, so the browser shows a document with no element until `wait` returns."""
+    response = answer if isinstance(answer, Response) else Response(answer)
+
+    def chunks():
+        wait()
+        yield response.body.encode() if isinstance(response.body, str) else response.body
+
+    return replace(response, body=chunks())
 
 
 class Site:

@@ -7,6 +7,7 @@ import {
   ancestor,
   childrenOf,
   contains,
+  contentRoot,
   eitherContains,
   focusedElement,
   innermost,
@@ -103,7 +104,7 @@ export function plainOptions(root: DomElement): DomElement[] {
 export function popupOf(choice: Choice): Popup | null {
   const { control, isList, closed, box } = choice;
   if (isList) return { root: control, options: ariaOptions(control) };
-  const now = shownIn(document.body);
+  const now = shownIn(contentRoot());
   const revealed = [...now.keys()].filter(
     (element) =>
       !closed.has(element) &&
@@ -133,7 +134,7 @@ export function popupOf(choice: Choice): Popup | null {
     const found = withAriaOptions(owned) ?? (layer && (withAriaOptions([layer]) ?? plain(layer)));
     if (found) return found;
   }
-  const others = comboboxesIn(document.body)
+  const others = comboboxesIn(contentRoot())
     .filter((other) => !eitherContains(other, control) && closed.has(other))
     .flatMap(controlledBy);
   const isOthers = (root: DomElement) => others.some((list) => eitherContains(list, root));

@@ -7,6 +7,7 @@ import { isListening } from '../dom/listeners';
 import {
   ancestor,
   contains,
+  contentRoot,
   focusedElement,
   parentElementOf,
   parentOf,
@@ -118,7 +119,7 @@ export function describeDropdown(id: ElementId): Dropdown | null {
 export function beginChoice(id: ElementId): { isList: boolean; text: string | null } {
   const control = resolveRef(id);
   const isList = LIST_ROLES.has(roleOf(control)) && !isComboboxLike(control);
-  const before = shownIn(document.body);
+  const before = shownIn(contentRoot());
   const box = controlFrame(control);
   const hidden = new Map(hiddenInputsBeside(box).map((input) => [input, input.value!]));
   const text = control.localName === 'input' ? control.value! : null;
@@ -341,7 +342,7 @@ export function choiceState(_id: ElementId, wanted: string): ChoiceState {
     shown &&
     !(isDrawn && contains(popup.root, element)) &&
     !ancestor(element, (at) => OPTION_ROLES.has(roleOf(at)) && !contains(box, at));
-  const now = [...shownIn(document.body)].filter(outside);
+  const now = [...shownIn(contentRoot())].filter(outside);
   const own = now.filter(([element]) => contains(box, element));
   const place = control.isConnected ? box : null;
   const isNear = (element: DomElement) =>
@@ -381,7 +382,7 @@ export function endChoice(id: ElementId): void {
 
 // Whether our press has closed something, which then counts as new when it comes back.
 export function notePopupClosed(): boolean {
-  const now = shownIn(document.body);
+  const now = shownIn(contentRoot());
   const closed = [...choice.closed].some(
     ([element, text]) => text && !now.has(element) && !contains(choice.box, element),
   );

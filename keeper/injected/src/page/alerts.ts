@@ -5,6 +5,7 @@ import type { DomElement } from '../base/types';
 import {
   ancestor,
   contains,
+  contentRoot,
   hasClassAmong,
   hidesValue,
   isPassword,
@@ -80,7 +81,7 @@ const isControlOrData = (element: DomElement) =>
 
 function redTexts(): DomElement[] {
   const found = new Set<DomElement>();
-  const walker = document.createTreeWalker(document.body ?? document.documentElement, NodeFilter.SHOW_TEXT);
+  const walker = document.createTreeWalker(contentRoot(), NodeFilter.SHOW_TEXT);
   for (let seen = 0; seen < COLOURED_TEXTS && walker.nextNode(); ) {
     const [{ data }, parent] = [walker.currentNode as Text, parentElementOf(walker.currentNode)!];
     if (!/\p{L}/u.test(data)) continue;

@@ -5,6 +5,7 @@ import type { DomElement, ElementId, Style } from '../base/types';
 import {
   childrenOf,
   contains,
+  contentRoot,
   focusedElement,
   hidesValue,
   isElement,
@@ -131,11 +132,7 @@ export function content(
   id: ElementId,
   form: 'text' | 'textWithValues' | 'visibleHtml' | 'links' | 'html',
 ): string | { text: string; href: string | null }[] {
-  const scope = id
-    ? resolveRef(id)
-    : form === 'html'
-      ? document.documentElement
-      : (document.body ?? document.documentElement);
+  const scope = id ? resolveRef(id) : form === 'html' ? document.documentElement : contentRoot();
   if (!scope) return form === 'links' ? [] : '';
   const whole =
     id &&

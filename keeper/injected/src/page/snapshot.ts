@@ -4,7 +4,7 @@ import { engine } from '../base/engine';
 import { watchNextFrame } from '../base/scheduling';
 import { normalizeWhiteSpace, quote, truncate } from '../base/strings';
 import type { DomElement, ElementId, Matrix } from '../base/types';
-import { frameIds, hidesValue, matchesIfKnown, parentElementOf } from '../dom/tree';
+import { contentRoot, frameIds, hidesValue, matchesIfKnown, parentElementOf } from '../dom/tree';
 import { transformBox } from '../input/frames';
 import { visibleBox } from '../input/hit-target';
 import { issueIds, resolveRef } from '../refs/records';
@@ -252,10 +252,8 @@ export function snapshot(
   place: Matrix | null,
   elements: number | undefined,
 ): Snapshot {
-  const top = document.body ?? document.documentElement;
-  if (!top) return { lines: [], secrets: [] };
   const whole = new DomWalk([], elements || Infinity);
-  let tree = whole.run(top);
+  let tree = whole.run(contentRoot());
   const ids = issueIds(whole.interactiveElements);
   if (scope) {
     const part = new DomWalk();

@@ -7,6 +7,7 @@ import {
   ancestor,
   childrenOf,
   contains,
+  contentRoot,
   isElement,
   isText,
   NOT_RENDERED,
@@ -285,7 +286,7 @@ export class DomWalk {
 
 export function walkPage(also: DomElement[] = []): DomWalk {
   const walk = new DomWalk(also);
-  walk.run(document.body ?? document.documentElement);
+  walk.run(contentRoot());
   return walk;
 }
 
