@@ -19,8 +19,9 @@ _STREAM_SECONDS = 1.5  # A body of no stated length that takes longer is a strea
 _IDLE_SECONDS = 0.5
 _REPEAT_SECONDS = 0.5
 _TIMER_REPEATS = 2  # After so many, the same request once more is a timer's, whatever input came before it.
-# A fetch whose body the page never reads is never reported as finished, even once all its data has come.
-_FIRST_READ_SECONDS = 0.15
+# Chromium reads a fetch's body ahead, unless it is `no-store`. If the page never reads that, it is never reported as
+# finished. Its data is reported, unless there is too much to buffer.
+_FIRST_READ_SECONDS = 3.0
 _NEXT_READ_SECONDS = 0.75
 _SOCKET_ANSWER_SECONDS = 0.4  # Many messages get none.
 _SOCKET_GAP_SECONDS = 0.05  # An answer may come in several messages.
@@ -129,7 +130,7 @@ class RequestTracker:
             self.ended(request_id)
         elif request.kind in _FROM_SCRIPTS and "content-length" not in headers:
             request.streams_from = now + _STREAM_SECONDS
-        if request.kind == "fetch" and reports_reads:
+        if request.kind == "fetch" and reports_reads and "no-store" in headers.get("cache-control", "").lower():
             request.unread_from = now + _FIRST_READ_SECONDS
 
     def read(self, request_id: str) -> None:

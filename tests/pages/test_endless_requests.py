@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from cloakctl.contract.untrusted import unfence
-from tests.support.site import Response
+from tests.support.site import Response, body_after
 from tests.support.waiting import until
 
 READ_ALL = ".then(async (r) => { for await (const _ of r.body); })"
@@ -90,6 +90,18 @@ def test_a_request_like_one_that_is_still_loading_is_the_actions_own(show, site)
 def test_an_action_that_leaves_its_request_unfinished_says_so(show):
     page = show(f'<button onclick="{UNDECLARED["trickle"]}">Ask</button>')
     assert "still under way" in page.act("click", name="Ask")["pending"]
+
+
+@pytest.mark.parametrize("cache", ["no-store", "no-cache"])
+def test_a_body_that_comes_after_its_headers_is_waited_for(show, site, cache):
+    site.route("/slow", lambda request: body_after(lambda: site.release.wait(0.4), Response("Saved", cache=cache)))
+    assert "Saved" in show(SAVE).act("click", name="Save")["changes"]
+
+
+@pytest.mark.parametrize("cache", ["no-store", "no-cache"])
+def test_a_body_that_has_not_begun_is_reported_as_pending(show, site, cache):
+    site.route("/slow", lambda request: body_after(site.release.wait, Response("Saved", cache=cache)))
+    assert "still under way" in show(SAVE).act("click", name="Save")["pending"]
 
 
 def test_idle_still_waits_for_requests_that_end(page, site):

@@ -127,8 +127,9 @@ def test_an_action_waits_for_its_request_and_tells_what_changed(show, site):
 
 
 @pytest.mark.parametrize("then", ["", ".then((r) => r.body.getReader().read())"], ids=["unread", "half read"])
-def test_a_request_whose_answer_is_never_read_is_not_waited_for(show, site, then):
-    site.route("/ping", "pong" * (1_000_000 if then else 1))
+@pytest.mark.parametrize("cache", ["no-store", "no-cache"])
+def test_a_request_whose_answer_is_never_read_is_not_waited_for(show, site, then, cache):
+    site.route("/ping", Response("pong" * (1_000_000 if then else 1), cache=cache))
     assert "pending" not in show(f"<button onclick='fetch(`/ping`){then}'>Ping</button>").act("click", name="Ping")
     assert site.hits("/ping")
 

@@ -28,6 +28,7 @@ class Response:
     status: int = 200
     headers: list = field(default_factory=list)
     type: str = "text/html; charset=utf-8"
+    cache: str = "no-store"
 
 
 def redirect(to, *headers):
@@ -113,7 +114,12 @@ class _Handler(BaseHTTPRequestHandler):
         data = response.body.encode() if isinstance(response.body, str) else response.body
         self.send_response(response.status)
         length = ("Content-Length", len(data)) if isinstance(data, bytes) else ("Connection", "close")
-        for name, value in [("Content-Type", response.type), ("Cache-Control", "no-store"), length, *response.headers]:
+        for name, value in [
+            ("Content-Type", response.type),
+            ("Cache-Control", response.cache),
+            length,
+            *response.headers,
+        ]:
             self.send_header(name, value)
         self.end_headers()
         with contextlib.suppress(OSError):
