@@ -1,5 +1,6 @@
 """An action waits for what the page has pending and for nothing else, and reads again only what may have changed."""
 
+import threading
 import time
 
 import pytest
@@ -295,3 +296,20 @@ def test_a_document_that_lost_its_root_has_a_picture(show, tmp_path):
     page.exec("document.documentElement.remove()")
     page.screenshot(out=tmp_path / "page.png", full=True)
     assert (tmp_path / "page.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_page_that_finishes_loading_does_not_end_the_wait_for_the_next(page, site):
+    def second(request):
+        image.set()
+        until(lambda: site.hits("/loaded"))
+        return body_after(lambda: site.release.wait(0.6), "<title>Second</title>")
+
+    image = threading.Event()
+    # It holds back the report that the page has stopped loading, until the next page's headers have come.
+    blocking = "const x = new XMLHttpRequest(); x.open('GET', '/loaded', false); x.send()"
+    site.route("/loaded", lambda request: site.release.wait(0.2) or "")
+    site.route("/image", lambda request: image.wait(10) and "")
+    url = site.route("/first", f'<body onload="{blocking}"><img src=/image>')
+    page.navigate(url, wait_until="domcontentloaded")
+
+    assert page.navigate(site.route("/second", second))["title"] == "Second"

@@ -31,6 +31,8 @@ class _CdpNavigation:
     error: str = "The page could not be loaded"
     posted: bool = False
     is_pdf: bool = False
+    is_in_flight: bool = False  # The browser will report its commit or its end.
+    was_stopped: bool = False
 
 
 class CdpPageEvents:
@@ -160,7 +162,11 @@ class CdpPageEvents:
 
     def _stopped(self, event: Message) -> None:
         if frame := self._page.frames.get(event["frameId"]):
-            frame.navigation_ended()
+            request = self._documents.get(frame.id)
+            if request and request.is_in_flight:  # The document that it replaces may say so only now.
+                request.was_stopped = True
+            else:
+                frame.navigation_ended()
             frame.reached.update(("domcontentloaded", "load"))
 
     def _lifecycle(self, event: Message) -> None:
@@ -186,6 +192,10 @@ class CdpPageEvents:
         kind, frame_id, request = event.get("type", ""), event.get("frameId", ""), event["request"]
         if kind == "Document" and (frame := self._page.frames.get(frame_id)):
             self._document_requested(frame, event["requestId"], request["url"], event["request"]["method"] == "POST")
+            # A child frame may commit in a session that we join too late, and so may a popup.
+            self._documents[frame.id].is_in_flight = not (
+                frame.parent or self._page.pending_url or self._page.world_class
+            )
         elif (
             event.get("loaderId") != ""
         ):  # A worker's own script has no loader, and only the worker gets its end event.
@@ -226,8 +236,8 @@ class CdpPageEvents:
         self._page.requests.ended(event["requestId"])
         for frame_id, request in self._documents.items():
             if request.id == event["requestId"] and "errorText" in event:
-                request.error = event["errorText"]
-                if event.get("canceled") and (frame := self._page.frames.get(frame_id)):
+                request.error, request.is_in_flight = event["errorText"], False
+                if (event.get("canceled") or request.was_stopped) and (frame := self._page.frames.get(frame_id)):
                     frame.loading_since, self._page.pending_url = 0, ""
 
 
