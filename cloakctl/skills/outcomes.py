@@ -106,8 +106,9 @@ class StepWatcher:
 
     async def _write(self, exchange: Exchange) -> Write:
         assert self.traffic
+        has_ended = exchange.ms is not None  # It may end while its answer is read.
         answer = self._answers.get(exchange.id) or await writes.answer_of(self.traffic, exchange)
-        if exchange.ms is not None:
+        if has_ended:
             self._answers[exchange.id] = answer
         return Write(
             exchange.id,

@@ -118,6 +118,8 @@ async def answer_of(traffic: Traffic, exchange: Exchange) -> str:
     if exchange.status is None:
         return "pending" if exchange.ms is None else "failed"
     may_refuse = exchange.status // 100 == 2 and "json" in exchange.mime and (exchange.size or 0) < _VERDICT_BYTES
+    if may_refuse and traffic.awaits_body(exchange):  # A server that streams sends its status before it has decided.
+        return "pending"
     if may_refuse and reports_error(exchange, await traffic.body(exchange) or b""):
         return "error"
     return f"{exchange.status // 100}xx"

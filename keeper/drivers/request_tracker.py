@@ -60,6 +60,7 @@ class _Request:
     answered: bool = False
     streams_from: float = math.inf
     unread_from: float = math.inf
+    has_data: bool = False
 
 
 @dataclass
@@ -134,8 +135,15 @@ class RequestTracker:
             request.unread_from = now + _FIRST_READ_SECONDS
 
     def read(self, request_id: str) -> None:
-        if (request := self._open.get(request_id)) and time.monotonic() < request.unread_from < math.inf:
-            request.unread_from = time.monotonic() + _NEXT_READ_SECONDS
+        if request := self._open.get(request_id):
+            now, is_first, request.has_data = time.monotonic(), not request.has_data, True
+            if request.unread_from < math.inf and (is_first or now < request.unread_from):
+                request.unread_from = now + _NEXT_READ_SECONDS
+
+    def is_receiving(self, request_id: str) -> bool:
+        """Whether more of its answer is still to come, as far as can be told."""
+        request = self._open.get(request_id)
+        return request is not None and (not request.has_data or time.monotonic() < request.unread_from)
 
     def ended(self, request_id: str) -> None:
         if not (request := self._open.pop(request_id, None)):

@@ -15,9 +15,14 @@ def build(request, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def running(build, tmp_path_factory):
+def home_of_browser(build, tmp_path_factory):
     with checked_home(tmp_path_factory.mktemp("engine") / "home") as home:
-        yield build.open(home)
+        yield home
+
+
+@pytest.fixture(scope="module")
+def running(build, home_of_browser):
+    return build.open(home_of_browser)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from reportlab.pdfgen.canvas import Canvas
 
 import cloakctl
-from tests.support.site import Response, Site, redirect
+from tests.support.site import Response, Site, body_after, redirect
 from tests.support.snapshots import outline, ref
 from tests.support.waiting import until
 
@@ -325,3 +325,18 @@ def test_a_secret_goes_from_the_vault_to_its_own_origin(load, site, monkeypatch,
     browser.act(kind, selector="#p", secret="own.password")
     assert "rd-1" not in str(browser.act("click", role="button"))
     assert [request.query for request in site.hits("/session")] == [{"u": "ada", "p": password}]
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+def test_a_replay_waits_for_a_json_body_that_the_page_reads(build, load, site, home_of_browser, is_read):
+    if not build.can("network"):
+        pytest.skip("It does not show requests.")
+    answer = Response('{"errors": ["No"]}' if is_read else "{}", type="application/json")
+    site.route("/add", lambda _: body_after(lambda: site.release.wait(2 * is_read), answer))
+    page = load(f"<button onclick=\"fetch('/add', {{method: 'POST'}}).then((r) => {int(is_read)} && r.json())\">Add")
+    client = cloakctl.Client(home=home_of_browser)
+    step = {"cmd": ["act", "click", "--name", "Add"], "expect": {"requests": ["POST /add 2xx json"]}}
+    client.skill_save("add", steps=[step])
+
+    run = client.skill_run("add", profile=page.name)
+    assert run["got"]["requests"] == ["POST /add error"] if is_read else run["ok"], run

@@ -323,6 +323,35 @@ def test_a_read_of_the_same_endpoint_does_not_make_up_for_a_refused_write(client
     assert (run["ok"], run["code"]) == (False, "unexpected_outcome") and "POST /api error" in run["got"]["requests"]
 
 
+@pytest.mark.parametrize("cache", ["no-store", "no-cache"])
+def test_a_refusal_that_follows_its_status_late_stops_a_replay(client, record, page, site, cache):
+    seconds, answer = 0, '{"id": 1}'
+    site.route(
+        "/add",
+        lambda _: body_after(
+            lambda: site.release.wait(seconds), Response(answer, type="application/json", cache=cache)
+        ),
+    )
+    with record():
+        page.navigate(site.page("<button onclick=\"fetch('/add', {method: 'POST'}).then((r) => r.json())\">Add"))
+        page.act("click", name="Add")
+    seconds, answer = 3.5, '{"errors": ["No"]}'
+
+    run = client.skill_run("task", profile="shared")
+    assert not run["ok"] and run["got"]["requests"] == ["POST /add error"]
+
+
+@pytest.mark.parametrize("cache", ["no-store", "no-cache"])
+def test_an_answer_that_the_page_never_reads_does_not_stop_a_replay(client, record, page, site, cache):
+    site.route("/add", Response('{"id": 1}', type="application/json", cache=cache))
+    with record():
+        page.navigate(site.page("<button onclick=\"fetch('/add', {method: 'POST'})\">Add"))
+        page.act("click", name="Add")
+
+    assert client.skill_show("task")["steps"][-1]["expect"]["requests"] == ["POST /add 2xx json"]
+    assert client.skill_run("task", profile="shared")["ok"] and len(site.hits("/add")) == 2
+
+
 def test_a_token_refresh_in_the_recording_is_not_asked_of_a_replay(client, record, page, site):
     statuses = iter([401, 200, 200])
     site.route("/add", lambda _: Response("{}", next(statuses), type="application/json"))

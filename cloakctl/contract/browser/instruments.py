@@ -67,6 +67,9 @@ class Traffic(TabFeature):
     async def body(self, exchange: Exchange) -> bytes | None:
         """None once the browser has let go of it."""
 
+    def awaits_body(self, exchange: Exchange) -> bool:
+        return exchange.ms is None
+
 
 @dataclass(frozen=True)
 class Route:

@@ -32,6 +32,7 @@ class CdpTraffic(Traffic):
     def __init__(self, page: CdpPage) -> None:
         super().__init__()
         self._chains: dict[str, _Chain] = {}
+        self._requests = page.requests
         page.for_each_session(self._follow)
 
     def _follow(self, session: CdpSession) -> None:
@@ -93,6 +94,11 @@ class CdpTraffic(Traffic):
         chain.hops[-1].ms = max(0, round((event["timestamp"] - chain.began) * 1000, 1))
         for listener in self.on_ended:
             listener(chain.hops[-1])
+
+    def awaits_body(self, exchange: Exchange) -> bool:
+        """A response that the page leaves unread may never end."""
+        ids = (request_id for request_id, chain in self._chains.items() if chain.hops and chain.hops[-1] is exchange)
+        return exchange.ms is None and any(map(self._requests.is_receiving, ids))
 
     async def body(self, exchange: Exchange) -> bytes | None:
         for request_id, chain in self._chains.items():
