@@ -94,6 +94,14 @@ class RequestTracker:
                 request.first_seq = self.newest_seq = seq
         self._hovered_at = 0
 
+    def adopt(self, method: str, url: str, seq: int) -> None:
+        """A request that was held back counts as begun now, so that its body is waited for."""
+        endpoint = method, url[:_COMPARED_CHARS].partition("?")[0]
+        alike = [r for r in self._open.values() if r.kind in _FROM_SCRIPTS and r.endpoint[:2] == endpoint]
+        # Others like it may still be held. If its answer has not been reported yet, only a sole one is known to be it.
+        for request in [r for r in alike if r.answered or len(alike) == 1]:
+            request.first_seq = self.newest_seq = seq
+
     def began(self, request_id: str, seq: int, sent: RequestInfo) -> None:
         kind, frame_id, method, url, body = sent
         if kind in _ENDLESS or request_id in self._open:  # The second is a redirect.

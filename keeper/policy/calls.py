@@ -159,7 +159,9 @@ class CallRunner:
         if cause.is_running or not pages:
             result = await answer()
             if pages and call.step:
-                await loading.settle(pages[0], pages[0].main, next_seq())
+                since = next_seq()
+                pages[0].requests.adopt(held.request.method, held.request.url, next_seq())
+                await loading.settle(pages[0], pages[0].main, since)
             return result
         call.started, cause.refusal = time.monotonic(), None
         cause.held = [each for each in cause.waiting if each is not held]
@@ -185,6 +187,7 @@ class CallRunner:
         async def arrive() -> None:
             call.is_sending_input = False
             await answer()
+            page.requests.adopt(held.request.method, held.request.url, next_seq())
             await loading.wait_for_navigation(page.main)
 
         result: Result = {"tab": entry.id}

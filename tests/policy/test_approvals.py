@@ -8,7 +8,7 @@ import pytest
 import cloakctl
 from tests.support.channels import Webhook
 from tests.support.shell import Shell
-from tests.support.site import Response, redirect
+from tests.support.site import Response, body_after, redirect
 from tests.support.waiting import until
 
 FORM = """<form method=post action=/pay><label>Amount <input name=amount value=12></label>
@@ -66,7 +66,7 @@ def test_a_denied_form_keeps_what_was_typed(guarded, site):
 
 
 def test_wait_says_what_a_scripts_request_changed(guarded, site):
-    site.route("/pay", Response("Paid in full", 201))
+    site.route("/pay", lambda _: body_after(lambda: site.release.wait(0.4), Response("Paid in full", 201)))
     guarded.profile.navigate(site.page(BUTTON))
     approval = click(guarded)
     assert approval["fields"] == [{"name": "to.name", "value": "Ada"}, {"name": "apiKey", "value": "[REDACTED]"}]
