@@ -144,9 +144,9 @@ class RequestTracker:
 
     def read(self, request_id: str) -> None:
         if request := self._open.get(request_id):
-            now, is_first, request.has_data = time.monotonic(), not request.has_data, True
-            if request.unread_from < math.inf and (is_first or now < request.unread_from):
-                request.unread_from = now + _NEXT_READ_SECONDS
+            if request.unread_from < math.inf and self.is_receiving(request_id):
+                request.unread_from = time.monotonic() + _NEXT_READ_SECONDS
+            request.has_data = True
 
     def is_receiving(self, request_id: str) -> bool:
         """Whether more of its answer is still to come, as far as can be told."""

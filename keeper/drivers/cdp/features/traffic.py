@@ -97,17 +97,19 @@ class CdpTraffic(Traffic):
 
     def awaits_body(self, exchange: Exchange) -> bool:
         """A response that the page leaves unread may never end."""
-        ids = (request_id for request_id, chain in self._chains.items() if chain.hops and chain.hops[-1] is exchange)
-        return exchange.ms is None and any(map(self._requests.is_receiving, ids))
+        return exchange.ms is None and self._requests.is_receiving(self._request_id_of(exchange))
 
     async def body(self, exchange: Exchange) -> bytes | None:
-        for request_id, chain in self._chains.items():
-            if chain.session and chain.hops[-1] is exchange:
-                with contextlib.suppress(CloakError):
-                    found = await chain.session.send("Network.getResponseBody", requestId=request_id)
-                    return base64.b64decode(found["body"]) if found["base64Encoded"] else str(found["body"]).encode()
-                break
+        request_id = self._request_id_of(exchange)
+        if (chain := self._chains.get(request_id)) and chain.session:
+            with contextlib.suppress(CloakError):
+                found = await chain.session.send("Network.getResponseBody", requestId=request_id)
+                return base64.b64decode(found["body"]) if found["base64Encoded"] else str(found["body"]).encode()
         return None
+
+    def _request_id_of(self, exchange: Exchange) -> str:
+        """Empty for one that was redirected, or is no longer kept."""
+        return next((key for key, chain in self._chains.items() if chain.hops and chain.hops[-1] is exchange), "")
 
 
 def _note_response(hop: Exchange, response: Message) -> None:

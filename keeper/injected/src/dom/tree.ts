@@ -55,6 +55,8 @@ export function safeNode<T extends Node | null | undefined>(node: T): Found<T> {
 // A document has no element until its first bytes arrive, whatever the typings say. It then reads as an empty page.
 export const contentRoot = () =>
   (document.body ?? document.documentElement ?? document.createElement('html')) as DomElement;
+export const pageScroller = () =>
+  (document.scrollingElement ?? document.documentElement ?? contentRoot()) as DomElement;
 
 export const queryAll = (root: ParentNode, selector: string) =>
   Array.from(root.querySelectorAll(selector), (element) => safeNode(element));

@@ -5,7 +5,7 @@ import { ownTimeout } from '../base/activity';
 import { nextFrame } from '../base/scheduling';
 import type { Box, DomElement, ElementId, Offset, Point } from '../base/types';
 import { isScroller, listensTo } from '../dom/listeners';
-import { ancestor, childrenOf, contentRoot, elementAt, isElement, queryAll, queryDeep, styleOf } from '../dom/tree';
+import { ancestor, childrenOf, elementAt, isElement, pageScroller, queryAll, queryDeep, styleOf } from '../dom/tree';
 import { layoutAncestors, visiblePart } from '../dom/visibility';
 import { resolveRef } from '../refs/records';
 import { editorSurface } from '../semantics/custom-controls';
@@ -23,7 +23,6 @@ interface WheelResult {
 
 const PANE_DEPTH = 4;
 
-const pageScroller = () => (document.scrollingElement ?? document.documentElement ?? contentRoot()) as DomElement;
 const positionOf = (scroller: DomElement) => ({ x: scroller.scrollLeft, y: scroller.scrollTop });
 
 function scrollersOf(element: DomElement): DomElement[] {

@@ -133,7 +133,7 @@ export function content(
   form: 'text' | 'textWithValues' | 'visibleHtml' | 'links' | 'html',
 ): string | { text: string; href: string | null }[] {
   const scope = id ? resolveRef(id) : form === 'html' ? document.documentElement : contentRoot();
-  if (!scope) return form === 'links' ? [] : '';
+  if (!scope) return '';
   const whole =
     id &&
     /^(textWithValues|visibleHtml)$/.test(form) &&

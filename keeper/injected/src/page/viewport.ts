@@ -2,7 +2,7 @@
 
 import { ownTimeout } from '../base/activity';
 import type { ElementId } from '../base/types';
-import { contains, contentRoot, elementAt, focusedElement, frameIds, isFrame, rawNode, styleOf } from '../dom/tree';
+import { contains, elementAt, focusedElement, frameIds, isFrame, pageScroller, rawNode, styleOf } from '../dom/tree';
 import { type Identified, identify } from '../refs/locate';
 import { resolveRef } from '../refs/records';
 
@@ -23,7 +23,7 @@ export async function isFullyVisible(id: ElementId): Promise<boolean> {
 }
 
 export function viewport(): { x: number; y: number; width: number; height: number } {
-  const page = document.scrollingElement ?? document.documentElement ?? contentRoot();
+  const page = pageScroller();
   return {
     x: scrollX,
     y: scrollY,
