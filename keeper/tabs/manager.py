@@ -47,6 +47,7 @@ class TabManager(TabList, Tabs):
         self.notice = ""  # Until a caller has been told.
         self.before_input: Callable[[Page], None] = lambda page: None
         self._in_history: weakref.WeakKeyDictionary[Page, tuple[tuple[int, str], str]] = weakref.WeakKeyDictionary()
+        self._reloaded: weakref.WeakSet[Page] = weakref.WeakSet()  # For a viewer, which asks again and again.
         self._used: weakref.WeakKeyDictionary[Call, list[Page]] = weakref.WeakKeyDictionary()
 
     # The browser's start and end.
@@ -215,18 +216,20 @@ class TabManager(TabList, Tabs):
 
     async def _reload(self, entry: TabEntry, tab: PageTab) -> None:
         """By GET, so that a form is never sent again. If it fails, the tab shows why."""
-        saved = entry.saved
-        url, saved.url = saved.url, "about:blank"
         try:
-            await tab.navigate(navigable_url(url, self._spec.options.allow_files, self.profile.name))
-        except (Crashed, asyncio.CancelledError):
-            saved.url = url
+            await tab.navigate(self._saved_url(entry))
+        except Crashed:
             raise
         except DialogOpen:
             pass
         except CloakError:
             if tab.page.main.committed_at:
                 raise
+        if entry.needs_load:  # The address gave no page. It is dropped no sooner, as a crash may come during the load.
+            entry.saved.url = "about:blank"
+
+    def _saved_url(self, entry: TabEntry) -> str:
+        return navigable_url(entry.saved.url, self._spec.options.allow_files, self.profile.name)
 
     async def listing(self) -> list[TabInfo]:
         await self._driver.refresh_titles()
@@ -262,9 +265,10 @@ class TabManager(TabList, Tabs):
                 await self._page_for(entry)
         page = entry.page
         assert page
-        if entry.needs_load and not (entry.queue.locked() or page.main.requested_at or page.main.loading_since):
-            url, entry.saved.url = entry.saved.url, "about:blank"
-            await page.goto(navigable_url(url, self._spec.options.allow_files, self.profile.name))
+        is_busy = entry.queue.locked() or page.main.requested_at or page.main.loading_since
+        if entry.needs_load and not is_busy and page not in self._reloaded:
+            self._reloaded.add(page)
+            await page.goto(self._saved_url(entry))
         return page
 
     async def close(self, call: Call, which: str | None, *, take_over: bool = False) -> str:

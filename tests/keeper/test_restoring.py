@@ -1,10 +1,13 @@
 """What a page finds after a restart, from its first script on."""
 
+import contextlib
 import json
+import threading
 
 import pytest
 
 import cloakctl
+from tests.support.guests import Raw
 from tests.support.processes import kill, renderer_pids, tree
 from tests.support.site import Response, redirect
 from tests.support.waiting import until
@@ -66,6 +69,39 @@ def test_a_logout_from_session_storage_stays_and_close_ends_it(work, site):
     work.close()
     work.open(url=url)
     assert work.exec("session")["value"] == {}
+
+
+@pytest.mark.parametrize("loaded_by", ["a call", "a watcher"])
+@pytest.mark.parametrize("then_dies", ["pid", "browserPid", None])
+def test_a_tab_keeps_its_address_while_it_is_being_reloaded(work, cli, site, loaded_by, then_dies):
+    def stalls_once(request):
+        if len(site.hits("/report")) == 2:
+            site.release.wait()
+        return "<h1>Report</h1>"
+
+    url = work.navigate(site.route("/report", stalls_once))["url"]
+    link = work.handoff(watch=True)["url"]
+    kill(work.status()["browserPid"])
+    with contextlib.ExitStack() as stack:
+        if loaded_by == "a call":
+            call = stack.enter_context(cli.start("snapshot", "work"))
+            stack.callback(call.kill)
+        else:
+            stack.enter_context(Raw(link.replace("http", "ws") + "/socket"))
+        until(lambda: len(site.hits("/report")) == 2)
+        assert [tab["url"] for tab in work.tabs()["tabs"]] == [url]
+        if then_dies:
+            kill(work.status()[then_dies])
+    threading.Timer(0.5, site.release.set).start()  # The site is slow, and the call comes in the meantime.
+    assert work.exec("document.body.innerText")["value"] == "Report"
+
+
+def test_an_address_that_no_longer_gives_a_page_is_tried_once(work, site):
+    work.navigate(site.route("/once", "<h1>Once</h1>"))
+    site.route("/once", Response(status=204))
+    crash(work)
+    assert [work.exec("location.href")["value"] for _ in range(2)] == ["about:blank"] * 2
+    assert len(site.hits("/once")) == 2
 
 
 PARKS = """<script>token = %(area)s.parked; delete %(area)s.parked;
