@@ -61,6 +61,7 @@ class _Request:
     streams_from: float = math.inf
     unread_from: float = math.inf
     has_data: bool = False
+    cut_off: "_Request | None" = None  # The end of a poll that this may continue, though an input came in between.
 
 
 @dataclass
@@ -68,6 +69,15 @@ class _MessageRun:
     first_seq: int
     ends: float = 0  # Unless another message comes first.
     has_sent: bool = False
+
+
+def _names(query: str) -> set[str]:
+    """Of its parameters that have a value. A bare one may be a random cache buster."""
+    return {pair.partition("=")[0] for pair in query.split("&") if "=" in pair}
+
+
+def _follows(request: _Request, before: _Request) -> bool:
+    return before.ended is not None and request.began - before.ended < _REPEAT_SECONDS
 
 
 class RequestTracker:
@@ -113,9 +123,8 @@ class RequestTracker:
         request = _Request(kind, frame_id, endpoint, _DIGITS.sub("", query), seq, now, now, max_wait)
         if kind in _FROM_SCRIPTS:
             alike, last = self._latest.pop((endpoint, request.query), None), self._latest.pop((endpoint, None), None)
-            if (before := alike or last) and self._repeats(request, before):
-                request.first_seq, request.first_time = before.first_seq, before.first_time
-                request.repeats = before.repeats + 1
+            if before := alike or (last if last and _names(last.query) <= _names(request.query) else None):
+                self._join_run(request, before)
             self._latest[endpoint, request.query] = self._latest[endpoint, None] = request
         self._open[request_id] = request
         if kind in _AWAITED:
@@ -125,9 +134,18 @@ class RequestTracker:
         while len(self._latest) > _TRACKED:
             del self._latest[next(iter(self._latest))]
 
+    def _join_run(self, request: _Request, before: _Request) -> None:
+        """Just after an input, the next poll looks like the input's own request. It is known once it repeats too."""
+        run, before.cut_off = before.cut_off or before, None
+        if self._repeats(request, before):
+            request.first_seq, request.first_time = run.first_seq, run.first_time
+            request.repeats = run.repeats + 1
+        elif run.repeats and _follows(request, before) and request.began - run.first_time > _LONG_POLL_SECONDS:
+            request.cut_off = run
+
     def _repeats(self, request: _Request, before: _Request) -> bool:
         if before.ended is not None:
-            return self._last_input < before.ended and request.began - before.ended < _REPEAT_SECONDS
+            return self._last_input < before.ended and _follows(request, before)
         return before.query == request.query and (self._last_input < before.began or before.repeats >= _TIMER_REPEATS)
 
     def answered(self, request_id: str, headers: dict[str, str], reports_reads: bool = False) -> None:

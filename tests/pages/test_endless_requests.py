@@ -51,15 +51,9 @@ def test_what_is_known_to_be_endless_is_not_waited_for(show, site, start):
 
 @pytest.mark.parametrize("start", UNDECLARED.values(), ids=UNDECLARED)
 def test_a_page_that_polls_or_streams_goes_idle_and_its_actions_end(page, site, start):
-    def click(name):
-        if start == UNDECLARED["answered poll"]:  # Between two polls, an input's request and the next poll look alike.
-            polls = len(site.hits("/slow"))
-            until(lambda: len(site.hits("/slow")) > polls)
-        return page.act("click", name=name)
-
     page.navigate(site.page(f"<button>Nothing</button>{SAVE}<script>{start}</script>"), wait_until="networkidle")
-    assert "pending" not in click("Nothing")
-    saved = click("Save")
+    assert "pending" not in page.act("click", name="Nothing")
+    saved = page.act("click", name="Save")
     assert "Saved" in saved["changes"] and "pending" not in saved
 
 
