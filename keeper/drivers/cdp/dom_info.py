@@ -43,11 +43,14 @@ class DomInfo:
     def is_slow(self) -> bool:
         return self._listener_count >= _MANY_LISTENERS
 
-    async def sync_when_idle(self) -> None:
-        """The list is then ready for the next call, however late that comes, unless the document changes first."""
+    async def sync_when_idle(self, *, only_if_changed: bool) -> bool:
+        """Returns whether it listed. The list stands for the next call, however late, unless the document changes."""
         changes = await self._world.call("layoutChanges")
+        if only_if_changed and changes == self._changes_when_idle:
+            return False
         await self.sync(True, 0, 0)
         self._changes_when_idle = changes
+        return True
 
     async def sync(self, listeners: bool, first: int, max_age: float) -> None:
         world = self._world

@@ -23,6 +23,7 @@ _FACTORY = "createInjectedScript"
 _START = "((script) => (script?.trackActivity(), script))"
 _BATCH = 2000
 _IDLE_SECONDS = 0.5
+_IDLE_LOOKS, _IDLE_LISTINGS = 60, 4  # After one call. A page that never rests must not keep the browser busy.
 _NO_CONTEXT = "Cannot find context"  # Its document went between the command that named it and this one.
 _AWAITED = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
 _NATIVE_EVAL = "function eval() { [native code] }"  # As V8 describes it, whatever the page did to `toString`.
@@ -281,16 +282,18 @@ class CdpWorld(World):
             yield
             self.frame.session.post("Runtime.releaseObjectGroup", objectGroup=self._injected)
 
-    def _restart_idle_timer(self) -> None:
-        """Listeners that are slow to list are listed while the caller thinks."""
+    def _restart_idle_timer(self, looks: int = 0, listings: int = 0) -> None:
+        """Listeners that are slow to list are listed while the caller thinks, and again if the app redraws."""
 
         async def sync() -> None:
             async with self._object_group():
-                await self._dom_info.sync_when_idle()
+                made = listings + await self._dom_info.sync_when_idle(only_if_changed=looks > 0)
+            if self._idle_timer is timer and looks < _IDLE_LOOKS and made < _IDLE_LISTINGS:
+                self._restart_idle_timer(looks + 1, made)
 
         if self._idle_timer:
             self._idle_timer.cancel()
-        self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, lambda: background(sync()))
+        self._idle_timer = timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, lambda: background(sync()))
 
     async def _sync_frames(self) -> None:
         children = {child.id for child in self.frame.page.frames.values() if child.parent is self.frame}
