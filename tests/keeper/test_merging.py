@@ -168,20 +168,30 @@ def test_a_cookie_that_the_browser_refuses_is_kept_and_reported_until_it_is_clea
 
 
 def test_a_flush_after_the_keeper_died_wins_even_with_a_value_used_before(work, site, folder):
-    for token in ("first", "second"):
-        sign_in(work, site, token)
-    site.route("/refresh", lambda _: site.release.wait() and answer("", "sid=first; HttpOnly; Max-Age=86400"))
-    work.exec("void fetch('/refresh').then(() => { localStorage.token = 'first'; fetch('/done') })")
-    until(lambda: site.hits("/refresh"))
-    site.route("/done", "")
-    keeper, *rest = tree(work.status()["pid"])
+    def die_during_a_refresh():
+        """Whether Chromium then stored its result. A busy one may exit without its last writes."""
+        for token in ("first", "second"):
+            sign_in(work, site, token)
+        site.requests.clear()
+        site.release.clear()
+        work.exec("void fetch('/refresh').then(() => { localStorage.token = 'first'; fetch('/done') })")
+        until(lambda: site.hits("/refresh"))
+        keeper, *rest = tree(work.status()["pid"])
+        behind, then = journal.read_bytes(), journal.stat().st_mtime
+        site.release.set()
+        until(lambda: site.hits("/done"))
+        kill(keeper.pid)
+        until(lambda: not any(map(running, rest)))
+        journal.write_bytes(behind)  # As if it had died a moment sooner.
+        os.utime(folder / "chromium/Default/cloakctl-keeper-died", (then, then))
+        cookies, log = (path for path in store_files(folder) if path.name == "Cookies" or path.suffix == ".log")
+        is_last = log.read_bytes().rfind(b"first") > log.read_bytes().rfind(b"second")
+        return is_last and min(cookies.stat().st_mtime, log.stat().st_mtime) > then
+
     journal = folder / "logins.jsonl"
-    behind = journal.read_bytes()
-    site.release.set()
-    until(lambda: site.hits("/done"))
-    kill(keeper.pid)
-    until(lambda: not any(map(running, rest)))
-    journal.write_bytes(behind)  # As if it had died a moment sooner.
+    site.route("/refresh", lambda _: site.release.wait() and answer("", "sid=first; HttpOnly; Max-Age=86400"))
+    site.route("/done", "")
+    until(die_during_a_refresh, 60)
     assert seen(work, site) == ({"sid": "first", "session": "second"}, {"token": "first"})
 
 
