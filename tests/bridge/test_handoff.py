@@ -11,7 +11,7 @@ import cloakctl
 from cloakctl.client.dispatch import dispatch
 from cloakctl.contract.request import Caller, Request
 from registry.home import Home
-from tests.support.guests import Raw, playwright_on
+from tests.support.guests import Raw, playwright_on, socket_of
 from tests.support.processes import kill
 from tests.support.site import redirect
 from tests.support.waiting import until
@@ -146,7 +146,7 @@ def test_a_link_on_standby_pauses_others_only_while_it_is_open(work, cli, home, 
     begin = Request("keeper handoff", {"profile": "work", "step": "begin", "standby": True}, Caller())
     url = dispatch(begin, Home(home))["url"]
     work.navigate(site.page("<p>nobody has come yet"))
-    with Raw(url.replace("http", "ws") + "/socket", origin=url.partition("/handoff")[0]) as view:
+    with socket_of(url, origin=url.partition("/handoff")[0]) as view:
         view.socket.recv()
         cli.fails("paused", "navigate", "work", site.page(""))
     until(lambda: cli.run("navigate", "work", site.page("")).returncode == 0)

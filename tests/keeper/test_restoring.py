@@ -7,7 +7,7 @@ import threading
 import pytest
 
 import cloakctl
-from tests.support.guests import Raw
+from tests.support.guests import socket_of
 from tests.support.processes import kill, renderer_pids, tree
 from tests.support.site import Response, redirect
 from tests.support.waiting import until
@@ -87,7 +87,7 @@ def test_a_tab_keeps_its_address_while_it_is_being_reloaded(work, cli, site, loa
             call = stack.enter_context(cli.start("snapshot", "work"))
             stack.callback(call.kill)
         else:
-            stack.enter_context(Raw(link.replace("http", "ws") + "/socket"))
+            stack.enter_context(socket_of(link))
         until(lambda: len(site.hits("/report")) == 2)
         assert [tab["url"] for tab in work.tabs()["tabs"]] == [url]
         if then_dies:

@@ -13,7 +13,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 import cloakctl
-from tests.support.guests import Raw
+from tests.support.guests import socket_of
 from tests.support.npm import NODE_MODULES
 from tests.support.processes import kill, tree
 from tests.support.site import redirect
@@ -23,10 +23,6 @@ READ_QR = """const rows = JSON.parse(process.argv[1]), size = rows[0].length * 4
 const pixels = Uint8ClampedArray.from({length: size * size * 4}, (_, at) =>
   rows[Math.floor(at / 4 / size / 4)][Math.floor((at / 4) % size / 4)] * 255);
 console.log(require('jsqr')(pixels, size, size).data)"""
-
-
-def socket_of(url):
-    return Raw(url.replace("http", "ws") + "/socket")
 
 
 def answer_to(view, command):

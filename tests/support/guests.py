@@ -80,3 +80,8 @@ class Puppeteer(contextlib.AbstractContextManager):
     def __exit__(self, *_):
         self.process.kill()
         self.process.communicate()
+
+
+def socket_of(link, **options):
+    """The WebSocket behind a handoff link."""
+    return Raw(link.replace("http", "ws") + "/socket", **options)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.guests import Raw
+from tests.support.guests import socket_of
 from tests.support.marks import needs_apps
 from tests.support.sign_in_site import PASSWORD, USERNAME, SignInSite
 from tests.support.waiting import until
@@ -45,7 +45,7 @@ def test_it_signs_in_again_and_else_sends_one_link(closed, shop, site, webhook, 
     assert message["title"] == "cloakctl: alive needs a person" and PASSWORD not in message["message"]
     link = re.search(r"^http\S+/handoff/\S+$", message["message"], re.MULTILINE)[0]
     assert [tab["url"] for tab in work.tabs()["tabs"]].count(f"{shop.origin}/login") == 1
-    with Raw(link.replace("http", "ws") + "/socket", origin=link.partition("/handoff")[0]) as view:
+    with socket_of(link, origin=link.partition("/handoff")[0]) as view:
         until(lambda: f"{shop.origin}/login" in str(view.socket.recv()))
 
     monkeypatch.setenv("SHOP_PASSWORD", shop.password)
