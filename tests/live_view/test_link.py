@@ -9,6 +9,7 @@ import subprocess
 import urllib.error
 import urllib.request
 
+import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
@@ -77,6 +78,31 @@ def test_input_that_a_stall_held_up_is_not_delivered_late(show):
         with pytest.raises(ConnectionClosed, match="not a command"):
             answer_to(view, {"do": "pointer", "x": "left"})
     assert page.inspect("value", role="textbox")["value"] == "now"
+
+
+# Its requests pass through the keeper, so one that goes unanswered tells it to end, and it can only say so on disk.
+FLASHES = """<script>(async () => {
+  let [answered, step] = [performance.now(), 0];
+  const ping = () => fetch('/ping').then(() => setTimeout(ping, 50, (answered = performance.now())));
+  for (ping(); performance.now() - answered < 2000; await new Promise(requestAnimationFrame))
+    document.documentElement.style.background = `rgb(255 ${step++ % 200} 0)`;
+  document.documentElement.style.background = 'blue';
+  setTimeout(() => (localStorage.flashes = 'have ended'), 300);
+})()</script>"""
+
+
+def test_what_a_page_drew_last_while_the_keeper_was_busy_is_shown(work, home, site, visit):
+    work.navigate(site.page(FLASHES))
+    watcher = visit(work, work.handoff(watch=True)["url"])
+    store = home / "profiles/work/chromium/Default/Local Storage/leveldb"
+    keeper = psutil.Process(work.status()["pid"])
+    keeper.suspend()
+    try:
+        until(lambda: any(b"have ended" in path.read_bytes() for path in store.glob("*.log")))
+    finally:
+        keeper.resume()
+    red = "(canvas) => canvas.getContext('2d').getImageData(9, 9, 1, 1).data[0]"
+    watcher.waits_for(lambda: watcher.view.eval_on_selector("canvas", red) < 50)
 
 
 def test_the_handoff_outlives_the_browser_and_the_keeper(work, cli, site, visit):
