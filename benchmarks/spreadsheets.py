@@ -39,7 +39,7 @@ def peak_megabytes(folder: Path, count: int) -> float:
         while mapping.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.02)
-    written = CalamineWorkbook.from_path(out).get_sheet_by_index(0).to_python()
+    written = CalamineWorkbook.from_path(out).get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert (mapping.returncode, len(written), written[-1][4]) == (0, count + 1, f"Paid A-{count:07}")
     return peak / 2**20
 

@@ -22,7 +22,7 @@ def table(path):
     if path.suffix == ".csv":
         with path.open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
-    titles, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    titles, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
     return [dict(zip(titles, row, strict=True)) for row in rows]
 
 
