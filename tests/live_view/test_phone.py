@@ -1,6 +1,7 @@
 """The view at a phone's size, worked with fingers."""
 
 from tests.support.person import PHONE
+from tests.support.processes import kill
 from tests.support.waiting import until
 
 FORM = """<style>input { display: block; margin: 30px 0; height: 40px; width: 90% }</style><body style='height: 3000px'>
@@ -71,3 +72,15 @@ def test_fingers_drag_scroll_and_pinch(page, hand_over):
     person.swipe([(100, 300), (350, 600)])
     person.tap(role="button")  # It lands where the zoomed picture shows it.
     page.wait(text="Pressed")
+
+
+def test_the_page_is_fitted_again_after_the_keeper_restarts(work, site, visit):
+    work.navigate(site.page(FORM))
+    person = visit(work, work.handoff()["url"], PHONE)
+    person.waits_for(lambda: person.picture()["pageWidth"] == 390)
+    kill(work.status()["pid"], work.status()["browserPid"])
+    work.handoff()
+    person.sees("cloakctl stopped, and has restarted the browser")
+    person.waits_for(lambda: person.box_of(selector="html")["width"] <= 390)
+    person.press("Done")
+    person.sees("All done")
