@@ -8,6 +8,7 @@ import pytest
 
 import cloakctl
 from tests.support.processes import kill, tree
+from tests.support.stores import local_storage_folder
 from tests.support.tokens import REFRESHES, refreshing_page
 from tests.support.waiting import until
 
@@ -105,6 +106,6 @@ def test_a_large_store_is_journalled_by_what_changed(work, site, home):
     work.exec("localStorage.ké1 = 'changed'; delete localStorage.ké2; localStorage.added = 1")
     expected = work.exec("escape(JSON.stringify(Object.entries(localStorage).sort()))")["value"]
     kill(*(process.pid for process in tree(work.status()["pid"])))
-    for path in (home / "profiles/work/chromium/Default/Local Storage/leveldb").iterdir():
+    for path in local_storage_folder(home).iterdir():
         path.unlink()
     assert work.exec("escape(JSON.stringify(Object.entries(localStorage).sort()))")["value"] == expected

@@ -10,6 +10,7 @@ import cloakctl
 from tests.support.guests import socket_of
 from tests.support.processes import kill, renderer_pids, tree
 from tests.support.site import Response, redirect
+from tests.support.stores import local_storage_folder
 from tests.support.waiting import until
 
 FIRST_SCRIPT = "<script>local = {...localStorage}; session = {...sessionStorage}</script>"
@@ -159,7 +160,7 @@ def test_a_thousand_origins_are_each_restored_before_their_first_script(home, si
     assert first_seen(f"{origins[1]}/first") == {"of": origins[1]}
     work.exec("localStorage.clear()")
     crash(work)
-    for path in (home / "profiles/work/chromium/Default/Local Storage/leveldb").iterdir():
+    for path in local_storage_folder(home).iterdir():
         path.unlink()
     assert first_seen(f"{origins[4]}/made-by-the-worker") == {"of": origins[4]}
     assert first_seen(f"{origins[1]}/first") == {}

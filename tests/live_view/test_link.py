@@ -18,6 +18,7 @@ from tests.support.guests import socket_of
 from tests.support.npm import NODE_MODULES
 from tests.support.processes import kill, tree
 from tests.support.site import redirect
+from tests.support.stores import local_storage_folder
 from tests.support.waiting import until
 
 READ_QR = """const rows = JSON.parse(process.argv[1]), size = rows[0].length * 4;
@@ -94,7 +95,7 @@ FLASHES = """<script>(async () => {
 def test_what_a_page_drew_last_while_the_keeper_was_busy_is_shown(work, home, site, visit):
     work.navigate(site.page(FLASHES))
     watcher = visit(work, work.handoff(watch=True)["url"])
-    store = home / "profiles/work/chromium/Default/Local Storage/leveldb"
+    store = local_storage_folder(home)
     keeper = psutil.Process(work.status()["pid"])
     keeper.suspend()
     try:
