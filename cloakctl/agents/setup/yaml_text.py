@@ -22,7 +22,7 @@ def _comments(text: str) -> dict[int, str]:
     """By line, each with the space before it."""
     bare = list(text)
     for token in yaml.scan(text, yaml.SafeLoader):
-        if isinstance(token, yaml.ScalarToken):
+        if isinstance(token, yaml.ScalarToken) and token.start_mark and token.end_mark:
             for at in range(token.start_mark.index, token.end_mark.index):
                 bare[at] = "x" if bare[at] == "#" else bare[at]
     found = (re.search(r"(?:^|\s+)#", line) for line in "".join(bare).splitlines())
