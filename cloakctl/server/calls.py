@@ -23,12 +23,18 @@ async def in_thread(work: Callable[[], Value]) -> Value:
     """Cancelling the task stops the calls that `work` has dispatched."""
     cancellation = Cancellation()
 
-    def run() -> Value:
-        with cancellation:
-            return work()
+    def run() -> Value | Exception:
+        try:
+            with cancellation:
+                return work()
+        except Exception as error:  # If an abandoned call raised as the loop stops, asyncio would print a traceback.
+            return error
 
     try:
-        return await anyio.to_thread.run_sync(run, abandon_on_cancel=True, limiter=_threads())
+        outcome = await anyio.to_thread.run_sync(run, abandon_on_cancel=True, limiter=_threads())
     except anyio.get_cancelled_exc_class():
         cancellation.cancel()
         raise
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
