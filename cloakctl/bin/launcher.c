@@ -185,7 +185,10 @@ static void receive(unsigned char *into, size_t size) {
 static void print(int descriptor, const unsigned char *text, size_t size) {
     while (size) {
         ssize_t written = write(descriptor, text, size);
-        if (interrupted) exit(128 + SIGINT);
+        if (interrupted) {
+            interrupted = 0;
+            run_python("printing");
+        }
         if (written >= 0) text += written, size -= written;
         else if (errno == EPIPE) return;
         else if (errno == EAGAIN) poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, -1);

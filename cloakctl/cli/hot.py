@@ -23,6 +23,8 @@ def main() -> None:
     try:
         if (told := os.environ.pop("_CLOAKCTL_FAILURE", None)) == "interrupted":
             raise KeyboardInterrupt
+        if told == "printing":  # Ctrl-C came while it waited for a reader, as an error's text would.
+            _exit_interrupted()
         if told:  # The native launcher has sent the call already.
             argv += _commands_from_stdin(argv)
             raise wire.Unanswered(silent=told == "silent")
@@ -44,9 +46,17 @@ def run_in_full(argv: list[str], failure: BaseException | None) -> None:
 
         gc.freeze()
         gc.enable()
-        sys.exit(run(argv, failure))
+        if (exit_code := run(argv, failure)) != INTERRUPTED:
+            sys.exit(exit_code)
     except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+        pass
+    _exit_interrupted()
+
+
+def _exit_interrupted() -> None:
+    from cloakctl.cli.interrupt import exit_interrupted
+
+    exit_interrupted(INTERRUPTED)
 
 
 def _ask_keeper(argv: list[str]) -> None:

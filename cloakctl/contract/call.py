@@ -157,7 +157,7 @@ class Call:
         """Resolve a path as the caller meant it, and refuse it now if using it would fail later."""
         if given.startswith("~/") and (user_home := self.caller.variables.get("HOME")):
             given = user_home + given[1:]
-        path = Path(self.caller.cwd, os.path.expanduser(given))
+        path = self.caller.resolve(given)
         if (root := self.caller.root) and not path.is_relative_to(root):
             path = Path(root, *path.parts[1:])
         self.gates.require_path(str(path), self.home)

@@ -3,21 +3,23 @@
 import contextlib
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import orjson
 
 from cloakctl.contract.gates import UNGATED, Gates
-from registry.errors import Usage
+from registry.errors import NotFound, Usage
 
 SCHEDULE_VARIABLE = "CLOAKCTL_SCHEDULE"  # Among a caller's `variables`, where a keeper of any release accepts it.
 SIGN_IN_OWNER = "sign-in:"  # The start of the owner of a sign-in's tabs and calls.
+_DELETED_FOLDER = "/dev/null/deleted-working-folder"  # Nothing can be read or made below it.
 
 
 def _working_folder() -> str:
     with contextlib.suppress(FileNotFoundError):
         return os.getcwd()
-    return "/"
+    return _DELETED_FOLDER
 
 
 class ThisProcess:
@@ -43,6 +45,12 @@ class Caller:
     @property
     def is_signing_in(self) -> bool:
         return (self.owner or "").startswith(SIGN_IN_OWNER)
+
+    def resolve(self, given: str) -> Path:
+        path = Path(self.cwd, os.path.expanduser(given))
+        if path.is_relative_to(_DELETED_FOLDER):
+            raise NotFound("Your working folder has been deleted.", "Change to another one, or give an absolute path.")
+        return path
 
     @classmethod
     def from_environment(cls) -> "Caller":

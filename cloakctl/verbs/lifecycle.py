@@ -4,7 +4,6 @@ import contextlib
 import os
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated, NotRequired, TypedDict, cast
 
 from cloakctl import wire
@@ -124,9 +123,7 @@ def open_profile(
 
 def _with_files(call: Call, given: OpenOptions) -> OpenOptions:
     """Extensions by their absolute paths, which like --browser are on the browser's machine, and certificates read."""
-    folders = [
-        os.path.abspath(Path(call.caller.cwd, os.path.expanduser(each))) for each in given.extension or () if each
-    ]
+    folders = [os.path.abspath(call.caller.resolve(each)) for each in given.extension or () if each]
     for folder in folders:
         check_extension(folder)
     roots = [root for each in given.ca_cert or () if each for root in read_certificates(call.path(each, FileUse.READ))]

@@ -116,6 +116,25 @@ def test_ctrl_c_exits_130_and_frees_the_tab(show, shell, site):
     assert page.exec("1", timeout=10)["value"] == 1
 
 
+@pytest.mark.parametrize("moment", ["in the call", "while printing"])
+def test_ctrl_c_ends_a_shell_loop(show, shell, site, moment):
+    page = show("")
+    loop = 'for code in "$1" "note(1)"; do "$0" run shared "$code"; done'
+    shell.command = ["bash", "-c", loop, *shell.command]
+    with shell.start(HANGS if moment == "in the call" else "return 'x'.repeat(1e6)", process_group=0) as bash:
+        until(lambda: site.hits("/began") or select.select([bash.stdout], [], [], 0)[0])
+        os.killpg(bash.pid, signal.SIGINT)
+        assert "Traceback" not in bash.communicate()[1]
+    assert (bash.returncode, page.exec("notes")["value"]) == (-signal.SIGINT, [])
+
+
+def test_a_relative_path_in_a_deleted_folder_is_refused(shell, tmp_path):
+    shell.command = ["sh", "-c", 'mkdir gone; cd gone; rmdir ../gone; exec "$0" "$@"', *shell.command]
+    picture = tmp_path / "a.png"
+    assert "deleted" in shell.fails("not_found", "screenshot", "shared", "--out", picture.relative_to("/"))["error"]
+    assert shell.ok("screenshot", "shared", "--out", picture)["path"] == str(picture)
+
+
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
 @pytest.mark.parametrize("words", [["run", HANGS, "--timeout", "3"], ["batch"]], ids=lambda words: words[0])
 def test_a_call_whose_keeper_fails_is_not_sent_again(cli, launcher, site, tmp_path, fate, words):

@@ -35,7 +35,7 @@ class CallerFiles:
         self._moved: dict[str, str] = {}
 
     def _absolute(self, given: str) -> Path:
-        return Path(os.path.normpath(self._cwd / os.path.expanduser(given)))
+        return Path(os.path.normpath(self._call.caller.resolve(given)))
 
     def _paths_of(self, named: NamedFile) -> list[tuple[Path, NamedFile]]:
         path = self._absolute(named.given)
