@@ -1,5 +1,6 @@
 """An admitted call: checked, gated and on the clock. Both halves of the dispatcher start and end here."""
 
+import json
 import os
 import shlex
 import time
@@ -191,10 +192,19 @@ class Call:
     def request_record(self) -> RequestRecord | None:
         if "request_id" not in self.args:
             return None
-        request_id = self.args["request_id"]
+        if not (request_id := self.args["request_id"]):
+            raise Usage("The request id is empty.", "Check the variable that you passed for it.", field="request_id")
         if self.gates != UNGATED:  # Or a guessed id would fetch the reply to a call that had wider gates.
             request_id += f"@{zlib.crc32(repr(replace(self.gates, files_dir=None)).encode()):08x}"
-        return RequestRecord(self.home, self._named_profile(), request_id, self.verb.name)
+        return RequestRecord(self.home, self._named_profile(), request_id, self.verb.name, self._checksum())
+
+    def _checksum(self) -> int:
+        """Of the arguments. It is stored, so it is short, and leaves out what was read from the environment."""
+        params = self.verb.params
+        left_out = {"timeout", *(params[name].arg.env_for for name in self.args)}
+        given = {k: v for k, v in self.args.items() if k not in left_out and v != params[k].default and v != []}
+        numbers = {k: float(v) for k, v in given.items() if params[k].kind is float and not params[k].many}
+        return zlib.crc32(json.dumps(given | numbers, sort_keys=True, default=str).encode()) & 0xFFFF
 
     def replay(self, first_reply: Result) -> Result:
         """An earlier call's reply, as far as this caller's gates would have let it see one."""

@@ -201,6 +201,18 @@ def test_a_request_id_acts_once_though_the_client_or_the_keeper_dies(work, site,
     assert len(site.hits("/slow")) == 2
 
 
+def test_a_request_id_is_for_one_call(show, page_cli, tmp_path):
+    page, once = show(""), ("--request-id", tmp_path.name)
+    first = page_cli.ok("exec", "shared", "note('a')", *once)
+    assert page.exec("note('a')", request_id=tmp_path.name, timeout=9, isolated=False) == first
+    assert "other arguments" in page_cli.fails("usage", "exec", "shared", "note('b')", *once)["error"]
+    page_cli.fails("usage", "exec", "shared", "note('c')", "--request-id", "")
+    assert page.exec("notes")["value"] == ["a"]
+
+    page_cli.ok("skill", "save", "once", "--description", "one", *once)
+    page_cli.fails("usage", "skill", "save", "once", "--description", "two", *once)
+
+
 def test_an_endless_script_or_load_times_out_and_frees_the_tab(work, site):
     work.navigate(site.page("<p>here</p>"))
     with pytest.raises(cloakctl.OutcomeUnknown):
