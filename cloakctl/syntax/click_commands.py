@@ -20,12 +20,13 @@ from registry.profiles import all_profiles
 _KEPT_COMMANDS = 256
 
 
-def given_in(verb: Verb, words: list[str]) -> dict[str, Any]:
+def given_in(verb: Verb, words: list[str], help_command: str | None = None) -> dict[str, Any]:
     """By click's names, and without defaults."""
     try:
         context = _parsed(verb.name, words)
     except click.UsageError as error:
-        hint = f"See `cloakctl {verb.name.removesuffix(SUFFIX)} --help`."
+        help_command = help_command or f"cloakctl {verb.name.removesuffix(SUFFIX)} --help"
+        hint = f"See `{help_command}`."
         if isinstance(error, click.NoSuchOption) and error.option_name == "--server":
             hint = "Put it before the verb: `cloakctl --server URL VERB …`."
         raise Usage(error.format_message(), hint) from None

@@ -159,7 +159,10 @@ def completion_script(shell: str) -> str:
 
 
 def _answer_shell(app: typer.Typer, instruction: str) -> int:
-    return shell_complete(typer.main.get_command(app), {}, "cloakctl", COMPLETE_VARIABLE, instruction)
+    command = typer.main.get_command(app)
+    # Typer sets up its shells only along with --install-completion and --show-completion, which we do not take.
+    command.params = [param for param in command.params if not str(param.name).endswith("_completion")]
+    return shell_complete(command, {}, "cloakctl", COMPLETE_VARIABLE, instruction)
 
 
 def complete(instruction: str) -> int:

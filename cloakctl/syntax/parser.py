@@ -75,6 +75,7 @@ def split_verb(argv: Sequence[str]) -> tuple[list[str], list[str]]:
 def parse(argv: Sequence[str]) -> Parsed:
     flags, words = split_verb(argv)
     name = words.pop(0) if words else "home"
+    help_command = None if len(flags) < len(argv) else "cloakctl --help"
     inner_flags, rest = split_verb(words)
     if rest and rest[0] != "URL" and (verb := catalog.lookup(f"{name} {rest[0]}")) and not verb.hidden:
         words = [*inner_flags, *rest[1:]]
@@ -88,7 +89,7 @@ def parse(argv: Sequence[str]) -> Parsed:
         return Parsed(verb, args, output_of(argv))
     from cloakctl.syntax.click_commands import given_in
 
-    given = given_in(verb, [*flags, *words])
+    given = given_in(verb, [*flags, *words], help_command)
     if given.get("_json") and given.get("_toon"):
         raise Usage("Both --json and --toon were given.", "Pass only one of them.")
     output: Output = "json" if "_json" in given else "toon" if "_toon" in given else "text"

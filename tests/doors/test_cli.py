@@ -135,6 +135,8 @@ def test_help_version_and_completion(cli):
             ["bash", "-c", shell], env=cli.environment(), capture_output=True, text=True
         ).stdout.split()
 
+    assert completions("--") == ["--server", "--version", "--help"]
+    assert cli.fails("usage", "--nope")["hint"] == "See `cloakctl --help`."
     assert completions("snaps") == ["snapshot"]
     assert completions("snapshot", "w") == ["work"]
     assert completions("act", "work", "dbl") == ["dblclick"]
