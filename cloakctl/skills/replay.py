@@ -77,6 +77,9 @@ class Replay:
             except CloakError as error:
                 output, code = error.document(), error.exit_code
             results.append({"step": number, "cmd": step.stored["cmd"], "rc": code, "output": output})
+            used = (name for template in self._inputs.arguments(number).values() for name in names_in(template))
+            if replaced := sorted(self._given.keys() & used):
+                results[-1]["set"] = replaced  # `cmd` still has the recorded values.
             if code == 130:
                 raise from_document(output)
             if code:

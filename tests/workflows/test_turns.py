@@ -1,6 +1,7 @@
 """Runs that share a tab, maps that meet a broken site, and rows whose outcome is in doubt."""
 
 import json
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -55,6 +56,21 @@ def test_runs_on_one_tab_take_turns(shared, portal):
 
     assert [run["ok"] for run in runs] == [True] * 4
     assert sorted(portal.orders) == [("a", "1"), ("b", "1"), ("c", "1"), ("d", "")]
+
+
+def test_a_replay_says_which_steps_took_a_new_value(shared, portal, page_cli):
+    shared.skill_save("fills", steps=[["navigate", portal.url], ["act", "fill", "--label", "Kunde", "--text", "x"]])
+    lines = page_cli.run("skill", "run", "fills", "--profile", "shared", "--set", "kunde=y").stdout.splitlines()
+    assert [line.endswith("(run with --set kunde)") for line in lines[:2]] == [False, True]
+
+
+def test_a_replay_that_ctrl_c_ended_is_counted(shared, page_cli, site):
+    shared.skill_save("hangs", steps=[["navigate", site.route("/slow", lambda _: site.release.wait() and "")]])
+    with page_cli.start("skill", "run", "hangs", "--profile", "shared") as caller:
+        until(lambda: site.hits("/slow"))
+        caller.send_signal(signal.SIGINT)
+        caller.communicate()
+    assert [(run["ok"], run["code"]) for run in shared.skill_show("hangs")["recentRuns"]] == [(False, "interrupted")]
 
 
 def test_a_held_tab_refuses_others_until_its_run_is_gone(shared, portal, page, page_cli, site):

@@ -25,7 +25,7 @@ from cloakctl.verbs.automation.entries import (
 )
 from cloakctl.verbs.lifecycle import visible_profiles
 from registry.entries import Entry
-from registry.errors import Ambiguous, NotFound, Usage
+from registry.errors import Ambiguous, Interrupted, NotFound, Usage, explain
 from registry.hints import Hint, command
 from registry.home import check_name
 from registry.recording import SkillRecording
@@ -250,7 +250,8 @@ def _replay_text(result: Result) -> str:
     lines = []
     for step in result["results"]:
         verdict = "FAILED" if step["rc"] else "skip" if step["output"].get("skipped") is True else "ok"
-        lines.append(f"{verdict:<6} {step['step']}. {_step_text(step['cmd'])}")
+        replaced = f"  (run with --set {', '.join(step['set'])})" if "set" in step else ""
+        lines.append(f"{verdict:<6} {step['step']}. {_step_text(step['cmd'])}{replaced}")
         if not step["rc"] and step["cmd"][0] != "act":
             lines += (layout({k: step["output"][k]}) for k in ("value", "content", "path") if k in step["output"])
     return "\n".join((*lines, layout({k: v for k, v in result.items() if k != "results" and v != []})))
@@ -282,7 +283,12 @@ def skill_run(
         )
     if not call.profile.require().state().open:
         raise call.profile.not_open()
-    outcome = Replay(call, name, read_steps(entry["steps"]), tab, set).run()
+    replay = Replay(call, name, read_steps(entry["steps"]), tab, set)
+    try:
+        outcome = replay.run()
+    except (KeyboardInterrupt, Interrupted) as error:
+        keep_run(Runs(store, entry), {"profile": profile, "ok": False, **explain(error).document()})
+        raise
     kept: Result = {key: outcome[key] for key in ("ok", "durationMs", "failedStep", "code", "error") if key in outcome}
     noted = keep_run(Runs(store, entry), {"profile": profile, **kept, "healed": len(outcome["healed"])})
     return cast(Replayed, {"skill": name, "profile": profile, **outcome, **noted, **UNTRUSTED})
