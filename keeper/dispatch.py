@@ -46,7 +46,11 @@ async def dispatch_in_keeper(call: Call, keeper: Keeper) -> Result:
     except Crashed as error:
         outcome = call.cut_off(error.message, error.hint, Crashed)
     except asyncio.CancelledError:
-        outcome = call.cut_off("The call was cancelled.", "Run it again if it is still wanted.", Interrupted)
+        if call.batch and call.batch.remaining() <= 0:
+            cause = f"The batch was stopped after {call.batch.timeout:g} s."
+            outcome = call.cut_off(cause, "Allow more time with --timeout.")
+        else:
+            outcome = call.cut_off("The call was cancelled.", "Run it again if it is still wanted.", Interrupted)
     except Exception as error:
         if is_bug(error):
             log.exception("%s failed", call.verb.name)

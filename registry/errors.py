@@ -184,7 +184,7 @@ class DialogOpen(CloakError):
 
 
 class TabBusy(CloakError):
-    """Another caller owns the tab, or a run holds it."""
+    """Another caller owns the tab, or a run or batch holds it."""
 
     code = "tab_busy"
 

@@ -65,6 +65,8 @@ class Call:
         self.began_acting = False
         self.is_sending_input = False
         self.obstacle: CloakError | None = None  # What it is waiting out, which says more than a timeout would.
+        self.batch: Call | None = None  # The batch that it is a command of.
+        self.holds_tab = False  # Whether that batch keeps the tab until it ends.
         self.checkpoint_later = False  # A batch makes one for a whole run of scripts, before any of them is answered.
         # A verb that streams hands over each document as it has it. Interfaces that cannot stream leave this unset.
         self.emit: Callable[[Result], None] | None = None

@@ -187,6 +187,14 @@ class Verb:
     def opens_tab(self, args: Arguments) -> bool:
         return self.manages_tabs and args.get("action") == "new"
 
+    def next_tab(self, args: Arguments, result: Result, tab: str | None) -> str | None:
+        """The tab for the step after this one. Steps stay in one, whichever others make the active one."""
+        if self.scope is Scope.TAB and "tab" not in args:
+            return str(result["tab"])
+        if self.manages_tabs and "id" in result and not args.get("background"):
+            return str(result["id"])
+        return None if self.manages_tabs and result.get("closed", "") == tab else tab
+
     def input_of(self, args: Arguments) -> InputKind:
         """Unless it says otherwise, a verb that loads no URL might send a form."""
         return self.input_kind(args) if self.input_kind else InputKind.NONE if self.loads else InputKind.SUBMIT

@@ -124,7 +124,7 @@ class ProfileVerbs(SdkBase):
         self, commands: Any | None = None, *, keep_going: bool | None = None, tab: str | None = None,
         timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.batch.Batched:
-        """Run page verbs in order, and print one result a line. All are checked before the first runs."""
+        """Run page verbs in order, and print one result a line. All are parsed before the first runs."""
         return cast("cloakctl.verbs.batch.Batched", self._call("batch", locals()))
 
     def capabilities(

@@ -90,7 +90,7 @@ class AsyncProfileVerbs(AsyncSdkBase):
         self, commands: Any | None = None, *, keep_going: bool | None = None, tab: str | None = None,
         timeout: float | None = None, request_id: str | None = None,
     ) -> cloakctl.verbs.batch.Batched:
-        """Run page verbs in order, and print one result a line. All are checked before the first runs."""
+        """Run page verbs in order, and print one result a line. All are parsed before the first runs."""
         return cast("cloakctl.verbs.batch.Batched", await self._call("batch", locals()))
 
     async def capabilities(

@@ -1,4 +1,4 @@
-"""The keeper's record of the runs under way: the tabs that each holds, and whether it has sent anything."""
+"""The keeper's record of the runs and batches under way: the tabs that each holds, and what a run has sent."""
 
 import asyncio
 import contextlib
@@ -90,6 +90,7 @@ class ActiveRun:
 
 
 _runs: dict[str, ActiveRun] = {}
+_batches: dict[str, Call] = {}  # By the tab that each holds.
 
 
 def run_of(call: Call) -> ActiveRun | None:
@@ -118,28 +119,56 @@ def _holder(tab: str, besides: str | None) -> ActiveRun | None:
     return next((run for key, run in _runs.items() if key != besides and tab in run.tabs and not run.is_over), None)
 
 
+def end_batch(batch: Call) -> None:
+    for tab in [tab for tab, holder in _batches.items() if holder is batch]:
+        del _batches[tab]
+
+
+def _busy(tab: str, keeper: Keeper, run: ActiveRun | None) -> TabBusy:
+    new_tab = command("tabs", profile=keeper.profile.name, action="new")
+    hint = Hint("Wait for it to end, or use another tab: ", new_tab, ".")
+    if not run:
+        return TabBusy(f"A batch holds tab {tab}, so nothing was done.", hint)
+    return TabBusy(f"A run of {run.name!r} holds tab {tab}, so nothing was done.", hint, run=run.name)
+
+
+def _patience(call: Call) -> float:
+    """A batch that holds a tab already gets only its command's time, as the other may be waiting for that tab."""
+    if call.step:
+        return call.step.seconds_left / 2
+    return (call.batch if call.batch and call.batch not in _batches.values() else call).remaining() / 2
+
+
 async def wait_for_tab(call: Call, keeper: Keeper) -> None:
-    """A run's step waits for its tab, off its own clock, and then keeps it. Other calls may only look."""
+    """A run or a batch waits for its tab, off its step's clock, and then keeps it.
+
+    Other calls may look. To act, they wait for a batch, and are refused by a run.
+    """
     step, run_id = call.step, call.caller.run
     run = _register(run_id, step) if step and run_id else None
-    if call.verb.scope is not Scope.TAB or not (run or (_runs and call.mutates and call.verb.queued)):
+    acts = call.mutates and call.verb.queued
+    if call.verb.scope is not Scope.TAB or not (run or call.holds_tab or (acts and (_runs or _batches))):
+        return
+    if call.holds_tab and "tab" not in call.args and _batches.get(call.caller.tab or "") is call.batch:
         return
     async with asyncio.timeout(call.remaining()):
         await keeper.ready()
-    tab, began = keeper.tabs.current(call)["id"], time.monotonic()
+    tab, began, patience = keeper.tabs.current(call)["id"], time.monotonic(), _patience(call)
     if run and tab in run.tabs:
         return
-    while holder := _holder(tab, run_id):
-        if not step or time.monotonic() - began >= step.seconds_left / 2:
-            hint = Hint(
-                "Wait for it to end, or use another tab: ",
-                command("tabs", profile=keeper.profile.name, action="new"),
-                ".",
-            )
-            raise TabBusy(f"A run of {holder.name!r} holds tab {tab}, so nothing was done.", hint, run=holder.name)
+    while (holder := _holder(tab, run_id)) or (
+        _batches.get(tab) not in (None, call.batch) and not call.caller.is_signing_in  # The batch waits for that.
+    ):
+        if holder and not step and not acts:
+            return
+        if (holder and not step) or time.monotonic() - began >= patience:
+            raise _busy(tab, keeper, holder)
         call.caller = replace(call.caller, tab=tab)  # Another tab may be the active one by then.
         await asyncio.sleep(_POLL_SECONDS)
         keeper.admit(call)
-    call.started += time.monotonic() - began
+    if step or call.batch:
+        call.started += time.monotonic() - began
     if run:
         run.tabs.add(tab)
+    elif call.batch and call.holds_tab:
+        _batches.setdefault(tab, call.batch)

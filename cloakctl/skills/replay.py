@@ -118,13 +118,8 @@ class Replay:
         return args
 
     def _follow(self, step: Step, output: Result) -> None:
-        """Stay in one tab, whichever others make the active one, until a step says otherwise."""
+        self._tab = step.verb.next_tab(step.args, output, self._tab)
         if step.verb.scope is Scope.TAB and "tab" not in step.args:
-            self._tab = output["tab"]
             self._tabs.setdefault(1, output["tab"])
-        elif step.verb.manages_tabs and "id" in output and not step.args.get("background"):
-            self._tab = output["id"]
-        elif step.verb.manages_tabs and output.get("closed", "") == self._tab:
-            self._tab = None
         if "opens" in step.stored and (opened := output.get("newTab", output).get("id")):
             self._tabs[step.stored["opens"]] = opened

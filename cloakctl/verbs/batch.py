@@ -8,7 +8,7 @@ import orjson
 
 from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
-from cloakctl.contract.declare import Arguments, Effect, Result, Verb, verb
+from cloakctl.contract.declare import Arguments, Effect, Result, Scope, Verb, verb
 from cloakctl.contract.params import Arg
 from cloakctl.contract.request import Request
 from registry.errors import CloakError, TooLarge
@@ -58,16 +58,28 @@ async def batch(
     keep_going: Annotated[bool, Arg("Go on after a command fails.")] = False,
     tab: Annotated[str | None, Arg("The tab for commands that name none.")] = None,
 ) -> Batched:
-    """Run page verbs in order, and print one result a line. All are checked before the first runs.
+    """Run page verbs in order, and print one result a line. All are parsed before the first runs.
 
     A failure's line is its error, with `failedIndex` (from 0) and `completed`. Each command has its own timeout.
+    Until it ends, other callers wait to act on its tabs.
     """
-    import asyncio
-
+    from cloakctl.skills.active_runs import end_batch
     from cloakctl.syntax.batch import parse_steps
 
     caller = replace(call.caller, tab=tab or call.caller.tab)
-    requests = [Request(step.verb.name, step.args, caller) for step in parse_steps(commands, keeper.profile.name)]
+    steps = parse_steps(commands, keeper.profile.name)
+    requests = [Request(step.verb.name, step.args, caller) for step in steps]
+    try:
+        return await _run(call, keeper, requests, keep_going, any(step.verb.mutates(step.args) for step in steps))
+    finally:
+        end_batch(call)
+
+
+async def _run(call: Call, keeper: Keeper, requests: list[Request], keep_going: bool, holds_tabs: bool) -> Batched:
+    import asyncio
+
+    caller = requests[0].caller
+    follows_active_tab = not (caller.tab or caller.owner)
     done: Batched = {"ok": True, "completed": 0, "results": []}
     task, size, step = asyncio.current_task(), 0, None
     for index, request in enumerate(requests):
@@ -75,6 +87,7 @@ async def batch(
             if size > _MAX_RESULT_BYTES:
                 raise TooLarge(f"A batch's results may hold {_MAX_RESULT_BYTES >> 20} MiB.", "Run the rest anew.")
             step = Call(request, call.home, call.secrets)
+            step.caller, step.batch, step.holds_tab = caller, call, holds_tabs
             step.read_variables()
             step.checkpoint_later = _script_follows(requests, index)
             reply = await keeper.dispatch(step)
@@ -84,6 +97,9 @@ async def batch(
             done["completed"] += 1
             done["results"].append(reply["result"])
             size += len(orjson.dumps(reply))
+            if follows_active_tab and step:
+                tab = _next_tab(step, reply["result"], caller.tab)
+                caller = caller if tab == caller.tab else replace(caller, tab=tab)
             continue
         done["ok"] = False
         done.setdefault("failedIndex", index)
@@ -94,6 +110,12 @@ async def batch(
         step.checkpoint_later = False
         await keeper.checkpoint(step)
     return done
+
+
+def _next_tab(step: Call, result: Result, tab: str | None) -> str | None:
+    if step.verb.scope is Scope.TAB or step.verb.manages_tabs or not step.mutates:
+        return step.verb.next_tab(step.args, result, tab)
+    return result.get("tab")  # A verb such as `windows` may have made another tab the active one.
 
 
 def _script_follows(requests: list[Request], index: int) -> bool:

@@ -1,10 +1,13 @@
 """`batch`, and a URL in place of a profile."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import cloakctl
+from tests.support.portal import Portal
+from tests.support.waiting import until
 
 
 def batch(shell, text, *flags, **options):
@@ -54,6 +57,48 @@ def test_a_timeout_says_how_far_it_got(page):
     )
     assert (done["ok"], done["completed"], done["results"][-1]["code"]) == (False, 1, "outcome_unknown")
     assert page.exec("typeof ran")["value"] == "undefined"
+    (failure,) = page.batch([["wait", "--text", "never"]], timeout=1)["results"]
+    assert failure["code"] == "timeout" and "--timeout" in failure["hint"]
+
+
+@pytest.mark.parametrize("opens_tab", [False, True])
+def test_batches_at_once_each_send_their_own_form(page, site, opens_tab):
+    portal = Portal(site)
+
+    def order(customer):
+        start = ["tabs", "new", "--url", portal.url] if opens_tab else ["navigate", portal.url]
+        fill = ["act", "fill", "--label", "Kunde", "--text", customer]
+        return page.batch([start, fill, ["act", "key", "--key", "Enter"]])
+
+    with ThreadPoolExecutor(3) as pool:
+        assert [done["ok"] for done in pool.map(order, "abc")] == [True] * 3
+    assert sorted(customer for customer, _ in portal.orders) == ["a", "b", "c"]
+
+
+def test_other_callers_may_read_a_batchs_tab_and_wait_to_act_on_it(show, site):
+    page = show("")
+    slow = site.route("/slow", lambda _: site.release.wait() and "")
+    commands = [["exec", "note('first')"], ["tabs", "new", "--background", "--url", slow], ["exec", "note('last')"]]
+    with ThreadPoolExecutor(2) as pool:
+        running = pool.submit(page.batch, commands)
+        try:
+            until(lambda: site.hits("/slow"))
+            assert page.inspect("url")["value"].startswith(site.origin)
+            with pytest.raises(cloakctl.TabBusy, match="A batch holds"):
+                page.exec("note('impatient')", timeout=0.5)
+            patient = pool.submit(page.exec, "note('patient')")
+        finally:
+            site.release.set()
+        assert running.result()["ok"] and patient.result()
+    assert page.exec("notes")["value"] == ["first", "last", "patient"]
+
+
+def test_a_batch_follows_its_own_tabs_and_windows(show, site):
+    page, title = show("", title="first"), ["exec", "document.title"]
+    tab, window = (["new", "--url", site.page("", name)] for name in ("tab", "window"))
+    first = ["tabs", "activate", page.exec("1")["tab"]]
+    done = page.batch([title, ["tabs", *tab], title, ["windows", *window], title, ["tabs", "close"], first, title])
+    assert [each["value"] for each in done["results"] if "value" in each] == ["first", "tab", "window", "first"]
 
 
 def test_a_url_runs_a_verb_in_a_browser_that_is_then_gone(cli, site, tmp_path):
