@@ -211,6 +211,7 @@ def test_a_request_id_is_for_one_call(show, page_cli, tmp_path):
 
     page_cli.ok("skill", "save", "once", "--description", "one", *once)
     page_cli.fails("usage", "skill", "save", "once", "--description", "two", *once)
+    page_cli.ok("skill", "rm", "once")
 
 
 def test_an_endless_script_or_load_times_out_and_frees_the_tab(work, site):

@@ -61,6 +61,7 @@ def test_runs_on_one_tab_take_turns(shared, portal):
 def test_a_replay_says_which_steps_took_a_new_value(shared, portal, page_cli):
     shared.skill_save("fills", steps=[["navigate", portal.url], ["act", "fill", "--label", "Kunde", "--text", "x"]])
     lines = page_cli.run("skill", "run", "fills", "--profile", "shared", "--set", "kunde=y").stdout.splitlines()
+    shared.skill_rm("fills")
     assert [line.endswith("(run with --set kunde)") for line in lines[:2]] == [False, True]
 
 
@@ -70,7 +71,9 @@ def test_a_replay_that_ctrl_c_ended_is_counted(shared, page_cli, site):
         until(lambda: site.hits("/slow"))
         caller.send_signal(signal.SIGINT)
         caller.communicate()
-    assert [(run["ok"], run["code"]) for run in shared.skill_show("hangs")["recentRuns"]] == [(False, "interrupted")]
+    runs = shared.skill_show("hangs")["recentRuns"]
+    shared.skill_rm("hangs")
+    assert [(run["ok"], run["code"]) for run in runs] == [(False, "interrupted")]
 
 
 def test_a_held_tab_refuses_others_until_its_run_is_gone(shared, portal, page, page_cli, site):
