@@ -1,5 +1,7 @@
 """What skills and workflows have in common: listing, searching, logging a run, renaming and removing."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
 from cloakctl.contract.call import Call
@@ -9,7 +11,7 @@ from cloakctl.contract.params import Arg
 from cloakctl.contract.traits import CORE_TOOL
 from cloakctl.syntax.layout import table
 from registry.entries import Entry, EntryStore
-from registry.errors import BadFormat, Usage, explain
+from registry.errors import BadFormat, Interrupted, Usage, explain
 from registry.runs import Runs
 
 if TYPE_CHECKING:
@@ -76,6 +78,16 @@ def keep_run(runs: Runs, run: Result, failures: list[Result] | None = None) -> R
         return runs.add(run, failures)
     except (OSError, BadFormat) as error:
         return {"notice": f"The run was not recorded. {explain(error).message}"}
+
+
+@contextlib.contextmanager
+def keeping_interruption(runs: Runs, profile: str | None) -> Iterator[None]:
+    """A run that is interrupted may have acted, so it is recorded too."""
+    try:
+        yield
+    except (KeyboardInterrupt, Interrupted) as error:
+        keep_run(runs, {"profile": profile, "ok": False, **explain(error).document()})
+        raise
 
 
 def _summaries(store: EntryStore, text: str = "") -> list[Result]:

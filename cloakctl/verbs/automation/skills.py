@@ -20,12 +20,13 @@ from cloakctl.verbs.automation.entries import (
     Site,
     SkillName,
     keep_run,
+    keeping_interruption,
     library,
     skills,
 )
 from cloakctl.verbs.lifecycle import visible_profiles
 from registry.entries import Entry
-from registry.errors import Ambiguous, Interrupted, NotFound, Usage, explain
+from registry.errors import Ambiguous, NotFound, Usage
 from registry.hints import Hint, command
 from registry.home import check_name
 from registry.recording import SkillRecording
@@ -284,13 +285,11 @@ def skill_run(
     if not call.profile.require().state().open:
         raise call.profile.not_open()
     replay = Replay(call, name, read_steps(entry["steps"]), tab, set)
-    try:
+    runs = Runs(store, entry)
+    with keeping_interruption(runs, profile):
         outcome = replay.run()
-    except (KeyboardInterrupt, Interrupted) as error:
-        keep_run(Runs(store, entry), {"profile": profile, "ok": False, **explain(error).document()})
-        raise
     kept: Result = {key: outcome[key] for key in ("ok", "durationMs", "failedStep", "code", "error") if key in outcome}
-    noted = keep_run(Runs(store, entry), {"profile": profile, **kept, "healed": len(outcome["healed"])})
+    noted = keep_run(runs, {"profile": profile, **kept, "healed": len(outcome["healed"])})
     return cast(Replayed, {"skill": name, "profile": profile, **outcome, **noted, **UNTRUSTED})
 
 

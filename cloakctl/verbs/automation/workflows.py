@@ -14,8 +14,17 @@ from cloakctl.contract.gates import Gate
 from cloakctl.contract.params import Arg, FileUse
 from cloakctl.contract.traits import CORE_TOOL, McpTool, NamedFile
 from cloakctl.syntax.layout import inline, layout
-from cloakctl.verbs.automation.entries import UNTRUSTED, Description, Revision, Site, WorkflowName, keep_run, library
-from registry.errors import BadFormat, Interrupted, Usage, explain
+from cloakctl.verbs.automation.entries import (
+    UNTRUSTED,
+    Description,
+    Revision,
+    Site,
+    WorkflowName,
+    keep_run,
+    keeping_interruption,
+    library,
+)
+from registry.errors import BadFormat, Usage
 from registry.files import write_bytes
 from registry.runs import Health, Runs
 
@@ -205,12 +214,8 @@ def wf_run(
         raise call.profile.not_open()
     runs = Runs(store, bundle.root)
     runner = RunnerProcess(call.home, replace(call.caller, tab=tab or call.caller.tab), bundle, own_tab=new_tab)
-    try:
-        with runner, on_cancel(runner.cancel):
-            report = {"profile": profile, **runner.run(profile, given, call.timeout, is_row=False)}
-    except (KeyboardInterrupt, Interrupted) as error:
-        keep_run(runs, {"profile": profile, "ok": False, **explain(error).document()})
-        raise
+    with keeping_interruption(runs, profile), runner, on_cancel(runner.cancel):
+        report = {"profile": profile, **runner.run(profile, given, call.timeout, is_row=False)}
     return cast(Ran, {"workflow": name, **report, **keep_run(runs, report), **(UNTRUSTED if profile else {})})
 
 
