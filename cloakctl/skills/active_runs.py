@@ -124,6 +124,11 @@ def end_batch(batch: Call) -> None:
         del _batches[tab]
 
 
+def _waits_for_batch(call: Call, tab: str) -> bool:
+    """A sign-in never does, as the batch may be waiting for it."""
+    return _batches.get(tab) not in (None, call.batch) and not call.caller.is_signing_in
+
+
 def _busy(tab: str, keeper: Keeper, run: ActiveRun | None) -> TabBusy:
     new_tab = command("tabs", profile=keeper.profile.name, action="new")
     hint = Hint("Wait for it to end, or use another tab: ", new_tab, ".")
@@ -156,9 +161,7 @@ async def wait_for_tab(call: Call, keeper: Keeper) -> None:
     tab, began, patience = keeper.tabs.current(call)["id"], time.monotonic(), _patience(call)
     if run and tab in run.tabs:
         return
-    while (holder := _holder(tab, run_id)) or (
-        _batches.get(tab) not in (None, call.batch) and not call.caller.is_signing_in  # The batch waits for that.
-    ):
+    while (holder := _holder(tab, run_id)) or _waits_for_batch(call, tab):
         if holder and not step and not acts:
             return
         if (holder and not step) or time.monotonic() - began >= patience:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
 import orjson
 
@@ -10,8 +10,11 @@ from cloakctl.contract.browser.keeper import Keeper
 from cloakctl.contract.call import Call
 from cloakctl.contract.declare import Arguments, Effect, Result, Scope, Verb, verb
 from cloakctl.contract.params import Arg
-from cloakctl.contract.request import Request
+from cloakctl.contract.request import Caller, Request
 from registry.errors import CloakError, TooLarge
+
+if TYPE_CHECKING:
+    from cloakctl.syntax.parser import Parsed
 
 _MAX_RESULT_BYTES = 50 << 20
 _ARGV_ARRAYS = {"type": "array", "items": {"type": "array", "items": {"type": "string"}}}
@@ -67,29 +70,27 @@ async def batch(
     from cloakctl.syntax.batch import parse_steps
 
     caller = replace(call.caller, tab=tab or call.caller.tab)
-    steps = parse_steps(commands, keeper.profile.name)
-    requests = [Request(step.verb.name, step.args, caller) for step in steps]
     try:
-        return await _run(call, keeper, requests, keep_going, any(step.verb.mutates(step.args) for step in steps))
+        return await _run(call, keeper, parse_steps(commands, keeper.profile.name), caller, keep_going)
     finally:
         end_batch(call)
 
 
-async def _run(call: Call, keeper: Keeper, requests: list[Request], keep_going: bool, holds_tabs: bool) -> Batched:
+async def _run(call: Call, keeper: Keeper, commands: "list[Parsed]", caller: Caller, keep_going: bool) -> Batched:
     import asyncio
 
-    caller = requests[0].caller
+    holds_tabs = any(command.verb.mutates(command.args) for command in commands)
     follows_active_tab = not (caller.tab or caller.owner)
     done: Batched = {"ok": True, "completed": 0, "results": []}
     task, size, step = asyncio.current_task(), 0, None
-    for index, request in enumerate(requests):
+    for index, command in enumerate(commands):
         try:
             if size > _MAX_RESULT_BYTES:
                 raise TooLarge(f"A batch's results may hold {_MAX_RESULT_BYTES >> 20} MiB.", "Run the rest anew.")
-            step = Call(request, call.home, call.secrets)
-            step.caller, step.batch, step.holds_tab = caller, call, holds_tabs
+            step = Call(Request(command.verb.name, command.args, caller), call.home, call.secrets)
+            step.batch, step.holds_tab = call, holds_tabs
             step.read_variables()
-            step.checkpoint_later = _script_follows(requests, index)
+            step.checkpoint_later = _script_follows(commands, index)
             reply = await keeper.dispatch(step)
         except CloakError as error:
             reply = {"failure": error.document()}
@@ -118,7 +119,7 @@ def _next_tab(step: Call, result: Result, tab: str | None) -> str | None:
     return result.get("tab")  # A verb such as `windows` may have made another tab the active one.
 
 
-def _script_follows(requests: list[Request], index: int) -> bool:
-    pair = requests[index : index + 2]
-    places = {(one.verb in _SCRIPTS, one.args.get("tab"), one.args.get("frame")) for one in pair}
-    return len(pair) == 2 and len(places) == 1 and pair[0].verb in _SCRIPTS
+def _script_follows(commands: "list[Parsed]", index: int) -> bool:
+    pair = commands[index : index + 2]
+    places = {(one.verb.name in _SCRIPTS, one.args.get("tab"), one.args.get("frame")) for one in pair}
+    return len(pair) == 2 and len(places) == 1 and pair[0].verb.name in _SCRIPTS
