@@ -23,7 +23,7 @@ def main() -> None:
     try:
         if (told := os.environ.pop("_CLOAKCTL_FAILURE", None)) == "interrupted":
             raise KeyboardInterrupt
-        if told == "printing":  # Ctrl-C came while it waited for a reader, as an error's text would.
+        if told == "printing":  # Ctrl-C came while the output was blocked, so an error's text would block too.
             _exit_interrupted()
         if told:  # The native launcher has sent the call already.
             argv += _commands_from_stdin(argv)
